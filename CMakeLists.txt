@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(warpsan VERSION 0.1.0 LANGUAGES CXX)
+
+option(WARPSAN_WERROR "Treat compiler warnings as errors" OFF)
+option(WARPSAN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpsan)
+
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+
+include(cmake/Layers.cmake)
+
+# Each layer may use only the ones before it.
+foreach(layer support diag ptx isa lower machine check engine cudart cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(WARPSAN_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,15 @@
+# Compiler settings shared by all our code.
+add_library(warpsan_settings INTERFACE)
+target_include_directories(warpsan_settings INTERFACE ${PROJECT_SOURCE_DIR}/src)
+# A fused multiply-add that the PTX does not ask for would make results depend on the host.
+target_compile_options(warpsan_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+  $<$<BOOL:${WARPSAN_WERROR}>:-Werror>)
+
+# warpsan_layer(NAME [LIBRARY...]) builds the sources below the current folder as warpsan_NAME.
+function(warpsan_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(warpsan_${name} STATIC ${sources})
+  target_link_libraries(warpsan_${name} PUBLIC warpsan_settings ${ARGN})
+endfunction()

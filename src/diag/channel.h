@@ -1,0 +1,20 @@
+// The checked process's end of its connection to the `warpsan` command.
+#pragma once
+
+#include <memory>
+
+#include "diag/diagnostic.h"
+#include "support/result.h"
+#include "support/settings.h"
+
+namespace warpsan::diag {
+
+struct Connection {
+  Settings settings;
+  std::unique_ptr<Sink> sink;  // loses nothing if the process dies
+};
+
+// Fails if the process was not started under `warpsan run`.
+Result<Connection> connect_to_parent();
+
+}  // namespace warpsan::diag

@@ -1,0 +1,115 @@
+// Findings as data. Checkers fill these in; the text and JSON renderers show them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/dim3.h"
+#include "support/integers.h"
+
+namespace warpsan::diag {
+
+enum class Kind : u8 {
+  kDataRace,
+  kDeadlock,
+  kBarrierDivergence,
+  kBarrierMisuse,
+  kWarpMask,
+  kInvalidAccess,
+  kUninitializedRead,
+};
+
+enum class Severity : u8 { kError, kNote };
+
+struct Frame {
+  std::string file;  // absolute and normalised; empty without line information
+  u32 line = 0;
+  u32 column = 0;
+  std::string function;  // demangled
+  bool library = false;  // in the toolkit's, the system's or warpsan's headers
+};
+
+using Stack = std::vector<Frame>;  // innermost first
+
+struct Thread {
+  Dim3 block;
+  Dim3 thread;
+  u32 warp = 0;
+  u32 lane = 0;
+};
+
+struct Access {
+  std::string type;   // "read", "write" or "atomic"
+  std::string space;  // "global", "shared", "local", "const" or "param"
+  u64 bytes = 0;
+  std::string object;  // the variable or allocation, as the message names it
+  s64 offset = 0;
+};
+
+// One instruction or CUDA call that takes part in a finding.
+struct Site {
+  std::string label;  // shown beside the source line: "4-byte write by thread (32,0,0), warp 1"
+  Stack stack;        // on the device; empty for a copy or a memset
+  Stack host_stack;   // of the launch, copy or memset
+  std::string ptx;    // the instruction's text, shown where there is no source line
+  u32 ptx_line = 0;
+  std::optional<Thread> thread;
+  std::optional<Access> access;
+};
+
+// The frame that a report points at: the innermost one of the user's, on the device or else on the host;
+// failing that the innermost with a line; failing that, null.
+const Frame* blamed_frame(const Site& site);
+
+struct Finding {
+  Kind kind = Kind::kDataRace;
+  Severity severity = Severity::kError;
+  std::string kernel;   // demangled, with no parameters or return type
+  std::string message;  // a headline that stands alone
+  u64 count = 1;
+  std::vector<Site> sites;         // the first is the primary one
+  std::vector<std::string> notes;  // facts, in order
+  std::vector<std::string> help;   // repairs; lines after an entry's first are code, shown as they are
+  std::string process;             // the command line; filled in by the `warpsan` command
+};
+
+// Something that went unchecked. It makes a run incomplete.
+struct Gap {
+  enum class Cause : u8 { kInvalidInput, kUnsupported, kLimit, kProgramFailed, kInternalError };
+
+  Cause cause = Cause::kUnsupported;
+  std::string message;
+  std::optional<Site> site;
+  std::vector<std::string> help;
+};
+
+struct Progress {
+  std::string kernel;
+  u64 blocks_done = 0;
+  u64 blocks = 0;
+};
+
+// Totals for one process so far.
+struct Totals {
+  u64 launches = 0;
+  u64 unfinished_launches = 0;  // requested, but not yet run to their end or judged
+  u64 warp_instructions = 0;
+  bool timing_dependent = false;  // several host threads, or a kernel that waited on host-visible memory
+};
+
+// Where the engine sends what it learns, as soon as it learns it.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Ids count from 0 in each process. A finding replaces an earlier one with the same id.
+  virtual void finding(u32 id, const Finding& finding) = 0;
+  virtual void count(u32 id, u64 count) = 0;
+  virtual void gap(const Gap& gap) = 0;
+  // Cheap enough to call for every launch and every block.
+  virtual void totals(const Totals& totals) = 0;
+  virtual void progress(const Progress& progress) = 0;
+};
+
+}  // namespace warpsan::diag

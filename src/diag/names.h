@@ -1,0 +1,19 @@
+// Turns the compiler's names and paths into the user's.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace warpsan::diag {
+
+// A function's qualified name, with no return type, parameters, template arguments or compiler-made
+// namespaces: `_Z3sumIiEvPT_` gives `sum`. A name that is not mangled comes back as it is.
+std::string function_name(std::string_view mangled);
+
+// A variable's name as declared, with no enclosing function: `_ZZ3sumPiE4tile` gives `tile`.
+std::string variable_name(std::string_view mangled);
+
+// Whether a normalised path lies in the CUDA toolkit's, the system's or warpsan's own headers.
+bool is_library_path(std::string_view path);
+
+}  // namespace warpsan::diag

@@ -1,0 +1,130 @@
+// The simulated device with its checkers. It runs what it is given at once; streams decide when that is.
+// Not thread-safe.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "check/operation.h"
+#include "diag/diagnostic.h"
+#include "machine/device.h"
+#include "support/dim3.h"
+#include "support/result.h"
+#include "support/settings.h"
+
+namespace warpsan::engine {
+
+class Module;
+class Kernel;
+
+enum class MemoryKind : u8 {
+  kDevice,  // not mapped in the host; undefined when fresh
+  kPinned,  // these two have the same address on the host and the device
+  kManaged,
+};
+
+struct Allocation {
+  u64 address = 0;
+  u64 size = 0;
+  MemoryKind kind = MemoryKind::kDevice;
+  bool is_variable = false;
+};
+
+struct KernelSignature {
+  struct Parameter {
+    u32 offset = 0;
+    u32 size = 0;
+  };
+
+  std::vector<Parameter> parameters;
+  u32 parameter_bytes = 0;
+  u32 static_shared_bytes = 0;
+  u32 local_bytes = 0;
+  u32 ptx_target = 0;
+  std::optional<u32> max_threads;
+  std::optional<u32> required_threads;
+};
+
+struct LaunchRequest {
+  const Kernel* kernel = nullptr;
+  Dim3 grid;
+  Dim3 block;
+  u32 dynamic_shared_bytes = 0;
+  bool cooperative = false;
+  std::vector<u8> parameters;  // laid out as the signature says
+};
+
+enum class LaunchState : u8 {
+  kFinished,
+  kStuck,         // it can go on only if something else changes memory or leaves the device
+  kYielded,       // it is busy waiting: run other ready work first, if there is any, then run it again
+  kTrapped,       // `trap`
+  kAssertFailed,  // the message has been printed
+  kAbandoned,     // a limit or an unsupported instruction, which has been reported
+};
+
+class Launch {
+ public:
+  virtual ~Launch() = default;
+
+  // Runs until the state is one of the above. Cheap on a launch that is still stuck.
+  virtual LaunchState run() = 0;
+  // Grows whenever `run` executes anything.
+  virtual u64 steps() const = 0;
+  // Whether a stuck launch is watching memory that the host can write with no CUDA call.
+  virtual bool waits_on_host_memory() const = 0;
+  // Reports the waits of a stuck launch, once nothing else can end them.
+  virtual void report_deadlock() = 0;
+  // The instruction at which a launch trapped or failed its assertion.
+  virtual diag::Site failure_site() const = 0;
+};
+
+class Simulator {
+ public:
+  Simulator(const Settings& settings, diag::Sink& sink);
+  ~Simulator();
+
+  const machine::DeviceModel& device() const;
+
+  // These two report their own errors to the sink, and return null after one.
+  // `origin` names the PTX in messages. Loading allocates and initialises the module's variables.
+  Module* load_module(std::string_view ptx, std::string origin);
+  const Kernel* find_kernel(Module& module, std::string_view name, const check::HostStack& caller);
+  static const KernelSignature& signature(const Kernel& kernel);
+  static std::optional<Allocation> find_variable(const Module& module, std::string_view name);
+
+  // Nothing if the device is full. `call` is "cudaMalloc" or the like.
+  std::optional<u64> allocate(u64 size, MemoryKind kind, std::string call, check::HostStack host_stack);
+  // `address` is the start of a live allocation.
+  void free(u64 address, check::HostStack host_stack);
+  // The live allocation or variable that contains the address.
+  std::optional<Allocation> find_allocation(u64 address) const;
+  u64 allocated_bytes() const;
+
+  // Each range lies within one allocation, or else is ordinary host memory. An operation may make several
+  // calls, one for each row, say.
+  void copy(const check::Operation& operation, u64 to, u64 from, u64 size);
+  void fill(const check::Operation& operation, u64 to, u8 value, u64 size);
+
+  // The request is valid for the device. Destroying the launch frees its multiprocessors.
+  std::unique_ptr<Launch> start(const check::Operation& operation, LaunchRequest request);
+
+  // Every operation still to run is ordered after all of `past`, so their accesses can be forgotten.
+  void settle(const check::StreamClock& past);
+
+  // What device `printf` has written since the last call.
+  std::string take_output();
+  // Virtual time, which advances as instructions run.
+  u64 nanoseconds() const;
+  u64 warp_instructions() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace warpsan::engine

@@ -1,0 +1,1 @@
+warpsan_layer(support fmt::fmt tl::expected)
