@@ -1,6 +1,8 @@
 // The syntax tree of a PTX module. It records what was written; `lower/` gives it meaning.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +13,9 @@
 namespace warpsan::ptx {
 
 enum class Space : u8 { kReg, kParam, kLocal, kShared, kConst, kGlobal };
+
+// Whether other modules see a definition: .visible, or .weak and .common.
+enum class Linkage : u8 { kInternal, kVisible, kWeak };
 
 inline constexpr u32 kNone = ~u32{0};
 
@@ -56,7 +61,7 @@ struct Instruction {
   u32 location = kNone;  // the `.loc` in force, as an index into Module::locations
   u32 line = 0;          // in the PTX text
   u32 column = 0;
-  std::string text;  // as written, with each run of white space made one blank
+  std::string text;  // as written up to the semicolon, with each run of white space made one blank
 };
 
 // `.reg .b32 %r<100>` declares a hundred of these; only those that are used are listed.
@@ -73,6 +78,7 @@ struct Relocation {
   u32 first_byte = 0;  // and from which one on: 0xFF00(x) stores byte 1 alone
   std::string symbol;
   s64 addend = 0;
+  bool is_generic = false;  // generic(x), rather than the address within the space of x
 };
 
 struct Variable {
@@ -85,6 +91,7 @@ struct Variable {
   std::vector<u8> initial;  // may be shorter than `size`: the rest is zero
   std::vector<Relocation> relocations;
   u32 line = 0;
+  Linkage linkage = Linkage::kInternal;
 };
 
 struct Label {
@@ -109,6 +116,7 @@ struct Function {
   std::optional<u32> required_threads;  // the product of .reqntid
   bool requires_cluster = false;        // .reqnctapercluster or .explicitcluster
   u32 line = 0;
+  Linkage linkage = Linkage::kInternal;
 };
 
 struct Module {
@@ -118,6 +126,8 @@ struct Module {
   std::vector<Function> functions;  // one entry a name: a definition replaces its declarations
   std::vector<Location> locations;  // equal chains are one entry
   std::vector<std::string> files;   // lexically normalised
+  // From each `.alias` to its function. Operands and relocations already name the function itself.
+  std::map<std::string, std::string, std::less<>> aliases;
 
   const Function* find_function(std::string_view name) const;
 };

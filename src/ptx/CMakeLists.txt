@@ -1,0 +1,1 @@
+warpsan_layer(ptx warpsan_support)

@@ -1,0 +1,221 @@
+#include "ptx/parser.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <unordered_map>
+
+#include "ptx/declaration.h"
+#include "ptx/function_parser.h"
+#include "ptx/line_table.h"
+#include "ptx/tokens.h"
+
+namespace warpsan::ptx {
+namespace {
+
+// Removes the number at the front of `text`.
+std::optional<u32> take_number(std::string_view& text) {
+  u16 value = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{}) return std::nullopt;
+  text.remove_prefix(stop - text.data());
+  return value;
+}
+
+[[noreturn]] void fail_redefined(const Token& name, u32 first_line) {
+  fail(name, fmt::format("{} is already defined on line {}", describe(name), first_line));
+}
+
+class ModuleParser {
+ public:
+  explicit ModuleParser(std::string_view text) : tokens_(text) {}
+
+  Module parse() && {
+    parse_version();
+    if (!tokens_.at(".target")) tokens_.fail_expected("`.target`");
+    while (!tokens_.at(Token::Kind::kEnd)) parse_directive();
+    lines_.finish(module_);
+    if (!aliases_.empty()) resolve_aliases();
+    return std::move(module_);
+  }
+
+ private:
+  struct Alias {
+    Token name;
+    Token target;
+  };
+
+  void parse_version() {
+    tokens_.expect(".version");
+    std::string_view text = tokens_.peek().text;
+    const std::optional<u32> major = take_number(text);
+    if (!major || text.size() != 2 || text[0] != '.' || text[1] < '0' || text[1] > '9') {
+      tokens_.fail_expected("a version such as 9.0");
+    }
+    module_.version = *major * 10 + (text[1] - '0');
+    tokens_.take();
+  }
+
+  void parse_target() {
+    const Token first = tokens_.peek();
+    do {
+      const Token word = tokens_.expect(Token::Kind::kName, "a target such as sm_90");
+      if (word.text.starts_with("sm_") || word.text.starts_with("compute_")) {
+        std::string_view text = word.text.substr(word.text.find('_') + 1);
+        module_.target = take_number(text).value_or(0);
+      } else if (!word.is("debug") && !word.is("texmode_unified") && !word.is("texmode_independent")) {
+        fail(word, fmt::format("the target option {} is not supported", describe(word)),
+             Error::Kind::kUnsupported);
+      }
+    } while (tokens_.accept(","));
+    if (module_.target == 0) fail(first, "`.target` names no architecture such as sm_90");
+  }
+
+  void parse_address_size() {
+    const Token size = tokens_.expect(Token::Kind::kInteger, "an address size");
+    if (size.value == 32) fail(size, "32-bit addresses are not supported", Error::Kind::kUnsupported);
+    if (size.value != 64) fail(size, "an address size is 32 or 64");
+  }
+
+  void parse_directive() {
+    if (tokens_.accept(".target")) {
+      parse_target();
+    } else if (tokens_.accept(".address_size")) {
+      parse_address_size();
+    } else if (tokens_.accept(".file")) {
+      lines_.parse_file();
+    } else if (tokens_.accept(".loc")) {
+      lines_.parse_loc();
+    } else if (tokens_.accept(".section")) {
+      lines_.parse_section();
+    } else if (tokens_.accept(".pragma")) {
+      parse_pragma(tokens_);
+    } else if (tokens_.accept(".alias")) {
+      parse_alias();
+    } else if (!tokens_.accept(";")) {
+      parse_definition();
+    }
+  }
+
+  void parse_alias() {
+    const Token name = tokens_.expect(Token::Kind::kName, "a function's name");
+    tokens_.expect(",");
+    aliases_.push_back({name, tokens_.expect(Token::Kind::kName, "a function's name")});
+    tokens_.expect(";");
+  }
+
+  Linkage parse_linkage() {
+    if (tokens_.accept(".visible")) return Linkage::kVisible;
+    return tokens_.accept(".weak") || tokens_.accept(".common") ? Linkage::kWeak : Linkage::kInternal;
+  }
+
+  void parse_definition() {
+    const bool is_extern = tokens_.accept(".extern");
+    const Linkage linkage = parse_linkage();
+    if (tokens_.at(".entry") || tokens_.at(".func")) {
+      ParsedFunction parsed = parse_function(tokens_, declarations_, lines_);
+      parsed.function.linkage = linkage;
+      return add_function(parsed.name, std::move(parsed.function));
+    }
+
+    const Token first = tokens_.peek();
+    if (!starts_declaration(first)) tokens_.fail_expected("a function, a variable or a directive");
+    const Specifiers specifiers = declarations_.parse_specifiers();
+    if (specifiers.space == Space::kReg || specifiers.space == Space::kParam) {
+      fail(first, fmt::format("{} variables belong inside a function", describe(first)));
+    }
+    do {
+      const Token name = tokens_.expect(Token::Kind::kName, "a name");
+      Variable variable = declarations_.parse_variable(specifiers, name);
+      variable.is_extern = is_extern;
+      variable.linkage = linkage;
+      add_variable(name, std::move(variable));
+    } while (tokens_.accept(","));
+    tokens_.expect(";");
+  }
+
+  void add_function(const Token& name, Function function) {
+    if (const auto other = variables_.find(name.text); other != variables_.end()) {
+      fail_redefined(name, module_.variables[other->second].line);
+    }
+    const auto [entry, is_new] = functions_.try_emplace(name.text, module_.functions.size());
+    if (is_new) return module_.functions.push_back(std::move(function));
+    if (!function.has_body) return;
+    Function& earlier = module_.functions[entry->second];
+    if (earlier.has_body) fail_redefined(name, earlier.line);
+    earlier = std::move(function);
+  }
+
+  void add_variable(const Token& name, Variable variable) {
+    if (const auto other = functions_.find(name.text); other != functions_.end()) {
+      fail_redefined(name, module_.functions[other->second].line);
+    }
+    const auto [entry, is_new] = variables_.try_emplace(name.text, module_.variables.size());
+    if (is_new) return module_.variables.push_back(std::move(variable));
+    if (variable.is_extern) return;
+    Variable& earlier = module_.variables[entry->second];
+    if (!earlier.is_extern) fail_redefined(name, earlier.line);
+    earlier = std::move(variable);
+  }
+
+  const Function* definition_of(const Token& name) const {
+    const auto found = functions_.find(name.text);
+    if (found == functions_.end() || !module_.functions[found->second].has_body) return nullptr;
+    return &module_.functions[found->second];
+  }
+
+  void resolve_aliases() {
+    for (const Alias& alias : aliases_) {
+      if (const Function* function = definition_of(alias.name)) fail_redefined(alias.name, function->line);
+      if (!definition_of(alias.target)) {
+        fail(alias.target,
+             fmt::format("{} is not a function defined in this module", describe(alias.target)));
+      }
+      module_.aliases.emplace(alias.name.text, alias.target.text);
+    }
+    std::erase_if(module_.functions, [&](const Function& f) { return module_.aliases.contains(f.name); });
+
+    follow_aliases(module_.variables);
+    for (Function& function : module_.functions) {
+      follow_aliases(function.variables);
+      for (Instruction& instruction : function.instructions) follow_aliases(instruction.operands);
+    }
+  }
+
+  void follow_alias(std::string& name) const {
+    if (const auto alias = module_.aliases.find(name); alias != module_.aliases.end()) name = alias->second;
+  }
+
+  void follow_aliases(std::vector<Variable>& variables) const {
+    for (Variable& variable : variables) {
+      for (Relocation& relocation : variable.relocations) follow_alias(relocation.symbol);
+    }
+  }
+
+  void follow_aliases(std::vector<Operand>& operands) const {
+    for (Operand& operand : operands) {
+      if (operand.kind == Operand::Kind::kName) follow_alias(operand.name);
+      follow_aliases(operand.elements);
+    }
+  }
+
+  Tokens tokens_;
+  DeclarationParser declarations_{tokens_};
+  LineTable lines_{tokens_};
+  Module module_;
+  std::unordered_map<std::string_view, std::size_t> functions_;
+  std::unordered_map<std::string_view, std::size_t> variables_;
+  std::vector<Alias> aliases_;
+};
+
+}  // namespace
+
+Result<Module> parse(std::string_view text) {
+  try {
+    return ModuleParser(text).parse();
+  } catch (Error& error) {
+    return tl::unexpected(std::move(error));
+  }
+}
+
+}  // namespace warpsan::ptx
