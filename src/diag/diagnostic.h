@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/dim3.h"
@@ -28,6 +29,9 @@ struct Frame {
   u32 column = 0;
   std::string function;  // demangled
   bool library = false;  // in the toolkit's, the system's or warpsan's headers
+
+  bool has_line() const { return !file.empty() && line != 0; }
+  bool operator==(const Frame&) const = default;
 };
 
 using Stack = std::vector<Frame>;  // innermost first
@@ -61,6 +65,8 @@ struct Site {
 // The frame that a report points at: the innermost one of the user's, on the device or else on the host;
 // failing that the innermost with a line; failing that, null.
 const Frame* blamed_frame(const Site& site);
+// The innermost frame with a line of the user's, or null.
+const Frame* user_frame(const Stack& stack);
 
 struct Finding {
   Kind kind = Kind::kDataRace;
@@ -84,6 +90,11 @@ struct Gap {
   std::vector<std::string> help;
 };
 
+// The names that reports use: "data-race", "error", "invalid-input".
+std::string_view name_of(Kind kind);
+std::string_view name_of(Severity severity);
+std::string_view name_of(Gap::Cause cause);
+
 struct Progress {
   std::string kernel;
   u64 blocks_done = 0;
@@ -98,7 +109,7 @@ struct Totals {
   bool timing_dependent = false;  // several host threads, or a kernel that waited on host-visible memory
 };
 
-// Where the engine sends what it learns, as soon as it learns it.
+// Where the engine sends what it learns, as soon as it learns it. One thread calls it at a time.
 class Sink {
  public:
   virtual ~Sink() = default;

@@ -16,4 +16,10 @@ std::string variable_name(std::string_view mangled);
 // Whether a normalised path lies in the CUDA toolkit's, the system's or warpsan's own headers.
 bool is_library_path(std::string_view path);
 
+// A library header as it is included, wherever it is installed: `cub/block/block_scan.cuh`.
+std::string_view header_name(std::string_view path);
+
+// Whether nvcc wrote the file while compiling. Such a path is different each time.
+bool is_generated_path(std::string_view path);
+
 }  // namespace warpsan::diag

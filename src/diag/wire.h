@@ -1,0 +1,69 @@
+// What checked processes and the `warpsan` command agree on.
+//
+// The command makes a private folder and names it in the environment, so a process finds it however many
+// shells and closed descriptors lie between. Each process keeps one file there: a StatusPage, which it maps,
+// and then appended records. Both are in the kernel's hands once written, so a crash loses neither. The
+// process holds a lock on the file through its mapping, which is how the command sees that it has ended.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "diag/diagnostic.h"
+#include "support/settings.h"
+
+namespace warpsan::diag::wire {
+
+inline constexpr const char* kFolderVariable = "WARPSAN_CHANNEL";
+inline constexpr const char* kSettingsVariable = "WARPSAN_SETTINGS";
+// A file takes this prefix once its page is in place.
+inline constexpr std::string_view kFilePrefix = "process-";
+inline constexpr std::string_view kEraseLine = "\r\033[K";
+
+struct StatusPage {
+  std::atomic<u64> launches;
+  std::atomic<u64> unfinished_launches;
+  std::atomic<u64> warp_instructions;
+  std::atomic<u64> blocks_done;
+  std::atomic<u64> blocks;
+  std::atomic<bool> timing_dependent;
+  std::atomic<bool> lost_records;
+  // Set by the command while it shows a progress line. The process erases the line when its launch ends,
+  // since the command would notice too late to keep it out of the program's next output.
+  std::atomic<bool> progress_shown;
+  std::array<char, 128> kernel;               // only for display, so a torn read does no harm
+  std::array<std::atomic<u64>, 1000> counts;  // by finding id; higher ids send a FindingRecord instead
+};
+
+struct UnmapPage {
+  void operator()(StatusPage* page) const { munmap(page, sizeof(StatusPage)); }
+};
+using MappedPage = std::unique_ptr<StatusPage, UnmapPage>;
+
+struct ProcessRecord {
+  std::vector<std::string> arguments;
+};
+
+struct FindingRecord {
+  u32 id = 0;
+  Finding finding;
+};
+
+using Record = std::variant<ProcessRecord, FindingRecord, Gap>;
+
+std::string encode(const Record& record);
+// Takes the first record off `bytes`. Gives nothing, and takes nothing, if it is cut short or damaged.
+std::optional<Record> take_record(std::string_view& bytes);
+
+std::string encode_settings(const Settings& settings);
+std::optional<Settings> decode_settings(std::string_view text);
+
+}  // namespace warpsan::diag::wire
