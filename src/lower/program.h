@@ -1,0 +1,294 @@
+// A kernel, ready to run: one flat list of decoded operations, with what the analyses learnt about it.
+//
+// Calls are gone. Most are inlined; recursive and address-taken functions have one body that is entered and
+// left by ordinary branches, with each lane's return address and saved registers in its own registers and
+// local memory. So a lane's whole control state is its position in `ops`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diag/diagnostic.h"
+#include "isa/atomic.h"
+#include "isa/computation.h"
+#include "ptx/syntax.h"
+
+namespace warpsan::lower {
+
+using isa::Slot;
+using Pc = u32;  // an index into Program::ops
+inline constexpr u32 kNone = ~u32{0};
+
+inline constexpr Slot kZeroSlot = 0;
+inline constexpr Slot kOneSlot = 1;
+
+// The high halves of generic addresses that lie outside global memory.
+inline constexpr u32 kSharedWindow = 0x4100;
+inline constexpr u32 kLocalWindow = 0x4200;
+inline constexpr u32 kParamWindow = 0x4300;
+inline constexpr u32 kCodeWindow = 0x4400;
+
+// The address of a module's function, by its index.
+constexpr u64 function_address(u64 index) { return (u64{kCodeWindow} << 32) + 16 * (index + 1); }
+
+// Bytes after each local frame that belong to nothing, so that an overrun is seen.
+inline constexpr u32 kFrameGap = 64;
+// Shared variables start at multiples of this.
+inline constexpr u32 kSharedGranule = 128;
+
+enum class Code : u8 {
+  kCompute,     // `detail` indexes Program::computations
+  kSpecial,     // `detail` is a Special
+  kLoad,        // for these four, `detail` indexes Program::accesses and the sources are as below
+  kCheckLoad,   // says which lanes keep the value of an earlier speculative kLoad
+  kStore,
+  kAtomic,
+  kFence,       // `detail` is a packed Fence
+  kBarrier,     // `detail` is a packed Barrier; sources: id, thread count, predicate
+  kCollective,  // `detail` is a packed Collective; sources: mask, then its operands
+  kActiveMask,
+  kEnterFrame,  // source: a local address; `detail` is the frame's size
+  kPrintf,      // sources: the addresses of the format and the arguments
+  kSleep,
+  kJoin,      // lanes that parted at a branch may wait here for each other
+  kLoopHead,  // `detail` indexes Program::loops
+  // The rest end a basic block.
+  kJump,
+  kBranch,  // source: a predicate; `detail` is a packed Branch
+  kExit,
+  kTrap,
+  kAssertFail,   // sources: the addresses of the message, the file and the function, then the line
+  kUnsupported,  // `detail` indexes Program::messages
+};
+
+// The sources of a memory operation.
+inline constexpr u32 kAddressLow = 0;
+inline constexpr u32 kAddressHigh = 1;
+inline constexpr u32 kGuard = 2;
+inline constexpr u32 kData = 3;
+
+enum class Special : u8 {
+  // These differ between warps or over time.
+  kTidX,
+  kTidY,
+  kTidZ,
+  kCtaidX,
+  kCtaidY,
+  kCtaidZ,
+  kWarpId,
+  kSmId,
+  kClock,  // has one or two results
+  kGlobalTimer,
+  // These are the same for all warps of a launch, and so are constants.
+  kLaneId,
+  kLanemaskEq,
+  kLanemaskLt,
+  kLanemaskLe,
+  kLanemaskGt,
+  kLanemaskGe,
+  kNtidX,
+  kNtidY,
+  kNtidZ,
+  kNctaidX,
+  kNctaidY,
+  kNctaidZ,
+  kSmCount,
+  kDynamicSharedSize,
+  kTotalSharedSize,
+  kGridId,
+  kGridWorkspaceHigh,
+  kGridWorkspaceLow,
+};
+
+struct Constant {
+  enum class Kind : u8 { kLiteral, kParameter, kSpecial };
+
+  Kind kind = Kind::kLiteral;
+  u32 value = 0;  // the literal, the offset of a parameter's word, or a Special
+
+  auto operator<=>(const Constant&) const = default;
+};
+
+enum class Space : u8 { kGeneric, kGlobal, kShared, kLocal, kConst, kParam };
+enum class Scope : u8 { kCta, kGpu };  // a cluster is one block, and the system one device
+enum class Order : u8 { kWeak, kRelaxed, kAcquire, kRelease, kAcqRel };
+
+// What a volatile load's value is used for.
+enum class VolatileClass : u8 { kHint, kData, kSteering, kPoll };
+
+struct Access {
+  enum class Kind : u8 { kLoad, kStore, kAtomic };
+
+  Kind kind = Kind::kLoad;
+  Space space = Space::kGeneric;
+  Order order = Order::kWeak;
+  Scope scope = Scope::kGpu;
+  u8 element_bytes = 4;
+  u8 elements = 1;
+  u8 alignment = 4;
+  bool sign_extends = false;
+  bool is_volatile = false;
+  bool is_bare = false;         // an `atom` with no ordering qualifier
+  bool is_reduction = false;    // `red`, which returns nothing and so acquires nothing
+  bool is_cas = false;
+  bool is_retried = false;      // a CAS in a loop whose exit depends on it
+  bool adds = false;            // add, inc or dec
+  bool is_read_only = false;    // ld.global.nc
+  bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
+  bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
+  bool is_poll = false;         // a strong read that decides when a spin loop ends
+  VolatileClass volatile_class = VolatileClass::kHint;
+  isa::AtomicArithmetic arithmetic;
+  Pc pc = 0;
+
+  u32 bytes() const { return u32{element_bytes} * elements; }
+  bool is_strong() const { return order != Order::kWeak; }
+  bool acquires() const { return order == Order::kAcquire || order == Order::kAcqRel; }
+  bool releases() const { return order == Order::kRelease || order == Order::kAcqRel; }
+};
+
+struct Fence {
+  Scope scope = Scope::kGpu;
+  bool acquires = true;
+  bool releases = true;
+  u8 unused = 0;
+};
+
+struct Barrier {
+  enum class Kind : u8 { kSync, kArrive, kPopc, kAnd, kOr };
+
+  Kind kind = Kind::kSync;
+  bool aligned = true;
+  bool has_count = false;
+  u8 unused = 0;
+
+  bool reduces() const { return kind >= Kind::kPopc; }
+};
+
+struct Collective {
+  enum class Kind : u8 {
+    kSyncWarp,
+    kShuffleUp,  // shuffles take a value, a lane and a clamp, and give a value and a predicate
+    kShuffleDown,
+    kShuffleXor,
+    kShuffleIndex,
+    kVoteAll,
+    kVoteAny,
+    kVoteUniform,
+    kBallot,
+    kMatchAny,  // matches take both halves of a value
+    kMatchAll,
+    kReduceAdd,
+    kReduceMin,
+    kReduceMax,
+    kReduceAnd,
+    kReduceOr,
+    kReduceXor,
+    kElect,
+  };
+
+  Kind kind = Kind::kSyncWarp;
+  bool has_mask = true;  // false for the forms from before Volta, which take the active lanes
+  bool is_signed = false;
+  u8 unused = 0;
+
+  bool is_shuffle() const { return kind >= Kind::kShuffleUp && kind <= Kind::kShuffleIndex; }
+};
+
+struct Branch {
+  bool negated = false;      // taken by the lanes whose predicate is false
+  bool to_dead_end = false;  // the taken side does nothing but return or trap
+  u16 unused = 0;
+};
+
+struct Op {
+  isa::Handler* compute = nullptr;
+  isa::Operands operands;
+  Code code = Code::kCompute;
+  u8 result_count = 0;
+  u8 source_count = 0;
+  u32 weight = 0;  // how many PTX instructions are counted when it runs
+  u32 detail = 0;
+  s32 offset = 0;     // added to an address
+  Pc target = kNone;  // of a jump or a branch
+  Pc join = kNone;    // a branch's immediate post-dominator
+
+  template <typename Packed>
+  Packed as() const {
+    return std::bit_cast<Packed>(detail);
+  }
+};
+
+// What decides whether a loop ever ends. Two passes through its head with equal `slice` registers, while
+// nothing that `slice_reads` read has changed, prove that it goes round for ever.
+struct Loop {
+  Pc head = 0;
+  Pc site = 0;  // where a report points: the read that it waits on, or else its branch
+  u32 parent = kNone;
+  bool polls = false;        // its exits depend on a strong read, so another thread may end it
+  bool timed = false;        // its exits depend on a clock
+  bool has_barrier = false;  // of the block
+  Pc hoisted_load = kNone;   // for an empty loop: the load before it that decided whether to enter
+  std::vector<Slot> slice;
+  std::vector<Pc> slice_reads;  // sorted, as are the next two
+  // Writes whose values depend on more than the slice, and what else they depend on.
+  std::vector<Pc> unsteady_writes;
+  std::vector<Pc> value_reads;
+  std::vector<Slot> value_slots;
+  bool values_timed = false;
+};
+
+struct SharedVariable {
+  std::string name;  // mangled
+  u32 offset = 0;
+  u32 size = 0;
+  bool is_dynamic = false;   // its size comes with the launch
+  bool is_reserved = false;  // the system's area, which cooperative groups uses
+};
+
+struct Parameter {
+  u32 offset = 0;
+  u32 size = 0;
+};
+
+// Where an operation came from.
+struct Origin {
+  const ptx::Instruction* instruction = nullptr;
+  u32 context = 0;  // index into Program::contexts
+};
+
+// One copy of a function's body.
+struct Context {
+  const ptx::Function* function = nullptr;
+  Origin call;  // has no instruction for the kernel itself
+};
+
+// Refers to its module, which has to outlive it.
+struct Program {
+  const ptx::Module* module = nullptr;
+  std::string name;  // demangled
+  std::vector<Op> ops;
+  std::vector<Origin> origins;  // one for each op
+  std::vector<Context> contexts;
+  std::vector<Constant> constants;  // the first slots
+  u32 slot_count = 0;
+  std::vector<Slot> unwritten_slots;  // may be read before they are written
+  std::vector<isa::Computation> computations;
+  std::vector<Access> accesses;
+  std::vector<Loop> loops;  // parents come first
+  std::vector<std::string> messages;
+  std::vector<SharedVariable> shared;
+  std::vector<Parameter> parameters;
+  u32 parameter_bytes = 0;
+  u32 static_shared_bytes = 0;
+  u32 local_bytes = 0;  // without recursion
+
+  // The source position of an operation, with its stack and its PTX.
+  diag::Site site(Pc pc) const;
+  // Whether two operations are one, or copies with the same source position and inlining chain.
+  bool same_source(Pc first, Pc second) const;
+  // Whether control can pass from one operation to the other in one or more steps.
+  bool leads_to(Pc from, Pc to) const;
+};
+
+}  // namespace warpsan::lower
