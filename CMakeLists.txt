@@ -17,15 +17,11 @@ find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 
 include(cmake/Layers.cmake)
+include(cmake/Toolkit.cmake)
 
-# Each layer may use only the ones before it.
-foreach(layer support diag ptx isa lower machine check engine cudart cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
-endforeach()
+add_subdirectory(src)
 
-if(WARPSAN_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+if(WARPSAN_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

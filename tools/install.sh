@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# Installs what `./dev` needs and finds missing: Debian's packages, nvcc and the Python linters.
+
+# Each entry is PACKAGE:SIGN, where the sign that it is installed is a command or a header.
+# shellcheck disable=SC2034
+readonly product_packages=(
+  g++:g++
+  cmake:cmake
+  ninja-build:ninja
+  pkgconf:pkg-config
+  libcli11-dev:CLI/CLI.hpp
+  libdw-dev:elfutils/libdwfl.h
+  libelf-dev:gelf.h
+  libexpected-dev:tl/expected.hpp
+  libfmt-dev:fmt/core.h
+  liblz4-dev:lz4.h
+  libxxhash-dev:xxhash.h
+  libzstd-dev:zstd.h
+  nlohmann-json3-dev:nlohmann/json.hpp
+) test_packages=(
+  libgtest-dev:gtest/gtest.h
+  libgmock-dev:gmock/gmock.h
+  python3:python3
+) lint_packages=(
+  git:git
+  clang-format:clang-format
+  clang-tidy:clang-tidy
+  shellcheck:shellcheck
+)
+
+# nvcc's wheel does not pin the two that it depends on, and newer ones write PTX that it cannot read.
+readonly toolkit_wheels=(
+  nvidia-cuda-nvcc==13.0.88
+  nvidia-cuda-crt==13.0.88
+  nvidia-nvvm==13.0.88
+  nvidia-cuda-cccl==13.0.85
+  nvidia-cuda-runtime==13.0.96
+)
+readonly linter_wheels=(mypy==2.5.0 ruff==0.17.8)
+
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/warpsan
+
+say() { printf 'dev: %s\n' "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 125
+}
+
+is_installed() {
+  case $1 in
+    *.h | *.hpp) [[ -e /usr/include/$1 || -e ${CONDA_PREFIX:-/usr/local}/include/$1 ]] ;;
+    *) command -v "$1" >/dev/null ;;
+  esac
+}
+
+apt_install() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  local instead="or use environment.yml (see docs/development.md)"
+  is_installed apt-get || die "this system has no apt; install its own packages for $*, $instead"
+  if ((EUID != 0)); then
+    is_installed sudo || die "there is no sudo; as root, run 'apt-get install $*', $instead"
+    as_root=(sudo "${as_root[@]}")
+  fi
+  say "installing with apt: $*"
+  # One unreachable source should not stop an install from the others.
+  "${as_root[@]}" apt-get update -qq </dev/null >&2 || say "apt could not refresh all its lists"
+  "${as_root[@]}" apt-get install -qq --no-install-recommends "$@" </dev/null >&2 ||
+    die "apt could not install them; install them yourself, $instead"
+}
+
+# need_packages PACKAGE:SIGN...
+need_packages() {
+  local entry missing=()
+  for entry in "$@"; do
+    is_installed "${entry#*:}" || missing+=("${entry%%:*}")
+  done
+  ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+}
+
+# install_wheels FOLDER WHEEL... fills the folder only once all of them have arrived.
+install_wheels() {
+  local folder=$1
+  shift
+  python3 -m pip --version &>/dev/null || apt_install python3-pip ca-certificates
+  say "installing with pip, into $folder: $*"
+  mkdir -p "${folder%/*}"
+  local partial
+  partial=$(mktemp -d "$folder.XXXXXX")
+  if ! PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --only-binary :all: \
+    --target "$partial" "$@" </dev/null >&2; then
+    rm -rf "$partial"
+    die "pip could not install them"
+  fi
+  rm -rf "$folder"
+  mv "$partial" "$folder"
+}
+
+# Sets `nvcc` to a CUDA 13 compiler, and makes it the first on PATH.
+need_nvcc() {
+  local toolkit=$cache/toolkit/nvidia/cu13
+  for nvcc in "$(command -v nvcc)" /usr/local/cuda/bin/nvcc "$toolkit/bin/nvcc" ""; do
+    [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] && break
+  done
+  if [[ -z $nvcc ]]; then
+    say "found no nvcc 13, so taking NVIDIA's wheels (about 300 MB on disk)"
+    install_wheels "$cache/toolkit" "${toolkit_wheels[@]}"
+    # nvcc links with these two names, which wheels cannot hold since they are symbolic links.
+    ln -s lib "$toolkit/lib64"
+    ln -s libcudart.so.13 "$toolkit/lib/libcudart.so"
+    nvcc=$toolkit/bin/nvcc
+  fi
+  [[ $nvcc == "$(command -v nvcc)" ]] || PATH=${nvcc%/*}:$PATH
+}
+
+# Puts mypy and ruff on the paths, from a folder named after their versions and Python's.
+need_linters() {
+  local name
+  name="$(python3 --version) ${linter_wheels[*]}"
+  local folder=$cache/linters/${name//[ =]/-}
+  [[ -d $folder ]] || install_wheels "$folder" "${linter_wheels[@]}"
+  PATH=$folder/bin:$PATH
+  export PYTHONPATH=$folder
+}
