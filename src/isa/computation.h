@@ -19,6 +19,15 @@ namespace warpsan::isa {
 
 using Slot = u16;
 
+// As many lanes as one of the target's vector registers holds.
+template <VectorTarget Target>
+struct LaneVector {
+  static constexpr u32 kBytes = Target == VectorTarget::kAvx512 ? 64
+                                : Target == VectorTarget::kAvx2 ? 32
+                                                                : 16;
+  using Type [[gnu::vector_size(kBytes)]] = u32;
+};
+
 // A warp's registers. Slots below `constant_count` are read-only and shared by all warps.
 struct Registers {
   const Lanes* constants = nullptr;
@@ -38,6 +47,27 @@ struct Registers {
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       const u32 old = target[lane];
       target[lane] = (kept & kLaneBits[lane]) != 0 ? old : result[lane];
+    }
+  }
+
+  // The same for code that knows its target. Whole vectors let `result` stay in the processor's registers.
+  template <VectorTarget Target>
+  void write(Slot slot, const Lanes& result) const {
+    using Vector = typename LaneVector<Target>::Type;
+    constexpr u32 kCount = sizeof(Lanes) / sizeof(Vector);
+    const auto* fresh = reinterpret_cast<const Vector*>(&result);
+    const auto* bits = reinterpret_cast<const Vector*>(&kLaneBits);
+    auto* target = reinterpret_cast<Vector*>(&values[slot]);
+    const LaneMask kept = keep;
+    if (kept == 0) [[likely]] {
+#pragma GCC unroll 8
+      for (u32 i = 0; i < kCount; ++i) target[i] = fresh[i];
+      return;
+    }
+#pragma GCC unroll 8
+    for (u32 i = 0; i < kCount; ++i) {
+      const auto is_written = reinterpret_cast<Vector>((bits[i] & kept) == 0);
+      target[i] ^= (target[i] ^ fresh[i]) & is_written;
     }
   }
 };
@@ -93,6 +123,9 @@ struct Spelling {
 
 // Whether `decode` is the place to ask about this opcode.
 bool is_computation(std::string_view opcode);
+
+// The opcodes for which `is_computation` holds, in alphabetical order.
+std::vector<std::string_view> computation_opcodes();
 
 // An unknown or unimplemented modifier, or a wrong number of operands, is an error that names it.
 Result<Computation> decode(const Spelling& spelling, VectorTarget target);

@@ -1,0 +1,181 @@
+// PTX ISA, "cvt" and "cvt.pack".
+#include "isa/form.h"
+#include "isa/small_floats.h"
+#include "isa/wide.h"
+
+namespace warpsan::isa {
+namespace {
+
+template <typename To, typename From>
+struct Resize {
+  static To lane(From a) { return static_cast<To>(a); }
+};
+
+template <typename To, typename From>
+struct Saturate {
+  static To lane(From a) { return saturate<To>(a); }
+};
+
+// The value of a floating-point source, as an f32 or an f64. Here .ftz applies to f32 alone.
+template <typename From>
+auto value_of(Modifiers modifiers, From a) {
+  if constexpr (Small<From>) {
+    return widen(a);
+  } else {
+    return flush(modifiers, a);
+  }
+}
+
+// Rounds once, from a type that holds the value exactly.
+template <typename To, typename Exact>
+To round_once(Modifiers modifiers, Exact value) {
+  if constexpr (Small<To>) {
+    return narrow<To>(modifiers, clamp_to_unit(modifiers, round_to<f32>(kToOdd, value)));
+  } else {
+    return clamp_to_unit(modifiers, flush(modifiers, round_to<To>(modifiers.rounding(), value)));
+  }
+}
+
+template <typename To, typename From>
+struct IntegerToFloat {
+  static To lane(Modifiers modifiers, From a) {
+    if constexpr (std::floating_point<To>) {
+      if (modifiers.rounding() == kRn) return clamp_to_unit(modifiers, static_cast<To>(a));
+    }
+    using Exact = std::conditional_t<kBits<From> == 64, f128, f64>;
+    return round_once<To>(modifiers, static_cast<Exact>(a));
+  }
+};
+
+// Always saturates. NaN gives zero, or the top bit alone if either type has 64 bits.
+template <typename To, typename From>
+struct FloatToInteger {
+  static To lane(Modifiers modifiers, From a) {
+    const auto value = round_to_integral(modifiers.rounding(), value_of(modifiers, a));
+    using Float = std::remove_const_t<decltype(value)>;
+    using Limits = std::numeric_limits<To>;
+    constexpr auto kLowest = static_cast<Float>(Limits::min());
+    constexpr Float kTooLarge = static_cast<Float>(Limits::max() / 2 + 1) * 2;
+    constexpr bool kIsLong = kBits<To> == 64 || std::same_as<From, f64>;
+    constexpr auto kFromNan = static_cast<To>(kIsLong ? u64{1} << (kBits<To> - 1) : 0);
+
+    const Float above_lowest = value > kLowest ? value : kLowest;
+    const auto result = static_cast<To>(value < kTooLarge ? above_lowest : 0);
+    return is_nan(value) ? kFromNan : value < kTooLarge ? result : Limits::max();
+  }
+};
+
+template <typename To, typename From>
+struct FloatToFloat {
+  static To lane(Modifiers modifiers, From a) {
+    auto value = value_of(modifiers, a);
+    if (modifiers.has(kIntegral)) value = round_to_integral(modifiers.rounding(), value);
+    const To result = round_once<To>(modifiers, value);
+    if constexpr (std::same_as<To, f32>) return with_gpu_nan(result);
+    return result;
+  }
+};
+
+// The first source goes into the upper half.
+template <typename To>
+Pair<To> pack_floats(Modifiers modifiers, f32 a, f32 b) {
+  return Pair<To>::of(narrow<To>(modifiers, b), narrow<To>(modifiers, a));
+}
+
+template <typename To, typename From>
+To reformat(Modifiers modifiers, From a) {
+  return narrow<To>(modifiers, widen(a));
+}
+
+u32 to_tf32(Modifiers modifiers, f32 a) { return narrow<Tf32>(modifiers, a).bits << (32 - Tf32::kWidth); }
+
+// Saturates a and b to `Width` bits each, and shifts them into c from below.
+template <u32 Width, bool IsSigned>
+u32 pack_integers(s32 a, s32 b, u32 c) {
+  constexpr s32 kLowest = IsSigned ? -(1 << (Width - 1)) : 0;
+  constexpr s32 kHighest = kLowest + (1 << Width) - 1;
+  const auto field = [](s32 value) {
+    return static_cast<u32>(std::min(std::max(value, s32{kLowest}), s32{kHighest})) & low_bits(Width);
+  };
+  return (c << Width | field(a)) << Width | field(b);
+}
+
+template <bool IsSigned>
+u32 pack_shorts(s32 a, s32 b) {
+  return pack_integers<16, IsSigned>(a, b, 0);
+}
+
+constexpr Types<u8, s8, u16, s16, u32, s32, u64, s64> kAllIntegers{
+    {"u8", "s8", "u16", "s16", "u32", "s32", "u64", "s64"}};
+constexpr Types<F16, Bf16, f32, f64> kAllFloats{{"f16", "bf16", "f32", "f64"}};
+constexpr Types<F16, Bf16> kHalves{{"f16", "bf16"}};
+constexpr Types<f32> kF32{{"f32"}};
+constexpr Types<f64> kF64{{"f64"}};
+constexpr Types<f32, f64> kFloats{{"f32", "f64"}};
+
+void add_integer_conversions(FormTable& table) {
+  // Once its upper bits are cut off, the sign of a source makes no difference.
+  constexpr Types<u8, s8, u16, s16> kNarrow{{"u8", "s8", "u16", "s16"}};
+  constexpr Types<u32, s32, U64, S64> kWide{{"u32", "s32", "u64", "s64"}};
+  constexpr Types<u8, s8, u16, s16, u32, s32, U64> kSources{
+      {"u8", "s8", "u16", "s16", "u32", "s32", "u64|s64"}};
+  constexpr Types<u32, U64> kWideSources{{"u32|s32", "u64|s64"}};
+  table.add<Resize>("cvt.type.type", kWide, kSources, kFast, Spread::kBitwise);
+  table.add<Resize>("cvt.type.type", kNarrow, kWideSources, kFast, Spread::kBitwise);
+  table.add<Resize>("cvt.type.type", kNarrow, kNarrow, kRare, Spread::kBitwise);
+  table.add<Saturate>("cvt.sat.type.type", kAllIntegers, kAllIntegers, kRare);
+
+  table.add<pack_shorts<false>>("cvt.pack.sat.u16.s32", kRare);
+  table.add<pack_shorts<true>>("cvt.pack.sat.s16.s32", kRare);
+  table.add<pack_integers<8, false>>("cvt.pack.sat.u8.s32.b32", kRare);
+  table.add<pack_integers<8, true>>("cvt.pack.sat.s8.s32.b32", kRare);
+  table.add<pack_integers<4, false>>("cvt.pack.sat.u4.s32.b32", kRare);
+  table.add<pack_integers<4, true>>("cvt.pack.sat.s4.s32.b32", kRare);
+  table.add<pack_integers<2, false>>("cvt.pack.sat.u2.s32.b32", kRare);
+  table.add<pack_integers<2, true>>("cvt.pack.sat.s2.s32.b32", kRare);
+}
+
+// The common pairs of types come first, and the forms for all pairs catch the rest.
+void add_mixed_conversions(FormTable& table) {
+  constexpr std::string_view kToFloat = "cvt.rnd{.ftz}{.sat}.type.type";
+  table.add<IntegerToFloat>(kToFloat, kFloats, kWordTypes, kFast);
+  table.add<IntegerToFloat>(kToFloat, kAllFloats, kAllIntegers, kRare);
+
+  constexpr std::string_view kToInteger = "cvt.irnd{.ftz}{.sat}.type.type";
+  table.add<FloatToInteger>(kToInteger, kWordTypes, kFloats, Fast<kRz | kIntegral, kRn | kIntegral>{});
+  table.add<FloatToInteger>(kToInteger, kAllIntegers, kAllFloats, kRare);
+}
+
+void add_float_conversions(FormTable& table) {
+  constexpr std::string_view kAnyRounding = "cvt{.rn|rz|rm|rp|rni|rzi|rmi|rpi}{.ftz}{.sat}.type.type";
+  constexpr Fast<kSat, kRn | kIntegral, kRz | kIntegral, kRm | kIntegral, kRp | kIntegral> kFastSingle;
+  table.add<FloatToFloat>("cvt{.irnd}{.ftz}{.sat}.type.type", kF32, kF32, kFastSingle);
+  table.add<FloatToFloat>("cvt{.ftz}{.sat}.type.type", kF32, kHalves, kFast);
+  table.add<FloatToFloat>("cvt{.ftz}{.sat}.type.type", kF64, kF32, kFast);
+  table.add<FloatToFloat>("cvt.rnd{.ftz}{.sat}.type.type", kF32, kF64, kFast);
+  table.add<FloatToFloat>("cvt.rnd{.ftz}{.sat}.type.type", kHalves, kF32, kFast);
+  table.add<FloatToFloat>("cvt.rn|rz{.relu}{.satfinite}.type.type", kHalves, kF32, kFast);
+  table.add<FloatToFloat>(kAnyRounding, kAllFloats, kAllFloats, kRare);
+
+  table.add<pack_floats<F16>>("cvt.rn|rz{.relu}{.satfinite}.f16x2.f32", kFast);
+  table.add<pack_floats<Bf16>>("cvt.rn|rz{.relu}{.satfinite}.bf16x2.f32", kFast);
+  table.add<to_tf32>("cvt.rna{.satfinite}.tf32.f32", kRare);
+  table.add<to_tf32>("cvt.rn|rz{.relu}{.satfinite}.tf32.f32", kRare);
+
+  table.add<pack_floats<E4m3>>("cvt.rn.satfinite{.relu}.e4m3x2.f32", kRare);
+  table.add<pack_floats<E5m2>>("cvt.rn.satfinite{.relu}.e5m2x2.f32", kRare);
+  table.add<OnPairs<reformat<E4m3, F16>>::lane>("cvt.rn.satfinite{.relu}.e4m3x2.f16x2", kRare);
+  table.add<OnPairs<reformat<E5m2, F16>>::lane>("cvt.rn.satfinite{.relu}.e5m2x2.f16x2", kRare);
+  table.add<OnPairs<reformat<F16, E4m3>>::lane>("cvt.rn{.relu}.f16x2.e4m3x2", kRare);
+  table.add<OnPairs<reformat<F16, E5m2>>::lane>("cvt.rn{.relu}.f16x2.e5m2x2", kRare);
+}
+
+}  // namespace
+
+void add_conversion_forms(FormTable& table) {
+  add_integer_conversions(table);
+  add_mixed_conversions(table);
+  add_float_conversions(table);
+}
+
+}  // namespace warpsan::isa

@@ -1,0 +1,152 @@
+// PTX ISA, "Floating-Point Instructions": those whose results are fixed to the bit.
+#include "isa/floats.h"
+#include "isa/form.h"
+
+namespace warpsan::isa {
+namespace {
+
+template <typename T, typename... Operands>
+T finish(Modifiers modifiers, T result, Operands... operands) {
+  return clamp_to_unit(modifiers, with_gpu_nan(flush(modifiers, result), operands...));
+}
+
+template <typename T>
+T sum(Modifiers modifiers, T a, T b) {
+  a = flush(modifiers, a);
+  b = flush(modifiers, b);
+  return modifiers.rounding() == kRn ? a + b : directed_fma(modifiers.rounding(), a, T{1}, b);
+}
+
+template <typename T>
+T add(Modifiers modifiers, T a, T b) {
+  return finish(modifiers, sum(modifiers, a, b), b, a);
+}
+
+template <typename T>
+T sub(Modifiers modifiers, T a, T b) {
+  return finish(modifiers, sum(modifiers, a, -b), b, a);
+}
+
+template <typename T>
+T mul(Modifiers modifiers, T a, T b) {
+  a = flush(modifiers, a);
+  b = flush(modifiers, b);
+  const u32 rounding = modifiers.rounding();
+  return finish(modifiers, rounding == kRn ? a * b : round_to<T>(rounding, static_cast<Wider<T>>(a) * b), b,
+                a);
+}
+
+template <typename T>
+T fma(Modifiers modifiers, T a, T b, T c) {
+  a = flush(modifiers, a);
+  b = flush(modifiers, b);
+  c = flush(modifiers, c);
+  const u32 rounding = modifiers.rounding();
+  return finish(modifiers, rounding == kRn ? nearest_fma(a, b, c) : directed_fma(rounding, a, b, c), b, c, a);
+}
+
+template <typename T>
+T div(Modifiers modifiers, T a, T b) {
+  a = flush(modifiers, a);
+  b = flush(modifiers, b);
+  const u32 rounding = modifiers.rounding();
+  return finish(modifiers, rounding == kRn ? a / b : round_to<T>(rounding, static_cast<Wider<T>>(a) / b), a,
+                b);
+}
+
+template <typename T>
+T rcp(Modifiers modifiers, T a) {
+  return div(modifiers, T{1}, a);
+}
+
+template <typename T>
+T sqrt(Modifiers modifiers, T a) {
+  a = flush(modifiers, a);
+  T root = square_root(a);
+  if (modifiers.rounding() != kRn)
+    root = step(modifiers.rounding(), root, a - static_cast<Wider<T>>(root) * root);
+  return with_gpu_nan(root, a);
+}
+
+template <typename T>
+T abs(Modifiers modifiers, T a) {
+  return finish(modifiers, magnitude(a), a);
+}
+
+template <typename T>
+T neg(Modifiers modifiers, T a) {
+  return finish(modifiers, -a, a);
+}
+
+template <typename T>
+T min(Modifiers modifiers, T a, T b) {
+  return extreme<false>(modifiers, flush(modifiers, a), flush(modifiers, b));
+}
+
+template <typename T>
+T max(Modifiers modifiers, T a, T b) {
+  return extreme<true>(modifiers, flush(modifiers, a), flush(modifiers, b));
+}
+
+// The ISA counts zero as normal.
+template <typename T>
+bool testp(Modifiers modifiers, T a) {
+  if (is_nan(a)) return modifiers.has(kNotANumber);
+  if (magnitude(a) == kInfinity<T>) return modifiers.has(kInfinite);
+  return modifiers.has(a != 0 && magnitude(a) < kMinNormal<T> ? kSubnormal : kNormal);
+}
+
+// -ftz=true and --use_fast_math put .ftz on every instruction.
+constexpr Fast<kPlain, kFtz> kFastWithFtz;
+
+void add_single_forms(FormTable& table) {
+  // expf has an fma.rm.
+  constexpr Fast<kPlain, kFtz, kRm> kFastFma;
+  table.add<add<f32>>("add{.rnd}{.ftz}{.sat}.f32", kFastWithFtz);
+  table.add<sub<f32>>("sub{.rnd}{.ftz}{.sat}.f32", kFastWithFtz);
+  table.add<mul<f32>>("mul{.rnd}{.ftz}{.sat}.f32", kFastWithFtz);
+  table.add<fma<f32>>("fma.rnd{.ftz}{.sat}.f32", kFastFma);
+  table.add<fma<f32>>("mad.rnd{.ftz}{.sat}.f32", kFastFma);
+  table.add<div<f32>>("div.rnd{.ftz}.f32", kFastWithFtz);
+  table.add<rcp<f32>>("rcp.rnd{.ftz}.f32", kFastWithFtz);
+  table.add<sqrt<f32>>("sqrt.rnd{.ftz}.f32", kFastWithFtz);
+  table.add<abs<f32>>("abs{.ftz}.f32", kFastWithFtz);
+  table.add<neg<f32>>("neg{.ftz}.f32", kFastWithFtz);
+  table.add<min<f32>>("min{.ftz}{.NaN}.f32", kFastWithFtz);
+  table.add<max<f32>>("max{.ftz}{.NaN}.f32", kFastWithFtz);
+  table.add<min<f32>>("min{.ftz}{.NaN}.xorsign.abs.f32", kFastWithFtz);
+  table.add<max<f32>>("max{.ftz}{.NaN}.xorsign.abs.f32", kFastWithFtz);
+  table.add<with_sign_of<f32>>("copysign.f32", kFast, Spread::kBitwise);
+  table.add<testp<f32>>("testp.class.f32", kRare);
+
+  // The nearest value is within the bounds of these approximations.
+  table.add<div<f32>>("div.full{.ftz}.f32", kFastWithFtz);
+  table.add<rcp<f32>>("rcp.approx{.ftz}.f32", kFastWithFtz);
+  table.add<sqrt<f32>>("sqrt.approx{.ftz}.f32", kFastWithFtz);
+}
+
+void add_double_forms(FormTable& table) {
+  table.add<add<f64>>("add{.rnd}.f64", kFast);
+  table.add<sub<f64>>("sub{.rnd}.f64", kFast);
+  table.add<mul<f64>>("mul{.rnd}.f64", kFast);
+  table.add<fma<f64>>("fma.rnd.f64", kFast);
+  table.add<fma<f64>>("mad.rnd.f64", kFast);
+  table.add<div<f64>>("div.rnd.f64", kFast);
+  table.add<rcp<f64>>("rcp.rnd.f64", kFast);
+  table.add<sqrt<f64>>("sqrt.rnd.f64", kFast);
+  table.add<abs<f64>>("abs.f64", kFast);
+  table.add<neg<f64>>("neg.f64", kFast);
+  table.add<min<f64>>("min.f64", kFast);
+  table.add<max<f64>>("max.f64", kFast);
+  table.add<with_sign_of<f64>>("copysign.f64", kRare, Spread::kBitwise);
+  table.add<testp<f64>>("testp.class.f64", kRare);
+}
+
+}  // namespace
+
+void add_float_forms(FormTable& table) {
+  add_single_forms(table);
+  add_double_forms(table);
+}
+
+}  // namespace warpsan::isa
