@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <pthread.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -47,11 +46,10 @@ class ProcessFile {
     if (!file || flock(file.get(), LOCK_EX) != 0 || !write_all(file.get(), start)) {
       return file_error("write", draft);
     }
-    void* page = mmap(nullptr, sizeof(wire::StatusPage), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-    if (page == MAP_FAILED) return file_error("map", draft);
 
     ProcessFile result;
-    result.page_.reset(static_cast<wire::StatusPage*>(page));
+    result.page_ = wire::map_page(file.get());
+    if (!result.page_) return file_error("map", draft);
     result.path_ = folder / fmt::format("{}{}", wire::kFilePrefix, name);
     if (rename(draft.c_str(), result.path_.c_str()) != 0) return file_error("write", result.path_);
     return result;

@@ -48,6 +48,12 @@ struct UnmapPage {
 };
 using MappedPage = std::unique_ptr<StatusPage, UnmapPage>;
 
+// Null if the file cannot be mapped.
+inline MappedPage map_page(int file) {
+  void* page = mmap(nullptr, sizeof(StatusPage), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  return MappedPage(page == MAP_FAILED ? nullptr : static_cast<StatusPage*>(page));
+}
+
 struct ProcessRecord {
   std::vector<std::string> arguments;
 };

@@ -1,0 +1,110 @@
+#include "diag/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace warpsan::diag {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json number_or_null(u32 number) { return number == 0 ? Json() : Json(number); }
+Json json_of(Dim3 position) { return {position.x, position.y, position.z}; }
+
+Json json_of(const Thread& thread) {
+  return {{"block", json_of(thread.block)},
+          {"thread", json_of(thread.thread)},
+          {"warp", thread.warp},
+          {"lane", thread.lane}};
+}
+
+Json json_of(const Access& access) {
+  return {{"type", access.type},
+          {"space", access.space},
+          {"bytes", access.bytes},
+          {"object", access.object},
+          {"offset", access.offset}};
+}
+
+Json json_of(const ProgramStatus& status) {
+  return {{"exit_code", status.exit_code},
+          {"signal", status.signal == 0 ? Json() : Json(signal_name(status.signal))}};
+}
+
+template <typename T>
+Json json_of(const std::optional<T>& value) {
+  return value ? json_of(*value) : Json();
+}
+
+Json place_of(const Frame& frame, const Report& report) {
+  return {{"file", text_or_null(report.shown_path(frame))},
+          {"line", number_or_null(frame.line)},
+          {"column", number_or_null(frame.column)},
+          {"function", text_or_null(frame.function)}};
+}
+
+Json json_of(const Stack& stack, const Report& report) {
+  Json frames = Json::array();
+  for (const Frame& frame : stack) {
+    frames.push_back(place_of(frame, report));
+    frames.back()["library"] = frame.library;
+  }
+  return frames;
+}
+
+Json json_of(const Site& site, const Report& report) {
+  const Frame* blamed = blamed_frame(site);
+  Json out = place_of(blamed != nullptr ? *blamed : Frame{}, report);
+  out["label"] = site.label;
+  out["stack"] = json_of(site.stack, report);
+  out["host_stack"] = json_of(site.host_stack, report);
+  out["ptx"] = site.ptx.empty() ? Json() : Json{{"text", site.ptx}, {"line", number_or_null(site.ptx_line)}};
+  out["thread"] = json_of(site.thread);
+  out["access"] = json_of(site.access);
+  return out;
+}
+
+Json json_of(const Finding& finding, const Report& report) {
+  Json sites = Json::array();
+  for (const Site& site : finding.sites) sites.push_back(json_of(site, report));
+  return {{"kind", name_of(finding.kind)}, {"severity", name_of(finding.severity)},
+          {"kernel", finding.kernel},      {"message", finding.message},
+          {"count", finding.count},        {"sites", sites},
+          {"notes", finding.notes},        {"help", finding.help},
+          {"process", finding.process}};
+}
+
+Json json_of(const Reason& reason, const Report& report) {
+  return {{"cause", name_of(reason.gap.cause)},
+          {"message", reason.gap.message},
+          {"site", reason.gap.site ? json_of(*reason.gap.site, report) : Json()},
+          {"help", reason.gap.help},
+          {"process", text_or_null(reason.process)}};
+}
+
+}  // namespace
+
+std::string render_json(const Report& report) {
+  Json reasons = Json::array();
+  for (const Reason& reason : report.reasons) reasons.push_back(json_of(reason, report));
+  Json findings = Json::array();
+  for (const Finding& finding : report.findings) findings.push_back(json_of(finding, report));
+
+  const Json out{{"format", kFormat},
+                 {"verdict", name_of(report.verdict())},
+                 {"reasons", reasons},
+                 {"command", text_or_null(report.command)},
+                 {"program", json_of(report.program)},
+                 {"model", name_of(report.settings.model)},
+                 {"strict", report.settings.strict},
+                 {"seed", report.settings.seed},
+                 {"launches", report.totals.launches},
+                 {"warp_instructions", report.totals.warp_instructions},
+                 {"timing_dependent", report.totals.timing_dependent},
+                 {"findings", findings}};
+  return out.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace warpsan::diag

@@ -1,0 +1,54 @@
+// All that one run of `warpsan` learned. The text and JSON renderers show the same Report.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diag/diagnostic.h"
+#include "support/settings.h"
+
+namespace warpsan::diag {
+
+enum class Verdict : u8 { kClean, kFindings, kIncomplete };
+
+// Why a run is incomplete.
+struct Reason {
+  Gap gap;
+  std::string process;  // empty if it concerns the whole run
+};
+
+struct ProgramStatus {
+  int exit_code = 0;  // as a shell gives it: 128 plus the number of a fatal signal
+  int signal = 0;
+};
+
+struct Report {
+  std::string command;           // what was checked, spelled as findings name their process
+  std::filesystem::path folder;  // paths below it are shown relative to it
+  Settings settings;
+  std::optional<ProgramStatus> program;  // nothing if it never started
+  Totals totals;
+  std::vector<Finding> findings;
+  std::vector<Reason> reasons;
+
+  u64 count(Severity severity) const;
+  Verdict verdict() const;
+  // A frame's file, free of anything particular to this machine where that is possible.
+  std::string shown_path(const Frame& frame) const;
+};
+
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(Model model);
+std::string signal_name(int signal);
+
+// Merges repeats and sorts, errors first, so that the order in which processes reported leaves no trace.
+void put_in_order(Report& report);
+
+bool same_reason(const Reason& a, const Reason& b);
+
+// The arguments as one line that a shell would split back into them.
+std::string command_line(const std::vector<std::string>& arguments);
+
+}  // namespace warpsan::diag

@@ -1,0 +1,128 @@
+#include "diag/text.h"
+
+#include <fmt/format.h>
+
+namespace warpsan::diag {
+namespace {
+
+constexpr std::string_view kNoLines =
+    "this code has no line information, so its PTX is shown; compile it with `-lineinfo` to see the source";
+
+std::string replay_note(const Finding& finding, const Report& report) {
+  const std::string times = finding.count == 1 ? "once" : fmt::format("{} times", finding.count);
+  return fmt::format("seen {}; replay with `--seed {}`", times, report.settings.seed);
+}
+
+}  // namespace
+
+std::string TextRenderer::finding(const Finding& finding) {
+  const bool is_error = finding.severity == Severity::kError;
+  const Tone tone = is_error ? Tone::kError : Tone::kWarning;
+  const Excerpt excerpt = is_error ? excerpt_of(finding.sites, report_, sources_) : Excerpt{};
+  const size_t gutter = excerpt.gutter();
+
+  std::string out = headline(tone, name_of(finding.severity), name_of(finding.kind), finding.message);
+  out += arrow(finding.sites.empty() ? Site{} : finding.sites.front(), finding.kernel, gutter);
+  if (!is_error) return out + process_note(finding.process, gutter) + "\n";
+
+  out += draw(excerpt, tone, paint_);
+  for (const std::string& note : finding.notes) out += footnote("note", note, gutter);
+  if (excerpt.lacks_lines) out += footnote("note", kNoLines, gutter);
+  for (const std::string& help : finding.help) out += footnote("help", help, gutter);
+  out += process_note(finding.process, gutter);
+  return out + footnote("note", replay_note(finding, report_), gutter) + "\n";
+}
+
+std::string TextRenderer::reason(const Reason& reason) {
+  const Gap& gap = reason.gap;
+  const Excerpt excerpt = gap.site ? excerpt_of({&*gap.site, 1}, report_, sources_) : Excerpt{};
+  const size_t gutter = excerpt.gutter();
+
+  std::string out = headline(Tone::kWarning, "incomplete", name_of(gap.cause), gap.message);
+  if (gap.site) out += arrow(*gap.site, "", gutter);
+  out += draw(excerpt, Tone::kWarning, paint_);
+  if (excerpt.lacks_lines) out += footnote("note", kNoLines, gutter);
+  for (const std::string& help : gap.help) out += footnote("help", help, gutter);
+  return out + process_note(reason.process, gutter) + "\n";
+}
+
+std::string TextRenderer::ending() {
+  std::string out;
+  for (const Finding& each : report_.findings) {
+    if (each.kind != Kind::kDeadlock) out += finding(each);
+  }
+  if (report_.count(Severity::kNote) > 0) {
+    out += "Notes do not fail a run; `--strict` shows them in full, as errors.\n";
+  }
+  if (report_.totals.timing_dependent) {
+    out += "This run depended on the timing of host threads, so another with the same seed may differ.\n";
+  }
+  return out + summary();
+}
+
+std::string TextRenderer::progress(const Progress& progress, size_t columns) const {
+  const std::string line =
+      fmt::format("warpsan: {} of {} done in `{}`", progress.blocks_done,
+                  counted(progress.blocks, "block", "blocks"), printable(progress.kernel));
+  return paint_(Tone::kFaint, fmt::format("{:.{}}", line, columns - 1));
+}
+
+std::string TextRenderer::headline(Tone tone, std::string_view level, std::string_view code,
+                                   std::string_view message) const {
+  return fmt::format("{}{}\n", paint_(tone, fmt::format("{}[{}]", level, code)),
+                     paint_(Tone::kStrong, ": " + printable(message)));
+}
+
+std::string TextRenderer::arrow(const Site& site, const std::string& kernel, size_t gutter) const {
+  std::string place = place_of(site, report_);
+  if (!kernel.empty()) place += fmt::format("{}in `{}`", place.empty() ? "" : " ", kernel);
+  if (place.empty()) return "";
+  if (site.thread) {
+    const Dim3 block = site.thread->block;
+    place += fmt::format(", block ({},{},{})", block.x, block.y, block.z);
+  }
+  return fmt::format("{:{}}{} {}\n", "", gutter, paint_(Tone::kMargin, "-->"), printable(place));
+}
+
+std::string TextRenderer::footnote(std::string_view title, std::string_view text, size_t gutter) const {
+  const std::vector<std::string> lines = split_lines(text);
+  if (lines.empty()) return "";
+  const std::string indent(gutter + title.size() + std::string_view(" = : ").size(), ' ');
+  const std::vector<std::string> prose = wrap(printable(lines.front()), kPageWidth - indent.size());
+
+  std::string out = fmt::format("{:{}} {} {}: {}\n", "", gutter, paint_(Tone::kMargin, "="),
+                                paint_(Tone::kStrong, title), fmt::join(prose, "\n" + indent));
+  for (const std::string& code : std::span(lines).subspan(1)) {
+    out += code.empty() ? "\n" : fmt::format("{}  {}\n", indent, printable(code));
+  }
+  return out;
+}
+
+std::string TextRenderer::process_note(const std::string& process, size_t gutter) const {
+  if (process.empty() || process == report_.command) return "";
+  return footnote("note", fmt::format("in the process `{}`", printable(process)), gutter);
+}
+
+std::string TextRenderer::summary() const {
+  const Verdict verdict = report_.verdict();
+  std::string line = "warpsan: ";
+  if (verdict == Verdict::kFindings) {
+    line += paint_(Tone::kError, counted(report_.count(Severity::kError), "error", "errors"));
+  } else {
+    line += paint_(verdict == Verdict::kClean ? Tone::kGood : Tone::kWarning, name_of(verdict));
+    if (!report_.program) return line + "; nothing was checked\n";
+    line += verdict == Verdict::kClean ? "; no errors" : "; no errors so far";
+  }
+  if (const u64 notes = report_.count(Severity::kNote); notes > 0) {
+    line += " and " + counted(notes, "note", "notes");
+  }
+  line += " in " + counted(report_.totals.launches, "launch", "launches");
+  if (report_.settings.model == Model::kLockstep) line += " under lockstep";
+  if (verdict == Verdict::kFindings && !report_.reasons.empty()) line += "; not everything was checked";
+  if (report_.program && report_.program->signal == 0 && report_.program->exit_code != 0) {
+    line += fmt::format("; the program exited with status {}", report_.program->exit_code);
+  }
+  return line + "\n";
+}
+
+}  // namespace warpsan::diag
