@@ -1,0 +1,73 @@
+#include "engine/context.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "engine/foreign_libraries.h"
+#include "engine/host_stack.h"
+
+namespace warpsan::engine {
+
+Context::Context(diag::Connection connection, const Registry& registry, CallLock& lock)
+    : connection_(std::move(connection)),
+      simulator_(connection_.settings, *connection_.sink),
+      timeline_(simulator_, *connection_.sink, lock),
+      streams_(timeline_),
+      memory_(simulator_, timeline_),
+      loader_(registry, simulator_, timeline_) {
+  report_foreign_libraries();
+}
+
+Status Context::launch(const check::HostStack& caller, const void* host_address, const LaunchShape& shape,
+                       void* const* arguments, u32 stream) {
+  const auto function = loader_.find_function(host_address, caller);
+  if (!function) {
+    // Later kernels would be judged on data that this one never wrote.
+    if (function.error() != Status::kInvalidDeviceFunction) timeline_.fail(function.error());
+    return function.error();
+  }
+  auto request = (*function)->make_request(shape, arguments);
+  if (!request) return request.error();
+  timeline_.submit(stream, {.stack = caller}, KernelWork{(*function)->name(), std::move(*request)});
+  return Status::kSuccess;
+}
+
+void Context::note_refused_launch(const check::HostStack& caller, std::string error_name) {
+  if (!refused_launch_ && !timeline_.has_failed()) refused_launch_ = {caller, std::move(error_name)};
+}
+
+Status Context::report_unsupported(const std::string& what) {
+  timeline_.report(
+      {diag::Gap::Cause::kUnsupported, "unsupported " + what, host_site(capture_host_stack(), "called here")});
+  return Status::kNotSupported;
+}
+
+void Context::report_foreign_libraries() {
+  for (const std::string& library : loaded_foreign_libraries()) {
+    timeline_.report({diag::Gap::Cause::kUnsupported,
+                      fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked",
+                                  library)});
+  }
+}
+
+void Context::reset(const Call& call) {
+  timeline_.finish();
+  streams_.destroy_all();
+  memory_.free_all(call);
+  loader_.reset(call.stack);
+}
+
+void Context::finish() {
+  timeline_.finish();
+  report_foreign_libraries();
+  if (!refused_launch_) return;
+  timeline_.report(
+      {.cause = diag::Gap::Cause::kProgramFailed,
+       .message = fmt::format("a launch was refused with `{}`, and the program never collected the error",
+                              refused_launch_->error_name),
+       .site = host_site(refused_launch_->caller, "this kernel did not run"),
+       .help = {"check its grid, block, shared memory size and stream, and call `cudaGetLastError()` after it"}});
+}
+
+}  // namespace warpsan::engine

@@ -1,0 +1,180 @@
+// Only the wrapper is in NVIDIA's headers. The rest of the layout was observed in the output of nvcc 12
+// and 13, so every field is checked before it is trusted.
+#include "engine/fatbin.h"
+
+#include <fmt/core.h>
+#include <lz4.h>
+#include <zstd.h>
+
+#include <cstring>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace warpsan::engine {
+namespace {
+
+struct Wrapper {
+  static constexpr u32 kMagic = 0x466243B1;
+  static constexpr u32 kWholeProgram = 1;
+  static constexpr u32 kLinked = 2;
+
+  u32 magic;
+  u32 version;
+  const u8* fatbin;
+};
+
+struct Header {
+  static constexpr u32 kMagic = 0xBA55ED50;
+
+  u32 magic;
+  u16 version;
+  u16 header_bytes;
+  u64 entries_bytes;
+};
+
+struct EntryHeader {
+  static constexpr u16 kPtx = 1;
+  static constexpr u64 kLz4 = 0x2000;
+  static constexpr u64 kZstd = 0x8000;
+  static constexpr u64 kArchitectureSpecific = 0x100000;  // as in sm_90a
+
+  u16 kind;
+  u16 version;
+  u32 header_bytes;
+  u64 payload_bytes;
+  u32 compressed_bytes;
+  u32 options_offset;
+  u32 code_version;
+  u32 architecture;
+  u32 source_offset;
+  u32 source_bytes;
+  u64 flags;
+  u64 reserved;
+  u64 uncompressed_bytes;
+};
+
+static_assert(sizeof(Header) == 16 && sizeof(EntryHeader) == 64);
+
+constexpr u64 kMaxPtxBytes = u64{1} << 30;
+
+struct Entry {
+  EntryHeader header;
+  std::string_view source;
+  std::string_view payload;
+
+  bool is_specific() const { return (header.flags & EntryHeader::kArchitectureSpecific) != 0; }
+  std::pair<u32, bool> age() const { return {header.architecture, is_specific()}; }
+
+  bool runs_on(u32 architecture) const {
+    return is_specific() ? header.architecture == architecture : header.architecture <= architecture;
+  }
+};
+
+tl::unexpected<Error> damaged(std::string_view why) {
+  return invalid(fmt::format("the program's device code is damaged: {}", why));
+}
+
+template <typename T>
+std::optional<T> read_prefix(std::string_view bytes) {
+  if (bytes.size() < sizeof(T)) return std::nullopt;
+  T value;
+  std::memcpy(&value, bytes.data(), sizeof(T));
+  return value;
+}
+
+Result<std::string_view> find_entries(std::string_view fatbin) {
+  const auto header = read_prefix<Header>(fatbin);
+  if (!header || header->magic != Header::kMagic || header->header_bytes != sizeof(Header)) {
+    return damaged("it does not start with a fatbin header");
+  }
+  fatbin.remove_prefix(sizeof(Header));
+  if (header->entries_bytes > fatbin.size()) return damaged("the fatbin is cut short");
+  return fatbin.substr(0, header->entries_bytes);
+}
+
+Result<Entry> take_entry(std::string_view& entries) {
+  const auto header = read_prefix<EntryHeader>(entries);
+  if (!header || header->header_bytes < sizeof(EntryHeader) || header->header_bytes > entries.size() ||
+      header->payload_bytes > entries.size() - header->header_bytes) {
+    return damaged("an entry does not fit in the fatbin");
+  }
+  if (u64{header->source_offset} + header->source_bytes > header->header_bytes) {
+    return damaged("an entry's name lies outside its header");
+  }
+  const Entry entry{*header, entries.substr(header->source_offset, header->source_bytes),
+                    entries.substr(header->header_bytes, header->payload_bytes)};
+  entries.remove_prefix(header->header_bytes + header->payload_bytes);
+  return entry;
+}
+
+Result<std::string> decompress(const Entry& entry) {
+  const EntryHeader& header = entry.header;
+  if ((header.flags & (EntryHeader::kZstd | EntryHeader::kLz4)) == 0) return std::string(entry.payload);
+  if (header.compressed_bytes > entry.payload.size()) return damaged("the compressed PTX is cut short");
+  if (header.uncompressed_bytes > kMaxPtxBytes || header.compressed_bytes > kMaxPtxBytes) {
+    return tl::unexpected(Error{Error::Kind::kLimit, "the program's PTX is larger than 1 GiB"});
+  }
+
+  const std::string_view packed = entry.payload.substr(0, header.compressed_bytes);
+  std::string text(header.uncompressed_bytes, '\0');
+  const bool whole =
+      (header.flags & EntryHeader::kZstd) != 0
+          ? ZSTD_decompress(text.data(), text.size(), packed.data(), packed.size()) == text.size()
+          : std::cmp_equal(LZ4_decompress_safe(packed.data(), text.data(), static_cast<int>(packed.size()),
+                                               static_cast<int>(text.size())),
+                           text.size());
+  if (!whole) return damaged("the PTX does not decompress");
+  return text;
+}
+
+}  // namespace
+
+Result<std::span<const u8>> unwrap_fatbin(const void* wrapper) {
+  Wrapper fields{};
+  std::memcpy(&fields, wrapper, sizeof fields);
+  if (fields.magic != Wrapper::kMagic || fields.fatbin == nullptr) return damaged("it has no fatbin wrapper");
+  if (fields.version == Wrapper::kLinked) {
+    return unsupported(
+        "the program uses separable compilation, which is not supported; build it without `-rdc=true` or "
+        "`-dc` (in CMake, without `CUDA_SEPARABLE_COMPILATION`)");
+  }
+  if (fields.version != Wrapper::kWholeProgram) {
+    return unsupported(fmt::format("version {} of the fatbin wrapper is not supported", fields.version));
+  }
+  Header header{};
+  std::memcpy(&header, fields.fatbin, sizeof header);
+  if (header.magic != Header::kMagic) return damaged("it does not start with a fatbin header");
+  return std::span(fields.fatbin, sizeof header + header.entries_bytes);
+}
+
+Result<EmbeddedPtx> extract_ptx(std::span<const u8> fatbin, u32 architecture) {
+  auto entries = find_entries({reinterpret_cast<const char*>(fatbin.data()), fatbin.size()});
+  if (!entries) return tl::unexpected(entries.error());
+
+  std::optional<Entry> best;
+  std::string lack = "holds no PTX";
+  while (!entries->empty()) {
+    const auto entry = take_entry(*entries);
+    if (!entry) return tl::unexpected(entry.error());
+    if (entry->header.kind != EntryHeader::kPtx) continue;
+    if (!entry->runs_on(architecture)) {
+      lack = fmt::format("holds PTX for compute_{}, but none that an sm_{} device can run",
+                         entry->header.architecture, architecture);
+    } else if (!best || entry->age() > best->age()) {
+      best = *entry;
+    }
+  }
+  if (!best) {
+    return unsupported(
+        fmt::format("the program's device code {0}; build it with `-gencode arch=compute_{1},code=compute_{1}`",
+                    lack, architecture));
+  }
+
+  auto text = decompress(*best);
+  if (!text) return tl::unexpected(text.error());
+  text->erase(text->find_last_not_of('\0') + 1);
+  return EmbeddedPtx{std::move(*text), best->header.architecture, std::string(best->source)};
+}
+
+}  // namespace warpsan::engine

@@ -1,0 +1,70 @@
+#include "engine/function.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace warpsan::engine {
+namespace {
+
+bool fits(Dim3 size, Dim3 limit) {
+  return size.x != 0 && size.y != 0 && size.z != 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
+}
+
+}  // namespace
+
+Function::Function(std::string name, const Kernel& kernel, const machine::DeviceModel& device)
+    : name_(std::move(name)), kernel_(kernel), device_(device) {
+  const u32 limit = device.shared_bytes_per_block;
+  max_dynamic_shared_bytes_ = limit - std::min(limit, signature().static_shared_bytes);
+}
+
+u32 Function::max_threads() const {
+  const u32 limit = device_.max_threads_per_block;
+  return std::min(limit, signature().required_threads.value_or(signature().max_threads.value_or(limit)));
+}
+
+Status Function::set_max_dynamic_shared_bytes(s64 bytes) {
+  if (bytes < 0 || bytes + signature().static_shared_bytes > device_.shared_bytes_per_block_opt_in) {
+    return Status::kInvalidValue;
+  }
+  max_dynamic_shared_bytes_ = static_cast<u32>(bytes);
+  return Status::kSuccess;
+}
+
+Status Function::set_shared_carveout(int percent) {
+  if (percent < -1 || percent > 100) return Status::kInvalidValue;
+  shared_carveout_ = percent;
+  return Status::kSuccess;
+}
+
+u32 Function::blocks_per_multiprocessor(u32 threads, u64 dynamic_shared_bytes) const {
+  if (threads > device_.max_threads_per_block || dynamic_shared_bytes > max_dynamic_shared_bytes_) return 0;
+  return device_.blocks_per_multiprocessor(threads, signature().static_shared_bytes + dynamic_shared_bytes);
+}
+
+StatusOr<LaunchRequest> Function::make_request(const LaunchShape& shape, void* const* arguments) const {
+  if (const Status status = validate(shape); status != Status::kSuccess) return refuse(status);
+  LaunchRequest request{&kernel_,          shape.grid,
+                        shape.block,       static_cast<u32>(shape.dynamic_shared_bytes),
+                        shape.cooperative, std::vector<u8>(signature().parameter_bytes)};
+  for (const KernelSignature::Parameter& parameter : signature().parameters) {
+    if (arguments == nullptr || *arguments == nullptr) return refuse(Status::kInvalidValue);
+    std::memcpy(request.parameters.data() + parameter.offset, *arguments++, parameter.size);
+  }
+  return request;
+}
+
+Status Function::validate(const LaunchShape& shape) const {
+  if (!fits(shape.grid, kMaxGrid) || !fits(shape.block, kMaxBlock)) return Status::kInvalidValue;
+  const auto threads = static_cast<u32>(shape.block.volume());
+  if (threads > max_threads() || threads != signature().required_threads.value_or(threads) ||
+      shape.dynamic_shared_bytes > max_dynamic_shared_bytes_) {
+    return Status::kInvalidValue;
+  }
+  if (!shape.cooperative) return Status::kSuccess;
+  const u64 resident = u64{device_.multiprocessors} * blocks_per_multiprocessor(threads, shape.dynamic_shared_bytes);
+  return shape.grid.volume() <= resident ? Status::kSuccess : Status::kCooperativeLaunchTooLarge;
+}
+
+}  // namespace warpsan::engine

@@ -1,0 +1,52 @@
+// A loaded kernel with the attributes that the program has set, and the launches that a device accepts of it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/simulator.h"
+#include "engine/status.h"
+#include "machine/device.h"
+
+namespace warpsan::engine {
+
+constexpr Dim3 kMaxBlock{1024, 1024, 64};
+constexpr Dim3 kMaxGrid{0x7FFFFFFF, 65535, 65535};
+
+struct LaunchShape {
+  Dim3 grid;
+  Dim3 block;
+  u64 dynamic_shared_bytes = 0;
+  bool cooperative = false;
+};
+
+class Function {
+ public:
+  Function(std::string name, const Kernel& kernel, const machine::DeviceModel& device);
+
+  const std::string& name() const { return name_; }
+  const KernelSignature& signature() const { return Simulator::signature(kernel_); }
+  u32 max_threads() const;
+
+  u32 max_dynamic_shared_bytes() const { return max_dynamic_shared_bytes_; }
+  Status set_max_dynamic_shared_bytes(s64 bytes);
+  // A hint, in per cent; -1 is no preference.
+  int shared_carveout() const { return shared_carveout_; }
+  Status set_shared_carveout(int percent);
+
+  u32 blocks_per_multiprocessor(u32 threads, u64 dynamic_shared_bytes) const;
+
+  // `arguments` points to each of the kernel's arguments in turn.
+  StatusOr<LaunchRequest> make_request(const LaunchShape& shape, void* const* arguments) const;
+
+ private:
+  Status validate(const LaunchShape& shape) const;
+
+  std::string name_;
+  const Kernel& kernel_;
+  const machine::DeviceModel& device_;
+  u32 max_dynamic_shared_bytes_ = 0;
+  int shared_carveout_ = -1;
+};
+
+}  // namespace warpsan::engine

@@ -1,0 +1,102 @@
+#include "engine/loader.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "diag/names.h"
+#include "engine/fatbin.h"
+#include "engine/host_stack.h"
+
+namespace warpsan::engine {
+namespace {
+
+diag::Gap::Cause cause_of(Error::Kind kind) {
+  if (kind == Error::Kind::kUnsupported) return diag::Gap::Cause::kUnsupported;
+  return kind == Error::Kind::kLimit ? diag::Gap::Cause::kLimit : diag::Gap::Cause::kInvalidInput;
+}
+
+std::string origin_of(const EmbeddedPtx& ptx) {
+  if (ptx.source.empty()) return "the program's PTX";
+  return "the PTX of " + std::filesystem::path(ptx.source).filename().string();
+}
+
+}  // namespace
+
+StatusOr<Module*> Loader::load(const Image& image, const check::HostStack& caller) {
+  auto entry = modules_.find(&image);
+  if (entry == modules_.end()) entry = modules_.emplace(&image, read_module(image, caller)).first;
+  return entry->second;
+}
+
+StatusOr<Function*> Loader::find_function(const void* host_address, const check::HostStack& caller) {
+  const Symbol* symbol = registry_.find_kernel(host_address);
+  if (symbol == nullptr) return refuse(Status::kInvalidDeviceFunction);
+  const std::pair key(symbol->image, host_address);
+  auto entry = functions_.find(key);
+  if (entry == functions_.end()) entry = functions_.emplace(key, read_function(*symbol, caller)).first;
+  if (!entry->second) return refuse(entry->second.error());
+  return &*entry->second;
+}
+
+StatusOr<Allocation> Loader::find_variable(const void* host_address, const check::HostStack& caller) {
+  if (const Symbol* symbol = registry_.find_variable(host_address)) {
+    const auto module = load(*symbol->image, caller);
+    if (!module) return refuse(module.error());
+    if (const auto variable = Simulator::find_variable(**module, symbol->name)) return *variable;
+    return refuse(Status::kInvalidSymbol);
+  }
+  // Host code names a managed variable by its own address.
+  const auto address = reinterpret_cast<u64>(host_address);
+  const auto managed = simulator_.find_allocation(address);
+  if (managed && managed->is_variable && managed->kind == MemoryKind::kManaged && managed->address == address) {
+    return *managed;
+  }
+  return refuse(Status::kInvalidSymbol);
+}
+
+void Loader::reset(const check::HostStack& caller) {
+  functions_.clear();
+  for (const auto& [image, module] : std::exchange(modules_, {})) {
+    // Host code asks for its managed variables only once, so they cannot wait for their next use.
+    if (module && !image->managed_variables.empty()) modules_.emplace(image, read_module(*image, caller));
+  }
+}
+
+StatusOr<Module*> Loader::read_module(const Image& image, const check::HostStack& caller) {
+  auto ptx = unwrap_fatbin(image.wrapper).and_then([&](std::span<const u8> fatbin) {
+    return extract_ptx(fatbin, simulator_.device().architecture);
+  });
+  if (!ptx) {
+    timeline_.report({cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
+    return refuse(Status::kNoKernelImage);
+  }
+  Module* module = simulator_.load_module(texts_.emplace_back(std::move(ptx->text)), origin_of(*ptx));
+  if (module == nullptr || !bind_managed_variables(image, *module)) return refuse(Status::kInvalidPtx);
+  return module;
+}
+
+StatusOr<Function> Loader::read_function(const Symbol& symbol, const check::HostStack& caller) {
+  const auto module = load(*symbol.image, caller);
+  if (!module) return refuse(module.error());
+  const Kernel* kernel = simulator_.find_kernel(**module, symbol.name, caller);
+  if (kernel == nullptr) return refuse(Status::kInvalidPtx);
+  return Function(symbol.name, *kernel, simulator_.device());
+}
+
+bool Loader::bind_managed_variables(const Image& image, const Module& module) {
+  for (const Image::ManagedVariable& managed : image.managed_variables) {
+    const auto variable = Simulator::find_variable(module, managed.name);
+    if (!variable || variable->kind != MemoryKind::kManaged) {
+      timeline_.report({diag::Gap::Cause::kInvalidInput,
+                        fmt::format("the program registers `{}` as a managed variable, but its PTX does not",
+                                    diag::variable_name(managed.name))});
+      return false;
+    }
+    *managed.host_pointer = reinterpret_cast<void*>(variable->address);
+    timeline_.note_host_visible_memory();
+  }
+  return true;
+}
+
+}  // namespace warpsan::engine

@@ -1,0 +1,49 @@
+// Which operations are ordered after which. This depends only on the program's calls, never on when
+// an operation happened to run.
+//
+// The host has one clock for all its threads. Their own locks and joins are not seen, so a clock for each
+// would find races in every program that hands work from one thread to another.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/operation.h"
+
+namespace warpsan::engine {
+
+class StreamOrder {
+ public:
+  static constexpr u32 kLegacy = 0;
+
+  StreamOrder();
+
+  // A blocking stream is ordered with the legacy default stream, both ways.
+  u32 open(std::string name, bool blocking);
+  void close(u32 stream) { streams_[stream].is_open = false; }
+
+  // What the stream's next operation will be ordered after.
+  check::StreamClock past_of_next(u32 stream) const;
+  // Adds an operation, which is also ordered after `event`.
+  check::Operation append(u32 stream, const check::StreamClock& event = {});
+
+  // What synchronising with the stream, or with the whole device, waits for.
+  check::StreamClock work_of(u32 stream) const;
+  check::StreamClock all_work() const;
+
+  const check::StreamClock& host() const { return host_; }
+  void host_has_seen(const check::StreamClock& work) { host_.join(work); }
+
+ private:
+  struct Stream {
+    std::string name;
+    bool blocking = true;
+    bool is_open = true;
+    check::StreamClock tail;  // its last operation, and that one's past
+  };
+
+  std::vector<Stream> streams_;
+  check::StreamClock host_;
+};
+
+}  // namespace warpsan::engine
