@@ -1,0 +1,1 @@
+warpsan_layer(lower warpsan_diag warpsan_ptx warpsan_isa)

@@ -1,0 +1,143 @@
+// Instructions that compute or move values between registers.
+#include <algorithm>
+
+#include "lower/translate/instructions.h"
+#include "lower/translate/translation.h"
+
+namespace warpsan::lower {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+
+isa::OperandType part_type(isa::OperandType whole, size_t parts) {
+  if (parts == 0 || whole.bits % (8 * parts) != 0) fail_invalid("cannot split {} bits in {}", whole.bits, parts);
+  return {.bits = static_cast<u8>(whole.bits / parts)};
+}
+
+Words pack(Body& body, const std::vector<ptx::Operand>& parts, isa::OperandType whole) {
+  const isa::OperandType type = part_type(whole, parts.size());
+  Words words;
+  for (u32 i = 0; i < parts.size(); ++i) {
+    const Words part = body.read(parts[i], type);
+    if (const u32 position = i * type.bits % 32; position != 0) {
+      words.back() = body.builder.insert(words.back(), part[0], position, type.bits);
+    } else {
+      words.insert(words.end(), part.begin(), part.end());
+    }
+  }
+  return words;
+}
+
+void unpack(Body& body, const std::vector<ptx::Operand>& parts, const Words& words, isa::OperandType whole) {
+  const isa::OperandType type = part_type(whole, parts.size());
+  for (u32 i = 0; i < parts.size(); ++i) {
+    const auto first = words.begin() + i * type.bits / 32;
+    Words part(first, first + type.slots());
+    if (type.bits < 32) part[0] = body.builder.extract(part[0], i * type.bits % 32, type.bits, false);
+    body.write(parts[i], part, type);
+  }
+}
+
+// The high half of the generic addresses of a space, if it has a window of its own.
+std::optional<u32> window_of(Space space) {
+  if (space == Space::kShared) return kSharedWindow;
+  if (space == Space::kLocal) return kLocalWindow;
+  if (space == Space::kParam) return kParamWindow;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void translate_computation(Body& body, Statement& statement) {
+  const ptx::Instruction& instruction = statement.instruction;
+  if (!isa::is_computation(instruction.opcode)) {
+    fail_unsupported("unsupported instruction `{}`", statement.spelling());
+  }
+  if (instruction.operands.empty()) fail_invalid("`{}` has no operands", statement.spelling());
+  const ptx::Operand& first = instruction.operands[0];
+  const std::span<const ptx::Operand> targets =
+      first.kind == Kind::kPair ? std::span(first.elements) : std::span(&first, 1);
+  Graph& graph = body.builder.graph;
+  const u32 index = value_or_fail(graph.decode({.opcode = instruction.opcode,
+                                                .modifiers = instruction.modifiers,
+                                                .result_count = static_cast<u32>(targets.size()),
+                                                .source_count = static_cast<u32>(statement.operand_count() - 1)}));
+  const isa::Computation computation = graph.program.computations[index];  // reading may add more
+
+  Words sources;
+  size_t next_source = 1;
+  for (const isa::OperandType type : computation.sources) {
+    const Words words = type.is_carry ? Words{body.carry_flag()} : body.read(statement.operand(next_source++), type);
+    sources.insert(sources.end(), words.begin(), words.end());
+  }
+  std::vector<Words> places;
+  Words results;
+  for (const isa::OperandType type : computation.results) {
+    places.push_back(type.is_carry ? body.builder.new_registers(1) : body.place_for(targets[places.size()], type));
+    results.insert(results.end(), places.back().begin(), places.back().end());
+  }
+  body.builder.emit(graph.computation(index, std::move(results), std::move(sources)));
+  for (size_t i = 0; i < targets.size(); ++i) body.write(targets[i], places[i], computation.results[i]);
+  if (computation.results.back().is_carry) {
+    const Reg carry = body.carry_flag();
+    const Reg fresh = places.back()[0];
+    body.builder.copy(carry, body.guard == kOne ? fresh : body.builder.compute("selp.b32", {fresh, carry, body.guard}));
+  }
+}
+
+void translate_mov(Body& body, Statement& statement) {
+  const u32 length = statement.take_vector_length();
+  const isa::OperandType type = statement.take_type();
+  statement.finish(2);
+  const ptx::Operand& to = statement.operand(0);
+  const ptx::Operand& from = statement.operand(1);
+  if (length > 1) {
+    std::vector<Words> values;
+    for (const ptx::Operand& element : body.elements(from, length)) {
+      const Words words = body.read(element, type);
+      body.builder.copy(values.emplace_back(body.builder.new_registers(words.size())), words);
+    }
+    const std::vector<ptx::Operand> targets = body.elements(to, length);
+    for (u32 i = 0; i < length; ++i) body.write(targets[i], values[i], type);
+    return;
+  }
+  const Words value = from.kind == Kind::kVector ? pack(body, from.elements, type) : body.read(from, type);
+  if (to.kind == Kind::kVector) return unpack(body, to.elements, value, type);
+  body.write(to, value, type);
+}
+
+void translate_cvta(Body& body, Statement& statement) {
+  const bool from_generic = statement.take("to");
+  const Space space = take_space(statement);
+  const isa::OperandType type = statement.take_type();
+  statement.finish(2);
+  if (type.bits != 64) fail_unsupported("32-bit generic addresses are not supported");
+  Words address = body.read_address(statement.operand(1));
+  // A parameter's address is generic from the start.
+  if (const std::optional<u32> window = window_of(space); window && space != Space::kParam) {
+    address[1] = from_generic ? kZero : body.builder.graph.literal(*window);
+  }
+  body.write(statement.operand(0), address, type);
+}
+
+void translate_isspacep(Body& body, Statement& statement) {
+  const Space space = take_space(statement);
+  statement.finish(2);
+  Builder& builder = body.builder;
+  const Reg high = body.read_address(statement.operand(1))[1];
+  Reg result = kZero;  // constant variables live in global memory
+  if (const std::optional<u32> window = window_of(space)) {
+    result = builder.compute("setp.eq.u32", {high, builder.graph.literal(*window)});
+  } else if (space == Space::kGlobal) {
+    const Reg not_shared = builder.compute("setp.ne.u32", {high, builder.graph.literal(kSharedWindow)});
+    result = builder.compute("setp.ne.and.u32", {high, builder.graph.literal(kLocalWindow), not_shared});
+  }
+  body.write(statement.operand(0), {result}, kPredicate);
+}
+
+void translate_createpolicy(Body& body, Statement& statement) {
+  if (statement.operand_count() == 0) fail_invalid("`createpolicy` has no operands");
+  body.write(statement.operand(0), {kZero, kZero}, kDoubleWord);
+}
+
+}  // namespace warpsan::lower

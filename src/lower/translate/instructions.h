@@ -1,0 +1,40 @@
+// The translation of each family of instructions.
+#pragma once
+
+#include "lower/translate/body.h"
+
+namespace warpsan::lower {
+
+void translate_instruction(Body& body, const ptx::Instruction& instruction);
+
+// data.cpp
+void translate_computation(Body& body, Statement& statement);
+void translate_mov(Body& body, Statement& statement);
+void translate_cvta(Body& body, Statement& statement);
+void translate_isspacep(Body& body, Statement& statement);
+void translate_createpolicy(Body& body, Statement& statement);
+
+// memory.cpp
+Space take_space(Statement& statement);
+void translate_load(Body& body, Statement& statement);
+void translate_store(Body& body, Statement& statement);
+void translate_atomic(Body& body, Statement& statement);
+void translate_fence(Body& body, Statement& statement);
+
+// synchronisation.cpp
+void translate_barrier(Body& body, Statement& statement);
+void translate_shuffle(Body& body, Statement& statement);
+void translate_vote(Body& body, Statement& statement);
+void translate_match(Body& body, Statement& statement);
+void translate_redux(Body& body, Statement& statement);
+void translate_elect(Body& body, Statement& statement);
+void translate_activemask(Body& body, Statement& statement);
+void translate_nanosleep(Body& body, Statement& statement);
+
+// control.cpp
+void translate_branch(Body& body, Statement& statement);
+void translate_indexed_branch(Body& body, Statement& statement);
+void translate_call(Body& body, Statement& statement);
+void translate_stop(Body& body, Statement& statement);
+
+}  // namespace warpsan::lower

@@ -1,0 +1,209 @@
+// Loads, stores, atomics and fences.
+#include <algorithm>
+
+#include "lower/translate/instructions.h"
+
+namespace warpsan::lower {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+
+std::optional<Scope> take_scope(Statement& statement) {
+  return statement.take<Scope>(
+      {{"cta", Scope::kCta}, {"cluster", Scope::kCta}, {"gpu", Scope::kGpu}, {"sys", Scope::kGpu}});
+}
+
+// Takes the modifiers that all memory operations share.
+Access take_access(Statement& statement, Access::Kind kind) {
+  Access access{.kind = kind, .space = take_space(statement)};
+  access.is_volatile = statement.take("volatile");
+  access.order = statement
+                     .take<Order>({{"weak", Order::kWeak},
+                                   {"relaxed", Order::kRelaxed},
+                                   {"acquire", Order::kAcquire},
+                                   {"release", Order::kRelease},
+                                   {"acq_rel", Order::kAcqRel}})
+                     .value_or(access.is_volatile ? Order::kRelaxed : Order::kWeak);
+  access.scope = take_scope(statement).value_or(Scope::kGpu);
+  statement.take("mmio");
+  statement.take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  return access;
+}
+
+// Returns how many operands the hints add.
+size_t take_cache_hints(Statement& statement) {
+  const bool has_policy = statement.take("L2::cache_hint");
+  statement.take_prefixed("L1::");
+  statement.take_prefixed("L2::");
+  return has_policy ? 1 : 0;
+}
+
+void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length) {
+  const u32 bytes = type.bits / 8 * length;
+  if (bytes == 0 || bytes > 16 || length > 4) fail_unsupported("unsupported width in `{}`", statement.spelling());
+  access.element_bytes = std::min(type.bits / 8, 8);
+  access.elements = bytes / access.element_bytes;
+  access.alignment = bytes;
+  access.sign_extends = type.is_signed && type.bits < 32;
+}
+
+const ptx::Operand& base_of(const ptx::Operand& address) {
+  if (address.kind != Kind::kAddress || address.elements.size() != 1) fail_invalid("expected an address");
+  return address.elements[0];
+}
+
+struct Address {
+  Words sources;  // the two halves, then the guard
+  s32 offset = 0;
+};
+
+Address read_address(Body& body, const ptx::Operand& operand, Access& access) {
+  const ptx::Operand& base = base_of(operand);
+  Address address{body.read_address(base), static_cast<s32>(operand.value)};
+  constexpr s64 kLargestOffset = 1 << 30;
+  if (const auto offset = static_cast<s64>(operand.value); offset < -kLargestOffset || offset > kLargestOffset) {
+    address = {body.builder.add(address.sources, operand.value)};
+  }
+  if (access.space == Space::kGeneric) access.space = body.space_of(base);
+  if (access.space == Space::kParam) access.space = Space::kGeneric;
+  if (access.space == Space::kShared || access.space == Space::kLocal) address.sources[kAddressHigh] = kZero;
+  address.sources.push_back(body.guard);
+  return address;
+}
+
+// The words of a parameter that hold `bytes` bytes from `offset` on.
+Words parameter_words(Body& body, const ptx::Operand& parameter, u64 offset, u32 bytes) {
+  const Words& words = body.words_of(parameter);
+  if (offset % bytes != 0 || offset / 4 >= words.size() || offset + bytes > 4 * words.size()) {
+    fail_invalid("the access is misaligned or outside `{}`", body.function.variables[parameter.index].name);
+  }
+  const auto first = words.begin() + static_cast<s64>(offset / 4);
+  return {first, first + divide_up(bytes, 4U)};
+}
+
+void load_parameter(Body& body, const ptx::Operand& address, const std::vector<ptx::Operand>& targets,
+                    isa::OperandType type) {
+  u64 offset = address.value + base_of(address).value;
+  for (const ptx::Operand& target : targets) {
+    Words words = parameter_words(body, base_of(address), offset, type.bits / 8);
+    if (type.bits < 32) words[0] = body.builder.extract(words[0], offset % 4 * 8, type.bits, type.is_signed);
+    body.write(target, words, type);
+    offset += type.bits / 8;
+  }
+}
+
+void store_parameter(Body& body, const ptx::Operand& address, const std::vector<ptx::Operand>& values,
+                     isa::OperandType type) {
+  u64 offset = address.value + base_of(address).value;
+  for (const ptx::Operand& value : values) {
+    const Words words = parameter_words(body, base_of(address), offset, type.bits / 8);
+    if (is_constant(words[0]) || body.guard != kOne) fail_invalid("this parameter cannot be written here");
+    Words fresh = body.read(value, type);
+    if (type.bits < 32) {
+      body.clear_on_entry(words[0]);
+      fresh[0] = body.builder.insert(words[0], fresh[0], offset % 4 * 8, type.bits);
+    }
+    body.builder.copy(words, fresh);
+    offset += type.bits / 8;
+  }
+}
+
+void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+}  // namespace
+
+Space take_space(Statement& statement) {
+  return statement
+      .take<Space>({{"global", Space::kGlobal},
+                    {"shared", Space::kShared},
+                    {"shared::cta", Space::kShared},
+                    {"shared::cluster", Space::kShared},
+                    {"local", Space::kLocal},
+                    {"const", Space::kConst},
+                    {"param", Space::kParam},
+                    {"param::entry", Space::kParam},
+                    {"param::func", Space::kParam}})
+      .value_or(Space::kGeneric);
+}
+
+void translate_load(Body& body, Statement& statement) {
+  Access access = take_access(statement, Access::Kind::kLoad);
+  access.is_read_only = statement.take("nc") || statement.is("ldu");
+  const u32 length = statement.take_vector_length();
+  const isa::OperandType type = statement.take_type();
+  statement.finish(2 + take_cache_hints(statement));
+  set_shape(access, statement, type, length);
+  const std::vector<ptx::Operand> targets = body.elements(statement.operand(0), length);
+  if (body.is_parameter(base_of(statement.operand(1)))) {
+    return load_parameter(body, statement.operand(1), targets, type);
+  }
+
+  const Address address = read_address(body, statement.operand(1), access);
+  std::vector<Words> places;
+  Words results;
+  for (const ptx::Operand& target : targets) append(results, places.emplace_back(body.place_for(target, type)));
+  body.builder.emit(body.builder.graph.memory(Code::kLoad, access, results, address.sources, address.offset));
+  for (u32 i = 0; i < length; ++i) body.write(targets[i], places[i], type);
+}
+
+void translate_store(Body& body, Statement& statement) {
+  Access access = take_access(statement, Access::Kind::kStore);
+  const u32 length = statement.take_vector_length();
+  const isa::OperandType type = statement.take_type();
+  statement.finish(2 + take_cache_hints(statement));
+  set_shape(access, statement, type, length);
+  const std::vector<ptx::Operand> values = body.elements(statement.operand(1), length);
+  if (body.is_parameter(base_of(statement.operand(0)))) {
+    return store_parameter(body, statement.operand(0), values, type);
+  }
+
+  Address address = read_address(body, statement.operand(0), access);
+  for (const ptx::Operand& value : values) append(address.sources, body.read(value, type));
+  body.builder.emit(body.builder.graph.memory(Code::kStore, access, {}, address.sources, address.offset));
+}
+
+void translate_atomic(Body& body, Statement& statement) {
+  Access access = take_access(statement, Access::Kind::kAtomic);
+  const std::string_view operation =
+      statement.take_any({"add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"});
+  access.is_reduction = statement.is("red");
+  access.is_bare = access.order == Order::kWeak && !access.is_reduction;
+  if (access.order == Order::kWeak) access.order = Order::kRelaxed;
+  access.is_cas = operation == "cas";
+  access.adds = operation == "add" || operation == "inc" || operation == "dec";
+  statement.take("noftz");
+  const u32 length = statement.take_vector_length();
+  access.arithmetic = value_or_fail(isa::decode_atomic(operation, statement.take_type_name()));
+  const size_t at = access.is_reduction ? 0 : 1;  // the address, which the values follow
+  statement.finish(at + (access.is_cas ? 3 : 2) + take_cache_hints(statement));
+  const isa::OperandType type = access.arithmetic.type;
+  set_shape(access, statement, type, 1);
+
+  // Each element of a vector is an atomic operation of its own.
+  const Address address = read_address(body, statement.operand(at), access);
+  const std::vector<ptx::Operand> values = body.elements(statement.operand(at + 1), length);
+  std::vector<Words> results;
+  for (u32 i = 0; i < length; ++i) {
+    Words sources = address.sources;
+    append(sources, body.read(values[i], type));
+    if (access.is_cas) append(sources, body.read(statement.operand(at + 2), type));
+    results.push_back(body.builder.new_registers(access.is_reduction ? 0 : type.slots()));
+    access.alignment = access.element_bytes * (i == 0 ? length : 1);
+    const s32 offset = address.offset + static_cast<s32>(i * access.element_bytes);
+    body.builder.emit(body.builder.graph.memory(Code::kAtomic, access, results.back(), sources, offset));
+  }
+  if (access.is_reduction) return;
+  const std::vector<ptx::Operand> targets = body.elements(statement.operand(0), length);
+  for (u32 i = 0; i < length; ++i) body.write(targets[i], results[i], type);
+}
+
+void translate_fence(Body& body, Statement& statement) {
+  const std::string_view order = statement.take_any({"sc", "acq_rel", "acquire", "release"});
+  const std::optional<Scope> scope = statement.take("gl") ? Scope::kGpu : take_scope(statement);
+  statement.finish(0);
+  if (!scope) fail_invalid("`{}` has no scope", statement.spelling());
+  const Fence fence{.scope = *scope, .acquires = order != "release", .releases = order != "acquire"};
+  body.builder.emit(Code::kFence, fence, {}, {});
+}
+
+}  // namespace warpsan::lower
