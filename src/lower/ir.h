@@ -92,7 +92,7 @@ class Graph {
   // For a spelling of our own, such as "and.pred", with one result operand.
   Instruction computation(std::string_view spelling, std::vector<Reg> results, std::vector<Reg> sources,
                           u32 source_operands);
-  Instruction copy(Reg to, Reg from) const { return computation(0, {to}, {from}); }
+  Instruction copy(Reg to, Reg from) const { return computation(kCopyComputation, {to}, {from}); }
   Instruction memory(Code code, const Access& access, std::vector<Reg> results, std::vector<Reg> sources,
                      s32 offset);
 

@@ -19,6 +19,9 @@ using isa::Slot;
 using Pc = u32;  // an index into Program::ops
 inline constexpr u32 kNone = ~u32{0};
 
+// The first of a program's computations copies one slot.
+inline constexpr u32 kCopyComputation = 0;
+
 inline constexpr Slot kZeroSlot = 0;
 inline constexpr Slot kOneSlot = 1;
 
@@ -65,7 +68,7 @@ enum class Code : u8 {
 inline constexpr u32 kAddressLow = 0;
 inline constexpr u32 kAddressHigh = 1;
 inline constexpr u32 kGuard = 2;
-inline constexpr u32 kData = 3;
+inline constexpr u32 kFirstValue = 3;
 
 enum class Special : u8 {
   // These differ between warps or over time.
@@ -133,6 +136,7 @@ struct Access {
   bool is_cas = false;
   bool is_retried = false;      // a CAS in a loop whose exit depends on it
   bool adds = false;            // add, inc or dec
+  bool replaces = false;  // cas, exch, min, max, and or or
   bool is_read_only = false;    // ld.global.nc
   bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
   bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
@@ -198,7 +202,8 @@ struct Collective {
 struct Branch {
   bool negated = false;      // taken by the lanes whose predicate is false
   bool to_dead_end = false;  // the taken side does nothing but return or trap
-  u16 unused = 0;
+  bool retries_cas = false;  // it ends a CAS loop, and so does not count as using the value
+  u8 unused = 0;
 };
 
 struct Op {
@@ -223,11 +228,14 @@ struct Op {
 // nothing that `slice_reads` read has changed, prove that it goes round for ever.
 struct Loop {
   Pc head = 0;
+  Pc last = 0;  // the highest position in it
   Pc site = 0;  // where a report points: the read that it waits on, or else its branch
   u32 parent = kNone;
   bool polls = false;        // its exits depend on a strong read, so another thread may end it
   bool timed = false;        // its exits depend on a clock
+  bool slice_is_timed = false;
   bool has_barrier = false;  // of the block
+  bool has_collective = false;
   Pc hoisted_load = kNone;   // for an empty loop: the load before it that decided whether to enter
   std::vector<Slot> slice;
   std::vector<Pc> slice_reads;  // sorted, as are the next two

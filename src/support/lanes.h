@@ -42,4 +42,29 @@ inline constexpr Lanes kLaneBits = [] {
   return bits;
 }();
 
+// The lanes for which `holds(lane)` is true. It is asked about all 32, so that the loop vectorises.
+template <typename Predicate>
+LaneMask lanes_where(const Predicate& holds) {
+  LaneMask lanes = 0;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) lanes |= kLaneBits[lane] & -static_cast<u32>(holds(lane));
+  return lanes;
+}
+
+inline LaneMask nonzero_lanes(const Lanes& values) {
+  return lanes_where([&](u32 lane) { return values[lane] != 0; });
+}
+
+inline void blend(Lanes& target, const Lanes& source, LaneMask lanes) {
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    const u32 chosen = -static_cast<u32>((lanes & kLaneBits[lane]) != 0);
+    target[lane] ^= (target[lane] ^ source[lane]) & chosen;
+  }
+}
+
+inline Lanes broadcast(u32 value) {
+  Lanes lanes;
+  lanes.fill(value);
+  return lanes;
+}
+
 }  // namespace warpsan

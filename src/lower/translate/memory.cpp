@@ -171,6 +171,7 @@ void translate_atomic(Body& body, Statement& statement) {
   if (access.order == Order::kWeak) access.order = Order::kRelaxed;
   access.is_cas = operation == "cas";
   access.adds = operation == "add" || operation == "inc" || operation == "dec";
+  access.replaces = !access.adds && operation != "xor";
   statement.take("noftz");
   const u32 length = statement.take_vector_length();
   access.arithmetic = value_or_fail(isa::decode_atomic(operation, statement.take_type_name()));

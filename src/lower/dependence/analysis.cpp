@@ -1,0 +1,17 @@
+#include "lower/dependence/classes.h"
+#include "lower/dependence/loops.h"
+
+namespace warpsan::lower {
+
+std::vector<LoopSlice> analyse_dependences(Graph& graph, const Layout& layout) {
+  const Slicer slicer(graph);
+  const Liveness liveness(graph);
+  const Controllers whole_graph = graph_controllers(graph);
+  classify_reads(graph, slicer, whole_graph, layout.cycles);
+  std::vector<LoopSlice> loops;
+  loops.reserve(layout.cycles.size());
+  for (const Cycle& cycle : layout.cycles) loops.push_back(slice_loop(slicer, liveness, whole_graph, cycle));
+  return loops;
+}
+
+}  // namespace warpsan::lower

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "lower/dependence/slicer.h"
+#include "lower/liveness.h"
+#include "lower/passes.h"
+
+namespace warpsan::lower {
+
+// The branches that can leave the cycle.
+std::vector<Node> exits_of(const Slicer& slicer, const Controllers& cycle);
+
+LoopSlice slice_loop(const Slicer& slicer, const Liveness& liveness, const Controllers& whole_graph,
+                     const Cycle& cycle);
+
+}  // namespace warpsan::lower

@@ -1,0 +1,151 @@
+// What the machine tells the checkers: one event for each warp-wide operation that other threads can see,
+// after it has happened. Arithmetic emits none. Checkers judge events, and never change the machine.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lower/program.h"
+#include "machine/region.h"
+#include "support/dim3.h"
+
+namespace warpsan::machine {
+
+using lower::Pc;
+
+// Some lanes of one warp, at one operation.
+struct Where {
+  u32 seat = 0;  // a small number that stands for the block while it is resident
+  u32 warp = 0;
+  u64 block = 0;
+  Pc pc = 0;
+  LaneMask lanes = 0;
+
+  Where with_lanes(LaneMask others) const { return {seat, warp, block, pc, others}; }
+  u32 first_thread() const { return warp * kWarpSize + first_lane(lanes); }
+};
+
+// Valid accesses to one region. They took effect in the order of their lanes.
+struct AccessEvent {
+  Lanes offsets;  // the lanes that take no part repeat the first one's
+  Where where;
+  const lower::Access* access = nullptr;
+  u32 access_index = 0;
+  Region* region = nullptr;
+  u32 begin = 0;  // no lane touches a byte outside this range
+  u32 end = 0;
+  bool is_contiguous = false;  // all 32 lanes, each right after the one before
+  // For each element of a store, the lanes that wrote the defined bytes that were there already.
+  std::array<LaneMask, 4> unchanged{};
+  // For a CAS, the lanes that only read, and the bytes of the first word that each of the others changed.
+  LaneMask failed = 0;
+  std::array<u8, kWarpSize> changed_bytes;
+};
+
+struct InvalidAccess {
+  enum class Reason : u8 { kOutOfBounds, kFreed, kMisaligned, kWrongSpace, kReadOnly, kOverhang };
+
+  Where where;  // one lane
+  const lower::Access* access = nullptr;
+  Reason reason = Reason::kOutOfBounds;
+  lower::Space space = lower::Space::kGlobal;  // that the address was looked up in
+  u64 address = 0;
+  const Object* nearest = nullptr;
+};
+
+// The lanes that met at a warp collective.
+struct CollectiveEvent {
+  Where where;
+  lower::Collective collective;
+  LaneMask named = 0;
+  LaneMask live = 0;
+};
+
+// Lanes of a warp that reached a barrier together.
+struct BarrierPart {
+  Pc pc = 0;
+  LaneMask lanes = 0;
+};
+
+// All of a warp's live lanes have reached a barrier.
+struct BarrierArrival {
+  Where where;
+  lower::Barrier barrier;
+  u32 id = 0;
+  u32 count = 0;  // as given
+  std::span<const BarrierPart> parts;
+};
+
+struct UndefinedUse {
+  enum class Kind : u8 { kBranch, kAddress, kControlOperand, kPrinted };
+
+  Where where;
+  Kind kind = Kind::kBranch;
+  Taint taint;  // of the first lane
+  TaintSource source;
+};
+
+// A wait that ended here, but that nothing promises to end.
+struct FragileWait {
+  enum class Kind : u8 { kOnOwnWarp, kOnLaterBlock, kOnOtherLaunch };
+
+  Where where;  // at the loop's site
+  Kind kind = Kind::kOnOwnWarp;
+};
+
+// Why some lanes of a stuck launch cannot go on.
+struct Wait {
+  enum class Kind : u8 {
+    kSpin,
+    kBarrier,
+    kCollective,
+    kJoin,     // lockstep: for the other side of a branch to get here
+    kStarved,  // lockstep: for the other side of a branch to give up the warp
+  };
+
+  Where where;
+  Kind kind = Kind::kSpin;
+  const lower::Loop* loop = nullptr;
+  const Object* object = nullptr;  // what a spin reads
+  u64 offset = 0;
+  u32 value = 0;
+  u32 barrier = 0;
+  u32 arrived = 0;  // threads, at a barrier
+  u32 expected = 0;
+  LaneMask named = 0;  // at a collective
+  LaneMask missing = 0;
+};
+
+struct Stall {
+  std::vector<Wait> waits;
+  u64 resident_blocks = 0;
+  u64 unstarted_blocks = 0;
+  u64 capacity = 0;  // how many of the launch's blocks an empty device holds
+};
+
+// Each launch has one.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void block_started(u32 seat, u64 block) = 0;
+  virtual void block_finished(u32 seat) = 0;
+  virtual void exited(const Where& where) = 0;
+
+  virtual void accessed(const AccessEvent& event) = 0;
+  virtual void accessed_invalidly(const InvalidAccess& event) = 0;
+  virtual void used_undefined(const UndefinedUse& event) = 0;
+
+  virtual void fenced(const Where& where, lower::Fence fence) = 0;
+  virtual void met(const CollectiveEvent& event) = 0;
+  // Lockstep only: these lanes have been running together, and are about to part.
+  virtual void parting(const Where& where) = 0;
+  // Lockstep only: a barrier was executed while the `absent` lanes were on another side of a branch.
+  virtual void split_barrier(const Where& where, LaneMask absent) = 0;
+  virtual void arrived(const BarrierArrival& event) = 0;
+  virtual void barrier_completed(u32 seat, u32 id) = 0;
+
+  virtual void waited(const FragileWait& event) = 0;
+};
+
+}  // namespace warpsan::machine

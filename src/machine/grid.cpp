@@ -1,0 +1,261 @@
+#include "machine/grid.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "machine/parking.h"
+
+namespace warpsan::machine {
+namespace {
+
+using Outcome = Interpreter::Outcome;
+
+constexpr u64 kMultiprocessorParts = 1 << 20;
+// A block's slice ends after this many yields for each of its warps.
+constexpr u32 kYieldsPerSlice = 16;
+// A yield in a wait counts as this many steps, so that a livelock meets the limit in seconds.
+constexpr u64 kStepsPerWait = 1000;
+constexpr u64 kLaunchCycles = 2000;
+constexpr u64 kGridWorkspaceBytes = 64;
+
+u64 blocks_per_multiprocessor(const Launch& launch) {
+  const u64 shared = u64{launch.program.static_shared_bytes} + launch.config.dynamic_shared_bytes;
+  return std::max(launch.device.model.blocks_per_multiprocessor(launch.config.block.volume(), shared), 1U);
+}
+
+}  // namespace
+
+Grid::Grid(Device& device, LaunchConfig config, Observer& observer, std::function<void(u64)> progress)
+    : launch_(device, std::move(config), observer),
+      interpreter_(launch_),
+      progress_(std::move(progress)),
+      capacity_(blocks_per_multiprocessor(launch_) * device.model.multiprocessors),
+      share_(kMultiprocessorParts / blocks_per_multiprocessor(launch_)),
+      cycles_(device.cycles + kLaunchCycles) {
+  ++device.launches;
+  device.grids.push_back(this);
+  if (launch_.config.cooperative) {  // where cooperative groups keeps the grid's barrier
+    launch_.grid_workspace =
+        device.memory.allocate({.kind = Object::Kind::kVariable, .size = kGridWorkspaceBytes, .name = "grid barrier"}).address;
+  }
+  launch_.fill_constants();
+}
+
+Grid::~Grid() {
+  Device& device = launch_.device;
+  device.occupied -= share_ * resident_.size();
+  std::erase(device.grids, this);
+  if (launch_.grid_workspace != 0) device.memory.free(launch_.grid_workspace, {});
+}
+
+std::unique_ptr<Cta> Grid::new_cta() {
+  auto cta = std::make_unique<Cta>();
+  cta->seat = seats_++;
+  cta->warps = std::vector<Warp>(launch_.thread_ids.size());
+  for (u32 index = 0; index < cta->warps.size(); ++index) {
+    cta->warps[index].index = index;
+    cta->warps[index].values.resize(launch_.program.slot_count);
+  }
+  cta->shared_bytes.resize(launch_.shared_index.size() * lower::kSharedGranule);
+  for (const Object& object : launch_.shared_objects) {
+    cta->shared.emplace_back(object, object.address, object.size, &cta->shared_bytes[object.address]);
+  }
+  return cta;
+}
+
+std::unique_ptr<Cta> Grid::start_block() {
+  if (spare_.empty()) spare_.push_back(new_cta());
+  std::unique_ptr<Cta> cta = std::move(spare_.back());
+  spare_.pop_back();
+  cta->block = next_block_++;
+  cta->live_warps = cta->warps.size();
+  cta->turns = 0;
+  cta->start_cycles = cycles_;
+  cta->barriers = {};
+  std::ranges::fill(cta->shared_bytes, 0);
+  for (Region& region : cta->shared) region.forget_contents();
+  const u32 threads = launch_.config.block.volume();
+  for (Warp& warp : cta->warps) {
+    const LaneMask lanes = low_bits(std::min(threads - warp.index * kWarpSize, kWarpSize));
+    warp.paths.reset(lanes);
+    warp.taints.reset(launch_.program, lanes);
+    for (const lower::Slot slot : launch_.program.unwritten_slots) warp.values[slot] = {};
+    warp.cycles = cycles_;
+    warp.patience = {.passes_left = kPassesPerTurn};
+    warp.spun_on.reset();
+  }
+  launch_.device.occupied += share_;
+  launch_.observer.block_started(cta->seat, cta->block);
+  return cta;
+}
+
+void Grid::retire(std::unique_ptr<Cta> cta) {
+  Device& device = launch_.device;
+  launch_.observer.block_finished(cta->seat);
+  const u64 end = std::ranges::max_element(cta->warps, {}, &Warp::cycles)->cycles;
+  cycles_ += (end - cta->start_cycles) / capacity_;
+  device.cycles = std::max(device.cycles, end + launch_.skipped_cycles);
+  device.occupied -= share_;
+  spare_.push_back(std::move(cta));
+  time_skip_ = 0;
+  progress_(++finished_blocks_);
+}
+
+bool Grid::run_block(Cta& cta, Round& round) {
+  if (cta.is_parked && has_changed_watch(cta)) wake_block(cta);
+  const u32 count = cta.warps.size();
+  for (u32 yields = 0; yields < kYieldsPerSlice * count && cta.live_warps > 0;) {
+    bool ran = false;
+    const u32 first = launch_.device.scheduler.first_warp(cta.block, cta.turns++, count);
+    for (u32 i = first; i < first + count && !cta.is_parked && !launch_.failure; ++i) {
+      const Outcome outcome = interpreter_.run(cta, cta.warps[i < count ? i : i - count]);
+      ran |= outcome != Outcome::kIdle;
+      if (outcome >= Outcome::kYielded) ++yields;
+      if (outcome == Outcome::kYieldedWaiting) {
+        round.waited = true;
+        launch_.steps_since_exit += kStepsPerWait;
+      }
+    }
+    if (!ran) break;
+    round.ran = true;
+    // Lanes that keep parking and waking each other never yield.
+    if (std::ranges::any_of(cta.warps, [](const Warp& warp) { return !warp.watches.empty(); })) ++yields;
+  }
+  return cta.live_warps == 0;
+}
+
+bool Grid::has_room() const {
+  const Device& device = launch_.device;
+  return next_block_ < launch_.config.grid.volume() && resident_.size() < capacity_ &&
+         device.occupied + share_ <= kMultiprocessorParts * device.model.multiprocessors;
+}
+
+bool Grid::is_stuck(const Cta& cta) const {
+  const auto can_run = [&](const Warp& warp) { return interpreter_.can_run(warp); };
+  return (cta.is_parked || std::ranges::none_of(cta.warps, can_run)) && !has_changed_watch(cta);
+}
+
+void Grid::mark_dependent_waits(FragileWait::Kind kind) {
+  for (const auto& cta : resident_) {
+    for_each_watch(*cta, [&](Watch& watch) {
+      if (!watch.is_host_visible) watch.depends_on = kind;
+    });
+  }
+}
+
+// Starts blocks until some stay resident: as many as there are already, if none of those has just ended.
+void Grid::start_blocks(Round& round) {
+  if (!has_room()) return;
+  if (!launch_.config.cooperative && std::ranges::all_of(resident_, [&](const auto& cta) { return is_stuck(*cta); })) {
+    mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
+  }
+  const size_t wanted = resident_.size() + (round.finished ? 1 : std::max<size_t>(resident_.size(), 1));
+  while (resident_.size() < wanted && has_room() && !launch_.failure) {
+    resident_.push_back(start_block());
+    if (!run_block(*resident_.back(), round)) continue;
+    retire(std::move(resident_.back()));
+    resident_.pop_back();
+  }
+}
+
+// Parking holds a loop's writes back. That is sound only while nobody else waits on what it writes.
+bool Grid::wake_writers() {
+  std::unordered_map<const u32*, u32> watchers;
+  for (const Grid* grid : launch_.device.grids) {
+    for (const auto& cta : grid->resident_) {
+      for_each_watch(*cta, [&](const Watch& watch) {
+        for (const Watch::Word& word : watch.reads) ++watchers[word.location];
+      });
+    }
+  }
+  bool woke = false;
+  for (const auto& cta : resident_) {
+    woke |= wake_if(*cta, [&](const Watch& watch) {
+      return watch.could_change([&](const u32* location) {
+        const auto found = watchers.find(location);
+        return found != watchers.end() && found->second > std::ranges::count(watch.reads, location, &Watch::Word::location);
+      });
+    });
+  }
+  return woke;
+}
+
+// Every thread that can run has had its turn, so loops that wait for a clock may see it jump.
+void Grid::let_time_pass() {
+  if (!std::exchange(launch_.waits_on_time, false)) return;
+  constexpr u64 kFirstSkip = 1000;
+  constexpr u64 kLongestSkip = 1 << 28;  // a 32-bit clock must not seem to stand still
+  time_skip_ = std::clamp(time_skip_ + time_skip_ / 4, kFirstSkip, kLongestSkip);
+  launch_.skipped_cycles += time_skip_;
+}
+
+Grid::State Grid::run_rounds() {
+  for (;;) {
+    Round round;
+    for (size_t i = 0; i < resident_.size() && !launch_.failure;) {
+      if (!run_block(*resident_[i], round)) {
+        ++i;
+        continue;
+      }
+      retire(std::move(resident_[i]));
+      resident_.erase(resident_.begin() + static_cast<s64>(i));
+      round.finished = true;
+    }
+    if (!launch_.failure) start_blocks(round);
+
+    const u64 limit = launch_.device.settings.max_steps;
+    if (!launch_.failure && launch_.steps_since_exit > limit) {
+      launch_.failure = {Failure::Kind::kLimit, launch_.last_yield,
+                         fmt::format("no thread ended within {} steps, and no hang could be proved", limit)};
+    }
+    if (launch_.failure) return State::kFailed;
+    if (finished_blocks_ == launch_.config.grid.volume()) return State::kFinished;
+    if (!round.ran) {
+      if (!wake_writers()) return State::kStuck;
+      launch_.steps_since_exit += kStepsPerWait;
+      return State::kYielded;
+    }
+    if (round.finished || has_room()) continue;
+    // A thread that is not stuck may be waiting for what a parked one would write.
+    for (const auto& cta : resident_) {
+      if (round.waited) wake_if(*cta, [](const Watch& watch) { return !watch.varied.empty(); });
+    }
+    let_time_pass();
+    if (round.waited) return State::kYielded;
+  }
+}
+
+Grid::State Grid::run() {
+  Device& device = launch_.device;
+  if (stuck_at_ && *stuck_at_ != device.warp_instructions) mark_dependent_waits(FragileWait::Kind::kOnOtherLaunch);
+  const u64 before = device.warp_instructions;
+  const State state = run_rounds();
+  steps_ += device.warp_instructions - before;
+  stuck_at_.reset();
+  if (state != State::kStuck) return state;
+  stuck_at_ = device.warp_instructions;
+  for (const auto& cta : resident_) for_each_watch(*cta, [](Watch& watch) { watch.depends_on.reset(); });
+  return state;
+}
+
+bool Grid::watches_host_memory() const {
+  bool watches = false;
+  for (const auto& cta : resident_) for_each_watch(*cta, [&](const Watch& watch) { watches |= watch.is_host_visible; });
+  return watches;
+}
+
+void Grid::forget_object(const Object& object) {
+  for (Region*& region : launch_.recent_regions) {
+    if (region != nullptr && region->object == &object) region = nullptr;
+  }
+  for (const auto& cta : resident_) {
+    wake_if(*cta, [](const Watch&) { return true; });
+    for (Warp& warp : cta->warps) {
+      drop_probes(*cta, warp, kAllLanes);
+      warp.spun_on.reset();
+    }
+  }
+}
+
+}  // namespace warpsan::machine

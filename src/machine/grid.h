@@ -1,0 +1,68 @@
+// Runs a launch: starts its blocks in index order, as far as they fit on the device, and shares time among
+// the resident ones. A block runs until it ends, is stuck or has used up its slice. More blocks start only
+// when none is ending, so most launches have one resident block at a time.
+#pragma once
+
+#include <functional>
+
+#include "machine/interpreter.h"
+
+namespace warpsan::machine {
+
+class Grid {
+ public:
+  enum class State : u8 { kFinished, kStuck, kYielded, kFailed };
+
+  // `progress` is told how many blocks have ended, whenever one does.
+  Grid(Device& device, LaunchConfig config, Observer& observer, std::function<void(u64)> progress);
+  ~Grid();
+  Grid(const Grid&) = delete;
+  Grid& operator=(const Grid&) = delete;
+
+  State run();
+
+  u64 steps() const { return steps_; }
+  const Failure& failure() const { return *launch_.failure; }
+  bool watches_host_memory() const;
+  Stall stall();
+  // Memory is about to be freed.
+  void forget_object(const Object& object);
+
+ private:
+  // What happened in one round of the resident blocks.
+  struct Round {
+    bool ran = false;
+    bool finished = false;
+    bool waited = false;
+  };
+
+  State run_rounds();
+  std::unique_ptr<Cta> new_cta();
+  std::unique_ptr<Cta> start_block();
+  // Returns whether the block has ended.
+  bool run_block(Cta& cta, Round& round);
+  void retire(std::unique_ptr<Cta> cta);
+  bool has_room() const;
+  bool is_stuck(const Cta& cta) const;
+  void mark_dependent_waits(FragileWait::Kind kind);
+  void start_blocks(Round& round);
+  bool wake_writers();
+  void let_time_pass();
+
+  Launch launch_;
+  Interpreter interpreter_;
+  std::function<void(u64)> progress_;
+  u64 capacity_;  // of an empty device, in blocks
+  u64 share_;     // of Device::occupied, for each block
+  u64 next_block_ = 0;
+  u64 finished_blocks_ = 0;
+  u32 seats_ = 0;
+  std::vector<std::unique_ptr<Cta>> resident_;
+  std::vector<std::unique_ptr<Cta>> spare_;
+  u64 steps_ = 0;
+  u64 cycles_;  // when the next block starts
+  u64 time_skip_ = 0;
+  std::optional<u64> stuck_at_;  // the device's instruction count when it was last found stuck
+};
+
+}  // namespace warpsan::machine

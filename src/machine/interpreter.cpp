@@ -1,0 +1,225 @@
+#include "machine/interpreter.h"
+
+#include <algorithm>
+
+#include "machine/parking.h"
+
+namespace warpsan::machine {
+namespace {
+
+using lower::Code;
+using lower::Op;
+using lower::Special;
+using State = Path::State;
+
+constexpr u64 kCyclesPerInstruction = 4;
+
+[[gnu::noinline]] void read_special(Step& step, const Op& op) {
+  const Launch& launch = step.launch;
+  const auto special = static_cast<Special>(op.detail);
+  if (special <= Special::kTidZ) {
+    return step.write(op.operands.results[0], launch.thread_ids[step.warp.index][op.detail], step.lanes);
+  }
+  u64 value = step.warp.cycles + launch.skipped_cycles;
+  if (special <= Special::kCtaidZ) {
+    const Dim3 block = launch.config.grid.position_of(step.cta.block);
+    value = special == Special::kCtaidX ? block.x : (special == Special::kCtaidY ? block.y : block.z);
+  }
+  if (special == Special::kWarpId) value = step.warp.index;
+  if (special == Special::kSmId) value = step.cta.block % launch.device.model.multiprocessors;
+  for (u32 i = 0; i < op.result_count; ++i) step.write(op.operands.results[i], broadcast(value >> 32 * i), step.lanes);
+}
+
+[[gnu::noinline]] void diverge(Step& step, const Op& op, LaneMask taken) {
+  Launch& launch = step.launch;
+  if (launch.is_lockstep) launch.observer.parting(step.where());
+  // Lanes that have only to return go first, so that no barrier or collective takes them for live.
+  if (op.as<lower::Branch>().to_dead_end || launch.device.scheduler.taken_side_first(step.pc)) {
+    step.warp.paths.split(taken, op.target, step.pc + 1, op.join);
+  } else {
+    step.warp.paths.split(step.lanes & ~taken, step.pc + 1, op.target, op.join);
+  }
+}
+
+[[gnu::noinline]] void exit_lanes(Step& step) {
+  Warp& warp = step.warp;
+  step.launch.observer.exited(step.where());
+  step.launch.steps_since_exit = 0;
+  if (!warp.probes.empty()) drop_probes(step.cta, warp, step.lanes);
+  warp.paths.exit();
+  if (warp.paths.live() == 0) --step.cta.live_warps;
+  resolve_collectives(step);
+  resolve_barriers(step);
+}
+
+[[gnu::noinline]] void fail(Step& step, const Op& op) {
+  if (op.code == Code::kAssertFail) return fail_assertion(step, op);
+  if (op.code == Code::kTrap) return step.fail(Failure::Kind::kTrap, "");
+  step.fail(Failure::Kind::kUnsupported, step.launch.program.messages[op.detail]);
+}
+
+}  // namespace
+
+// Runs the last path of a warp until it waits, splits, ends or yields.
+struct PathRunner {
+  const Interpreter& interpreter;
+  Step& step;
+  const Op* const ops = step.launch.program.ops.data();
+  u64 steps = 0;
+  LoopOutcome outcome = LoopOutcome::kGoOn;
+
+  template <VectorTarget>
+  static LoopOutcome run(const Interpreter& interpreter, Step& step) {
+    PathRunner runner{interpreter, step};
+    const RegisterTaints& taints = step.warp.taints;
+    for (const Op* op = runner.ops + step.pc; op != nullptr;) {
+      runner.steps += op->weight;
+      if (op->code == Code::kCompute && !taints.any()) [[likely]] {
+        op->compute(step.registers, op->operands);
+        ++op;
+      } else {
+        op = runner.execute(*op);
+      }
+    }
+    runner.count_steps();
+    return runner.outcome;
+  }
+
+  void count_steps() {
+    step.launch.device.warp_instructions += steps;
+    step.launch.steps_since_exit += steps;
+    step.warp.cycles += kCyclesPerInstruction * std::exchange(steps, 0);
+  }
+
+  // These return the next operation, or null if the path stops.
+  const Op* branch(const Op& op) {
+    const auto form = op.as<lower::Branch>();
+    if (!form.retries_cas) step.use(op, 0, step.lanes, UndefinedUse::Kind::kBranch);
+    const LaneMask holds = nonzero_lanes(step.source(op, 0));
+    const LaneMask taken = (form.negated ? ~holds : holds) & step.lanes;
+    if (taken == step.lanes) return ops + op.target;
+    if (taken == 0) return &op + 1;
+    diverge(step, op, taken);
+    return nullptr;
+  }
+
+  const Op* loop_head(const Op& op) {
+    const lower::Loop& loop = step.launch.program.loops[op.detail];
+    Patience& patience = step.warp.patience;
+    const bool is_quiet = !loop.polls && !loop.timed && patience.probing == 0 && step.warp.probes.empty();
+    if (is_quiet && patience.passes_left > 1) {
+      --patience.passes_left;
+      return &op + 1;
+    }
+    count_steps();
+    outcome = pass_loop_head(step, loop);
+    if (outcome == LoopOutcome::kGoOn) return &op + 1;
+    Path& path = step.warp.paths.all.back();
+    path.pc = step.pc + 1;
+    if (outcome == LoopOutcome::kParked) path.state = State::kParked;
+    step.launch.last_yield = step.where();
+    step.launch.last_yield.pc = loop.site;
+    return nullptr;
+  }
+
+  const Op* execute(const Op& op) {
+    step.pc = &op - ops;
+    switch (op.code) {
+      case Code::kCompute: compute_carefully(step, op); break;
+      case Code::kSpecial:
+        count_steps();
+        read_special(step, op);
+        break;
+      case Code::kLoad: interpreter.load_(step, op); break;
+      case Code::kCheckLoad: interpreter.check_load_(step, op); break;
+      case Code::kStore: interpreter.store_(step, op); break;
+      case Code::kAtomic: interpreter.atomic_(step, op); break;
+      case Code::kFence: step.launch.observer.fenced(step.where(), op.as<lower::Fence>()); break;
+      case Code::kBarrier: reach_barrier(step, op); return nullptr;
+      case Code::kCollective: return interpreter.collective_(step, op) ? &op + 1 : nullptr;
+      case Code::kActiveMask: step.write(op.operands.results[0], broadcast(step.lanes), step.lanes); break;
+      case Code::kEnterFrame: enter_frame(step, op); return step.launch.failure ? nullptr : &op + 1;
+      case Code::kPrintf: print(step, op); break;
+      case Code::kSleep: step.warp.cycles += std::min(step.source(op, 0)[first_lane(step.lanes)], kLongestSleep); break;
+      case Code::kJoin:
+        if (!step.warp.paths.is_heading_for(step.pc)) break;
+        step.warp.paths.arrive_at_join();
+        return nullptr;
+      case Code::kLoopHead: return loop_head(op);
+      case Code::kJump: return ops + op.target;
+      case Code::kBranch: return branch(op);
+      case Code::kExit: exit_lanes(step); return nullptr;
+      case Code::kTrap:
+      case Code::kAssertFail:
+      case Code::kUnsupported: fail(step, op); return nullptr;
+    }
+    return &op + 1;
+  }
+
+  static constexpr u32 kLongestSleep = 1'000'000;  // PTX ISA, "nanosleep"
+};
+
+Interpreter::Interpreter(Launch& launch)
+    : launch_(launch),
+      load_(memory_handler(Code::kLoad, launch.device.settings.vector_target)),
+      check_load_(memory_handler(Code::kCheckLoad, launch.device.settings.vector_target)),
+      store_(memory_handler(Code::kStore, launch.device.settings.vector_target)),
+      atomic_(memory_handler(Code::kAtomic, launch.device.settings.vector_target)),
+      collective_(collective_handler(launch.device.settings.vector_target)),
+      run_path_(Vectorised<PathRunner, LoopOutcome(const Interpreter&, Step&)>::pick(launch.device.settings.vector_target)) {}
+
+bool Interpreter::can_run(const Warp& warp) const {
+  const Paths& paths = warp.paths;
+  if (paths.all.empty()) return false;
+  if (paths.all.back().state == State::kReady) return true;
+  // In lockstep a stuck path keeps the warp. One at a barrier without the others has been reported, and
+  // lets them catch up.
+  if (launch_.is_lockstep && paths.lanes_in(State::kParked) != 0) return false;
+  return paths.lanes_in(State::kReady) != 0 || paths.joined_lanes() != 0;
+}
+
+bool Interpreter::choose_path(Warp& warp) const {
+  std::vector<Path>& all = warp.paths.all;
+  if (!can_run(warp)) return false;
+  if (all.back().state == State::kReady) return true;
+  const auto ready = std::find_if(all.rbegin(), all.rend(), [](const Path& path) { return path.state == State::kReady; });
+  if (ready == all.rend()) return warp.paths.break_joins();
+  std::rotate(ready.base() - 1, ready.base(), all.end());
+  return true;
+}
+
+void Interpreter::yield(Warp& warp) const {
+  if (launch_.is_lockstep) return;
+  Paths& paths = warp.paths;
+  paths.send_to_back();
+  // Independent scheduling is fair to the lanes at joins too, but hardware keeps a warp together if it can.
+  constexpr u32 kYieldsBeforeBreaking = 16;
+  u32& yields = warp.patience.divergent_yields;
+  yields = paths.joined_lanes() == 0 ? 0 : yields + 1;
+  if (yields >= kYieldsBeforeBreaking) paths.break_joins();
+  paths.merge();
+}
+
+Interpreter::Outcome Interpreter::run(Cta& cta, Warp& warp) {
+  if (!warp.watches.empty() || warp.spun_on) wake_for_others(launch_, cta, warp);
+  Outcome result = Outcome::kIdle;
+  Step step = step_in(launch_, cta, warp);
+  while (!launch_.failure && choose_path(warp)) {
+    const Path& path = warp.paths.all.back();
+    step.pc = path.pc;
+    step.lanes = path.lanes;
+    step.registers.keep = warp.paths.live() & ~path.lanes;
+    if ((path.lanes & ~warp.idle) != 0) ++cta.unrest;
+    const LaneMask ran = step.lanes;
+    const LoopOutcome outcome = run_path_(*this, step);
+    if (!warp.watches.empty() || warp.spun_on) wake_for_own_warp(launch_, cta, warp, ran);
+    if (outcome == LoopOutcome::kYielded || outcome == LoopOutcome::kYieldedWaiting) {
+      yield(warp);
+      return outcome == LoopOutcome::kYielded ? Outcome::kYielded : Outcome::kYieldedWaiting;
+    }
+    result = Outcome::kBlocked;
+  }
+  return result;
+}
+
+}  // namespace warpsan::machine

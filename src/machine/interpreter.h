@@ -1,0 +1,37 @@
+// Runs one warp: chooses among its paths, and executes a path's operations for all its lanes at once.
+#pragma once
+
+#include "machine/ops/ops.h"
+
+namespace warpsan::machine {
+
+class Interpreter {
+ public:
+  enum class Outcome : u8 {
+    kIdle,     // it had nothing to run
+    kBlocked,  // or finished, or the launch has failed
+    kYielded,
+    kYieldedWaiting,
+  };
+
+  explicit Interpreter(Launch& launch);
+
+  Outcome run(Cta& cta, Warp& warp);
+  bool can_run(const Warp& warp) const;
+
+ private:
+  bool choose_path(Warp& warp) const;
+  void yield(Warp& warp) const;
+
+  Launch& launch_;
+  Handler* load_;
+  Handler* check_load_;
+  Handler* store_;
+  Handler* atomic_;
+  CollectiveHandler* collective_;
+  LoopOutcome (*run_path_)(const Interpreter&, Step&);
+
+  friend struct PathRunner;
+};
+
+}  // namespace warpsan::machine

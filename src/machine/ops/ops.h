@@ -1,0 +1,44 @@
+// What each kind of operation does to the running path.
+#pragma once
+
+#include "machine/state.h"
+
+namespace warpsan::machine {
+
+// spread.cpp: a computation while some register is tainted.
+void compute_carefully(Step& step, const lower::Op& op);
+// The undefined bits of a result, given those of the operands merged.
+u64 spread_bits(isa::Spread spread, u64 undefined);
+
+// memory.cpp: kLoad, kCheckLoad, kStore and kAtomic.
+Handler* memory_handler(lower::Code code, VectorTarget target);
+
+// local_memory.cpp
+void enter_frame(Step& step, const lower::Op& op);
+
+// collectives.cpp. Returns whether all the lanes can go on; otherwise the path waits.
+using CollectiveHandler = bool(Step&, const lower::Op&);
+CollectiveHandler* collective_handler(VectorTarget target);
+// Completes the collectives whose lanes are all there now.
+void resolve_collectives(Step& step);
+
+// barriers.cpp
+void reach_barrier(Step& step, const lower::Op& op);
+// Completes the arrivals and phases that were waiting for lanes that have just exited.
+void resolve_barriers(Step& step);
+
+// printf.cpp
+void print(Step& step, const lower::Op& op);
+void fail_assertion(Step& step, const lower::Op& op);
+
+// loops.cpp
+enum class LoopOutcome : u8 { kGoOn, kParked, kYielded, kYieldedWaiting };
+inline constexpr u32 kPassesPerTurn = 4096;
+LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop);
+// The running lanes have met other lanes at a barrier or a collective.
+void note_cooperation(Warp& warp, LaneMask lanes);
+// Forgets the probes of loops that the running lanes have left.
+void drop_departed_probes(Step& step);
+void drop_probes(Cta& cta, Warp& warp, LaneMask lanes);
+
+}  // namespace warpsan::machine

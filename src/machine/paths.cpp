@@ -1,0 +1,97 @@
+#include "machine/paths.h"
+
+#include <algorithm>
+
+namespace warpsan::machine {
+
+void Paths::reset(LaneMask lanes) {
+  all.assign(1, {.lanes = lanes});
+  joins_.clear();
+  live_ = lanes;
+}
+
+LaneMask Paths::lanes_in(Path::State state) const {
+  LaneMask lanes = 0;
+  for (const Path& path : all) lanes |= path.state == state ? path.lanes : 0;
+  return lanes;
+}
+
+LaneMask Paths::joined_lanes() const {
+  LaneMask lanes = 0;
+  for (const Join& join : joins_) lanes |= join.arrived;
+  return lanes;
+}
+
+void Paths::split(LaneMask first, Pc first_pc, Pc other_pc, Pc join) {
+  Path& path = all.back();
+  if (join != kNone && !is_heading_for(join)) {
+    auto free = std::ranges::find(joins_, 0, &Join::lanes);
+    if (free == joins_.end()) free = joins_.emplace(free);
+    *free = {.pc = join, .lanes = path.lanes, .parent = path.join};
+    path.join = free - joins_.begin();
+  }
+  path.lanes &= ~first;
+  path.pc = other_pc;
+  all.push_back({.pc = first_pc, .lanes = first, .join = path.join});
+}
+
+void Paths::release(Join& join) {
+  all.push_back({.pc = join.pc, .lanes = join.arrived, .join = join.parent});
+  join.lanes &= ~std::exchange(join.arrived, 0);
+}
+
+void Paths::arrive_at_join() {
+  Join& join = joins_[all.back().join];
+  join.arrived |= all.back().lanes;
+  all.pop_back();
+  if (join.arrived == join.lanes) release(join);
+}
+
+void Paths::exit() {
+  live_ &= ~all.back().lanes;
+  all.pop_back();
+  for (Join& join : joins_) {
+    join.lanes &= live_;
+    if (join.arrived != 0 && join.arrived == join.lanes) release(join);
+  }
+}
+
+void Paths::send_to_back() { std::rotate(all.begin(), all.end() - 1, all.end()); }
+
+bool Paths::break_joins() {
+  const size_t before = all.size();
+  for (Join& join : joins_) {
+    if (join.arrived != 0) release(join);
+  }
+  return all.size() > before;
+}
+
+void Paths::advance(LaneMask lanes) {
+  for (size_t i = 0; i < all.size() && lanes != 0; ++i) {
+    const Path path = all[i];
+    const Path moved{.pc = path.pc + 1, .lanes = path.lanes & lanes, .join = path.join};
+    lanes &= ~path.lanes;
+    if (moved.lanes == path.lanes) {
+      all[i] = moved;
+    } else if (moved.lanes != 0) {
+      all[i].lanes &= ~moved.lanes;
+      all.push_back(moved);
+    }
+  }
+  merge();
+}
+
+void Paths::merge() {
+  if (all.size() < 2) return;
+  for (auto later = all.begin(); later != all.end(); ++later) {
+    if (later->state != Path::State::kReady) continue;
+    for (auto earlier = all.begin(); earlier != later; ++earlier) {
+      if (earlier->state == Path::State::kReady && earlier->pc == later->pc && earlier->join == later->join) {
+        later->lanes |= std::exchange(earlier->lanes, 0);
+      }
+    }
+  }
+  std::erase_if(all, [](const Path& path) { return path.lanes == 0; });
+}
+
+}  // namespace warpsan::machine

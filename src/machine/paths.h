@@ -1,0 +1,73 @@
+// Where each lane of a warp is.
+//
+// Lanes that run together form a path. A divergent branch splits one in two, and both sides then wait for
+// each other at the branch's post-dominator. Under lockstep only the newest path may run, which makes this
+// the reconvergence stack; under independent scheduling any may, and lanes may leave a join early.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "machine/probe.h"
+
+namespace warpsan::machine {
+
+using lower::kNone;
+using lower::Pc;
+
+struct Path {
+  enum class State : u8 {
+    kReady,
+    kParked,
+    kAtCollective,
+    kAtBarrier,  // waits for the rest of its warp
+    kInBarrier,  // waits for other warps
+  };
+
+  Pc pc = 0;
+  LaneMask lanes = 0;
+  u32 join = kNone;  // the innermost one that it is heading for
+  State state = State::kReady;
+  u8 barrier = 0;
+};
+
+struct Join {
+  Pc pc = 0;
+  LaneMask lanes = 0;  // 0 if the entry is free
+  LaneMask arrived = 0;
+  u32 parent = kNone;
+};
+
+class Paths {
+ public:
+  void reset(LaneMask lanes);
+
+  std::vector<Path> all;  // the last has priority
+
+  LaneMask live() const { return live_; }
+  const std::vector<Join>& joins() const { return joins_; }
+  LaneMask lanes_in(Path::State state) const;
+  LaneMask joined_lanes() const;
+
+  // These act on the last path, which is the one that runs. `first` runs before the remaining lanes.
+  void split(LaneMask first, Pc first_pc, Pc other_pc, Pc join);
+  bool is_heading_for(Pc pc) const { return all.back().join != kNone && joins_[all.back().join].pc == pc; }
+  void arrive_at_join();
+  void exit();
+  void send_to_back();
+
+  // Lets the lanes that wait at joins go on without the others. Returns whether there were any.
+  bool break_joins();
+  // Moves these waiting lanes on to their next operation.
+  void advance(LaneMask lanes);
+  // Unites the ready paths that are at the same place.
+  void merge();
+
+ private:
+  void release(Join& join);
+
+  std::vector<Join> joins_;
+  LaneMask live_ = 0;
+};
+
+}  // namespace warpsan::machine

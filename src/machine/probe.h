@@ -1,0 +1,103 @@
+// The proof that some lanes are stuck in a loop.
+//
+// A probe copies the loop's slice registers at its head, and notes the words that the loop then touches. If
+// the lanes come back with the same registers, and the words that the slice read are as they were, they will
+// go round for ever unless another thread changes one. A Watch keeps those words while the lanes are parked.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "machine/events.h"
+
+namespace warpsan::machine {
+
+struct Watch {
+  struct Word {
+    const u32* location = nullptr;
+    u32 value = 0;
+
+    bool has_changed() const { return __atomic_load_n(location, __ATOMIC_RELAXED) != value; }
+  };
+
+  const lower::Loop* loop = nullptr;
+  LaneMask lanes = 0;
+  std::vector<Word> reads;
+  // What parking holds back: values that the loop would write again, if `inputs` are unchanged, and words
+  // to which it would write something new each time.
+  std::vector<Word> writes;
+  std::vector<Word> inputs;
+  std::vector<const u32*> varied;
+  bool is_host_visible = false;
+  // Set once every resident thread has been stuck, so that only this could end the wait.
+  std::optional<FragileWait::Kind> depends_on;
+  // The first word that the loop's site read.
+  const Object* object = nullptr;
+  u64 offset = 0;
+  u32 value = 0;
+
+  bool has_changed() const;
+  // Whether running the loop again could change a word that matters.
+  bool could_change(const std::function<bool(const u32*)>& matters) const;
+};
+
+class Probe {
+ public:
+  Probe(const lower::Loop& loop, LaneMask lanes, const isa::Registers& registers);
+
+  const lower::Loop& loop() const { return *loop_; }
+  LaneMask lanes() const { return lanes_; }
+
+  // Around each access. `region` is null for local memory.
+  void before_access(const lower::Access& access, const u32* location, const Region* region, u32 offset);
+  void after_write(const u32* location);
+
+  // At the loop's head. The registers may repeat only every few passes, so the copy is kept for twice as
+  // many passes each time that it fails (Brent's method).
+  bool repeats(const isa::Registers& registers);
+  bool is_between_copies() const { return passes_ == 0; }
+  bool memory_is_unchanged() const;
+  Watch watch() const;
+
+  // The lanes met others at a barrier or a collective, so they are stuck only if their whole block is.
+  bool cooperates = false;
+  bool is_idle = false;
+  // How often it has repeated since the block's unrest had this value.
+  u32 calm_repeats = 0;
+  u64 unrest = 0;
+
+ private:
+  struct Word {
+    u32 first = 0;
+    u32 latest = 0;
+    bool decides = false;  // the slice read it
+    bool is_input = false;
+    bool is_written = false;
+    bool is_unsteady = false;
+    bool is_transient = false;  // it has had another value in between
+    bool is_disturbed = false;  // by another thread
+    bool is_local = false;
+  };
+
+  void take_copy(const isa::Registers& registers);
+  bool same(const std::vector<lower::Slot>& slots, size_t first, const isa::Registers& registers) const;
+  bool is_disturbed() const;
+  bool is_stuck(const isa::Registers& registers);
+
+  const lower::Loop* loop_;
+  LaneMask lanes_;
+  std::vector<Lanes> copy_;  // the slice, then the value slots
+  std::unordered_map<const u32*, Word> words_;
+  u32 passes_ = 0;
+  u32 span_ = 1;
+  bool overflowed_ = false;
+  bool is_steady_ = false;
+  bool is_host_visible_ = false;
+  const Object* object_ = nullptr;
+  u64 offset_ = 0;
+  u32 value_ = 0;
+};
+
+}  // namespace warpsan::machine

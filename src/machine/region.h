@@ -1,0 +1,78 @@
+// Memory that threads can share: its bytes, and which of them are defined.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "machine/taint.h"
+#include "support/zeroed.h"
+
+namespace warpsan::machine {
+
+// An allocation or a variable. It outlives its memory, so that reports can name it.
+struct Object {
+  enum class Kind : u8 { kDevice, kPinned, kManaged, kVariable, kConstant, kShared, kParameters };
+
+  Kind kind = Kind::kDevice;
+  u64 address = 0;  // within its space
+  u64 size = 0;
+  std::string name;  // a variable's, as declared; or the call that allocated it
+  std::function<diag::Stack()> allocated_at;
+  std::function<diag::Stack()> freed_at;
+  bool is_freed = false;
+  bool is_dynamic = false;  // shared memory whose size comes with the launch
+
+  bool is_allocation() const { return kind <= Kind::kManaged; }
+  bool is_host_visible() const { return kind == Kind::kPinned || kind == Kind::kManaged; }
+};
+
+// What a checker remembers about a region. It goes when the region does.
+struct RegionNotes {
+  virtual ~RegionNotes() = default;
+};
+
+// An object, or a piece of one that is large: no region crosses a multiple of 2 GB.
+class Region {
+ public:
+  static constexpr u64 kLargest = u64{1} << 31;
+
+  // `bytes` has room for whole words.
+  Region(const Object& owner, u64 first_address, u32 length, u8* bytes);
+
+  const Object* object;
+  u64 address;
+  u32 size;
+  u8* data;
+  std::unique_ptr<RegionNotes> notes;
+
+  bool is_shared() const { return object->kind == Object::Kind::kShared; }
+  u64 offset_in_object(u32 offset) const { return address - object->address + offset; }
+
+  bool is_all_defined() const { return incomplete_words_ == 0; }
+  bool is_word_defined(u32 offset) const { return states_.get()[offset / 4] == kDefined; }
+  bool is_range_defined(u32 offset, u32 bytes) const;
+  // For up to four bytes within one word, in the low bits. The source is 0 if they were never written.
+  Taint taint(u32 offset, u32 bytes) const;
+  void set_taint(u32 offset, u32 bytes, Taint taint);
+  void define_word(u32 offset) {
+    u8& state = states_.get()[offset / 4];
+    if (state > kDefined) stored_taints_.erase(offset / 4);
+    incomplete_words_ -= state != kDefined ? 1 : 0;
+    state = kDefined;
+  }
+  void define_range(u32 offset, u32 bytes);
+  void forget_contents();
+
+ private:
+  // A word's state has a bit for each byte that has been written, and one for an entry in stored_taints_.
+  static constexpr u8 kDefined = 0xF;
+  static constexpr u8 kHasStoredTaint = 0x10;
+
+  Zeroed<u8> states_;
+  u32 incomplete_words_ = 0;
+  std::unordered_map<u32, Taint> stored_taints_;
+};
+
+}  // namespace warpsan::machine

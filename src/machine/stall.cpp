@@ -1,0 +1,86 @@
+// Describes where the threads of a stuck launch are.
+#include <algorithm>
+
+#include "machine/grid.h"
+
+namespace warpsan::machine {
+namespace {
+
+using State = Path::State;
+
+Wait spin_wait(Where where, const Watch& watch) {
+  where.pc = watch.loop->site;
+  where.lanes = watch.lanes;
+  return {.where = where,
+          .kind = Wait::Kind::kSpin,
+          .loop = watch.loop,
+          .object = watch.object,
+          .offset = watch.offset,
+          .value = watch.value};
+}
+
+Wait barrier_wait(const Cta& cta, Where where, u32 id) {
+  const BarrierState& state = cta.barriers[id];
+  Wait wait{.where = where, .kind = Wait::Kind::kBarrier, .barrier = id};
+  for (const Warp& warp : cta.warps) {
+    wait.expected += lane_count(warp.paths.live());
+    for (const Path& path : warp.paths.all) {
+      if (path.state >= State::kAtBarrier && path.barrier == id) wait.arrived += lane_count(path.lanes);
+    }
+  }
+  if (state.needed != 0) {
+    wait.arrived = state.arrivals * kWarpSize;
+    wait.expected = state.needed * kWarpSize;
+  }
+  return wait;
+}
+
+void add_collective_waits(const Step& step, Where where, std::vector<Wait>& waits) {
+  const Lanes& masks = step.source(step.launch.program.ops[where.pc], 0);
+  for (LaneMask rest = where.lanes; rest != 0;) {
+    const LaneMask named = masks[first_lane(rest)];
+    const LaneMask same = rest & lanes_where([&](u32 lane) { return masks[lane] == named; });
+    waits.push_back({.where = where.with_lanes(same),
+                     .kind = Wait::Kind::kCollective,
+                     .named = named,
+                     .missing = named & step.warp.paths.live() & ~same});
+    rest &= ~same;
+  }
+}
+
+void add_waits(const Step& step, std::vector<Wait>& waits) {
+  const Warp& warp = step.warp;
+  Where where = step.where();
+  for (const Watch& watch : warp.watches) waits.push_back(spin_wait(where, watch));
+  for (const Probe& probe : warp.probes) {
+    if (probe.is_idle && step.cta.is_parked) waits.push_back(spin_wait(where, probe.watch()));
+  }
+  const LaneMask idle = step.cta.is_parked ? warp.idle : 0;
+  for (const Path& path : warp.paths.all) {
+    where.pc = path.pc;
+    where.lanes = path.lanes & ~idle;
+    if (where.lanes == 0) continue;
+    if (path.state >= State::kAtBarrier) waits.push_back(barrier_wait(step.cta, where, path.barrier));
+    if (path.state == State::kAtCollective) add_collective_waits(step, where, waits);
+    if (path.state == State::kReady) waits.push_back({.where = where, .kind = Wait::Kind::kStarved});
+  }
+  for (const Join& join : warp.paths.joins()) {
+    where.pc = join.pc;
+    where.lanes = join.arrived & ~idle;
+    if (where.lanes != 0) waits.push_back({.where = where, .kind = Wait::Kind::kJoin});
+  }
+}
+
+}  // namespace
+
+Stall Grid::stall() {
+  Stall stall{.resident_blocks = resident_.size(),
+              .unstarted_blocks = launch_.config.grid.volume() - next_block_,
+              .capacity = capacity_};
+  for (const auto& cta : resident_) {
+    for (Warp& warp : cta->warps) add_waits(step_in(launch_, *cta, warp), stall.waits);
+  }
+  return stall;
+}
+
+}  // namespace warpsan::machine

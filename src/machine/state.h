@@ -1,0 +1,178 @@
+// The state of the device, of a launch, of a resident block and of a warp.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "machine/device.h"
+#include "machine/events.h"
+#include "machine/global_memory.h"
+#include "machine/paths.h"
+#include "machine/scheduler.h"
+#include "support/settings.h"
+
+namespace warpsan::machine {
+
+class Grid;
+
+struct Device {
+  explicit Device(const Settings& chosen) : settings(chosen), scheduler(chosen.seed) {}
+
+  Settings settings;
+  DeviceModel model;
+  Scheduler scheduler;
+  GlobalMemory memory;
+  TaintSources taint_sources;
+  std::vector<Grid*> grids;  // that have started and not ended
+  u64 occupied = 0;          // in parts of a multiprocessor
+  u64 launches = 0;
+  u64 warp_instructions = 0;
+  u64 cycles = 0;  // of virtual time; one takes a nanosecond
+  std::string output;
+  // A kernel's shared variables, for each size of dynamic shared memory that it has been launched with.
+  std::map<std::pair<const lower::Program*, u32>, std::vector<Object>> shared_objects;
+};
+
+// The same word of each lane's local memory.
+struct LocalWord {
+  Lanes values{};
+  LaneTaints taints;
+  LaneMask valid = 0;  // the lanes for which it is in a frame
+};
+
+// How long a warp has been going round loops.
+struct Patience {
+  u32 passes_left = 0;  // until it yields
+  u32 polling = 0;      // rises with each pass through a loop that waits
+  LaneMask polling_lanes = 0;
+  u32 probing = 0;  // for this many more passes, every loop is probed
+  u32 turns = 0;    // that it has used up
+  u32 divergent_yields = 0;
+};
+
+struct Warp {
+  u32 index = 0;
+  Paths paths;
+  std::vector<Lanes> values;
+  RegisterTaints taints;
+  std::deque<LocalWord> local;  // watches point into it
+  u64 cycles = 0;
+
+  Patience patience;
+  std::vector<Probe> probes;
+  LaneMask idle = 0;           // the lanes of idle probes
+  std::vector<Watch> watches;  // one for each parked path
+  // What some lanes spun on without being stuck, while others of this warp stood by.
+  std::optional<Watch> spun_on;
+};
+
+struct BarrierState {
+  u32 warps = 0;   // a bit for each that has arrived
+  u32 arrivals = 0;
+  u32 needed = 0;  // arrivals; 0 for every warp that has not exited
+  u32 threads = 0;
+  u32 votes = 0;
+  Taint taint;
+};
+
+inline constexpr u32 kBarrierCount = 16;
+
+struct Cta {
+  u32 seat = 0;
+  u64 block = 0;
+  std::vector<Warp> warps;
+  u32 live_warps = 0;
+  u64 turns = 0;
+  u64 start_cycles = 0;
+  std::vector<u8> shared_bytes;
+  std::vector<Region> shared;
+  std::array<BarrierState, kBarrierCount> barriers;
+
+  // Counts the times that lanes ran without being known to idle in a loop.
+  u64 unrest = 0;
+  bool is_parked = false;
+  std::vector<Watch> idle_watches;  // while the whole block is parked
+};
+
+struct LaunchConfig {
+  const lower::Program* program = nullptr;
+  Dim3 grid;
+  Dim3 block;
+  u32 dynamic_shared_bytes = 0;
+  bool cooperative = false;
+  std::vector<u8> parameters;
+};
+
+// Why a launch ended early.
+struct Failure {
+  enum class Kind : u8 { kTrap, kAssertion, kUnsupported, kLimit };
+
+  Kind kind = Kind::kTrap;
+  Where where;
+  std::string message;
+};
+
+struct Step;
+using Handler = void(Step&, const lower::Op&);
+
+// What all the blocks of a launch share.
+struct Launch {
+  Launch(Device& owner, LaunchConfig request, Observer& watcher);
+
+  Device& device;
+  LaunchConfig config;
+  const lower::Program& program;
+  Observer& observer;
+  bool is_lockstep;
+  u64 grid_workspace = 0;
+  std::vector<Lanes> constants;
+  std::vector<std::array<Lanes, 3>> thread_ids;  // by warp
+  Object parameter_object;
+  std::optional<Region> parameters;
+  const std::vector<Object>& shared_objects;
+  std::vector<u16> shared_index;  // for each granule, the last object that starts at or before it
+  std::vector<Region*> recent_regions;  // by access
+
+  u64 skipped_cycles = 0;  // by which time has jumped for loops that wait on it
+  u64 steps_since_exit = 0;
+  bool waits_on_time = false;
+  Where last_yield;
+  std::optional<Failure> failure;
+
+  void fill_constants();
+};
+
+// A path as it runs.
+struct Step {
+  Launch& launch;
+  Cta& cta;
+  Warp& warp;
+  isa::Registers registers;
+  LaneMask lanes = 0;
+  Pc pc = 0;
+
+  Where where() const { return {cta.seat, warp.index, cta.block, pc, lanes}; }
+  const Lanes& source(const lower::Op& op, u32 index) const { return registers.read(op.operands.sources[index]); }
+  const LaneTaints& source_taints(const lower::Op& op, u32 index) const {
+    return warp.taints[op.operands.sources[index]];
+  }
+
+  void write(lower::Slot slot, const Lanes& value, LaneMask written) {
+    blend(warp.values[slot], value, written);
+    if (warp.taints.any()) warp.taints.clear(slot, written);
+  }
+
+  // Tells the observer if a source is undefined in one of these lanes.
+  void use(const lower::Op& op, u32 index, LaneMask used, UndefinedUse::Kind kind) const {
+    if (warp.taints.any() && (source_taints(op, index).lanes() & used) != 0) {
+      report_use(source_taints(op, index), used, kind);
+    }
+  }
+  void report_use(const LaneTaints& taints, LaneMask used, UndefinedUse::Kind kind) const;
+  void fail(Failure::Kind kind, std::string message) const;
+};
+
+// A step for no lanes yet.
+Step step_in(Launch& launch, Cta& cta, Warp& warp);
+
+}  // namespace warpsan::machine

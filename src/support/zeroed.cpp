@@ -1,0 +1,35 @@
+#include "support/zeroed.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+namespace warpsan {
+
+void FreeZeroed::operator()(void* memory) const {
+  if (mapped_bytes == 0) return std::free(memory);
+  munmap(memory, mapped_bytes);
+}
+
+Zeroed<u8> map_zeroed(size_t bytes, u64 address) {
+  bytes = std::max<size_t>(bytes, 1);
+  void* memory = mmap(reinterpret_cast<void*>(address), bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  // Huge pages save faults, but would make sparse use of a very large array expensive.
+  constexpr size_t kLargestDense = size_t{1} << 30;
+  if (bytes <= kLargestDense) madvise(memory, bytes, MADV_HUGEPAGE);
+  return {static_cast<u8*>(memory), {bytes}};
+}
+
+Zeroed<u8> allocate_zeroed(size_t bytes) {
+  constexpr size_t kSmallestMapped = size_t{1} << 20;
+  if (bytes >= kSmallestMapped) return map_zeroed(bytes, 0);
+  void* memory = std::calloc(std::max<size_t>(bytes, 1), 1);
+  if (memory == nullptr) throw std::bad_alloc();
+  return {static_cast<u8*>(memory), {}};
+}
+
+}  // namespace warpsan

@@ -1,0 +1,30 @@
+// Zero-filled memory that costs nothing until it is touched.
+#pragma once
+
+#include <memory>
+
+#include "support/integers.h"
+
+namespace warpsan {
+
+struct FreeZeroed {
+  size_t mapped_bytes = 0;  // 0 if it came from the heap
+
+  void operator()(void* memory) const;
+};
+
+template <typename T>
+using Zeroed = std::unique_ptr<T, FreeZeroed>;
+
+// Whole pages, at `address` if that is free. Throws std::bad_alloc, as does the next.
+Zeroed<u8> map_zeroed(size_t bytes, u64 address);
+Zeroed<u8> allocate_zeroed(size_t bytes);
+
+template <typename T>
+Zeroed<T> zeroed_array(size_t count) {
+  Zeroed<u8> bytes = allocate_zeroed(count * sizeof(T));
+  const FreeZeroed deleter = bytes.get_deleter();
+  return {reinterpret_cast<T*>(bytes.release()), deleter};
+}
+
+}  // namespace warpsan
