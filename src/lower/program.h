@@ -133,6 +133,7 @@ struct Access {
   bool is_volatile = false;
   bool is_bare = false;         // an `atom` with no ordering qualifier
   bool is_reduction = false;    // `red`, which returns nothing and so acquires nothing
+  bool is_discarded = false;    // nothing uses what it read
   bool is_cas = false;
   bool is_retried = false;      // a CAS in a loop whose exit depends on it
   bool adds = false;            // add, inc or dec

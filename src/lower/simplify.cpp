@@ -101,10 +101,14 @@ void drop_dead_code(Graph& graph) {
       work.insert(work.end(), definitions[reg].begin(), definitions[reg].end());
     }
   }
+  const auto is_unused = [&](const Instruction& instruction) {
+    return std::ranges::none_of(instruction.results, [&](Reg reg) { return needed[reg]; });
+  };
   for (Block& block : graph.blocks) {
-    std::erase_if(block.code, [&](const Instruction& instruction) {
-      return instruction.is_pure() && std::ranges::none_of(instruction.results, [&](Reg r) { return needed[r]; });
-    });
+    std::erase_if(block.code, [&](const Instruction& each) { return each.is_pure() && is_unused(each); });
+    for (const Instruction& instruction : block.code) {
+      if (instruction.reads_memory()) graph.access(instruction).is_discarded = is_unused(instruction);
+    }
   }
 }
 

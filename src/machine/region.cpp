@@ -53,7 +53,8 @@ void Region::set_taint(u32 offset, u32 bytes, Taint taint) {
   u8& state = states_.get()[offset / 4];
   const u32 shift = 8 * (offset % 4);
   const u32 covered = low_bits(8 * bytes) << shift;
-  taint.bits = taint.bits << shift & covered;
+  // The host may define such memory at any time, unseen.
+  taint.bits = object->is_host_visible() ? 0 : taint.bits << shift & covered;
   if ((state & kHasStoredTaint) != 0) {
     const Taint old = stored_taints_.extract(offset / 4).mapped();
     taint = merged(taint, old.with_bits(old.bits & ~covered));

@@ -169,7 +169,7 @@ std::vector<ptx::Operand> Body::elements(const ptx::Operand& operand, u32 count)
     fail_invalid("expected a vector of {} elements", count);
   }
   std::vector<ptx::Operand> parts(count, operand);
-  for (u32 i = 0; i < count; ++i) parts[i].name = std::string_view("xyzw").substr(i, 1);
+  for (u32 i = 0; i < count; ++i) parts[i].name.assign(1, "xyzw"[i]);
   return parts;
 }
 

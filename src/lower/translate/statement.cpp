@@ -8,7 +8,7 @@ namespace warpsan::lower {
 
 std::string Statement::spelling() const {
   std::string text = instruction.opcode;
-  for (const std::string& modifier : instruction.modifiers) text += "." + modifier;
+  for (const std::string& modifier : instruction.modifiers) text.append(".").append(modifier);
   return text;
 }
 

@@ -1,0 +1,1 @@
+warpsan_layer(check warpsan_machine)

@@ -1,0 +1,64 @@
+// Sends each finding once, however many instructions and threads repeat it, and keeps its count.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "diag/diagnostic.h"
+
+namespace warpsan::check {
+
+class Findings {
+ public:
+  // What a checker can tell about a fault without looking up any name: a rule of its own, and two things
+  // that stand for instructions. The rule's address keeps checkers apart.
+  struct Key {
+    const void* rule = nullptr;
+    const void* first = nullptr;
+    const void* second = nullptr;
+    u32 variant = 0;
+    u64 serial = 0;  // for what has no instruction, such as a copy
+
+    auto operator<=>(const Key&) const = default;
+  };
+
+  explicit Findings(diag::Sink& sink) : sink_(sink) {}
+
+  // `describe` is called only for a new key. Findings about the same source lines are merged, and the
+  // description with the highest rank is shown.
+  template <typename Describe>
+  void add(const Key& key, u64 count, const Describe& describe, u32 rank = 0) {
+    if (key != recent_key_) {
+      const auto [entry, is_new] = ids_by_key_.try_emplace(key);
+      if (is_new) entry->second = send(describe(), rank);
+      recent_key_ = key;
+      recent_id_ = entry->second;
+    }
+    if (entries_[recent_id_].is_sent) changed_.push_back(recent_id_);
+    entries_[recent_id_].is_sent = false;
+    entries_[recent_id_].count += count;
+  }
+
+  void send_counts();
+  void add_gap(const diag::Gap& gap) { sink_.gap(gap); }
+
+ private:
+  struct Entry {
+    u64 count = 0;
+    u32 rank = 0;
+    bool is_sent = true;
+  };
+
+  u32 send(diag::Finding finding, u32 rank);
+
+  diag::Sink& sink_;
+  std::map<Key, u32> ids_by_key_;
+  std::map<std::string, u32> ids_by_lines_;
+  std::vector<Entry> entries_;
+  std::vector<u32> changed_;
+  Key recent_key_;
+  u32 recent_id_ = 0;
+};
+
+}  // namespace warpsan::check

@@ -1,0 +1,12 @@
+// deadlock: explains a launch that the machine has proved stuck, and waits that ended only by luck.
+#pragma once
+
+#include "check/describe.h"
+#include "check/findings.h"
+
+namespace warpsan::check {
+
+void report_stall(const LaunchInfo& launch, const machine::Stall& stall, Findings& findings);
+void report_fragile_wait(const LaunchInfo& launch, const machine::FragileWait& event, Findings& findings);
+
+}  // namespace warpsan::check

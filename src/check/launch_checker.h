@@ -1,0 +1,40 @@
+// Hands one launch's events to each checker.
+#pragma once
+
+#include "check/barriers.h"
+#include "check/race/detector.h"
+
+namespace warpsan::check {
+
+class LaunchChecker final : public machine::Observer {
+ public:
+  LaunchChecker(RaceDetector& detector, Findings& findings, const Operation& operation, LaunchInfo launch);
+
+  const LaunchInfo& launch() const { return launch_; }
+  // The launch has ended, or will not go on.
+  void finish() { races_.finish(); }
+
+  void block_started(u32 seat, u64 block) override;
+  void block_finished(u32 seat) override;
+  void exited(const Where& where) override;
+  void accessed(const machine::AccessEvent& event) override;
+  void accessed_invalidly(const machine::InvalidAccess& event) override;
+  void used_undefined(const machine::UndefinedUse& event) override;
+  void fenced(const Where& where, lower::Fence fence) override;
+  void met(const machine::CollectiveEvent& event) override;
+  void parting(const Where& where) override;
+  void split_barrier(const Where& where, LaneMask absent) override;
+  void arrived(const machine::BarrierArrival& event) override;
+  void barrier_completed(u32 seat, u32 id) override;
+  void waited(const machine::FragileWait& event) override;
+
+ private:
+  Findings& findings_;
+  std::shared_ptr<OperationRecord> record_;
+  const LaunchInfo& launch_;
+  LaunchRaces races_;
+  Departures departures_;
+  BarrierChecker barriers_;
+};
+
+}  // namespace warpsan::check

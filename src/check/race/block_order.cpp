@@ -1,0 +1,90 @@
+#include "check/race/block_order.h"
+
+namespace warpsan::check {
+
+void BlockOrder::start(std::shared_ptr<OperationRecord> launch, u64 index) {
+  const LaunchInfo& info = *launch->launch;
+  is_lockstep_ = info.is_lockstep;
+  acquired_ = launch->known;
+  record_ = ledger_.begin_block(std::move(launch), index);
+  warps_.assign(info.warps(), {.time = record_->start});
+  for (u32 warp = 0; warp < warps_.size(); ++warp) {
+    warps_[warp].live = low_bits(std::min(info.threads() - warp * kWarpSize, kWarpSize));
+  }
+  barrier_ = {};
+  floors_.fill(record_->start);
+  has_departures_ = {};
+  phases_ = {};
+}
+
+void BlockOrder::finish() {
+  record_->is_finished = true;
+  // Launches that run side by side may synchronise through memory. What this one learnt passes on.
+  OperationRecord& launch = *record_->owner;
+  if (launch.floor == launch.start && !ledger_.has_begun_any_since(launch)) return;
+  launch.learnt.join(acquired_);
+  for (const WarpOrder& warp : warps_) {
+    launch.learnt.join(warp.acquired);
+    for (const ThreadSync& thread : warp.threads) launch.learnt.join(thread.acquired);
+  }
+}
+
+bool BlockOrder::precedes(const BlockRecord& block, Stamp stamp, const Site& site, u32 warp, u32 lane,
+                          bool is_strong) const {
+  const WarpOrder& own = warps_[warp];
+  const bool is_load = !site.writes;
+  if (&block == record_.get()) {
+    if (block.barrier_covers(barrier_.time, stamp, is_load)) return true;
+    const u32 other = stamp.thread % kWarpSize;
+    const auto is_in = [&](const LaneOrder& order) { return stamp.time < order.known(lane, other); };
+    if (stamp.thread / kWarpSize == warp && (other == lane || is_in(own.all) || (is_load && is_in(own.loads)) ||
+                                             (is_strong && site.access->is_strong() && is_in(own.executed)))) {
+      return true;
+    }
+  } else if (block.owner != record_->owner && block.owner->precedes(*record_->owner)) {
+    return true;
+  }
+  if (block.owner == record_->owner && !block.has_released && &block != record_.get()) return false;
+  return (own.has_acquired && block.is_known_to(own.threads[lane].acquired, stamp, is_load)) ||
+         block.is_known_to(own.acquired, stamp, is_load) || block.is_known_to(acquired_, stamp, is_load);
+}
+
+bool BlockOrder::knows(const OperationRecord& operation, u32 warp, u32 lane) const {
+  const WarpOrder& own = warps_[warp];
+  return operation.precedes(*record_->owner) || operation.is_known_to(acquired_) || operation.is_known_to(own.acquired) ||
+         (own.has_acquired && operation.is_known_to(own.threads[lane].acquired));
+}
+
+// What all the warp's lanes know.
+Clock BlockOrder::warp_knowledge(u32 warp) const {
+  const WarpOrder& own = warps_[warp];
+  Clock clock = acquired_;
+  clock.join(own.acquired);
+  clock.raise(record_->block_agent(), barrier_.time);
+  if (own.all.floor() > barrier_.time) clock.raise(record_->warp_agent(warp, Reach::kAll), own.all.floor());
+  if (own.loads.floor() > std::max(barrier_.time, own.all.floor())) {
+    clock.raise(record_->warp_agent(warp, Reach::kLoads), own.loads.floor());
+  }
+  return clock;
+}
+
+// What these lanes know besides, of other threads.
+void BlockOrder::add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) const {
+  const WarpOrder& own = warps_[warp];
+  for (const u32 lane : EachLane(own.has_acquired ? lanes : 0)) clock.join(own.threads[lane].acquired);
+  for (const Reach reach : {Reach::kAll, Reach::kLoads}) {
+    const LaneOrder& order = reach == Reach::kAll ? own.all : own.loads;
+    if (order.is_uniform()) continue;
+    const Lanes row = order.pooled(lanes);
+    for (u32 other = 0; other < kWarpSize; ++other) {
+      if (row[other] > order.floor()) clock.raise(record_->thread_agent(warp * kWarpSize + other, reach), row[other]);
+    }
+  }
+}
+
+void BlockOrder::add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const {
+  if (warps_[warp].is_whole(lanes)) return clock.raise(record_->warp_agent(warp, Reach::kAll), time);
+  for (const u32 lane : EachLane(lanes)) clock.raise(record_->thread_agent(warp * kWarpSize + lane, Reach::kAll), time);
+}
+
+}  // namespace warpsan::check

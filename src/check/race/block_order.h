@@ -1,0 +1,150 @@
+// Happens-before for the threads of one resident block. docs/rulebook.md lists the edges.
+//
+// A thread's knowledge has layers, so that the common edges touch no clock: the time of the block's last
+// barrier, what the lanes of its warp know of each other, and clocks acquired by the block, by the warp and
+// by the thread itself.
+#pragma once
+
+#include <map>
+
+#include "check/race/lane_order.h"
+#include "check/race/ledger.h"
+#include "check/race/sites.h"
+
+namespace warpsan::check {
+
+// Knowledge that has been released. `narrow` is for the releasing block, and includes `wide`.
+struct Released {
+  Clock narrow;
+  Clock wide;
+
+  void join(const Released& other) {
+    narrow.join(other.narrow);
+    wide.join(other.wide);
+  }
+};
+
+// What a strong read of a word acquires.
+struct Publication {
+  Clock wide;
+  std::vector<std::pair<std::shared_ptr<const BlockRecord>, Clock>> narrow;
+};
+
+using Publications = std::map<u32, Publication>;  // by offset
+
+struct ThreadSync {
+  // Its knowledge at a release fence. Its own time is added only when a write publishes it.
+  struct Fenced {
+    Clock others;
+    Time own = 0;
+  };
+
+  Clock acquired;
+  Released held;  // read, but waiting for an acquire fence
+  std::map<u64, Released> held_by_address;
+  std::array<Fenced, 2> fenced;  // by scope
+  std::map<u64, Released> released_by_address;
+};
+
+struct WarpOrder {
+  Time time = 0;
+  LaneMask live = 0;
+  // The lanes that have touched shared and global memory since the block's last barrier.
+  std::array<LaneMask, 2> touched{};
+  LaneMask departed = 0;  // exited before a barrier, with accesses that it did not order
+  LaneOrder all;
+  LaneOrder loads;
+  LaneOrder executed;  // lockstep: the order in which the hardware runs them
+  Lanes fence_times{};  // lockstep
+  Clock acquired;
+  std::vector<ThreadSync> threads;  // empty until a lane releases or acquires
+  bool has_acquired = false;        // some thread has, since the last barrier
+  Released carried;                 // other threads' fences, across a barrier
+  Released to_carry;                // of fences that the whole warp executed
+  LaneMask fenced_apart = 0;        // and the lanes that executed others
+
+  Trail trail;
+  Mark warp_barrier;
+  Mark collective;
+  Mark named_barrier;
+
+  ThreadSync& thread(u32 lane) {
+    threads.resize(kWarpSize);
+    return threads[lane];
+  }
+  // Whether an edge among these lanes may be recorded as one of the whole warp.
+  bool is_whole(LaneMask lanes) const { return ((live | touched[0] | touched[1] | departed) & ~lanes) == 0; }
+};
+
+class BlockOrder {
+ public:
+  BlockOrder(Ledger& ledger, bool has_idioms) : ledger_(ledger), has_idioms_(has_idioms) {}
+
+  void start(std::shared_ptr<OperationRecord> launch, u64 index);
+  void finish();
+
+  const BlockRecord& record() const { return *record_; }
+  const WarpOrder& warp(u32 index) const { return warps_[index]; }
+  const Mark& last_barrier() const { return barrier_; }
+  // Every access of the block to that space before this time precedes all its live threads.
+  Time floor(bool is_shared) const { return floors_[is_shared ? 0 : 1]; }
+
+  // Whether an access by a thread of `block` precedes what the lane does now.
+  bool precedes(const BlockRecord& block, Stamp stamp, const Site& site, u32 warp, u32 lane, bool is_strong) const;
+  bool knows(const OperationRecord& operation, u32 warp, u32 lane) const;
+
+  // sync.cpp
+  void exited(const Where& where);
+  void fenced(const Where& where, lower::Fence fence);
+  void met(const Where& where, bool is_warp_barrier);
+  void ran_together(const Where& where);
+  void arrived(const machine::BarrierArrival& arrival);
+  void barrier_completed(u32 id);
+
+  // release.cpp: before and after each access is checked.
+  void before_access(const machine::AccessEvent& event) {
+    warps_[event.where.warp].touched[event.region->is_shared() ? 0 : 1] |= event.where.lanes;
+    if (is_lockstep_ && event.access->is_strong()) ran_together(event.where);
+  }
+  // Whether the event can release, acquire, or replace what a word publishes.
+  bool synchronises(const machine::AccessEvent& event, const Publications& publications) const;
+  void synchronise(const machine::AccessEvent& event, u32 lane, Publications& publications);
+  void after_strong_access(const machine::AccessEvent& event);
+
+ private:
+  struct Phase {
+    u32 waiting = 0;  // a bit for each warp
+    bool has_passed = false;  // some warp only arrived
+    Pc pc = 0;
+    Clock given;
+    Released carried;
+  };
+
+  Time tick(WarpOrder& warp) { return warp.time = ledger_.tick(record_); }
+  Clock warp_knowledge(u32 warp) const;
+  void add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) const;
+  void add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const;
+  static void pool_acquired(WarpOrder& warp, LaneMask lanes);
+  void order_lockstep(WarpOrder& warp, LaneMask lanes);
+  Released fences_of(u32 warp, u32 lane);
+  Released take_fences_to_carry(u32 warp);
+  void give(Phase& phase, u32 warp);
+  void note_departures(u32 warp);
+  void complete_whole_barrier(Pc pc);
+  void acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication, u64 address);
+  Released release(const machine::AccessEvent& event, u32 lane, u64 address);
+  void publish(Publication& publication, const Released& released);
+
+  Ledger& ledger_;
+  bool has_idioms_;
+  bool is_lockstep_ = false;
+  std::shared_ptr<BlockRecord> record_;
+  std::vector<WarpOrder> warps_;
+  Mark barrier_;
+  std::array<Time, 2> floors_{};
+  std::array<bool, 2> has_departures_{};
+  Clock acquired_;
+  std::array<Phase, 16> phases_;
+};
+
+}  // namespace warpsan::check

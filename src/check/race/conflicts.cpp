@@ -1,0 +1,211 @@
+// An access that meets a stamp which no floor puts before it.
+#include "check/race/access_check.h"
+
+namespace warpsan::check {
+namespace {
+
+bool stores_equal_value(const Site& old, const Site& fresh, bool in_one_launch, bool in_one_block) {
+  if (fresh.writes) return fresh.is_silent() && old.effect != Effect::kChangesAgain;
+  return old.effect == Effect::kSilent || (old.effect == Effect::kSilentInLaunch && in_one_launch) ||
+         (old.effect == Effect::kSilentInBlock && in_one_block);
+}
+
+}  // namespace
+
+bool AccessCheck::precedes(Stamp stamp, u32 lane) const {
+  return stamp.time < floor_ || order_.precedes(horizon_.block_at(stamp.time), stamp, horizon_.sites[stamp.site],
+                                                event_.where.warp, lane, access_.is_strong());
+}
+
+// A strong write precedes what follows a strong read of it, or of the atomics after it.
+bool AccessCheck::is_observed(std::span<const Stamp> from_write, u32 lane) const {
+  const Site& write = horizon_.sites[from_write[0].site];
+  if (!write.writes || !write.access->is_strong()) return false;
+  const BlockRecord& writer = horizon_.block_at(from_write[0].time);
+  // The observer is usually among the last, so look there first, and only then for a store in between.
+  for (size_t index = from_write.size(); index-- > 1;) {
+    const Stamp stamp = from_write[index];
+    const Site& site = horizon_.sites[stamp.site];
+    if (stamp.time < horizon_.dead_floor || site.is_store() || site.access->is_reduction) continue;
+    if (!are_morally_strong(write, site, &writer == &horizon_.block_at(stamp.time))) continue;
+    if (!order_.precedes(horizon_.block_at(stamp.time), stamp, site, event_.where.warp, lane, false)) continue;
+    const auto is_store = [&](Stamp between) { return horizon_.sites[between.site].is_store(); };
+    const auto store = std::find_if(from_write.begin() + 1, from_write.begin() + static_cast<s64>(index), is_store);
+    if (store == from_write.begin() + static_cast<s64>(index)) return true;
+    index = store - from_write.begin();
+  }
+  return false;
+}
+
+Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated) const {
+  if (old.time < floor_) return Conflict::kNone;
+  const BlockRecord& block = horizon_.block_at(old.time);
+  const bool in_one_block = &block == &order_.record();
+  const Site& earlier = horizon_.sites[old.site];
+  const Site& later = horizon_.sites[touch.stamp.site];
+  const Conflict conflict = conflict_between(earlier, later, in_one_block, touch.granule << shadow_.shift());
+  if (conflict == Conflict::kNone || precedes(old, touch.lane)) return Conflict::kNone;
+  const bool is_harmless = !is_outdated && stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block);
+  if (!is_harmless || !is_error(conflict)) return conflict;
+  return conflict == Conflict::kVolatileData ? Conflict::kVolatileSameValue : Conflict::kSameValue;
+}
+
+void AccessCheck::report(const Touch& touch, Stamp old, Conflict conflict) {
+  reporter_.report({.earlier = Party::thread(horizon_.block_at(old.time), old, horizon_.sites[old.site]),
+                    .later = Party::thread(order_.record(), touch.stamp, horizon_.sites[touch.stamp.site]),
+                    .conflict = conflict,
+                    .region = event_.region,
+                    .offset = touch.granule << shadow_.shift(),
+                    .order = &order_},
+                   touch.is_first_granule ? 1 : 0);
+}
+
+bool AccessCheck::check_history(const Touch& touch, const History& history) {
+  const Site& site = horizon_.sites[touch.stamp.site];
+  const std::span<const Stamp> stamps = history.stamps();
+  const auto is_store = [&](Stamp stamp) { return horizon_.sites[stamp.site].is_store(); };
+  bool must_keep = false;
+  for (const History::Group& group : history.groups()) {
+    if (group.newest < floor_) continue;
+    const bool is_shared = horizon_.own_block != nullptr;
+    if (conflict_between(horizon_.sites[group.site], site, is_shared, touch.granule << shadow_.shift()) == Conflict::kNone) {
+      must_keep = true;
+      continue;
+    }
+    // After a note, only an access from before the last change of value can make it worse.
+    bool has_note = false;
+    size_t observed_from = stamps.size();
+    for (u32 index = group.last + 1; index-- > group.first;) {
+      if (stamps[index].site != group.site || (has_note && !history.is_outdated(index))) continue;
+      const Conflict conflict = judge(touch, stamps[index], history.is_outdated(index));
+      if (conflict == Conflict::kNone) continue;
+      // An observer of a later write of the same kind has observed this one too, unless a store lies between.
+      const bool follows_chain = observed_from < stamps.size() && conflict != Conflict::kNarrowScope &&
+                                 horizon_.sites[group.site].access->scope == lower::Scope::kGpu &&
+                                 std::ranges::none_of(stamps.subspan(index + 1, observed_from - index), is_store);
+      if (follows_chain || is_observed(stamps.subspan(index), touch.lane)) {
+        observed_from = index;
+        continue;
+      }
+      report(touch, stamps[index], conflict);
+      must_keep |= conflict != Conflict::kOrdinary;
+      has_note = true;
+      if (conflict != Conflict::kSameValue || !history.is_outdated(group.first)) break;
+    }
+  }
+  return must_keep;
+}
+
+[[gnu::noinline]] bool AccessCheck::check_cell(const Touch& touch) {
+  const Stamp write = shadow_.writes()[touch.granule];
+  if (write.time == Shadow::kHasHistory) {
+    drain_observers();
+    return check_history(touch, shadow_.history_of(touch.granule));
+  }
+  if (write.time >= floor_ && horizon_.sites[write.site].access->is_strong() && judge(touch, write, false) != Conflict::kNone) {
+    shadow_.expand(touch.granule, horizon_);
+    return check_cell(touch);
+  }
+
+  bool must_keep = false;
+  const auto check = [&](Stamp old, bool is_outdated) {
+    const Conflict conflict = judge(touch, old, is_outdated);
+    if (conflict != Conflict::kNone) report(touch, old, conflict);
+    must_keep |= conflict != Conflict::kNone && conflict != Conflict::kOrdinary;
+  };
+  check(write, false);
+  if (horizon_.sites[touch.stamp.site].writes) {
+    const Stamp read = shadow_.reads()[touch.granule];
+    check(read, write.time != 0 && horizon_.sites[write.site].changes() && read_precedes_write(read, write, horizon_.sites));
+  }
+  return must_keep;
+}
+
+// A strong read that is still in a log may have observed one of a history's writes.
+void AccessCheck::drain_observers() {
+  if (access_.kind == lower::Access::Kind::kAtomic && access_.scope == lower::Scope::kGpu) return;
+  if (shadow_.loads.has_strong_access()) drain_if_near(shadow_.loads);
+  drain_if_near(shadow_.atomics);
+}
+
+// The read-only cache is not kept coherent within a launch, so no order helps there.
+[[gnu::noinline]] void AccessCheck::check_read_only(const Touch& touch) {
+  const Stamp cell = shadow_.writes()[touch.granule];
+  const std::span<const Stamp> stamps =
+      cell.time == Shadow::kHasHistory ? shadow_.history_of(touch.granule).stamps() : std::span(&cell, 1);
+  for (const Stamp stamp : stamps) {
+    if (stamp.time < floor_ || !horizon_.sites[stamp.site].changes()) continue;
+    if (horizon_.block_at(stamp.time).owner != order_.record().owner) continue;
+    const Conflict unordered = conflict_between(horizon_.sites[stamp.site], horizon_.sites[site_], false, 0);
+    return report(touch, stamp, precedes(stamp, touch.lane) ? Conflict::kReadOnlyCache : unordered);
+  }
+  check_cell(touch);
+}
+
+// For a silent store: what it may be recorded as if it takes the place of the write before it.
+std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& touch) const {
+  if (old.time < horizon_.dead_floor) return Effect::kSilent;
+  if (old.time == Shadow::kHasHistory || access_.is_strong()) return std::nullopt;
+  const Effect effect = horizon_.sites[old.site].effect;
+  if (old.time == time_ && old.thread == touch.stamp.thread) return effect;
+  if (old.time < floor_) return Effect::kSilentInLaunch;
+  const bool is_behind_barrier = old.time >= own_since_ && old.time < own_floor_;
+  if (is_behind_barrier && !order_.record().has_released) return Effect::kSilentInBlock;
+  return std::nullopt;
+}
+
+[[gnu::noinline]] void AccessCheck::store_slowly(Touch touch, bool is_silent) {
+  const u32 granule = touch.granule;
+  Stamp* const writes = shadow_.writes();
+  if (writes[granule].time == Shadow::kHasHistory && shadow_.history_of(granule).newest() < horizon_.dead_floor) {
+    shadow_.collapse(granule);
+  }
+  const auto stamp_with = [&](Effect effect) { return stamp_of(touch.lane, site_ + static_cast<u32>(effect)); };
+  touch.stamp = stamp_with(is_silent ? Effect::kSilent : Effect::kChanges);
+  const bool must_keep = check_cell(touch);
+
+  const Stamp old = writes[granule];
+  if (is_silent) {
+    const std::optional<Effect> effect = effect_of_replacing(old, touch);
+    const bool has_outdated_read = old.time >= horizon_.dead_floor && old.time != time_ && shadow_.reads()[granule].time >= floor_ &&
+                                   old.time != Shadow::kHasHistory && shadow_.reads()[granule].time <= old.time;
+    if (!effect || has_outdated_read) return shadow_.add_to_history(granule, touch.stamp, horizon_);
+    writes[granule] = stamp_with(*effect);
+    return;
+  }
+  const auto is_own_and_recent = [&](Stamp stamp) { return stamp.time == time_ && stamp.thread == touch.stamp.thread; };
+  const bool has_history = old.time == Shadow::kHasHistory;
+  const bool is_again = has_history ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_and_recent)
+                                    : is_own_and_recent(old) || is_own_and_recent(shadow_.reads()[granule]);
+  if (must_keep || (access_.is_strong() && old.time >= horizon_.dead_floor)) {
+    return shadow_.add_to_history(granule, touch.stamp, horizon_);
+  }
+  // All that came before either precedes this store or has been reported.
+  if (has_history) shadow_.collapse(granule);
+  writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : Effect::kChanges);
+}
+
+[[gnu::noinline]] void AccessCheck::check_ranges(LaneMask lanes) {
+  for (const RangeAccess& range : shadow_.ranges) {
+    const bool is_near = range.begin < event_.end && event_.begin < range.end;
+    if (!is_near || range.owner->precedes(*order_.record().owner)) continue;
+    for (const u32 lane : EachLane(lanes)) {
+      const u32 offset = event_.offsets[lane];
+      const Stamp stamp = stamp_of(lane, site_of(lane));
+      const Site& site = horizon_.sites[stamp.site];
+      if (offset >= range.end || offset + access_.bytes() <= range.begin || (!range.writes && !site.writes)) continue;
+      if (order_.knows(*range.owner, event_.where.warp, lane)) continue;
+      const auto is_silent = [&](LaneMask unchanged) { return has_lane(unchanged, lane); };
+      const bool is_same_value = access_.kind == lower::Access::Kind::kStore && std::ranges::all_of(event_.unchanged, is_silent);
+      reporter_.report({.earlier = Party::host_call(*range.owner, range.writes),
+                        .later = Party::thread(order_.record(), stamp, site),
+                        .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,
+                        .region = event_.region,
+                        .offset = std::max(offset, range.begin),
+                        .order = &order_},
+                       1);
+    }
+  }
+}
+
+}  // namespace warpsan::check

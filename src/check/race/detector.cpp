@@ -1,0 +1,42 @@
+#include "check/race/detector.h"
+
+#include "check/race/access_check.h"
+
+namespace warpsan::check {
+
+LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record)
+    : detector_(detector),
+      record_(std::move(record)),
+      first_sites_(detector.sites_.first_sites(*record_->launch->program)),
+      has_volatile_stores_(std::ranges::any_of(record_->launch->program->accesses, [](const lower::Access& access) {
+        return access.is_volatile && access.kind == lower::Access::Kind::kStore;
+      })) {}
+
+void LaunchRaces::block_started(u32 seat, u64 index) {
+  if (seat == blocks_.size()) blocks_.push_back(std::make_unique<BlockOrder>(detector_.ledger_, detector_.has_idioms_));
+  blocks_[seat]->start(record_, index);
+}
+
+void LaunchRaces::accessed(const machine::AccessEvent& event) {
+  u32& site = first_sites_[event.access_index];
+  if (site == 0) site = detector_.sites_.add(*event.access);
+  BlockOrder& order = *blocks_[event.where.seat];
+  order.before_access(event);
+  // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
+  AccessCheck(event, site, order, detector_.sites_, detector_.ledger_, detector_.reporter_).run(event.where.lanes);
+  Publications& publications = Shadow::of(*event.region).publications;
+  if (order.synchronises(event, publications)) {
+    for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, publications);
+  }
+  if (!event.access->is_strong()) return;
+  order.after_strong_access(event);
+  const bool may_meet_volatile_store = has_volatile_stores_ || record_->floor < record_->start;
+  if (!event.access->is_poll || !may_meet_volatile_store) return;
+  for (const u32 lane : EachLane(event.where.lanes)) {
+    for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
+      detector_.reporter_.note_poll(*record_, event.region->address + event.offsets[lane] + byte);
+    }
+  }
+}
+
+}  // namespace warpsan::check

@@ -1,0 +1,54 @@
+// The race checker: happens-before over threads, launches, copies and memsets.
+//
+// It follows FastTrack (Flanagan and Freund) in keeping one stamp where one is enough, but never drops an
+// access that could still race, and it stamps by barrier interval rather than by thread. It judges order,
+// not outcomes. It does not see the host's own loads and stores, nor an order that a lock gave by luck.
+#pragma once
+
+#include <functional>
+
+#include "check/race/races.h"
+
+namespace warpsan::check {
+
+class RaceDetector {
+ public:
+  RaceDetector(Findings& findings, bool has_idioms) : reporter_(findings), has_idioms_(has_idioms) {}
+
+  Ledger& ledger() { return ledger_; }
+
+  // Before a copy or a memset touches a range. For a write, `keeps` says whether it will leave the bytes
+  // between two offsets as they are; for a read it is null.
+  void access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin, u32 end,
+                    const std::function<bool(u32, u32)>* keeps);
+  // Frees what can be forgotten once the ledger has been settled.
+  void tidy(machine::Region& region, bool forgets_all) const;
+
+ private:
+  friend class LaunchRaces;
+
+  Ledger ledger_;
+  Sites sites_;
+  RaceReporter reporter_;
+  bool has_idioms_;
+};
+
+// The detector's part in one launch.
+class LaunchRaces {
+ public:
+  LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record);
+
+  BlockOrder& block(u32 seat) { return *blocks_[seat]; }
+  void block_started(u32 seat, u64 index);
+  void accessed(const machine::AccessEvent& event);
+  void finish() { detector_.reporter_.finish(*record_); }
+
+ private:
+  RaceDetector& detector_;
+  std::shared_ptr<OperationRecord> record_;
+  std::vector<u32>& first_sites_;
+  bool has_volatile_stores_;
+  std::vector<std::unique_ptr<BlockOrder>> blocks_;
+};
+
+}  // namespace warpsan::check

@@ -1,0 +1,123 @@
+// Logical time, and whose each moment is.
+//
+// One counter serves the device. A block takes the next value whenever one of its warps synchronises, and
+// stamps its accesses with it. So a time names a block, and through it a launch, and most questions of order
+// come down to comparing a time with a floor.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "check/describe.h"
+#include "check/race/clock.h"
+
+namespace warpsan::check {
+
+// One thread's access, as the shadow remembers it. A time of 0 stands for none.
+struct Stamp {
+  Time time = 0;
+  u32 thread : 10 = 0;
+  u32 site : 22 = 0;
+};
+
+// The latest time that some threads did a certain thing. Marks serve only to explain a race.
+struct Mark {
+  Time time = 0;
+  Pc pc = 0;
+  LaneMask lanes = 0;
+  bool is_narrow = false;  // of block scope
+  const machine::Object* object = nullptr;
+};
+
+struct Trail {
+  Mark fence;
+  Mark signal;  // a strong write
+  Mark sense;   // a strong read whose value is used
+};
+
+struct OperationRecord {
+  Operation operation;
+  std::optional<LaunchInfo> launch;
+  Time start = 0;
+  Time floor = 0;  // every access before this time precedes the operation
+  Clock known;     // at its start
+  Clock learnt;    // by its threads, from launches that ran beside it
+  bool is_settled = false;
+
+  // The agent that stands for a stream in a Clock. Its time is a count of operations.
+  static u64 stream_agent(u32 stream) { return stream; }
+  bool precedes(const OperationRecord& later) const { return is_settled || operation.precedes(later.operation); }
+  bool is_known_to(const Clock& clock) const { return operation.index < clock.at(stream_agent(operation.stream)); }
+};
+
+// An edge may order all of a thread's earlier accesses, or only its loads.
+enum class Reach : u8 { kAll, kLoads };
+
+struct BlockRecord {
+  std::shared_ptr<OperationRecord> owner;
+  u64 index = 0;
+  Time start = 0;
+  bool is_finished = false;
+  bool has_released = false;
+  Trail trail;
+  // By thread and Reach: barriers order nothing of it from this time on, since it had exited.
+  std::vector<std::array<Time, 2>> departures;
+
+  // Nothing in its launch can ever be ordered after its accesses.
+  bool is_sealed() const { return is_finished && !has_released; }
+
+  u64 block_agent() const { return u64{start} << 16; }
+  u64 warp_agent(u32 warp, Reach reach) const { return block_agent() + 2 + 2 * u64{warp} + static_cast<u64>(reach); }
+  u64 thread_agent(u32 thread, Reach reach) const { return warp_agent(kWarpSize + thread, reach); }
+
+  // Whether a barrier of the whole block at `barrier` orders the access.
+  bool barrier_covers(Time barrier, Stamp stamp, bool is_load) const {
+    return stamp.time < barrier && (departures.empty() || stamp.time < departures[stamp.thread][is_load ? 1 : 0]);
+  }
+  bool is_known_to(const Clock& clock, Stamp stamp, bool is_load) const;
+};
+
+class Ledger {
+ public:
+  std::shared_ptr<OperationRecord> begin(const Operation& operation, std::optional<LaunchInfo> launch);
+  std::shared_ptr<BlockRecord> begin_block(std::shared_ptr<OperationRecord> owner, u64 index);
+
+  // Throws std::overflow_error if time runs out.
+  Time tick(const std::shared_ptr<BlockRecord>& block) {
+    if (runs_.empty() || runs_.back().block != block) runs_.push_back({now_ + 1, block});
+    return tick();
+  }
+  // All times from this one on are the block's.
+  Time own_since(const BlockRecord& block) const {
+    return !runs_.empty() && runs_.back().block.get() == &block ? runs_.back().start : now_ + 1;
+  }
+  bool has_begun_any_since(const OperationRecord& operation) const { return unsettled_.back().get() != &operation; }
+  // For a time that is not dead.
+  const BlockRecord& block_at(Time time) const;
+
+  // Accesses before this time precede everything still to come.
+  Time dead_floor() const { return unsettled_.empty() ? now_ + 1 : unsettled_.front()->start; }
+  bool is_all_settled() const { return unsettled_.empty(); }
+  void settle(const StreamClock& past);
+  // Starts time again if much of it is used and all is dead. Every stamp then has to be forgotten.
+  bool rewind();
+
+ private:
+  struct Run {
+    Time start = 0;
+    std::shared_ptr<BlockRecord> block;
+  };
+
+  Time tick();
+
+  Time now_ = 1;
+  std::deque<Run> runs_;
+  mutable size_t recent_run_ = 0;
+  std::deque<std::shared_ptr<OperationRecord>> unsettled_;
+  std::vector<std::deque<std::shared_ptr<OperationRecord>>> unsettled_by_stream_;
+  Clock known_to_host_;
+};
+
+}  // namespace warpsan::check

@@ -1,0 +1,105 @@
+// Copies and memsets, which are remembered as ranges and never stamped into cells.
+#include "check/race/detector.h"
+
+namespace warpsan::check {
+namespace {
+
+struct RangeCheck {
+  const OperationRecord& owner;
+  machine::Region& region;
+  u32 begin;
+  u32 end;
+  const std::function<bool(u32, u32)>* keeps;
+  RaceReporter& reporter;
+  Horizon horizon;
+  Shadow& shadow = Shadow::of(region);
+
+  void report(const Party& earlier, u32 from, u32 to, bool is_outdated) const {
+    const bool is_same_value = !is_outdated && (keeps != nullptr ? (*keeps)(from, to)
+                                                                 : earlier.is_thread() && earlier.site->effect == Effect::kSilent);
+    reporter.report({.earlier = earlier,
+                     .later = Party::host_call(owner, keeps != nullptr),
+                     .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,
+                     .region = &region,
+                     .offset = from},
+                    1);
+  }
+
+  void check_ranges() const {
+    for (const RangeAccess& range : shadow.ranges) {
+      const bool conflicts = range.begin < end && begin < range.end && (range.writes || keeps != nullptr);
+      if (!conflicts || range.owner.get() == &owner) continue;
+      if (range.owner->precedes(owner) || range.owner->is_known_to(owner.known)) continue;
+      report(Party::host_call(*range.owner, range.writes), std::max(begin, range.begin), std::min(end, range.end), false);
+    }
+  }
+
+  void check_stamp(Stamp stamp, u32 granule, bool is_outdated) const {
+    if (stamp.time < owner.floor) return;
+    const Site& site = horizon.sites[stamp.site];
+    const BlockRecord& block = horizon.block_at(stamp.time);
+    if ((!site.writes && keeps == nullptr) || block.owner->precedes(owner)) return;
+    if (block.is_known_to(owner.known, stamp, !site.writes)) return;
+    const u32 shift = shadow.shift();
+    report(Party::thread(block, stamp, site), std::max(begin, granule << shift), std::min(end, (granule + 1) << shift),
+           is_outdated || site.effect == Effect::kChangesAgain);
+  }
+
+  void check_cells() const {
+    if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
+    if (keeps != nullptr && shadow.loads.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.loads, horizon);
+    const bool checks_reads = keeps != nullptr && shadow.newest_read >= owner.floor;
+    if (shadow.newest_write < owner.floor && !checks_reads) return;
+    const auto [first, last] = shadow.stamped_part(begin, end);
+    for (u32 granule = first >> shadow.shift(); first < last && granule << shadow.shift() < last; ++granule) {
+      const Stamp write = shadow.writes()[granule];
+      if (write.time != Shadow::kHasHistory) {
+        check_stamp(write, granule, false);
+        if (checks_reads) check_stamp(shadow.reads()[granule], granule, shadow.reads()[granule].time < write.time);
+        continue;
+      }
+      const History& history = shadow.history_of(granule);
+      for (u32 index = 0; index < history.stamps().size(); ++index) {
+        check_stamp(history.stamps()[index], granule, history.is_outdated(index));
+      }
+    }
+  }
+};
+
+// Drops the ranges that are settled, or that the newest stands for.
+void prune(Shadow& shadow) {
+  const RangeAccess newest = shadow.ranges.back();
+  std::erase_if(shadow.ranges, [&](const RangeAccess& range) {
+    const bool is_covered = newest.begin <= range.begin && range.end <= newest.end && (newest.writes || !range.writes);
+    return range.owner->is_settled || (is_covered && range.owner->precedes(*newest.owner));
+  });
+  shadow.prune_ranges_at = 2 * shadow.ranges.size();
+}
+
+}  // namespace
+
+void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin,
+                                u32 end, const std::function<bool(u32, u32)>* keeps) {
+  const RangeCheck check{*owner, region, begin, end, keeps, reporter_, {sites_, ledger_, nullptr, ledger_.dead_floor()}};
+  Shadow& shadow = check.shadow;
+  if (owner->floor < owner->start) {
+    check.check_ranges();
+    check.check_cells();
+  }
+  shadow.ranges.push_back({owner, begin, end, keeps != nullptr});
+  shadow.newest_range = owner->start;
+  if (shadow.ranges.size() >= shadow.prune_ranges_at) prune(shadow);
+  if (keeps != nullptr) shadow.publications.erase(shadow.publications.lower_bound(begin), shadow.publications.lower_bound(end));
+}
+
+void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
+  if (forgets_all) region.notes.reset();
+  if (region.notes == nullptr) return;
+  Shadow& shadow = Shadow::of(region);
+  for (AccessLog* log : {&shadow.loads, &shadow.atomics}) {
+    if (log->newest() != 0 && log->newest() < ledger_.dead_floor()) *log = {};
+  }
+  if (ledger_.is_all_settled()) shadow.publications.clear();
+}
+
+}  // namespace warpsan::check

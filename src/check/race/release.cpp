@@ -1,0 +1,130 @@
+// The edges that strong writes and reads give: what a word publishes, and who takes it.
+#include <algorithm>
+
+#include "check/race/block_order.h"
+
+namespace warpsan::check {
+namespace {
+
+using Kind = lower::Access::Kind;
+
+bool is_wide(const machine::AccessEvent& event) {
+  return event.access->scope == lower::Scope::kGpu && !event.region->is_shared();
+}
+
+bool has_any_in(const Publications& publications, u32 begin, u32 end) {
+  const auto first = publications.lower_bound(begin);
+  return first != publications.end() && first->first < end;
+}
+
+}  // namespace
+
+bool BlockOrder::synchronises(const machine::AccessEvent& event, const Publications& publications) const {
+  const lower::Access& access = *event.access;
+  if (access.kind == Kind::kLoad && !access.is_strong()) return false;
+  const WarpOrder& warp = warps_[event.where.warp];
+  const bool may_release = access.releases() || !warp.threads.empty() || !warp.carried.narrow.is_empty();
+  if (access.is_strong() && (access.acquires() || access.kind != Kind::kLoad) && may_release) return true;
+  return !publications.empty() && has_any_in(publications, event.begin, event.end);
+}
+
+Released BlockOrder::fences_of(u32 warp, u32 lane) {
+  if (warps_[warp].threads.empty()) return {};
+  auto& [narrow, wide] = warps_[warp].threads[lane].fenced;
+  const u64 agent = record_->thread_agent(warp * kWarpSize + lane, Reach::kAll);
+  const bool are_one_fence = narrow.own != 0 && narrow.own == wide.own;
+  narrow.others.raise(agent, std::exchange(narrow.own, 0));
+  if (are_one_fence) wide = narrow;
+  wide.others.raise(agent, std::exchange(wide.own, 0));
+  return {narrow.others, wide.others};
+}
+
+void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication, u64 address) {
+  const lower::Access& access = *event.access;
+  Released read;
+  if (is_wide(event)) read.wide = publication.wide;
+  for (const auto& [block, clock] : publication.narrow) {
+    if (block == record_) read.narrow = clock;
+  }
+  WarpOrder& warp = warps_[event.where.warp];
+  if (read.narrow.is_empty() && read.wide.is_empty() && warp.threads.empty()) return;
+
+  ThreadSync& thread = warp.thread(lane);
+  if (!access.acquires() && !(has_idioms_ && (access.is_volatile || access.is_bare))) {
+    if (read.narrow.is_empty() && read.wide.is_empty()) return;
+    thread.held.join(read);
+    thread.held_by_address[address].join(read);
+    return;
+  }
+  if (const auto held = thread.held_by_address.find(address); held != thread.held_by_address.end()) {
+    read.join(held->second);
+  }
+  if (is_wide(event)) thread.acquired.join(read.wide);
+  thread.acquired.join(read.narrow);
+  warp.has_acquired |= !thread.acquired.is_empty();
+}
+
+Released BlockOrder::release(const machine::AccessEvent& event, u32 lane, u64 address) {
+  const u32 index = event.where.warp;
+  WarpOrder& warp = warps_[index];
+  Released released = fences_of(index, lane);
+  released.join(warp.carried);
+  if (event.access->releases()) {
+    Released& own = warp.thread(lane).released_by_address[address];
+    own.narrow = warp_knowledge(index);
+    add_lane_knowledge(own.narrow, index, lane_bit(lane));
+    // The time that it is about to leave, so that the release itself is included.
+    own.narrow.raise(record_->thread_agent(index * kWarpSize + lane, Reach::kAll), warp.time + 1);
+    if (is_wide(event)) own.wide = own.narrow;
+  }
+  if (!warp.threads.empty()) {
+    const std::map<u64, Released>& earlier = warp.threads[lane].released_by_address;
+    if (const auto own = earlier.find(address); own != earlier.end()) released.join(own->second);
+  }
+  if (!is_wide(event)) released.wide = {};
+  return released;
+}
+
+void BlockOrder::publish(Publication& publication, const Released& released) {
+  record_->has_released |= !released.wide.is_empty();
+  publication.wide.join(released.wide);
+  std::erase_if(publication.narrow, [](const auto& entry) { return entry.first->is_finished; });
+  auto own = std::ranges::find_if(publication.narrow, [&](const auto& entry) { return entry.first == record_; });
+  if (own == publication.narrow.end()) own = publication.narrow.emplace(own, record_, Clock());
+  own->second.join(released.narrow);
+}
+
+void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Publications& publications) {
+  const lower::Access& access = *event.access;
+  const bool writes = access.kind != Kind::kLoad && !has_lane(event.failed, lane);
+  for (u32 element = 0; element < access.elements; ++element) {
+    const u32 offset = event.offsets[lane] + element * access.element_bytes;
+    const u64 address = event.region->address + offset;
+    if (access.kind == Kind::kStore) {
+      publications.erase(publications.lower_bound(offset), publications.lower_bound(offset + access.element_bytes));
+    } else if (!access.is_reduction) {
+      static const Publication kNothing;
+      const auto found = publications.find(offset);
+      acquire(event, lane, found == publications.end() ? kNothing : found->second, address);
+    }
+    if (!writes || !access.is_strong()) continue;
+    const Released released = release(event, lane, address);
+    if (!released.narrow.is_empty()) publish(publications[offset], released);
+  }
+}
+
+void BlockOrder::after_strong_access(const machine::AccessEvent& event) {
+  const lower::Access& access = *event.access;
+  WarpOrder& warp = warps_[event.where.warp];
+  const Mark mark{warp.time, event.where.pc, event.where.lanes, access.scope == lower::Scope::kCta, event.region->object};
+  if (access.kind != Kind::kStore && !access.is_discarded) {
+    warp.trail.sense = mark;
+    if (!event.region->is_shared()) record_->trail.sense = mark;
+  }
+  if (access.kind == Kind::kLoad || event.failed == event.where.lanes) return;
+  warp.trail.signal = mark;
+  if (!event.region->is_shared()) record_->trail.signal = mark;
+  tick(warp);
+}
+
+}  // namespace warpsan::check

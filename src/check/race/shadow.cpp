@@ -1,0 +1,117 @@
+#include "check/race/shadow.h"
+
+namespace warpsan::check {
+namespace {
+
+// Whether the earlier of two stamps, neither of them dead, says nothing that the later does not.
+bool is_superseded(Stamp old, Stamp fresh, Time floor, const Horizon& horizon) {
+  if (!stands_for(horizon.sites[fresh.site], horizon.sites[old.site])) return false;
+  if (old.time < floor) return true;
+  if (old.time == fresh.time && old.thread == fresh.thread) return true;
+  const BlockRecord& block = horizon.block_at(fresh.time);
+  const BlockRecord& old_block = horizon.block_at(old.time);
+  if (&block == &old_block && old.thread == fresh.thread) return old.time <= fresh.time;
+  return block.is_sealed() && block.owner == old_block.owner && !horizon.sites[old.site].writes;
+}
+
+}  // namespace
+
+void Shadow::refine(u32 shift) {
+  const size_t granules = (size_t{size_} + 8) >> shift;
+  const Zeroed<Stamp> old_writes = std::exchange(writes_, zeroed_array<Stamp>(granules));
+  const Zeroed<Stamp> old_reads = std::exchange(reads_, zeroed_array<Stamp>(granules));
+  const u32 parts = 1U << (shift_ - shift);
+  for (u32 old = begin_ >> shift_; u64{old} << shift_ < end_; ++old) {
+    const Stamp write = old_writes.get()[old];
+    const Stamp read = old_reads.get()[old];
+    for (u32 part = 0; part < parts; ++part) {
+      const u32 granule = old * parts + part;
+      if (read.time != 0) reads()[granule] = read;
+      if (write.time != 0) writes()[granule] = write;
+      if (write.time != kHasHistory || part == 0) continue;
+      writes()[granule] = new_history();
+      history_of(granule) = history_of(old * parts);
+    }
+  }
+  shift_ = shift;
+}
+
+Stamp Shadow::new_history() {
+  if (free_histories_.empty()) {
+    free_histories_.push_back(histories_.size());
+    histories_.emplace_back();
+  }
+  const u32 index = free_histories_.back();
+  free_histories_.pop_back();
+  return std::bit_cast<Stamp>(std::array{kHasHistory, index});
+}
+
+History& Shadow::expand(u32 granule, const Horizon& horizon) {
+  const Stamp write = writes()[granule];
+  if (write.time == kHasHistory) return history_of(granule);
+  const Stamp read = reads()[granule];
+  if (read.time != 0) reads()[granule] = {};
+  writes()[granule] = new_history();
+  History& history = history_of(granule);
+  const bool read_came_first = read_precedes_write(read, write, horizon.sites);
+  for (const Stamp stamp : {read_came_first ? read : write, read_came_first ? write : read}) {
+    if (stamp.time >= horizon.dead_floor) history.add(stamp, horizon.sites[stamp.site]);
+  }
+  return history;
+}
+
+void Shadow::collapse(u32 granule) {
+  History& history = history_of(granule);
+  history.clear();
+  free_histories_.push_back(&history - histories_.data());
+  writes()[granule] = {};
+}
+
+void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
+  History& history = expand(granule, horizon);
+  if (history.is_due_for_compaction()) history.compact(horizon.sites, horizon.ledger, horizon.own_block, horizon.dead_floor);
+  history.add(stamp, horizon.sites[stamp.site]);
+}
+
+[[gnu::noinline]] void Shadow::remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon) {
+  if (writes()[granule].time == kHasHistory && history_of(granule).newest() < horizon.dead_floor) collapse(granule);
+  if (writes()[granule].time != kHasHistory) {
+    const bool is_write = horizon.sites[stamp.site].writes;
+    Stamp& cell = (is_write ? writes() : reads())[granule];
+    // A cell cannot say that an atomic came after its read.
+    const bool has_room = !is_write || reads()[granule].time < horizon.dead_floor;
+    if (has_room && (cell.time < horizon.dead_floor || is_superseded(cell, stamp, floor, horizon))) {
+      cell = stamp;
+      return;
+    }
+  }
+  add_to_history(granule, stamp, horizon);
+}
+
+void Shadow::drain(AccessLog& log, const Horizon& horizon) {
+  for (const AccessLog::Entry& entry : log.entries()) {
+    if (entry.time < horizon.dead_floor) continue;
+    const Site& site = horizon.sites[entry.site];
+    const Lanes& pattern = log.pattern(entry);
+    const u32 granules = site.access->bytes() >> shift_;
+    Time& newest = site.writes ? newest_write : newest_read;
+    newest = std::max(newest, entry.time);
+    const Time free_below = site.writes ? 0 : (site.is_plain ? entry.floor : horizon.dead_floor);
+    const Stamp* const written = writes();
+    Stamp* const read = reads();
+    for (const u32 lane : EachLane(entry.lanes)) {
+      const Stamp stamp{entry.time, entry.warp * kWarpSize + lane, entry.site};
+      const u32 first = (entry.begin + pattern[lane]) >> shift_;
+      for (u32 granule = first; granule < first + granules; ++granule) {
+        if (read[granule].time < free_below && written[granule].time != kHasHistory) {
+          read[granule] = stamp;
+        } else {
+          remember(granule, stamp, entry.floor, horizon);
+        }
+      }
+    }
+  }
+  log.clear();
+}
+
+}  // namespace warpsan::check

@@ -1,0 +1,96 @@
+// What the race checker remembers about a region.
+//
+// The region is cut into granules as wide as its narrowest access so far. Each has a cell: its last write and
+// its last read, or else a History. Nothing is ever evicted while it could still take part in a race.
+#pragma once
+
+#include "check/race/access_log.h"
+#include "check/race/block_order.h"
+#include "check/race/history.h"
+
+namespace warpsan::check {
+
+// A copy's or a memset's access.
+struct RangeAccess {
+  std::shared_ptr<const OperationRecord> owner;
+  u32 begin = 0;
+  u32 end = 0;
+  bool writes = false;
+};
+
+// What decides whether a stamp of a region can be forgotten.
+struct Horizon {
+  const Sites& sites;
+  const Ledger& ledger;
+  const BlockRecord* own_block;  // for shared memory
+  Time dead_floor;
+
+  const BlockRecord& block_at(Time time) const { return own_block != nullptr ? *own_block : ledger.block_at(time); }
+};
+
+// For the two stamps of a cell. Where their times are equal, the write has noted a read before it.
+inline bool read_precedes_write(Stamp read, Stamp write, const Sites& sites) {
+  return read.time < write.time || (read.time == write.time && sites[write.site].effect == Effect::kChangesAgain);
+}
+
+class Shadow : public machine::RegionNotes {
+ public:
+  // In place of a write's time: the rest of the stamp is an index into the histories.
+  static constexpr Time kHasHistory = ~Time{0};
+
+  static Shadow& of(machine::Region& region) {
+    if (region.notes == nullptr) region.notes = std::make_unique<Shadow>(region.size);
+    return static_cast<Shadow&>(*region.notes);
+  }
+  explicit Shadow(u32 size) : size_(size) {}
+
+  AccessLog loads;
+  AccessLog atomics;
+  u32 atomic_bytes = 0;  // the width of all in that log
+  Publications publications;
+  std::vector<RangeAccess> ranges;
+  size_t prune_ranges_at = 0;
+  // No stamp in a cell or a history is later than these, nor any range.
+  Time newest_write = 0;
+  Time newest_read = 0;
+  Time newest_range = 0;
+
+  u32 shift() const { return shift_; }
+  Stamp* writes() { return writes_.get(); }
+  Stamp* reads() { return reads_.get(); }
+  // Makes the cells ready for an access with elements of this width, which may leave stamps in the range.
+  void prepare(u32 element_bytes, u32 begin, u32 end) {
+    if (element_bytes < 1U << shift_) refine(std::countr_zero(element_bytes));
+    begin_ = std::min(begin_, begin);
+    end_ = std::max(end_, end);
+  }
+  // The part of a range that has had stamps.
+  std::pair<u32, u32> stamped_part(u32 begin, u32 end) const { return {std::max(begin, begin_), std::min(end, end_)}; }
+
+  History& history_of(u32 granule) { return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]]; }
+  // Moves the cell's stamps into a new history, unless it has one.
+  History& expand(u32 granule, const Horizon& horizon);
+  void collapse(u32 granule);
+  void add_to_history(u32 granule, Stamp stamp, const Horizon& horizon);
+
+  // Moves a log's accesses into the cells.
+  void drain(AccessLog& log, const Horizon& horizon);
+
+ private:
+  static constexpr u32 kUnused = 4;
+
+  void refine(u32 shift);
+  Stamp new_history();
+  void remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon);
+
+  u32 size_;
+  u32 shift_ = kUnused;
+  u32 begin_ = ~u32{0};
+  u32 end_ = 0;
+  Zeroed<Stamp> writes_;
+  Zeroed<Stamp> reads_;
+  std::vector<History> histories_;
+  std::vector<u32> free_histories_;
+};
+
+}  // namespace warpsan::check

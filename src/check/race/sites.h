@@ -1,0 +1,85 @@
+// What kind of access a stamp stands for, and what it means when two kinds are unordered.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "lower/program.h"
+
+namespace warpsan::check {
+
+// What a store did to the value in memory.
+enum class Effect : u8 {
+  kChanges,
+  kChangesAgain,  // and its thread had just read or written another value there
+  kSilent,        // wrote what was there
+  // The same, but the write that made the value is forgotten, and is known to precede only this much.
+  kSilentInLaunch,
+  kSilentInBlock,
+};
+
+// An instruction, with what is particular to one execution of it.
+struct Site {
+  const lower::Access* access = nullptr;
+  bool writes = false;  // a failed CAS does not
+  Effect effect = Effect::kChanges;
+  u8 changed_bytes = 0;  // of a CAS
+  bool is_plain = false;  // weak, and no guess: whatever races with another access races with this one too
+
+  bool is_silent() const { return effect >= Effect::kSilent; }
+  bool changes() const { return writes && !is_silent(); }
+  bool is_store() const { return access->kind == lower::Access::Kind::kStore; }
+  bool is_atomic() const { return access->kind == lower::Access::Kind::kAtomic; }
+};
+
+class Sites {
+ public:
+  // A store's sites follow its first in the order of Effect, and a CAS's by the bytes changed.
+  static constexpr u32 kFailedCas = 16;
+
+  // By access; 0 until `add` is called for it.
+  std::vector<u32>& first_sites(const lower::Program& program);
+  // Throws std::overflow_error if a stamp has no room for the number.
+  u32 add(const lower::Access& access);
+  const Site& operator[](u32 id) const { return sites_[id]; }
+
+ private:
+  std::vector<Site> sites_{1};
+  std::unordered_map<const lower::Program*, std::vector<u32>> first_sites_;
+};
+
+enum class Conflict : u8 {
+  kNone,
+  // Errors.
+  kOrdinary,
+  kNarrowScope,
+  kSteering,
+  kReadOnlyCache,
+  // An error and two notes, unless some loop polls the word.
+  kVolatileData,
+  kVolatileSameValue,
+  kVolatileWrites,
+  // Notes.
+  kVolatileHint,
+  kSameValue,
+  kGuess,
+  kMixedSize,
+};
+
+inline bool is_error(Conflict conflict) { return conflict >= Conflict::kOrdinary && conflict <= Conflict::kVolatileData; }
+
+// For two unordered accesses that both touch the byte at `offset`. Equal values are not considered here.
+Conflict conflict_between(const Site& a, const Site& b, bool in_one_block, u32 offset);
+
+inline bool are_morally_strong(const Site& a, const Site& b, bool in_one_block) {
+  const bool are_wide = a.access->scope == lower::Scope::kGpu && b.access->scope == lower::Scope::kGpu;
+  return a.access->is_strong() && b.access->is_strong() && a.access->element_bytes == b.access->element_bytes &&
+         (in_one_block || are_wide);
+}
+
+// Whether an access ordered after `old` races with at least all that `old` does.
+inline bool stands_for(const Site& fresh, const Site& old) {
+  return (fresh.is_plain || fresh.access == old.access) && (fresh.changes() || !old.writes);
+}
+
+}  // namespace warpsan::check
