@@ -109,7 +109,7 @@ std::string counted(u64 count, std::string_view noun) { return fmt::format("{} {
 std::string object_name(const Object& object, const LaunchInfo* launch) {
   if (object.kind == Object::Kind::kShared) return fmt::format("shared `{}`", object.name);
   if (object.kind == Object::Kind::kParameters) return "the kernel's parameters";
-  if (!object.is_allocation() || !object.allocated_at) return fmt::format("`{}`", object.name);
+  if (!object.is_allocation()) return fmt::format("`{}`", object.name);
   const u32 argument = launch == nullptr ? 0 : launch->argument_for(object);
   return argument == 0 ? fmt::format("an allocation of {}", counted(object.size, "byte")) : fmt::format("argument {}", argument);
 }
@@ -127,7 +127,7 @@ std::string host_line(const HostStack& stack) {
 }
 
 void note_allocation(diag::Finding& finding, const Object& object, const LaunchInfo* launch) {
-  if (!object.is_allocation() || !object.allocated_at) return;
+  if (!object.is_allocation()) return;
   const std::string line = host_line(object.allocated_at);
   const std::string source = fmt::format("`{}`{}{}", object.name, line.empty() ? "" : " at ", line);
   const u32 argument = launch == nullptr ? 0 : launch->argument_for(object);

@@ -111,7 +111,7 @@ class Simulator {
   void fill(const check::Operation& operation, u64 to, u8 value, u64 size);
 
   // The request is valid for the device. Destroying the launch frees its multiprocessors.
-  std::unique_ptr<Launch> start(const check::Operation& operation, LaunchRequest request);
+  std::unique_ptr<Launch> start(const check::Operation& operation, const LaunchRequest& request);
 
   // Every operation still to run is ordered after all of `past`, so their accesses can be forgotten.
   void settle(const check::StreamClock& past);

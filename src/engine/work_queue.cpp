@@ -60,7 +60,7 @@ WorkQueue::Turn WorkQueue::take_turn(Task& task, Yielded yielded) {
 WorkQueue::Turn WorkQueue::run_kernel(Task& task, KernelWork& kernel, Yielded yielded) {
   if (task.state == LaunchState::kYielded && yielded == Yielded::kLeave) return Turn::kIdle;
   const bool starts = !task.launch;
-  if (starts) task.launch = simulator_.start(task.operation, std::move(kernel.request));
+  if (starts) task.launch = simulator_.start(task.operation, kernel.request);
 
   const u64 steps_before = task.launch->steps();
   task.state = task.launch->run();

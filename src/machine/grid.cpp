@@ -206,7 +206,7 @@ Grid::State Grid::run_rounds() {
 
     const u64 limit = launch_.device.settings.max_steps;
     if (!launch_.failure && launch_.steps_since_exit > limit) {
-      launch_.failure = {Failure::Kind::kLimit, launch_.last_yield,
+      launch_.failure = {Failure::Kind::kStepLimit, launch_.last_yield,
                          fmt::format("no thread ended within {} steps, and no hang could be proved", limit)};
     }
     if (launch_.failure) return State::kFailed;

@@ -65,6 +65,16 @@ void Region::set_taint(u32 offset, u32 bytes, Taint taint) {
   if (state != kDefined) ++incomplete_words_;
 }
 
+void Region::copy_taint(u32 offset, u32 bytes, Taint taint) {
+  if (!taint || taint.source != 0) return set_taint(offset, bytes, taint);
+  set_taint(offset, bytes, {});
+  u8& state = states_.get()[offset / 4];
+  if (state == kDefined) ++incomplete_words_;
+  for (u32 byte = 0; byte < bytes; ++byte) {
+    if ((taint.bits >> 8 * byte & 0xFF) != 0) state &= ~(1U << (offset + byte) % 4);
+  }
+}
+
 void Region::define_range(u32 offset, u32 bytes) {
   if (is_all_defined()) return;
   u32 end = offset + bytes;

@@ -24,7 +24,7 @@ struct Object {
   bool is_freed = false;
   bool is_dynamic = false;  // shared memory whose size comes with the launch
 
-  bool is_allocation() const { return kind <= Kind::kManaged; }
+  bool is_allocation() const { return allocated_at != nullptr; }
   bool is_host_visible() const { return kind == Kind::kPinned || kind == Kind::kManaged; }
 };
 
@@ -56,6 +56,8 @@ class Region {
   // For up to four bytes within one word, in the low bits. The source is 0 if they were never written.
   Taint taint(u32 offset, u32 bytes) const;
   void set_taint(u32 offset, u32 bytes, Taint taint);
+  // The same, but bytes that were never written in the source become so here.
+  void copy_taint(u32 offset, u32 bytes, Taint taint);
   void define_word(u32 offset) {
     u8& state = states_.get()[offset / 4];
     if (state > kDefined) stored_taints_.erase(offset / 4);

@@ -105,7 +105,7 @@ struct LaunchConfig {
 
 // Why a launch ended early.
 struct Failure {
-  enum class Kind : u8 { kTrap, kAssertion, kUnsupported, kLimit };
+  enum class Kind : u8 { kTrap, kAssertion, kUnsupported, kLimit, kStepLimit };
 
   Kind kind = Kind::kTrap;
   Where where;

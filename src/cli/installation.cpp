@@ -1,0 +1,60 @@
+#include "cli/installation.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+
+namespace warpsan::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool is_program(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+fs::path user_cache() {
+  if (!variable("XDG_CACHE_HOME").empty()) return fs::path(variable("XDG_CACHE_HOME")) / "warpsan";
+  if (!variable("HOME").empty()) return fs::path(variable("HOME")) / ".cache/warpsan";
+  return fs::temp_directory_path() / fmt::format("warpsan-{}", getuid());
+}
+
+}  // namespace
+
+fs::path installation_root() { return fs::canonical("/proc/self/exe").parent_path().parent_path(); }
+
+fs::path cache_folder() {
+  const std::string chosen = variable("WARPSAN_CACHE_DIR");
+  return fs::absolute(chosen.empty() ? user_cache() / "programs" : fs::path(chosen));
+}
+
+std::optional<fs::path> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
+  std::istringstream folders(variable("PATH"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_program(fs::path(folder) / name)) return fs::absolute(fs::path(folder) / name);
+  }
+  return std::nullopt;
+}
+
+Result<fs::path> find_nvcc(const std::string& chosen) {
+  if (!chosen.empty()) {
+    if (std::optional<fs::path> found = find_program(chosen)) return *found;
+    return invalid(fmt::format("`{}` is not a program that can be run", chosen));
+  }
+  const fs::path fetched = user_cache() / "toolkit/nvidia/cu13/bin/nvcc";
+  for (const std::string& name : {std::string("nvcc"), std::string("/usr/local/cuda/bin/nvcc"), fetched.string()}) {
+    if (std::optional<fs::path> found = find_program(name)) return *found;
+  }
+  return invalid("found no nvcc; install a CUDA 13 toolkit, or name its compiler with `--nvcc`");
+}
+
+}  // namespace warpsan::cli

@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "cli/options.h"
+#include "cli/run.h"
+
+namespace {
+
+constexpr std::string_view kUsage = R"(warpsan finds races and hangs in CUDA programs, and needs no GPU.
+
+usage: warpsan run [OPTIONS] FILE.cu... [-- ARGUMENTS]   compile, run and check
+       warpsan run [OPTIONS] PROGRAM [ARGUMENTS]         run and check a built program
+       warpsan --version
+
+`warpsan run --help` lists the options.
+)";
+
+int dispatch(std::span<const std::string> arguments) {
+  const std::string command = arguments.empty() ? "" : arguments[0];
+  if (command == "run") return warpsan::cli::run_command(arguments.subspan(1));
+  if (command == "--version") {
+    fmt::print("warpsan {}\n", WARPSAN_VERSION);
+    return 0;
+  }
+  if (command == "--help" || command == "-h" || command == "help") {
+    fmt::print("{}", kUsage);
+    return 0;
+  }
+  if (!command.empty()) fmt::print(stderr, "warpsan: there is no command `{}`\n\n", command);
+  fmt::print(stderr, "{}", kUsage);
+  return warpsan::cli::kCouldNotCheck;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch(std::vector<std::string>(argv + 1, argv + argc));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "warpsan: %s\n", error.what());
+    return warpsan::cli::kCouldNotCheck;
+  }
+}

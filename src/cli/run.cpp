@@ -1,0 +1,135 @@
+#include "cli/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/child.h"
+#include "cli/compiler.h"
+#include "cli/installation.h"
+#include "cli/linkage.h"
+#include "cli/output.h"
+
+namespace warpsan::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Cause = diag::Gap::Cause;
+
+// The loader splits its list at blanks and colons, so the library is named through a link with neither.
+std::string preload_list(const fs::path& folder) {
+  const fs::path link = folder / "libcudart.so.13";
+  fs::create_symlink(installation_root() / "lib/warpsan/libcudart.so.13", link);
+  const char* others = std::getenv("LD_PRELOAD");
+  return others == nullptr ? link.string() : fmt::format("{}:{}", others, link.string());
+}
+
+class Run {
+ public:
+  Run(const RunOptions& options, diag::Report& report, Output& output) : options_(options), report_(report), output_(output) {}
+
+  void check() {
+    const Result<void> ran = locate_program().and_then([&](const fs::path& program) { return watch(program); });
+    if (!ran) {
+      add_reason({.cause = ran.error().kind == Error::Kind::kInvalid ? Cause::kInvalidInput : Cause::kUnsupported, .message = ran.error().message});
+    } else if (interruption() != 0) {
+      add_reason({.cause = Cause::kProgramFailed, .message = fmt::format("the run was interrupted by {}", diag::signal_name(interruption()))});
+    } else if (report_.totals.launches == 0 && report_.reasons.empty() && !options_.allow_no_kernels) {
+      add_reason({.cause = Cause::kProgramFailed,
+                  .message = "the program launched no kernel, so nothing was checked",
+                  .help = {"if that is as it should be, pass `--allow-no-kernels`"}});
+    }
+    diag::put_in_order(report_);
+  }
+
+ private:
+  bool builds() const { return !options_.build.inputs.empty(); }
+  const std::string& name() const { return builds() ? options_.build.inputs[0] : options_.command[0]; }
+
+  Result<fs::path> locate_program() {
+    if (builds()) return build_program(options_.build, options_.settings.model, [&](std::string_view text) { output_.write(text); });
+    if (std::optional<fs::path> found = find_program(name())) return *found;
+    if (!fs::exists(name())) return invalid(fmt::format("there is no program or file `{}`", name()));
+    if (find_program("./" + name())) return invalid(fmt::format("`{0}` is not on the PATH; write `./{0}`", name()));
+    return invalid(fmt::format("`{}` is neither a program nor a `.cu` file", name()));
+  }
+
+  void add_reason(diag::Gap gap) { take({.reasons = {{.gap = std::move(gap)}}}); }
+
+  void take(diag::News news) {
+    std::erase_if(news.reasons, [&](const diag::Reason& reason) {
+      const bool is_known = std::ranges::any_of(report_.reasons, [&](const diag::Reason& old) { return diag::same_reason(old, reason); });
+      if (!is_known) report_.reasons.push_back(reason);
+      return is_known;
+    });
+    output_.show(news);
+  }
+
+  Result<void> watch(const fs::path& program) {
+    if (std::optional<diag::Gap> gap = check_linkage(program, name())) {
+      add_reason(std::move(*gap));
+      return {};
+    }
+    const Result<diag::TemporaryFolder> folder = diag::TemporaryFolder::create(fs::temp_directory_path());
+    if (!folder) return tl::unexpected(folder.error());
+    Command command{.program = program, .arguments = options_.command};
+    if (builds()) command.arguments.insert(command.arguments.begin(), program);
+    diag::Collector collector(folder->path(), options_.settings, builds() ? diag::Alias{program, name()} : diag::Alias{});
+    command.environment = collector.environment();
+    command.environment["LD_PRELOAD"] = preload_list(folder->path());
+    const Result<Child> child = Child::start(command);
+    if (!child) return tl::unexpected(child.error());
+
+    while (!(report_.program = child->wait_for(std::chrono::milliseconds(100)))) {
+      take(collector.poll());
+      output_.show_progress(collector.slow_launch(diag::Collector::Clock::now()));
+    }
+    take(collector.finish(report_));
+    return {};
+  }
+
+  const RunOptions& options_;
+  diag::Report& report_;
+  Output& output_;
+};
+
+int exit_status(const RunOptions& options, const diag::Report& report) {
+  if (report.count(diag::Severity::kError) > 0 && options.error_exit_code != 0) return options.error_exit_code;
+  return report.reasons.empty() && report.program ? report.program->exit_code : kCouldNotCheck;
+}
+
+int complain(const Error& error) {
+  std::ignore = diag::write_all(STDERR_FILENO, fmt::format("warpsan: {}\n", error.message));
+  return kCouldNotCheck;
+}
+
+}  // namespace
+
+int run_command(std::span<const std::string> arguments) {
+  const Result<RunOptions> options = parse_run_options(arguments);
+  if (!options) return complain(options.error());
+  if (options->help) {
+    fmt::print("{}", *options->help);
+    return 0;
+  }
+  std::vector<std::string> command = options->command;
+  if (!options->build.inputs.empty()) command.insert(command.begin(), options->build.inputs[0]);
+  diag::Report report{.command = diag::command_line(command), .folder = fs::current_path(), .settings = options->settings};
+  Result<Output> output = Output::open(*options, report);
+  if (!output) return complain(output.error());
+
+  hold_signals();
+  try {
+    Run(*options, report, *output).check();
+  } catch (const fs::filesystem_error& error) {
+    report.reasons.push_back({.gap = {.cause = Cause::kInvalidInput, .message = error.what()}});
+    output->show({.reasons = {report.reasons.back()}});
+  }
+  const Result<void> written = output->finish();
+  const int status = exit_status(*options, report);
+  if (written) return status;
+  const int failure = complain(written.error());
+  return report.count(diag::Severity::kError) > 0 ? status : failure;
+}
+
+}  // namespace warpsan::cli

@@ -1,0 +1,101 @@
+#include "engine/checked_device.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "check/undefined.h"
+
+namespace warpsan::engine {
+namespace {
+
+using machine::Region;
+
+void copy_definedness(Region& to, u32 to_offset, const Region& from, u32 from_offset, u32 size) {
+  for (u32 done = 0; done < size;) {
+    const bool is_whole_word = (to_offset + done) % 4 == 0 && (from_offset + done) % 4 == 0 && size - done >= 4;
+    const u32 bytes = is_whole_word ? 4 : 1;
+    to.copy_taint(to_offset + done, bytes, from.taint(from_offset + done, bytes));
+    done += bytes;
+  }
+}
+
+}  // namespace
+
+CheckedDevice::Piece CheckedDevice::piece_at(u64 address, u64 size) {
+  Region* region = machine.memory.region_at(address);
+  if (region == nullptr) return {.size = size, .bytes = reinterpret_cast<u8*>(address)};
+  const u32 offset = address - region->address;
+  return {region, offset, std::min<u64>(size, region->size - offset), region->data + offset};
+}
+
+const std::shared_ptr<check::OperationRecord>& CheckedDevice::record_of(const check::Operation& operation) {
+  const bool is_same = transfer_ != nullptr && transfer_->operation.stream == operation.stream &&
+                       transfer_->operation.index == operation.index;
+  if (!is_same) transfer_ = races.ledger().begin(operation, std::nullopt);
+  return transfer_;
+}
+
+void CheckedDevice::copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to,
+                               const Piece& from, u64 size) {
+  const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
+  if (from.region != nullptr) races.access_range(record, *from.region, from.offset, from.offset + size, nullptr);
+  if (to.region != nullptr) {
+    const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
+      return is_defined && to.region->is_range_defined(begin, end - begin) &&
+             std::memcmp(to.region->data + begin, from.bytes + (begin - to.offset), end - begin) == 0;
+    };
+    races.access_range(record, *to.region, to.offset, to.offset + size, &keeps);
+  }
+  std::memmove(to.bytes, from.bytes, size);
+
+  const bool is_to_host = to.region == nullptr || to.region->object->is_host_visible();
+  if (is_to_host && !is_defined) {
+    check::check_copied_bytes(record->operation, record->start, *from.region, from.offset, from.offset + size,
+                              machine.taint_sources, findings);
+  }
+  if (is_to_host) return;
+  if (is_defined) return to.region->define_range(to.offset, size);
+  copy_definedness(*to.region, to.offset, *from.region, from.offset, size);
+}
+
+void CheckedDevice::copy(const check::Operation& operation, u64 to, u64 from, u64 size) {
+  for (u64 done = 0; done < size;) {
+    const Piece source = piece_at(from + done, size - done);
+    const Piece target = piece_at(to + done, source.size);
+    copy_piece(record_of(operation), target, source, target.size);
+    done += target.size;
+  }
+  findings.send_counts();
+}
+
+void CheckedDevice::fill(const check::Operation& operation, u64 to, u8 value, u64 size) {
+  for (u64 done = 0; done < size;) {
+    const Piece target = piece_at(to + done, size - done);
+    if (Region* region = target.region) {
+      const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
+        return region->is_range_defined(begin, end - begin) &&
+               std::all_of(region->data + begin, region->data + end, [&](u8 byte) { return byte == value; });
+      };
+      races.access_range(record_of(operation), *region, target.offset, target.offset + target.size, &keeps);
+      region->define_range(target.offset, target.size);
+    }
+    std::memset(target.bytes, value, target.size);
+    done += target.size;
+  }
+  findings.send_counts();
+}
+
+void CheckedDevice::settle(const check::StreamClock& past) {
+  check::Ledger& ledger = races.ledger();
+  ledger.settle(past);
+  const bool has_rewound = ledger.rewind();
+  // Tidying only frees memory, and visits every region, so it waits until there may be much to free.
+  constexpr u64 kInstructionsBetweenTidying = 1 << 18;
+  const bool is_due = machine.warp_instructions - tidied_after_ > kInstructionsBetweenTidying && ledger.dead_floor() != tidied_at_;
+  if (!has_rewound && !is_due) return;
+  tidied_at_ = ledger.dead_floor();
+  tidied_after_ = machine.warp_instructions;
+  machine.memory.for_each_region([&](Region& region) { races.tidy(region, has_rewound); });
+}
+
+}  // namespace warpsan::engine

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "check/launch_checker.h"
+#include "engine/checked_device.h"
+#include "engine/simulator.h"
+#include "machine/grid.h"
+
+namespace warpsan::engine {
+
+// A grid and its checkers.
+class CheckedLaunch final : public Launch {
+ public:
+  CheckedLaunch(CheckedDevice& device, const check::Operation& operation, const LaunchRequest& request);
+
+  LaunchState run() override;
+  u64 steps() const override { return grid_.steps(); }
+  bool waits_on_host_memory() const override { return grid_.watches_host_memory(); }
+  void report_deadlock() override;
+  diag::Site failure_site() const override;
+
+ private:
+  LaunchState conclude_failure();
+
+  CheckedDevice& device_;
+  check::LaunchChecker checker_;
+  diag::Progress progress_;
+  machine::Grid grid_;
+};
+
+}  // namespace warpsan::engine

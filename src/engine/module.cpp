@@ -1,0 +1,110 @@
+#include "engine/module.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "diag/names.h"
+
+namespace warpsan::engine {
+namespace {
+
+using machine::Object;
+
+bool is_on_device(const ptx::Variable& variable) {
+  return !variable.is_extern && (variable.space == ptx::Space::kGlobal || variable.space == ptx::Space::kConst);
+}
+
+std::string_view line_in(std::string_view text, u32 line) {
+  for (; line > 1; --line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  constexpr size_t kLongest = 200;
+  return text.substr(0, std::min(text.find_first_of("\r\n"), kLongest));
+}
+
+KernelSignature signature_of(const lower::Program& program, const ptx::Function& function) {
+  KernelSignature signature{.parameter_bytes = program.parameter_bytes,
+                            .static_shared_bytes = program.static_shared_bytes,
+                            .local_bytes = program.local_bytes,
+                            .ptx_target = program.module->target,
+                            .max_threads = function.max_threads,
+                            .required_threads = function.required_threads};
+  for (const auto [offset, size] : program.parameters) signature.parameters.push_back({offset, size});
+  return signature;
+}
+
+}  // namespace
+
+diag::Gap ptx_gap(const Error& error, std::string_view text, std::string_view origin) {
+  diag::Gap gap{.cause = diag::Gap::Cause::kInvalidInput, .message = fmt::format("{}, in {}", error.message, origin)};
+  if (error.kind == Error::Kind::kUnsupported) gap.cause = diag::Gap::Cause::kUnsupported;
+  if (error.kind == Error::Kind::kLimit) gap.cause = diag::Gap::Cause::kLimit;
+  if (error.line != 0 && !text.empty()) {
+    gap.site = diag::Site{.ptx = std::string(line_in(text, error.line)), .ptx_line = error.line};
+  }
+  return gap;
+}
+
+diag::Gap Module::gap_for(const Error& error) const { return ptx_gap(error, text_, origin_); }
+
+Result<void> Module::initialise(const ptx::Variable& variable, machine::GlobalMemory& memory) const {
+  if (variable.size == 0) return {};
+  u8* bytes = memory.region_at(addresses_.at(variable.name))->data;
+  std::copy_n(variable.initial.begin(), std::min<u64>(variable.initial.size(), variable.size), bytes);
+  for (const ptx::Relocation& relocation : variable.relocations) {
+    u64 address = relocation.addend;
+    if (const auto target = addresses_.find(relocation.symbol); target != addresses_.end()) {
+      address += target->second;
+    } else if (const ptx::Function* function = syntax_.find_function(relocation.symbol)) {
+      address += lower::function_address(function - syntax_.functions.data());
+    } else {
+      return tl::unexpected(Error{Error::Kind::kUnsupported,
+                                  fmt::format("`{}` starts with the address of `{}`, which is not in global memory here",
+                                              variable.name, relocation.symbol),
+                                  variable.line});
+    }
+    address >>= 8 * relocation.first_byte;
+    std::memcpy(bytes + relocation.offset, &address, relocation.bytes);
+  }
+  return {};
+}
+
+Result<void> Module::place_variables(machine::GlobalMemory& memory) {
+  for (const ptx::Variable& variable : syntax_.variables) {
+    if (!is_on_device(variable)) continue;
+    Object::Kind kind = variable.space == ptx::Space::kConst ? Object::Kind::kConstant : Object::Kind::kVariable;
+    if (variable.is_managed) kind = Object::Kind::kManaged;
+    const Object& object = memory.allocate({.kind = kind, .size = variable.size, .name = diag::variable_name(variable.name)});
+    objects_[variable.name] = &object;
+    addresses_[variable.name] = object.address;
+  }
+  for (const ptx::Variable& variable : syntax_.variables) {
+    if (!is_on_device(variable)) continue;
+    if (Result<void> done = initialise(variable, memory); !done) return done;
+  }
+  return {};
+}
+
+const Object* Module::find_variable(std::string_view name) const {
+  const auto found = objects_.find(name);
+  return found == objects_.end() ? nullptr : found->second;
+}
+
+Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget vectors) {
+  if (const auto known = kernels_.find(name); known != kernels_.end()) return &known->second;
+  const ptx::Function* function = syntax_.find_function(name);
+  if (function == nullptr || !function->is_kernel || !function->has_body) {
+    return invalid(fmt::format("the kernel `{}` is missing", diag::function_name(name)));
+  }
+  if (function->requires_cluster) {
+    return tl::unexpected(Error{Error::Kind::kUnsupported,
+                                fmt::format("unsupported thread block clusters in `{}`", diag::function_name(name)), function->line});
+  }
+  return lower::lower(syntax_, *function, addresses_, vectors).map([&](lower::Program&& program) -> const Kernel* {
+    KernelSignature signature = signature_of(program, *function);
+    return &kernels_.emplace(name, Kernel{std::move(program), std::move(signature)}).first->second;
+  });
+}
+
+}  // namespace warpsan::engine

@@ -1,0 +1,106 @@
+#include "engine/simulator.h"
+
+#include <list>
+
+#include "engine/checked_launch.h"
+#include "engine/host_stack.h"
+#include "engine/module.h"
+#include "ptx/parser.h"
+
+namespace warpsan::engine {
+namespace {
+
+using machine::Object;
+
+Allocation allocation_of(const Object& object) {
+  MemoryKind kind = MemoryKind::kDevice;
+  if (object.kind == Object::Kind::kPinned) kind = MemoryKind::kPinned;
+  if (object.kind == Object::Kind::kManaged) kind = MemoryKind::kManaged;
+  return {object.address, object.size, kind, !object.is_allocation()};
+}
+
+}  // namespace
+
+struct Simulator::State : CheckedDevice {
+  using CheckedDevice::CheckedDevice;
+
+  std::list<Module> modules;
+};
+
+Simulator::Simulator(const Settings& settings, diag::Sink& sink) : state_(std::make_unique<State>(settings, sink)) {}
+
+Simulator::~Simulator() = default;
+
+const machine::DeviceModel& Simulator::device() const { return state_->machine.model; }
+
+Module* Simulator::load_module(std::string_view ptx, std::string origin) {
+  Result<ptx::Module> syntax = ptx::parse(ptx);
+  if (!syntax) {
+    state_->sink.gap(ptx_gap(syntax.error(), ptx, origin));
+    return nullptr;
+  }
+  Module& module = state_->modules.emplace_back(std::move(*syntax), ptx, std::move(origin));
+  const Result<void> placed = module.place_variables(state_->machine.memory);
+  if (!placed) state_->sink.gap(module.gap_for(placed.error()));
+  return placed ? &module : nullptr;
+}
+
+const Kernel* Simulator::find_kernel(Module& module, std::string_view name, const check::HostStack& caller) {
+  const Result<const Kernel*> kernel = module.find_kernel(name, state_->machine.settings.vector_target);
+  if (kernel) return *kernel;
+  diag::Gap gap = module.gap_for(kernel.error());
+  if (!gap.site) gap.site = host_site(caller, "first needed here");
+  state_->sink.gap(gap);
+  return nullptr;
+}
+
+const KernelSignature& Simulator::signature(const Kernel& kernel) { return kernel.signature; }
+
+std::optional<Allocation> Simulator::find_variable(const Module& module, std::string_view name) {
+  const Object* object = module.find_variable(name);
+  return object == nullptr ? std::nullopt : std::optional(allocation_of(*object));
+}
+
+std::optional<u64> Simulator::allocate(u64 size, MemoryKind kind, std::string call, check::HostStack host_stack) {
+  if (size > device().memory_bytes - std::min(device().memory_bytes, allocated_bytes())) return std::nullopt;
+  Object object{.size = size, .name = std::move(call), .allocated_at = std::move(host_stack)};
+  if (!object.allocated_at) object.allocated_at = [] { return diag::Stack{}; };
+  if (kind == MemoryKind::kPinned) object.kind = Object::Kind::kPinned;
+  if (kind == MemoryKind::kManaged) object.kind = Object::Kind::kManaged;
+  return state_->machine.memory.allocate(std::move(object)).address;
+}
+
+void Simulator::free(u64 address, check::HostStack host_stack) {
+  machine::Device& device = state_->machine;
+  for (machine::Grid* grid : device.grids) grid->forget_object(*device.memory.object_near(address));
+  device.memory.free(address, std::move(host_stack));
+}
+
+std::optional<Allocation> Simulator::find_allocation(u64 address) const {
+  const machine::Region* region = state_->machine.memory.region_at(address);
+  return region == nullptr ? std::nullopt : std::optional(allocation_of(*region->object));
+}
+
+u64 Simulator::allocated_bytes() const { return state_->machine.memory.allocated_bytes(); }
+
+void Simulator::copy(const check::Operation& operation, u64 to, u64 from, u64 size) {
+  state_->copy(operation, to, from, size);
+}
+
+void Simulator::fill(const check::Operation& operation, u64 to, u8 value, u64 size) {
+  state_->fill(operation, to, value, size);
+}
+
+std::unique_ptr<Launch> Simulator::start(const check::Operation& operation, const LaunchRequest& request) {
+  return std::make_unique<CheckedLaunch>(*state_, operation, request);
+}
+
+void Simulator::settle(const check::StreamClock& past) { state_->settle(past); }
+
+std::string Simulator::take_output() { return std::exchange(state_->machine.output, {}); }
+
+u64 Simulator::nanoseconds() const { return state_->machine.cycles; }
+
+u64 Simulator::warp_instructions() const { return state_->machine.warp_instructions; }
+
+}  // namespace warpsan::engine
