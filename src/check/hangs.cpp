@@ -23,7 +23,13 @@ bool in_one_warp(const Wait& a, const Wait& b) { return a.where.block == b.where
 class StallReport {
  public:
   StallReport(const LaunchInfo& launch, const machine::Stall& stall) : launch_(launch), stall_(stall) {
-    for (const Wait& wait : stall.waits) {
+    // Each group shows its first wait, and a warp that starves its own lanes makes the best example.
+    std::vector<Wait> waits = stall.waits;
+    const auto starved = std::ranges::find_if(stall.waits, [](const Wait& wait) { return wait.kind >= Kind::kJoin; });
+    if (starved != stall.waits.end()) {
+      std::ranges::stable_partition(waits, [&](const Wait& wait) { return in_one_warp(wait, *starved); });
+    }
+    for (const Wait& wait : waits) {
       auto group = std::ranges::find_if(groups_, [&](const Group& each) {
         return each.example.kind == wait.kind && launch.program->same_source(each.example.where.pc, wait.where.pc);
       });
@@ -60,7 +66,8 @@ class StallReport {
   std::string label(const Group& group) const {
     const Wait& wait = group.example;
     const u64 others = group.threads - lane_count(wait.where.lanes);
-    const std::string who = launch_.who(wait.where) + (others == 0 ? "" : " and " + counted(others, "more thread"));
+    std::string who = launch_.who(wait.where);
+    if (others != 0) who += fmt::format(" and {}", counted(others, "more thread"));
     switch (wait.kind) {
       case Kind::kSpin:
         if (wait.object == nullptr) return fmt::format("{}: looping", who);

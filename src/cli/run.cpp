@@ -74,7 +74,9 @@ class Run {
     if (!folder) return tl::unexpected(folder.error());
     Command command{.program = program, .arguments = options_.command};
     if (builds()) command.arguments.insert(command.arguments.begin(), program);
-    diag::Collector collector(folder->path(), options_.settings, builds() ? diag::Alias{program, name()} : diag::Alias{});
+    const fs::path channel = folder->path() / "channel";
+    fs::create_directory(channel);
+    diag::Collector collector(channel, options_.settings, builds() ? diag::Alias{program, name()} : diag::Alias{});
     command.environment = collector.environment();
     command.environment["LD_PRELOAD"] = preload_list(folder->path());
     const Result<Child> child = Child::start(command);

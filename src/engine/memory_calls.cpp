@@ -149,7 +149,7 @@ StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const
   if (simulator_.find_allocation(end - 1) || !is_mapped_in_host(rows.address, size)) {
     return refuse(Status::kInvalidValue);
   }
-  return Place();
+  return StatusOr<Place>(tl::in_place);
 }
 
 bool MemoryCalls::is_still_there(const check::Operation& operation, u64 address, Place place) {
