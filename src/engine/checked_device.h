@@ -10,7 +10,7 @@ namespace warpsan::engine {
 class CheckedDevice {
  public:
   CheckedDevice(const Settings& settings, diag::Sink& reports)
-      : sink(reports), machine(settings), findings(reports), races(findings, !settings.strict) {}
+      : sink(reports), machine(settings), findings(reports), races(findings, settings) {}
 
   diag::Sink& sink;
   machine::Device machine;

@@ -137,6 +137,7 @@ struct Access {
   bool is_cas = false;
   bool is_retried = false;      // a CAS in a loop whose exit depends on it
   bool adds = false;            // add, inc or dec
+  bool is_integer_sum = false;
   bool replaces = false;  // cas, exch, min, max, and or or
   bool is_read_only = false;    // ld.global.nc
   bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one

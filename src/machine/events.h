@@ -35,6 +35,7 @@ struct AccessEvent {
   u32 begin = 0;  // no lane touches a byte outside this range
   u32 end = 0;
   bool is_contiguous = false;  // all 32 lanes, each right after the one before
+  bool is_distinct = false;    // for a store: no two lanes have one address
   // For each element of a store, the lanes that wrote the defined bytes that were there already.
   std::array<LaneMask, 4> unchanged{};
   // For a CAS, the lanes that only read, and the bytes of the first word that each of the others changed.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/simd.h"
+
 namespace warpsan::machine {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr u64 kGap = u64{1} << 24;
 
 const Object& GlobalMemory::allocate(Object object) {
   u64& next = object.is_host_visible() ? next_host_address_ : next_device_address_;
-  const u64 padded = align_up<u64>(object.size, 16);
+  const u64 padded = object.size + kGatherSlack;
   Zeroed<u8> bytes = object.is_host_visible() ? map_zeroed(padded, next) : allocate_zeroed(padded);
   object.address = object.is_host_visible() ? reinterpret_cast<u64>(bytes.get()) : next;
   next += align_up(object.size, kGap) + kGap;

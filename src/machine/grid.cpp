@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "machine/parking.h"
+#include "support/simd.h"
 
 namespace warpsan::machine {
 namespace {
@@ -57,7 +58,7 @@ std::unique_ptr<Cta> Grid::new_cta() {
     cta->warps[index].index = index;
     cta->warps[index].values.resize(launch_.program.slot_count);
   }
-  cta->shared_bytes.resize(launch_.shared_index.size() * lower::kSharedGranule);
+  cta->shared_bytes.resize(launch_.shared_index.size() * lower::kSharedGranule + kGatherSlack);
   for (const Object& object : launch_.shared_objects) {
     cta->shared.emplace_back(object, object.address, object.size, &cta->shared_bytes[object.address]);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/parking.h"
+#include "support/simd.h"
 
 namespace warpsan::machine {
 namespace {
@@ -14,7 +15,7 @@ using State = Path::State;
 
 constexpr u64 kCyclesPerInstruction = 4;
 
-[[gnu::noinline]] void read_special(Step& step, const Op& op) {
+void read_special(Step& step, const Op& op) {
   const Launch& launch = step.launch;
   const auto special = static_cast<Special>(op.detail);
   if (special <= Special::kTidZ) {
@@ -61,6 +62,7 @@ constexpr u64 kCyclesPerInstruction = 4;
 }  // namespace
 
 // Runs the last path of a warp until it waits, splits, ends or yields.
+template <VectorTarget Target>
 struct PathRunner {
   const Interpreter& interpreter;
   Step& step;
@@ -68,7 +70,6 @@ struct PathRunner {
   u64 steps = 0;
   LoopOutcome outcome = LoopOutcome::kGoOn;
 
-  template <VectorTarget>
   static LoopOutcome run(const Interpreter& interpreter, Step& step) {
     PathRunner runner{interpreter, step};
     const RegisterTaints& taints = step.warp.taints;
@@ -95,7 +96,7 @@ struct PathRunner {
   const Op* branch(const Op& op) {
     const auto form = op.as<lower::Branch>();
     if (!form.retries_cas) step.use(op, 0, step.lanes, UndefinedUse::Kind::kBranch);
-    const LaneMask holds = nonzero_lanes(step.source(op, 0));
+    const LaneMask holds = Simd<Target>::nonzero(step.source(op, 0));
     const LaneMask taken = (form.negated ? ~holds : holds) & step.lanes;
     if (taken == step.lanes) return ops + op.target;
     if (taken == 0) return &op + 1;
@@ -159,6 +160,13 @@ struct PathRunner {
   static constexpr u32 kLongestSleep = 1'000'000;  // PTX ISA, "nanosleep"
 };
 
+struct RunPath {
+  template <VectorTarget Target>
+  static LoopOutcome run(const Interpreter& interpreter, Step& step) {
+    return PathRunner<Target>::run(interpreter, step);
+  }
+};
+
 Interpreter::Interpreter(Launch& launch)
     : launch_(launch),
       load_(memory_handler(Code::kLoad, launch.device.settings.vector_target)),
@@ -166,7 +174,7 @@ Interpreter::Interpreter(Launch& launch)
       store_(memory_handler(Code::kStore, launch.device.settings.vector_target)),
       atomic_(memory_handler(Code::kAtomic, launch.device.settings.vector_target)),
       collective_(collective_handler(launch.device.settings.vector_target)),
-      run_path_(Vectorised<PathRunner, LoopOutcome(const Interpreter&, Step&)>::pick(launch.device.settings.vector_target)) {}
+      run_path_(Vectorised<RunPath, LoopOutcome(const Interpreter&, Step&)>::pick(launch.device.settings.vector_target)) {}
 
 bool Interpreter::can_run(const Warp& warp) const {
   const Paths& paths = warp.paths;

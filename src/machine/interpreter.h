@@ -31,6 +31,7 @@ class Interpreter {
   CollectiveHandler* collective_;
   LoopOutcome (*run_path_)(const Interpreter&, Step&);
 
+  template <VectorTarget>
   friend struct PathRunner;
 };
 

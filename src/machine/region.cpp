@@ -19,7 +19,7 @@ Region::Region(const Object& owner, u64 first_address, u32 length, u8* bytes)
       address(first_address),
       size(length),
       data(bytes),
-      states_(allocate_zeroed(length / 4 + 1)),
+      states_(allocate_zeroed(length / 4 + 4)),
       incomplete_words_(divide_up(length, 4U)) {
   states_.get()[size / 4] = kDefined & ~low_bits(size % 4);  // the bytes past the end
 }
@@ -28,6 +28,8 @@ void Region::forget_contents() {
   std::memset(states_.get(), 0, size / 4);
   states_.get()[size / 4] = kDefined & ~low_bits(size % 4);
   incomplete_words_ = divide_up(size, 4U);
+  written_begin_ = ~u32{0};
+  written_end_ = 0;
   if (!stored_taints_.empty()) stored_taints_.clear();
 }
 
@@ -60,7 +62,7 @@ void Region::set_taint(u32 offset, u32 bytes, Taint taint) {
     taint = merged(taint, old.with_bits(old.bits & ~covered));
   }
   if (taint) stored_taints_[offset / 4] = taint;
-  if (state != kDefined) --incomplete_words_;
+  count_defined(offset, offset + bytes, state != kDefined ? 1 : 0);
   state = (state & kDefined) | low_bits(bytes) << offset % 4 | (taint ? kHasStoredTaint : 0);
   if (state != kDefined) ++incomplete_words_;
 }
@@ -80,16 +82,7 @@ void Region::define_range(u32 offset, u32 bytes) {
   u32 end = offset + bytes;
   for (; offset % 4 != 0 && offset < end; ++offset) set_taint(offset, 1, {});
   for (; end % 4 != 0 && offset < end; --end) set_taint(end - 1, 1, {});
-  if (!stored_taints_.empty()) {
-    for (; offset < end; offset += 4) define_word(offset);
-    return;
-  }
-  u8* first = states_.get() + offset / 4;
-  const size_t words = (end - offset) / 4;
-  u32 incomplete = 0;
-  for (size_t word = 0; word < words; ++word) incomplete += first[word] != kDefined ? 1 : 0;
-  incomplete_words_ -= incomplete;
-  std::memset(first, kDefined, words);
+  define_words(offset, (end - offset) / 4);
 }
 
 }  // namespace warpsan::machine

@@ -1,6 +1,8 @@
 // Memory that threads can share: its bytes, and which of them are defined.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
@@ -38,7 +40,10 @@ class Region {
  public:
   static constexpr u64 kLargest = u64{1} << 31;
 
-  // `bytes` has room for whole words.
+  // A word's state has a bit for each byte that has been written, and one for a stored taint.
+  static constexpr u8 kDefined = 0xF;
+
+  // `bytes` has kGatherSlack more after its end.
   Region(const Object& owner, u64 first_address, u32 length, u8* bytes);
 
   const Object* object;
@@ -58,22 +63,36 @@ class Region {
   void set_taint(u32 offset, u32 bytes, Taint taint);
   // The same, but bytes that were never written in the source become so here.
   void copy_taint(u32 offset, u32 bytes, Taint taint);
-  void define_word(u32 offset) {
-    u8& state = states_.get()[offset / 4];
-    if (state > kDefined) stored_taints_.erase(offset / 4);
-    incomplete_words_ -= state != kDefined ? 1 : 0;
-    state = kDefined;
+  void define_words(u32 offset, u32 count) {
+    u8* const first = states() + offset / 4;
+    u32 incomplete = 0;
+    for (u32 word = 0; word < count; ++word) incomplete += first[word] != kDefined ? 1 : 0;
+    for (u32 word = 0; has_stored_taints() && word < count; ++word) {
+      if (first[word] > kDefined) stored_taints_.erase(offset / 4 + word);
+    }
+    std::memset(first, kDefined, count);
+    count_defined(offset, offset + 4 * count, incomplete);
   }
   void define_range(u32 offset, u32 bytes);
   void forget_contents();
 
+  // For code that defines many scattered words at once.
+  u8* states() const { return states_.get(); }
+  bool has_stored_taints() const { return !stored_taints_.empty(); }
+  bool is_untouched(u32 begin, u32 end) const { return end <= written_begin_ || written_end_ <= begin; }
+  void count_defined(u32 begin, u32 end, u32 words) {
+    written_begin_ = std::min(written_begin_, begin);
+    written_end_ = std::max(written_end_, end);
+    incomplete_words_ -= words;
+  }
+
  private:
-  // A word's state has a bit for each byte that has been written, and one for an entry in stored_taints_.
-  static constexpr u8 kDefined = 0xF;
   static constexpr u8 kHasStoredTaint = 0x10;
 
   Zeroed<u8> states_;
   u32 incomplete_words_ = 0;
+  u32 written_begin_ = ~u32{0};
+  u32 written_end_ = 0;
   std::unordered_map<u32, Taint> stored_taints_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "diag/names.h"
+#include "support/simd.h"
 
 namespace warpsan::machine {
 namespace {
@@ -60,7 +61,7 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
       parameter_object{.kind = Object::Kind::kParameters, .size = program.parameter_bytes},
       shared_objects(shared_objects_of(owner, config)),
       recent_regions(program.accesses.size()) {
-  config.parameters.resize(program.parameter_bytes + 8);
+  config.parameters.resize(program.parameter_bytes + kGatherSlack);
   parameters.emplace(parameter_object, 0, program.parameter_bytes, config.parameters.data());
   parameters->define_range(0, program.parameter_bytes);
 

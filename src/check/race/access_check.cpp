@@ -1,146 +1,187 @@
-// The paths that nearly all accesses take. conflicts.cpp has the rest.
+// The paths that nearly all accesses take, for a row of cells at a time. conflicts.cpp has the rest.
 #include "check/race/access_check.h"
 
+#include "check/race/rows.h"
+
 namespace warpsan::check {
+
+template <VectorTarget Target>
+class RowCheck {
+ public:
+  explicit RowCheck(AccessCheck& check) : check_(check), event_(check.event_), access_(check.access_), shadow_(check.shadow_) {}
+
+  void run() {
+    shadow_.prepare(access_.element_bytes, event_.begin, event_.end);
+    if (shadow_.newest_range >= check_.floor_) check_.check_ranges();
+    if (access_.kind == lower::Access::Kind::kLoad) return load();
+    if (access_.kind == lower::Access::Kind::kStore) return store();
+    atomic();
+  }
+
+ private:
+  using V = Simd<Target>;
+  using Touch = AccessCheck::Touch;
+
+  // What is known of one row of a shadow's stamps.
+  struct Seen {
+    LaneMask precedes = kAllLanes;  // by the tests that need no lookup
+    LaneMask is_own_and_recent = 0;
+    LaneMask is_before_floor = kAllLanes;
+    LaneMask is_dead = 0;
+  };
+
+  template <typename Visit>
+  void for_each_row(const Visit& visit) const {
+    const u32 count = access_.bytes() >> shadow_.shift();
+    for (u32 index = 0; index < count; ++index) {
+      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.is_contiguous, shadow_.shift(), count, index));
+    }
+  }
+
+  Touch touch_at(const Row<Target>& row, u32 position) const {
+    const u32 lane = row.lanes[position];
+    return {lane, row.granules[position], check_.stamp_of(lane, check_.site_of(lane)), row.parts[position] == 0};
+  }
+
+  Seen look(const Row<Target>& row, const Stamp* cells, Time warp_floor) const {
+    const Lanes times = row.times(cells);
+    const auto before = [&](Time limit) { return V::where([&](u32 i) { return times[i] < limit; }); };
+    Seen seen{.is_before_floor = before(check_.floor_), .is_dead = before(check_.horizon_.dead_floor)};
+    if ((row.positions & ~seen.is_before_floor) == 0) return seen;
+    const Lanes identities = row.identities(cells);
+    const u32 first_thread = event_.where.warp * kWarpSize;
+    const LaneMask in_block = ~before(check_.own_since_) & before(Shadow::kHasHistory);
+    const LaneMask in_warp = V::where([&](u32 i) { return thread_in(identities[i]) - first_thread < kWarpSize; });
+    const LaneMask is_own = V::where([&](u32 i) { return thread_in(identities[i]) == first_thread + row.lanes[i]; });
+    seen.precedes = seen.is_before_floor | (in_block & (is_own | before(check_.own_floor_) | (in_warp & before(warp_floor))));
+    seen.is_own_and_recent = is_own & V::where([&](u32 i) { return times[i] == check_.time_; });
+    return seen;
+  }
+
+  Seen look_at_writes(const Row<Target>& row) const { return look(row, shadow_.writes(), warp().all.floor()); }
+  Seen look_at_reads(const Row<Target>& row) const {
+    return look(row, shadow_.reads(), std::max(warp().all.floor(), warp().loads.floor()));
+  }
+  const WarpOrder& warp() const { return check_.order_.warp(event_.where.warp); }
+
+  void log(AccessLog& log) {
+    // A longer log is moved into the cells, where repeated accesses take no further room.
+    constexpr size_t kMegabyte = 1 << 20;
+    const size_t longest = check_.horizon_.own_block != nullptr
+                               ? kMegabyte
+                               : std::clamp(size_t{32} * event_.region->size, 48 * kMegabyte, 192 * kMegabyte);
+    if (log.newest() < check_.horizon_.dead_floor) log.clear();
+    if (log.bytes() > longest) shadow_.drain(log, check_.horizon_);
+    const auto add = [&](LaneMask lanes) {
+      log.add<Target>({.time = check_.time_,
+                       .warp = event_.where.warp,
+                       .site = check_.site_of(first_lane(lanes)),
+                       .lanes = lanes,
+                       .floor = check_.floor_},
+                      event_);
+    };
+    for (LaneMask rest = event_.where.lanes & ~event_.failed; rest != 0;) {
+      LaneMask alike = rest;
+      for (const u32 lane : EachLane(access_.is_cas ? rest : 0)) {
+        if (event_.changed_bytes[lane] != event_.changed_bytes[first_lane(rest)]) alike &= ~lane_bit(lane);
+      }
+      add(alike);
+      rest &= ~alike;
+    }
+    if (event_.failed != 0) add(event_.failed);
+  }
+
+  void load() {
+    check_.drain_if_near(shadow_.atomics);
+    if (check_.is_near(shadow_.write_extent)) {
+      for_each_row([&](const Row<Target>& row) {
+        const Seen writes = look_at_writes(row);
+        if (access_.is_read_only) {
+          for (const u32 i : EachLane(row.positions & ~writes.is_before_floor)) check_.check_read_only(touch_at(row, i));
+        } else {
+          for (const u32 i : EachLane(row.positions & ~writes.precedes)) check_.check_cell(touch_at(row, i));
+        }
+      });
+    }
+    log(shadow_.loads);
+  }
+
+  void atomic() {
+    check_.drain_if_near(shadow_.loads);
+    // The log holds only atomics that are morally strong with each other.
+    const bool is_narrow = access_.scope == lower::Scope::kCta && check_.horizon_.own_block == nullptr;
+    if (std::exchange(shadow_.atomic_bytes, access_.element_bytes) != access_.element_bytes || is_narrow) {
+      shadow_.drain(shadow_.atomics, check_.horizon_);
+    }
+    const bool has_reads = check_.is_near(shadow_.read_extent);
+    if (has_reads || check_.is_near(shadow_.write_extent)) {
+      for_each_row([&](const Row<Target>& row) {
+        const LaneMask ordered = look_at_writes(row).precedes & (has_reads ? look_at_reads(row).precedes : kAllLanes);
+        for (const u32 i : EachLane(row.positions & ~ordered)) check_.check_cell(touch_at(row, i));
+      });
+    }
+    log(shadow_.atomics);
+    if (is_narrow) shadow_.drain(shadow_.atomics, check_.horizon_);
+  }
+
+  LaneMask silent_positions(const Row<Target>& row) const {
+    if (access_.bytes() >> shadow_.shift() == 1) return event_.unchanged[0];
+    const u32 per_element = std::countr_zero(access_.element_bytes) - shadow_.shift();
+    LaneMask silent = 0;
+    for (u32 element = 0; element < access_.elements; ++element) {
+      const LaneMask lanes = event_.unchanged[element];
+      if (lanes == 0) continue;
+      silent |= V::where([&](u32 i) { return (row.parts[i] >> per_element == element) & ((lanes >> row.lanes[i] & 1) != 0); });
+    }
+    return silent;
+  }
+
+  void store() {
+    check_.drain_if_near(shadow_.atomics);
+    check_.drain_if_near(shadow_.loads);
+    const bool has_reads = check_.is_near(shadow_.read_extent);
+    const bool is_plain = !access_.is_strong();
+    const bool has_writes = check_.is_near(shadow_.write_extent) || shadow_.has_histories() || !is_plain;
+    shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.floor_);
+    for_each_row([&](const Row<Target>& row) {
+      const LaneMask silent = silent_positions(row);
+      const Seen writes = has_writes || silent != 0 ? look_at_writes(row) : Seen{};
+      const Seen reads = has_reads ? look_at_reads(row) : Seen{};
+      LaneMask replaced = writes.is_dead;
+      if (is_plain) replaced |= (writes.precedes & ~silent) | (writes.is_before_floor & silent);
+      replaced &= event_.is_distinct ? reads.precedes & row.positions : 0;
+
+      const LaneMask again = writes.is_own_and_recent | reads.is_own_and_recent;
+      Lanes identities;
+      for (u32 i = 0; i < kWarpSize; ++i) {
+        const auto holds = [&](LaneMask positions) { return (positions & kLaneBits[i]) != 0; };
+        const Effect if_silent = holds(writes.is_dead) ? Effect::kSilent : Effect::kSilentInLaunch;
+        const Effect if_not = holds(again) ? Effect::kChangesAgain : Effect::kChanges;
+        const u32 site = check_.site_ + static_cast<u32>(holds(silent) ? if_silent : if_not);
+        identities[i] = identity_of(event_.where.warp * kWarpSize + row.lanes[i], site);
+      }
+      row.write(shadow_.writes(), check_.time_, identities, replaced);
+      for (const u32 i : EachLane(row.positions & ~replaced)) check_.store_slowly(touch_at(row, i), has_lane(silent, i));
+    });
+  }
+
+  AccessCheck& check_;
+  const machine::AccessEvent& event_;
+  const lower::Access& access_;
+  Shadow& shadow_;
+};
+
 namespace {
 
-using Kind = lower::Access::Kind;
-
-// A longer log is moved into the cells, where repeated accesses take no further room.
-constexpr size_t kLongestGlobalLog = size_t{48} << 20;
-constexpr size_t kLongestSharedLog = size_t{1} << 20;
+struct RunCheck {
+  template <VectorTarget Target>
+  static void run(AccessCheck& check) {
+    RowCheck<Target>(check).run();
+  }
+};
 
 }  // namespace
 
-AccessCheck::AccessCheck(const machine::AccessEvent& event, u32 site, const BlockOrder& order, const Sites& sites,
-                         const Ledger& ledger, RaceReporter& reporter)
-    : event_(event),
-      access_(*event.access),
-      site_(site),
-      order_(order),
-      reporter_(reporter),
-      shadow_(Shadow::of(*event.region)),
-      horizon_{sites, ledger, &order.record(), order.floor(true)},
-      time_(order.warp(event.where.warp).time),
-      floor_(order.floor(true)),
-      own_since_(0),
-      own_floor_(0) {
-  if (!event.region->is_shared()) {
-    horizon_.own_block = nullptr;
-    horizon_.dead_floor = ledger.dead_floor();
-    floor_ = order.record().owner->floor;
-    own_since_ = ledger.own_since(order.record());
-    own_floor_ = order.floor(false);
-  }
-  shadow_.prepare(access_.element_bytes, event.begin, event.end);
-}
-
-void AccessCheck::run(LaneMask lanes) {
-  if (shadow_.newest_range >= floor_) check_ranges(lanes);
-  if (access_.kind == Kind::kLoad) return check_load(lanes);
-  if (access_.kind == Kind::kStore) return check_store(lanes);
-  check_atomic(lanes);
-}
-
-void AccessCheck::drain_if_near(AccessLog& log) {
-  if (log.may_conflict(event_.begin, event_.end, floor_)) shadow_.drain(log, horizon_);
-}
-
-u32 AccessCheck::site_of(u32 lane) const {
-  if (!access_.is_cas) return site_;
-  return site_ + (has_lane(event_.failed, lane) ? Sites::kFailedCas : event_.changed_bytes[lane]);
-}
-
-void AccessCheck::log(AccessLog& log, LaneMask lanes) {
-  if (log.newest() < horizon_.dead_floor) log.clear();
-  if (log.bytes() > (horizon_.own_block != nullptr ? kLongestSharedLog : kLongestGlobalLog)) shadow_.drain(log, horizon_);
-  while (lanes != 0) {
-    const u32 site = site_of(first_lane(lanes));
-    LaneMask others = access_.is_cas ? lanes : 0;
-    while (others != 0 && site_of(first_lane(others)) == site) others &= others - 1;
-    log.add({.time = time_, .warp = event_.where.warp, .site = site, .lanes = lanes & ~others, .floor = floor_}, event_);
-    lanes = others;
-  }
-}
-
-void AccessCheck::check_load(LaneMask lanes) {
-  drain_if_near(shadow_.atomics);
-  if (shadow_.newest_write >= floor_) {
-    const u32 shift = shadow_.shift();
-    const u32 granules = access_.bytes() >> shift;
-    const Stamp* const writes = shadow_.writes();
-    const bool is_read_only = access_.is_read_only;
-    for (const u32 lane : EachLane(lanes)) {
-      const Stamp stamp = stamp_of(lane, site_);
-      const u32 first = event_.offsets[lane] >> shift;
-      for (u32 granule = first; granule < first + granules; ++granule) {
-        if (writes[granule].time < floor_) continue;
-        const Touch touch{lane, granule, stamp, granule == first};
-        if (is_read_only) {
-          check_read_only(touch);
-        } else if (!surely_precedes(writes[granule], stamp.thread)) {
-          check_cell(touch);
-        }
-      }
-    }
-  }
-  log(shadow_.loads, lanes);
-}
-
-void AccessCheck::check_atomic(LaneMask lanes) {
-  drain_if_near(shadow_.loads);
-  // The log holds only atomics that are morally strong with each other.
-  const bool is_narrow = access_.scope == lower::Scope::kCta && horizon_.own_block == nullptr;
-  if (std::exchange(shadow_.atomic_bytes, access_.element_bytes) != access_.element_bytes || is_narrow) {
-    shadow_.drain(shadow_.atomics, horizon_);
-  }
-  if (std::max(shadow_.newest_write, shadow_.newest_read) >= floor_) {
-    const u32 shift = shadow_.shift();
-    for (const u32 lane : EachLane(lanes)) {
-      const Stamp stamp = stamp_of(lane, site_of(lane));
-      const u32 first = event_.offsets[lane] >> shift;
-      for (u32 granule = first; granule < first + (access_.bytes() >> shift); ++granule) {
-        if (surely_precedes(shadow_.writes()[granule], stamp.thread) && surely_precedes(shadow_.reads()[granule], stamp.thread)) continue;
-        check_cell({lane, granule, stamp, granule == first});
-      }
-    }
-  }
-  log(shadow_.atomics, lanes);
-  if (is_narrow) shadow_.drain(shadow_.atomics, horizon_);
-}
-
-void AccessCheck::check_store(LaneMask lanes) {
-  drain_if_near(shadow_.atomics);
-  drain_if_near(shadow_.loads);
-  const u32 shift = shadow_.shift();
-  const u32 granules = access_.element_bytes >> shift;
-  Stamp* const writes = shadow_.writes();
-  const Stamp* const reads = shadow_.reads();
-  const bool has_reads = shadow_.newest_read >= floor_;
-  const bool is_plain = !access_.is_strong();
-  const Time dead_floor = horizon_.dead_floor;
-  shadow_.newest_write = std::max(shadow_.newest_write, time_);
-  for (u32 element = 0; element < access_.elements; ++element) {
-    const LaneMask silent = event_.unchanged[element];
-    for (const u32 lane : EachLane(lanes)) {
-      Stamp stamp = stamp_of(lane, site_);
-      const u32 first = (event_.offsets[lane] >> shift) + element * granules;
-      for (u32 granule = first; granule < first + granules; ++granule) {
-        const Stamp write = writes[granule];
-        const Stamp read = has_reads ? reads[granule] : Stamp{};
-        const bool may_replace = write.time < dead_floor ||
-                                 (is_plain && !has_lane(silent, lane) && surely_precedes(write, stamp.thread));
-        if (!may_replace || !surely_precedes(read, stamp.thread)) {
-          store_slowly({lane, granule, stamp_of(lane, site_), granule == first && element == 0}, has_lane(silent, lane));
-          continue;
-        }
-        Effect effect = write.time == time_ || read.time == time_ ? Effect::kChangesAgain : Effect::kChanges;
-        if (has_lane(silent, lane)) effect = Effect::kSilent;
-        stamp.site = site_ + static_cast<u32>(effect);
-        writes[granule] = stamp;
-      }
-    }
-  }
-}
+void AccessCheck::run() { Vectorised<RunCheck, void(AccessCheck&)>::pick(horizon_.vectors)(*this); }
 
 }  // namespace warpsan::check

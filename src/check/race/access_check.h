@@ -7,11 +7,26 @@ namespace warpsan::check {
 
 class AccessCheck {
  public:
-  AccessCheck(const machine::AccessEvent& event, u32 site, const BlockOrder& order, const Sites& sites,
-              const Ledger& ledger, RaceReporter& reporter);
+  // Fills in the horizon's block and floor.
+  AccessCheck(const machine::AccessEvent& event, u32 site, const BlockOrder& order, const Horizon& horizon, RaceReporter& reporter)
+      : event_(event),
+        access_(*event.access),
+        site_(site),
+        order_(order),
+        reporter_(reporter),
+        shadow_(Shadow::of(*event.region)),
+        horizon_{horizon.sites, horizon.ledger, &order.record(), order.floor(true), horizon.vectors},
+        time_(order.warp(event.where.warp).time),
+        floor_(order.floor(true)) {
+    if (event.region->is_shared()) return;
+    horizon_.own_block = nullptr;
+    horizon_.dead_floor = horizon.ledger.dead_floor();
+    floor_ = order.record().owner->floor;
+    own_since_ = horizon.ledger.own_since(order.record());
+    own_floor_ = order.floor(false);
+  }
 
-  // For some of the event's lanes.
-  void run(LaneMask lanes);
+  void run();
 
  private:
   // One lane's access to one granule.
@@ -22,21 +37,22 @@ class AccessCheck {
     bool is_first_granule = true;
   };
 
-  // Whether a stamp precedes the lane, by the tests that need no lookup.
-  bool surely_precedes(Stamp stamp, u32 thread) const {
-    return stamp.time < floor_ || (stamp.time >= own_since_ && stamp.time != Shadow::kHasHistory &&
-                                   (stamp.time < own_floor_ || stamp.thread == thread));
-  }
-  Stamp stamp_of(u32 lane, u32 site) const { return {time_, event_.where.warp * kWarpSize + lane, site}; }
-  u32 site_of(u32 lane) const;
+  template <VectorTarget>
+  friend class RowCheck;
 
-  void drain_if_near(AccessLog& log);
+  Stamp stamp_of(u32 lane, u32 site) const { return {time_, event_.where.warp * kWarpSize + lane, site}; }
+  u32 site_of(u32 lane) const {
+    if (!access_.is_cas) return site_;
+    return site_ + (has_lane(event_.failed, lane) ? Sites::kFailedCas : event_.changed_bytes[lane]);
+  }
+  bool is_near(const Extent& extent) const { return extent.may_touch(event_.begin, event_.end, floor_); }
+  void drain_if_near(AccessLog& log) {
+    if (log.may_conflict(event_.begin, event_.end, floor_)) shadow_.drain(log, horizon_);
+  }
+
+  // conflicts.cpp
   void drain_observers();
-  void log(AccessLog& log, LaneMask lanes);
-  void check_load(LaneMask lanes);
-  void check_atomic(LaneMask lanes);
-  void check_store(LaneMask lanes);
-  void check_ranges(LaneMask lanes);
+  void check_ranges();
   void check_read_only(const Touch& touch);
 
   // These return whether they found accesses that a store cannot stand for, such as those behind a note.
@@ -59,8 +75,8 @@ class AccessCheck {
   Horizon horizon_;
   Time time_;
   Time floor_;      // every access before it precedes this one
-  Time own_since_;  // the times from here on are this block's,
-  Time own_floor_;  // and its accesses before this one precede
+  Time own_since_ = 0;  // the times from here on are this block's,
+  Time own_floor_ = 0;  // and its accesses before this one precede
 };
 
 }  // namespace warpsan::check

@@ -185,11 +185,11 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
   writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : Effect::kChanges);
 }
 
-[[gnu::noinline]] void AccessCheck::check_ranges(LaneMask lanes) {
+[[gnu::noinline]] void AccessCheck::check_ranges() {
   for (const RangeAccess& range : shadow_.ranges) {
     const bool is_near = range.begin < event_.end && event_.begin < range.end;
     if (!is_near || range.owner->precedes(*order_.record().owner)) continue;
-    for (const u32 lane : EachLane(lanes)) {
+    for (const u32 lane : EachLane(event_.where.lanes)) {
       const u32 offset = event_.offsets[lane];
       const Stamp stamp = stamp_of(lane, site_of(lane));
       const Site& site = horizon_.sites[stamp.site];

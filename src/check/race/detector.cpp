@@ -23,7 +23,7 @@ void LaunchRaces::accessed(const machine::AccessEvent& event) {
   BlockOrder& order = *blocks_[event.where.seat];
   order.before_access(event);
   // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
-  AccessCheck(event, site, order, detector_.sites_, detector_.ledger_, detector_.reporter_).run(event.where.lanes);
+  AccessCheck(event, site, order, {detector_.sites_, detector_.ledger_, nullptr, 0, detector_.vectors_}, detector_.reporter_).run();
   Publications& publications = Shadow::of(*event.region).publications;
   if (order.synchronises(event, publications)) {
     for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, publications);

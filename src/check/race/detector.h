@@ -8,12 +8,14 @@
 #include <functional>
 
 #include "check/race/races.h"
+#include "support/settings.h"
 
 namespace warpsan::check {
 
 class RaceDetector {
  public:
-  RaceDetector(Findings& findings, bool has_idioms) : reporter_(findings), has_idioms_(has_idioms) {}
+  RaceDetector(Findings& findings, const Settings& settings)
+      : reporter_(findings), has_idioms_(!settings.strict), vectors_(settings.vector_target) {}
 
   Ledger& ledger() { return ledger_; }
 
@@ -31,6 +33,7 @@ class RaceDetector {
   Sites sites_;
   RaceReporter reporter_;
   bool has_idioms_;
+  VectorTarget vectors_;
 };
 
 // The detector's part in one launch.

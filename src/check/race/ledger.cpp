@@ -35,6 +35,7 @@ std::shared_ptr<OperationRecord> Ledger::begin(const Operation& operation, std::
     record->known.join(before.learnt);
     record->known.raise(OperationRecord::stream_agent(before.operation.stream), before.operation.index + 1);
   }
+  if (!unsettled_.empty()) unsettled_.back()->next_start = record->start;
   unsettled_.push_back(record);
   unsettled_by_stream_[operation.stream].push_back(record);
   return record;

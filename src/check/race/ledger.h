@@ -41,6 +41,7 @@ struct OperationRecord {
   Operation operation;
   std::optional<LaunchInfo> launch;
   Time start = 0;
+  Time next_start = ~Time{0};  // of any operation
   Time floor = 0;  // every access before this time precedes the operation
   Clock known;     // at its start
   Clock learnt;    // by its threads, from launches that ran beside it
@@ -48,6 +49,7 @@ struct OperationRecord {
 
   // The agent that stands for a stream in a Clock. Its time is a count of operations.
   static u64 stream_agent(u32 stream) { return stream; }
+  bool is_latest() const { return next_start == ~Time{0}; }
   bool precedes(const OperationRecord& later) const { return is_settled || operation.precedes(later.operation); }
   bool is_known_to(const Clock& clock) const { return operation.index < clock.at(stream_agent(operation.stream)); }
 };
@@ -93,7 +95,6 @@ class Ledger {
   Time own_since(const BlockRecord& block) const {
     return !runs_.empty() && runs_.back().block.get() == &block ? runs_.back().start : now_ + 1;
   }
-  bool has_begun_any_since(const OperationRecord& operation) const { return unsettled_.back().get() != &operation; }
   // For a time that is not dead.
   const BlockRecord& block_at(Time time) const;
 

@@ -48,8 +48,8 @@ struct RangeCheck {
   void check_cells() const {
     if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
     if (keeps != nullptr && shadow.loads.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.loads, horizon);
-    const bool checks_reads = keeps != nullptr && shadow.newest_read >= owner.floor;
-    if (shadow.newest_write < owner.floor && !checks_reads) return;
+    const bool checks_reads = keeps != nullptr && shadow.read_extent.may_touch(begin, end, owner.floor);
+    if (!shadow.write_extent.may_touch(begin, end, owner.floor) && !checks_reads) return;
     const auto [first, last] = shadow.stamped_part(begin, end);
     for (u32 granule = first >> shadow.shift(); first < last && granule << shadow.shift() < last; ++granule) {
       const Stamp write = shadow.writes()[granule];
@@ -80,7 +80,7 @@ void prune(Shadow& shadow) {
 
 void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin,
                                 u32 end, const std::function<bool(u32, u32)>* keeps) {
-  const RangeCheck check{*owner, region, begin, end, keeps, reporter_, {sites_, ledger_, nullptr, ledger_.dead_floor()}};
+  const RangeCheck check{*owner, region, begin, end, keeps, reporter_, {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}};
   Shadow& shadow = check.shadow;
   if (owner->floor < owner->start) {
     check.check_ranges();
@@ -97,7 +97,9 @@ void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
   if (region.notes == nullptr) return;
   Shadow& shadow = Shadow::of(region);
   for (AccessLog* log : {&shadow.loads, &shadow.atomics}) {
-    if (log->newest() != 0 && log->newest() < ledger_.dead_floor()) *log = {};
+    // A log that has been in use keeps its room until the next time.
+    if (log->newest() == 0) *log = {};
+    if (log->newest() < ledger_.dead_floor()) log->clear();
   }
   if (ledger_.is_all_settled()) shadow.publications.clear();
 }

@@ -1,5 +1,7 @@
 #include "check/race/shadow.h"
 
+#include "check/race/rows.h"
+
 namespace warpsan::check {
 namespace {
 
@@ -13,6 +15,56 @@ bool is_superseded(Stamp old, Stamp fresh, Time floor, const Horizon& horizon) {
   if (&block == &old_block && old.thread == fresh.thread) return old.time <= fresh.time;
   return block.is_sealed() && block.owner == old_block.owner && !horizon.sites[old.site].writes;
 }
+
+// A logged read may take the place of any read before this time.
+Time replaceable_below(const AccessLog::Entry& entry, const Horizon& horizon) {
+  if (!horizon.sites[entry.site].is_plain) return horizon.dead_floor;
+  if (horizon.own_block != nullptr) return entry.floor;
+  const BlockRecord& block = horizon.block_at(entry.time);
+  return block.is_sealed() && block.owner->floor == block.owner->start ? block.owner->next_start : entry.floor;
+}
+
+struct Drain {
+  template <VectorTarget Target>
+  static void run(Shadow& shadow, const AccessLog& log, const Horizon& horizon) {
+    for (const AccessLog::Entry& entry : log.entries()) {
+      if (entry.time >= horizon.dead_floor) drain<Target>(shadow, entry, log, horizon);
+    }
+  }
+
+  template <VectorTarget Target>
+  static void drain(Shadow& shadow, const AccessLog::Entry& entry, const AccessLog& log, const Horizon& horizon) {
+    using V = Simd<Target>;
+    const Site& site = horizon.sites[entry.site];
+    const u32 bytes = site.access->bytes();
+    const Lanes offsets = log.offsets(entry, bytes);
+    u32 end = 0;
+    for (const u32 offset : offsets) end = std::max(end, offset + bytes);
+    (site.writes ? shadow.write_extent : shadow.read_extent).add(entry.time, entry.begin, end, horizon.dead_floor);
+    const bool is_contiguous = entry.pattern == AccessLog::kContiguous;
+    const bool is_simple = !site.writes && (is_contiguous || V::are_distinct(offsets, entry.lanes));
+    const Time limit = is_simple ? replaceable_below(entry, horizon) : 0;
+    const u32 count = bytes >> shadow.shift();
+    for (u32 index = 0; index < count; ++index) {
+      const Row<Target> row(offsets, entry.lanes, is_contiguous, shadow.shift(), count, index);
+      Lanes identities;
+      for (u32 i = 0; i < kWarpSize; ++i) identities[i] = identity_of(entry.warp * kWarpSize + row.lanes[i], entry.site);
+      LaneMask free = is_simple ? row.positions : 0;
+      if (free != 0 && shadow.has_histories()) {
+        const Lanes times = row.times(shadow.writes());
+        free &= V::where([&](u32 i) { return times[i] != Shadow::kHasHistory; });
+      }
+      if (free != 0) {
+        const Lanes times = row.times(shadow.reads());
+        free &= V::where([&](u32 i) { return times[i] < limit; });
+        row.write(shadow.reads(), entry.time, identities, free);
+      }
+      for (const u32 i : EachLane(row.positions & ~free)) {
+        shadow.remember(row.granules[i], {entry.time, thread_in(identities[i]), entry.site}, entry.floor, horizon);
+      }
+    }
+  }
+};
 
 }  // namespace
 
@@ -89,28 +141,7 @@ void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
 }
 
 void Shadow::drain(AccessLog& log, const Horizon& horizon) {
-  for (const AccessLog::Entry& entry : log.entries()) {
-    if (entry.time < horizon.dead_floor) continue;
-    const Site& site = horizon.sites[entry.site];
-    const Lanes& pattern = log.pattern(entry);
-    const u32 granules = site.access->bytes() >> shift_;
-    Time& newest = site.writes ? newest_write : newest_read;
-    newest = std::max(newest, entry.time);
-    const Time free_below = site.writes ? 0 : (site.is_plain ? entry.floor : horizon.dead_floor);
-    const Stamp* const written = writes();
-    Stamp* const read = reads();
-    for (const u32 lane : EachLane(entry.lanes)) {
-      const Stamp stamp{entry.time, entry.warp * kWarpSize + lane, entry.site};
-      const u32 first = (entry.begin + pattern[lane]) >> shift_;
-      for (u32 granule = first; granule < first + granules; ++granule) {
-        if (read[granule].time < free_below && written[granule].time != kHasHistory) {
-          read[granule] = stamp;
-        } else {
-          remember(granule, stamp, entry.floor, horizon);
-        }
-      }
-    }
-  }
+  Vectorised<Drain, void(Shadow&, const AccessLog&, const Horizon&)>::pick(horizon.vectors)(*this, log, horizon);
   log.clear();
 }
 

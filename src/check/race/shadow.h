@@ -24,6 +24,7 @@ struct Horizon {
   const Ledger& ledger;
   const BlockRecord* own_block;  // for shared memory
   Time dead_floor;
+  VectorTarget vectors;
 
   const BlockRecord& block_at(Time time) const { return own_block != nullptr ? *own_block : ledger.block_at(time); }
 };
@@ -50,9 +51,9 @@ class Shadow : public machine::RegionNotes {
   Publications publications;
   std::vector<RangeAccess> ranges;
   size_t prune_ranges_at = 0;
-  // No stamp in a cell or a history is later than these, nor any range.
-  Time newest_write = 0;
-  Time newest_read = 0;
+  // Of the stamps in cells and histories.
+  Extent write_extent;
+  Extent read_extent;
   Time newest_range = 0;
 
   u32 shift() const { return shift_; }
@@ -67,6 +68,7 @@ class Shadow : public machine::RegionNotes {
   // The part of a range that has had stamps.
   std::pair<u32, u32> stamped_part(u32 begin, u32 end) const { return {std::max(begin, begin_), std::min(end, end_)}; }
 
+  bool has_histories() const { return histories_.size() != free_histories_.size(); }
   History& history_of(u32 granule) { return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]]; }
   // Moves the cell's stamps into a new history, unless it has one.
   History& expand(u32 granule, const Horizon& horizon);
@@ -75,13 +77,14 @@ class Shadow : public machine::RegionNotes {
 
   // Moves a log's accesses into the cells.
   void drain(AccessLog& log, const Horizon& horizon);
+  // A read or an atomic, which all before `floor` preceded.
+  void remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon);
 
  private:
   static constexpr u32 kUnused = 4;
 
   void refine(u32 shift);
   Stamp new_history();
-  void remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon);
 
   u32 size_;
   u32 shift_ = kUnused;

@@ -41,7 +41,7 @@ u32 Sites::add(const lower::Access& access) {
     for (u8 bytes = 0; bytes < kFailedCas; ++bytes) sites_.emplace_back(site).changed_bytes = bytes;
     sites_.emplace_back(site).writes = false;
   } else if (access.kind == Kind::kStore) {
-    for (u8 effect = 0; effect <= static_cast<u8>(Effect::kSilentInBlock); ++effect) {
+    for (u32 effect = 0; effect <= static_cast<u32>(Effect::kSilentInBlock); ++effect) {
       sites_.emplace_back(site).effect = static_cast<Effect>(effect);
     }
   } else {

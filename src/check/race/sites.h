@@ -9,7 +9,7 @@
 namespace warpsan::check {
 
 // What a store did to the value in memory.
-enum class Effect : u8 {
+enum class Effect : u32 {
   kChanges,
   kChangesAgain,  // and its thread had just read or written another value there
   kSilent,        // wrote what was there

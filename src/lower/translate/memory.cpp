@@ -174,7 +174,9 @@ void translate_atomic(Body& body, Statement& statement) {
   access.replaces = !access.adds && operation != "xor";
   statement.take("noftz");
   const u32 length = statement.take_vector_length();
-  access.arithmetic = value_or_fail(isa::decode_atomic(operation, statement.take_type_name()));
+  const std::string_view type_name = statement.take_type_name();
+  access.is_integer_sum = operation == "add" && (type_name[0] == 'u' || type_name[0] == 's');
+  access.arithmetic = value_or_fail(isa::decode_atomic(operation, type_name));
   const size_t at = access.is_reduction ? 0 : 1;  // the address, which the values follow
   statement.finish(at + (access.is_cas ? 3 : 2) + take_cache_hints(statement));
   const isa::OperandType type = access.arithmetic.type;

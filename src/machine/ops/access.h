@@ -36,7 +36,7 @@ Taint stored_taint(const Step& step, const lower::Op& op, Pieces pieces, u32 pie
 // region_access.cpp: a lane at a time, for any width and any definedness.
 void load_by_lane(Step& step, const AccessEvent& event, Loaded& loaded);
 void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event);
-void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded);
+void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, LaneMask defined, Loaded& loaded);
 void show_probes_before(Step& step, const AccessEvent& event);
 void show_probes_after(Step& step, const AccessEvent& event);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/ops/ops.h"
+#include "support/simd.h"
 
 namespace warpsan::machine {
 namespace {
@@ -27,8 +28,8 @@ struct Meeting {
 
 // PTX ISA, "shfl.sync".
 Lanes shuffle_sources(Meeting& meeting) {
-  const Lanes& b = *meeting.operands[1];
-  const Lanes& c = *meeting.operands[2];
+  const Lanes b = *meeting.operands[1];
+  const Lanes c = *meeting.operands[2];
   const Kind kind = meeting.collective.kind;
   Lanes sources;
   for (s32 lane = 0; lane < static_cast<s32>(kWarpSize); ++lane) {
@@ -60,10 +61,10 @@ Lanes shuffle_sources(Meeting& meeting) {
   }
 }
 
+template <VectorTarget Target>
 void shuffle(Step& step, Meeting& meeting) {
   const Lanes sources = shuffle_sources(meeting);
-  const Lanes& a = *meeting.operands[0];
-  for (u32 lane = 0; lane < kWarpSize; ++lane) meeting.values[lane] = a[sources[lane]];
+  meeting.values = Simd<Target>::permute(*meeting.operands[0], sources);
   if (meeting.lanes != kAllLanes || meeting.tainted() != 0) shuffle_taints(step, meeting, sources);
 }
 
@@ -75,8 +76,9 @@ void shuffle(Step& step, Meeting& meeting) {
   for (const u32 lane : EachLane(meeting.lanes)) meeting.result_taints.set(lane, taint.with_bits(bits));
 }
 
+template <VectorTarget Target>
 void vote(Meeting& meeting) {
-  const LaneMask yes = nonzero_lanes(*meeting.operands[0]) & meeting.lanes;
+  const LaneMask yes = Simd<Target>::nonzero(*meeting.operands[0]) & meeting.lanes;
   const LaneMask no = meeting.lanes & ~yes;
   const LaneMask unknown = meeting.tainted();
   const bool surely_yes = (yes & ~unknown) != 0;
@@ -132,10 +134,11 @@ void reduce(Meeting& meeting) {
   if (meeting.tainted() != 0) taint_all(meeting, ~0U);
 }
 
+template <VectorTarget Target>
 void compute(Step& step, Meeting& meeting) {
   const Kind kind = meeting.collective.kind;
-  if (meeting.collective.is_shuffle()) return shuffle(step, meeting);
-  if (kind >= Kind::kVoteAll && kind <= Kind::kBallot) return vote(meeting);
+  if (meeting.collective.is_shuffle()) return shuffle<Target>(step, meeting);
+  if (kind >= Kind::kVoteAll && kind <= Kind::kBallot) return vote<Target>(meeting);
   if (kind == Kind::kMatchAny || kind == Kind::kMatchAll) return match(meeting);
   if (kind >= Kind::kReduceAdd && kind <= Kind::kReduceXor) return reduce(meeting);
   if (kind != Kind::kElect) return;
@@ -158,6 +161,7 @@ void announce(Step& step, const Meeting& meeting, LaneMask named) {
   step.launch.observer.met({step.where().with_lanes(meeting.lanes), meeting.collective, named, step.warp.paths.live()});
 }
 
+template <VectorTarget Target>
 void meet_at_one_site(Step& step, const lower::Op& op, LaneMask lanes, LaneMask named) {
   Meeting meeting;
   meeting.collective = op.as<Collective>();
@@ -165,7 +169,7 @@ void meet_at_one_site(Step& step, const lower::Op& op, LaneMask lanes, LaneMask 
   for (u32 i = 1; i < op.source_count; ++i) meeting.operands[i - 1] = &step.source(op, i);
   if (op.source_count > 1) meeting.taints[0] = &step.source_taints(op, 1);
   if (is_match(meeting.collective)) meeting.taints[1] = &step.source_taints(op, 2);
-  compute(step, meeting);
+  compute<Target>(step, meeting);
   write_results(step, op, meeting, lanes);
   announce(step, meeting, named);
 }
@@ -185,7 +189,7 @@ void meet_across_sites(Step& step, Collective collective, LaneMask lanes, LaneMa
                   .lanes = lanes,
                   .operands = {operands.data(), &operands[1], &operands[2]},
                   .taints = {taints.data(), is_match(collective) ? &taints[1] : nullptr}};
-  compute(step, meeting);
+  compute<VectorTarget::kPortable>(step, meeting);
   for (const Path& path : step.warp.paths.all) {
     if ((path.lanes & lanes) != 0) write_results(step, ops[path.pc], meeting, path.lanes & lanes);
   }
@@ -193,7 +197,7 @@ void meet_across_sites(Step& step, Collective collective, LaneMask lanes, LaneMa
 }
 
 struct CollectiveOperation {
-  template <VectorTarget>
+  template <VectorTarget Target>
   static bool run(Step& step, const lower::Op& op) {
     const auto collective = op.as<Collective>();
     if (step.warp.taints.any()) {
@@ -206,12 +210,12 @@ struct CollectiveOperation {
     LaneMask waiting = 0;
     for (LaneMask rest = step.lanes; rest != 0;) {
       const LaneMask named = masks[first_lane(rest)];
-      const LaneMask same = rest & lanes_where([&](u32 lane) { return masks[lane] == named; });
+      const LaneMask same = rest & Simd<Target>::where([&](u32 lane) { return masks[lane] == named; });
       rest &= ~same;
       // Lockstep cannot wait. Nor is there any sense in waiting, where a lane is missing from its own mask.
       const bool is_complete = (named & step.warp.paths.live() & ~same) == 0;
       if (is_complete || step.launch.is_lockstep || (same & ~named) != 0) {
-        meet_at_one_site(step, op, same, named);
+        meet_at_one_site<Target>(step, op, same, named);
       } else {
         waiting |= same;
       }

@@ -83,6 +83,34 @@ u8 differing_bytes(u64 a, u64 b) {
   return bytes;
 }
 
+void note_comparison(AccessEvent& event, u32 lane, u64 old, u64 expected, u64 fresh) {
+  if (old != expected) event.failed |= lane_bit(lane);
+  event.changed_bytes[lane] = old == fresh ? 0 : differing_bytes(old, fresh);
+}
+
+// The common atomics: on a defined word, with defined operands.
+void update_words(const Step& step, const lower::Op& op, AccessEvent& event, isa::AtomicUpdate* update, Lanes& old) {
+  u8* const data = event.region->data;
+  const Lanes& operands = step.source(op, lower::kFirstValue);
+  const Lanes& swapped = step.source(op, op.source_count - 1);
+  const LaneMask lanes = event.where.lanes;
+  constexpr u32 kFitsInCache = 1 << 16;
+  for (const u32 lane : EachLane(event.region->size > kFitsInCache ? lanes : 0)) __builtin_prefetch(data + event.offsets[lane]);
+  const auto for_each_word = [&](const auto& compute) {
+    for (const u32 lane : EachLane(lanes)) {
+      u8* const word = data + event.offsets[lane];
+      const u32 before = read_bytes(word, 4);
+      write_bytes(word, 4, compute(before, lane));
+      old[lane] = before;
+    }
+  };
+  if (event.access->is_integer_sum) return for_each_word([&](u32 before, u32 lane) { return before + operands[lane]; });
+  if (!event.access->is_cas) return for_each_word([&](u32 before, u32 lane) { return update(before, operands[lane], 0); });
+  for_each_word([&](u32 before, u32 lane) { return before == operands[lane] ? swapped[lane] : before; });
+  event.failed = lanes & lanes_where([&](u32 lane) { return old[lane] != operands[lane]; });
+  for (const u32 lane : EachLane(lanes & ~event.failed)) event.changed_bytes[lane] = differing_bytes(old[lane], swapped[lane]);
+}
+
 void report_overhang(Step& step, const AccessEvent& event) {
   const Region& region = *event.region;
   for (const u32 lane : EachLane(event.where.lanes)) {
@@ -147,6 +175,7 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
   Region& region = *event.region;
   const Pieces pieces(*event.access);
   const u32 all_bits = low_bits(8 * pieces.bytes);
+  event.unchanged.fill(event.where.lanes);
   const u32 pieces_per_element = pieces.count / event.access->elements;
   for (const u32 lane : EachLane(event.where.lanes)) {
     std::array<Taint, isa::kMaxResultSlots> taints{};
@@ -170,17 +199,19 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
   }
 }
 
-void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded) {
+void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, LaneMask defined, Loaded& loaded) {
   Region& region = *event.region;
   const lower::Access& access = *event.access;
   const u32 bytes = access.element_bytes;
   const u32 words = divide_up(bytes, 4U);
   const u64 all_bits = ~u64{0} >> (64 - 8 * bytes);
-  LaneMask tainted = 0;
-  for (u32 i = lower::kFirstValue; i < op.source_count; ++i) tainted |= step.source_taints(op, i).lanes();
+  for (u32 i = lower::kFirstValue; i < op.source_count; ++i) {
+    if ((step.source_taints(op, i).lanes() & event.where.lanes) != 0) defined = 0;
+  }
   if (event.end > region.size) report_overhang(step, event);
 
   AtomicLane values{.update = region.is_shared() ? access.arithmetic.shared : access.arithmetic.global};
+  if (defined == kAllLanes && bytes == 4) return update_words(step, op, event, values.update, loaded.values[0]);
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 offset = event.offsets[lane];
     values.old = read_bytes(region.data + offset, bytes);
@@ -190,13 +221,8 @@ void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Load
     if (fresh != values.old) write_bytes(region.data + offset, bytes, fresh);
     loaded.values[0][lane] = values.old;
     loaded.values[1][lane] = values.old >> 32;
-    if (access.is_cas) {
-      if (values.old != values.operand) event.failed |= lane_bit(lane);
-      event.changed_bytes[lane] = differing_bytes(values.old, fresh);
-    }
-    const bool is_defined =
-        region.is_all_defined() || (region.is_word_defined(offset) && region.is_word_defined(offset + bytes - 1));
-    if (!is_defined || has_lane(tainted, lane)) update_taints(step, op, event, lane, values, loaded);
+    if (access.is_cas) note_comparison(event, lane, values.old, values.operand, fresh);
+    if (defined != kAllLanes) update_taints(step, op, event, lane, values, loaded);
   }
 }
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+
+#include "check/race/clock.h"
+
+namespace warpsan::check {
+
+// Bounds on where and when some accesses were, so that most checks need not look at any.
+class Extent {
+ public:
+  Time newest() const { return newest_; }
+
+  // Whether any of them at or after `floor` may touch the range.
+  bool may_touch(u32 begin, u32 end, Time floor) const {
+    return newest_ >= floor && (floor < since_ || (begin < end_ && begin_ < end));
+  }
+
+  // The bounds start afresh once all that they cover lies before `floor`.
+  void add(Time time, u32 begin, u32 end, Time floor) {
+    if (newest_ < floor) {
+      since_ = newest_ + 1;
+      begin_ = begin;
+      end_ = end;
+    }
+    begin_ = std::min(begin_, begin);
+    end_ = std::max(end_, end);
+    newest_ = std::max(newest_, time);
+  }
+
+ private:
+  Time newest_ = 0;
+  Time since_ = 0;  // the range covers the accesses from this time on
+  u32 begin_ = ~u32{0};
+  u32 end_ = 0;
+};
+
+}  // namespace warpsan::check

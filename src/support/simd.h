@@ -1,0 +1,180 @@
+// The few operations on 32 lanes that a compiler does not find by itself. Each has a portable form, and
+// others for the targets that have an instruction for it.
+#pragma once
+
+#include <cstring>
+
+#include "support/lanes.h"
+#include "support/vector_target.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+namespace warpsan {
+
+// Memory that `Simd::gather_near` reads has this many readable bytes after it.
+inline constexpr u32 kGatherSlack = sizeof(Lanes);
+
+struct PortableSimd {
+  // The lanes whose top bit is set.
+  static LaneMask sign_bits(const Lanes& values) {
+    return lanes_where([&](u32 lane) { return values[lane] >> 31 != 0; });
+  }
+
+  // The word at `kScale * indices[lane]` bytes, for every lane. An index is below 2^31.
+  template <u32 kScale>
+  static Lanes gather(const void* base, const Lanes& indices) {
+    Lanes values;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      std::memcpy(&values[lane], static_cast<const u8*>(base) + size_t{kScale} * indices[lane], 4);
+    }
+    return values;
+  }
+
+  // The same for aligned offsets that are less than kGatherSlack past `first`.
+  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) { return gather<1>(base, offsets); }
+
+  static Lanes permute(const Lanes& values, const Lanes& sources) { return gather<4>(values.data(), sources); }
+
+  // Stores each lane's `kBytes` bytes of `values` at `kScale * indices[lane]` bytes.
+  template <u32 kBytes, u32 kScale = 1>
+  static void scatter(void* base, const Lanes& indices, const void* values, LaneMask lanes) {
+    for (const size_t lane : EachLane(lanes)) {
+      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane], static_cast<const u8*>(values) + kBytes * lane, kBytes);
+    }
+  }
+
+  // Whether any two lanes are equal.
+  static bool has_duplicates(const Lanes& values) {
+    const std::array twice{values, values};
+    const auto* rotated = reinterpret_cast<const u32*>(twice.data());
+    Lanes equal{};
+    for (u32 distance = 1; distance <= kWarpSize / 2; ++distance) {
+      for (u32 lane = 0; lane < kWarpSize; ++lane) equal[lane] |= values[lane] == rotated[lane + distance] ? ~0U : 0;
+    }
+    return sign_bits(equal) != 0;
+  }
+};
+
+template <VectorTarget Target>
+struct SimdForms : PortableSimd {};
+
+#if defined(__x86_64__)
+// NOLINTBEGIN(portability-simd-intrinsics)
+template <>
+struct SimdForms<VectorTarget::kAvx2> : PortableSimd {
+  [[WARPSAN_AVX2]] static __m256i quarter(const Lanes& values, size_t index) {
+    return _mm256_load_si256(reinterpret_cast<const __m256i*>(&values[8 * index]));
+  }
+
+  [[WARPSAN_AVX2]] static LaneMask sign_bits(const Lanes& values) {
+    LaneMask lanes = 0;
+    for (u32 i = 0; i < 4; ++i) lanes |= static_cast<u32>(_mm256_movemask_ps(_mm256_castsi256_ps(quarter(values, i)))) << 8 * i;
+    return lanes;
+  }
+
+  template <u32 kScale>
+  [[WARPSAN_AVX2]] static Lanes gather(const void* base, const Lanes& indices) {
+    Lanes values;
+    for (size_t i = 0; i < 4; ++i) {
+      _mm256_store_si256(reinterpret_cast<__m256i*>(&values[8 * i]),
+                         _mm256_i32gather_epi32(static_cast<const int*>(base), quarter(indices, i), kScale));
+    }
+    return values;
+  }
+
+  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) { return gather<1>(base, offsets); }
+  static Lanes permute(const Lanes& values, const Lanes& sources) { return gather<4>(values.data(), sources); }
+};
+
+template <>
+struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
+  [[WARPSAN_AVX512]] static __m512i half(const Lanes& values, size_t index) { return _mm512_load_si512(&values[16 * index]); }
+
+  [[WARPSAN_AVX512]] static Lanes joined(__m512i low, __m512i high) {
+    Lanes values;
+    _mm512_store_si512(values.data(), low);
+    _mm512_store_si512(&values[16], high);
+    return values;
+  }
+
+  [[WARPSAN_AVX512]] static LaneMask sign_bits(const Lanes& values) {
+    return _mm512_movepi32_mask(half(values, 0)) | LaneMask{_mm512_movepi32_mask(half(values, 1))} << 16;
+  }
+
+  template <u32 kScale>
+  [[WARPSAN_AVX512]] static Lanes gather(const void* base, const Lanes& indices) {
+    const __m512i zero = _mm512_setzero_si512();
+    return joined(_mm512_mask_i32gather_epi32(zero, 0xFFFF, half(indices, 0), base, kScale),
+                  _mm512_mask_i32gather_epi32(zero, 0xFFFF, half(indices, 1), base, kScale));
+  }
+
+  [[WARPSAN_AVX512]] static Lanes choose(const void* words, const Lanes& indices) {
+    const __m512i low = _mm512_loadu_si512(words);
+    const __m512i high = _mm512_loadu_si512(static_cast<const u8*>(words) + 64);
+    return joined(_mm512_permutex2var_epi32(low, half(indices, 0), high), _mm512_permutex2var_epi32(low, half(indices, 1), high));
+  }
+
+  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 first) {
+    Lanes indices;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) indices[lane] = (offsets[lane] - first) / 4;
+    return choose(base + first, indices);
+  }
+
+  static Lanes permute(const Lanes& values, const Lanes& sources) { return choose(values.data(), sources); }
+
+  template <u32 kBytes, u32 kScale = 1>
+  [[WARPSAN_AVX512]] static void scatter(void* base, const Lanes& indices, const void* values, LaneMask lanes) {
+    const auto* from = static_cast<const u8*>(values);
+    if constexpr (kBytes == 4) {
+      for (size_t i = 0; i < 2; ++i) {
+        _mm512_mask_i32scatter_epi32(base, lanes >> 16 * i, half(indices, i), _mm512_loadu_si512(from + 64 * i), kScale);
+      }
+    } else if constexpr (kBytes == 8) {
+      for (size_t i = 0; i < 4; ++i) {
+        _mm512_mask_i32scatter_epi64(base, lanes >> 8 * i, SimdForms<VectorTarget::kAvx2>::quarter(indices, i),
+                                     _mm512_loadu_si512(from + 64 * i), kScale);
+      }
+    } else {
+      PortableSimd::scatter<kBytes, kScale>(base, indices, values, lanes);
+    }
+  }
+
+  [[WARPSAN_AVX512]] static bool has_duplicates(const Lanes& values) {
+    const __m512i high = half(values, 1);
+    const __m512i within = _mm512_conflict_epi32(half(values, 0)) | _mm512_conflict_epi32(high);
+    u32 equal = _mm512_test_epi32_mask(within, within);
+#pragma GCC unroll 16
+    for (u32 lane = 0; lane < kWarpSize / 2; ++lane) {
+      equal |= _mm512_cmpeq_epi32_mask(high, _mm512_set1_epi32(static_cast<int>(values[lane])));
+    }
+    return equal != 0;
+  }
+};
+// NOLINTEND(portability-simd-intrinsics)
+#endif
+
+template <VectorTarget Target>
+struct Simd : SimdForms<Target> {
+  // As `lanes_where`.
+  template <typename Predicate>
+  static LaneMask where(const Predicate& holds) {
+    Lanes flags;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) flags[lane] = holds(lane) ? ~0U : 0;
+    return SimdForms<Target>::sign_bits(flags);
+  }
+
+  static LaneMask nonzero(const Lanes& values) {
+    return where([&](u32 lane) { return values[lane] != 0; });
+  }
+
+  // For offsets below 2^31.
+  static bool are_distinct(const Lanes& offsets, LaneMask lanes) {
+    Lanes marked;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) marked[lane] = (lanes & kLaneBits[lane]) != 0 ? offsets[lane] : ~lane;
+    return !SimdForms<Target>::has_duplicates(marked);
+  }
+};
+
+}  // namespace warpsan
