@@ -36,19 +36,25 @@ __device__ __forceinline__ T shuffle(T value, int lane, int width = 32) {
 
 __device__ __forceinline__ unsigned ballot(int predicate) {
   unsigned lanes;
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.ballot.b32 %0, p; }" : "=r"(lanes) : "r"(predicate));
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.ballot.b32 %0, p; }"
+               : "=r"(lanes)
+               : "r"(predicate));
   return lanes;
 }
 
 __device__ __forceinline__ int any(int predicate) {
   int result;
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.any.pred p, p; selp.s32 %0, 1, 0, p; }" : "=r"(result) : "r"(predicate));
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.any.pred p, p; selp.s32 %0, 1, 0, p; }"
+               : "=r"(result)
+               : "r"(predicate));
   return result;
 }
 
 __device__ __forceinline__ int all(int predicate) {
   int result;
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.all.pred p, p; selp.s32 %0, 1, 0, p; }" : "=r"(result) : "r"(predicate));
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.all.pred p, p; selp.s32 %0, 1, 0, p; }"
+               : "=r"(result)
+               : "r"(predicate));
   return result;
 }
 

@@ -33,7 +33,8 @@ void BarrierChecker::block_finished(u32 seat) {
     if (barrier.current.empty()) continue;
     const Where& where = barrier.current[0].where;
     findings_.add({&kRule, launch_.op(where.pc), nullptr, kUnmatched}, 1, [&] {
-      diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kNote, "the block ended with a `bar.arrive` that nothing waited for");
+      diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kNote,
+                                              "the block ended with a `bar.arrive` that nothing waited for");
       finding.sites = {launch_.site(where, fmt::format("{} arrived here", launch_.who(where)))};
       return finding;
     });
@@ -42,10 +43,14 @@ void BarrierChecker::block_finished(u32 seat) {
 
 void BarrierChecker::split(const Where& where, LaneMask absent) {
   findings_.add({&kRule, launch_.op(where.pc), nullptr, kSplit}, lane_count(where.lanes), [&] {
-    diag::Finding finding = launch_.finding(Kind::kBarrierDivergence, Severity::kError,
-                                            fmt::format("{} is executed by only part of a warp", launch_.call_at(where.pc)));
-    finding.sites = {launch_.site(where, fmt::format("reached by {}, without {}", launch_.who(where), lanes_name(absent)))};
-    finding.notes = {"before Volta a barrier counts whole warps, so the lanes on the other side of the branch are taken to have arrived, and go on unsynchronised"};
+    diag::Finding finding =
+        launch_.finding(Kind::kBarrierDivergence, Severity::kError,
+                        fmt::format("{} is executed by only part of a warp", launch_.call_at(where.pc)));
+    finding.sites = {launch_.site(
+        where, fmt::format("reached by {}, without {}", launch_.who(where), lanes_name(absent)))};
+    finding.notes = {
+        "before Volta a barrier counts whole warps, so the lanes on the other side of the branch are taken "
+        "to have arrived, and go on unsynchronised"};
     finding.help = {std::string(kHoistHelp)};
     return finding;
   });
@@ -53,15 +58,20 @@ void BarrierChecker::split(const Where& where, LaneMask absent) {
 
 bool BarrierChecker::check_operands(const machine::BarrierArrival& event) {
   const u32 most = launch_.warps() * kWarpSize;
-  const bool has_bad_count = event.barrier.has_count && (event.count == 0 || event.count % kWarpSize != 0 || event.count > most);
+  const bool has_bad_count =
+      event.barrier.has_count && (event.count == 0 || event.count % kWarpSize != 0 || event.count > most);
   if (event.id < std::tuple_size_v<Block> && !has_bad_count) return true;
   findings_.add({&kRule, launch_.op(event.where.pc), nullptr, kOperands}, 1, [&] {
     std::string message = fmt::format("there is no barrier {}: the ids are 0 to 15", event.id);
-    if (has_bad_count) message = fmt::format("barrier {} is given a count of {}", event.id, counted(event.count, "thread"));
+    if (has_bad_count)
+      message = fmt::format("barrier {} is given a count of {}", event.id, counted(event.count, "thread"));
     diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError, message);
     finding.sites = {launch_.site(event.where, fmt::format("executed by {}", launch_.who(event.where)))};
     if (has_bad_count) {
-      finding.notes = {fmt::format("a barrier counts whole warps, so its count has to be a multiple of 32, from 32 to the {} of this block", most)};
+      finding.notes = {
+          fmt::format("a barrier counts whole warps, so its count has to be a multiple of 32, from 32 to the "
+                      "{} of this block",
+                      most)};
       finding.help = {"pass 32 times the number of warps that take part"};
     }
     return finding;
@@ -72,13 +82,15 @@ bool BarrierChecker::check_operands(const machine::BarrierArrival& event) {
 void BarrierChecker::check_sites(const Where& first, const Where& second) {
   if (first.pc == second.pc || launch_.program->same_source(first.pc, second.pc)) return;
   findings_.add({&kRule, launch_.op(first.pc), launch_.op(second.pc), kSites}, lane_count(second.lanes), [&] {
-    diag::Finding finding = launch_.finding(
-        Kind::kBarrierDivergence, Severity::kError,
-        fmt::format("threads of one {} wait at different barriers", first.warp == second.warp ? "warp" : "block"));
+    diag::Finding finding = launch_.finding(Kind::kBarrierDivergence, Severity::kError,
+                                            fmt::format("threads of one {} wait at different barriers",
+                                                        first.warp == second.warp ? "warp" : "block"));
     finding.sites = {launch_.site(first, fmt::format("reached by {}", launch_.who(first))),
                      launch_.site(second, fmt::format("reached by {} instead", launch_.who(second)))};
-    finding.notes = {fmt::format("all threads have to execute the same {}; two different ones may hang, or release each "
-                                 "other before the work that they guard is done", launch_.call_at(first.pc))};
+    finding.notes = {
+        fmt::format("all threads have to execute the same {}; two different ones may hang, or release each "
+                    "other before the work that they guard is done",
+                    launch_.call_at(first.pc))};
     finding.help = {std::string(kHoistHelp)};
     return finding;
   });
@@ -86,12 +98,15 @@ void BarrierChecker::check_sites(const Where& first, const Where& second) {
 
 void BarrierChecker::report_counts(const Arrival& arrival, const Arrival& other, u32 id) {
   findings_.add({&kRule, launch_.op(arrival.where.pc), launch_.op(other.where.pc), kCounts}, 1, [&] {
-    diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError,
-                                            fmt::format("barrier {} is used with two different counts at once", id));
+    diag::Finding finding =
+        launch_.finding(Kind::kBarrierMisuse, Severity::kError,
+                        fmt::format("barrier {} is used with two different counts at once", id));
     for (const Arrival* each : {&arrival, &other}) {
-      finding.sites.push_back(launch_.site(each->where, fmt::format("{} expects {}", launch_.who(each->where), counted(each->threads, "thread"))));
+      finding.sites.push_back(launch_.site(each->where, fmt::format("{} expects {}", launch_.who(each->where),
+                                                                    counted(each->threads, "thread"))));
     }
-    finding.notes = {"nothing makes one use end before the other begins, so a warp can be counted for the wrong one"};
+    finding.notes = {
+        "nothing makes one use end before the other begins, so a warp can be counted for the wrong one"};
     if (id == 0) finding.notes.emplace_back("`__syncthreads()` is barrier 0");
     finding.help = {"give each group of warps a barrier id of its own, from 1 to 15"};
     return finding;
@@ -102,18 +117,22 @@ void BarrierChecker::check_against_phase(const Arrival& arrival, const Barrier& 
   const Arrival& first = barrier.current[0];
   const auto report = [&](Fault fault, const Arrival& other, std::string_view problem) {
     findings_.add({&kRule, launch_.op(arrival.where.pc), launch_.op(other.where.pc), fault}, 1, [&] {
-      diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError, fmt::format("barrier {} {}", id, problem));
-      finding.sites = {launch_.site(arrival.where, fmt::format("{} arrives here", launch_.who(arrival.where))),
-                       launch_.site(other.where, fmt::format("{} has arrived here", launch_.who(other.where)))};
+      diag::Finding finding =
+          launch_.finding(Kind::kBarrierMisuse, Severity::kError, fmt::format("barrier {} {}", id, problem));
+      finding.sites = {
+          launch_.site(arrival.where, fmt::format("{} arrives here", launch_.who(arrival.where))),
+          launch_.site(other.where, fmt::format("{} has arrived here", launch_.who(other.where)))};
       return finding;
     });
   };
   if (arrival.threads != first.threads) return report_counts(arrival, first, id);
   if (has_lane(barrier.warps, arrival.where.warp)) {
-    const auto own = std::ranges::find(barrier.current, arrival.where.warp, [](const Arrival& each) { return each.where.warp; });
+    const auto own = std::ranges::find(barrier.current, arrival.where.warp,
+                                       [](const Arrival& each) { return each.where.warp; });
     report(kTwice, *own, "counts one warp twice in one phase");
   }
-  const bool must_agree = arrival.barrier.aligned && first.barrier.aligned && id == 0 && !arrival.barrier.has_count && !first.barrier.has_count;
+  const bool must_agree = arrival.barrier.aligned && first.barrier.aligned && id == 0 &&
+                          !arrival.barrier.has_count && !first.barrier.has_count;
   if (must_agree) {
     check_sites(first.where, arrival.where);
   } else if (arrival.barrier.reduces() != first.barrier.reduces()) {
@@ -121,12 +140,14 @@ void BarrierChecker::check_against_phase(const Arrival& arrival, const Barrier& 
   }
 }
 
-void BarrierChecker::check_against_previous_phase(const Arrival& arrival, const Barrier& barrier, u32 id, const BlockOrder& order) {
+void BarrierChecker::check_against_previous_phase(const Arrival& arrival, const Barrier& barrier, u32 id,
+                                                  const BlockOrder& order) {
   if (barrier.previous.empty() || barrier.previous[0].threads == arrival.threads) return;
   static const lower::Access kWrite{.kind = lower::Access::Kind::kStore};
   for (const Arrival& earlier : barrier.previous) {
     const Stamp stamp{earlier.time, earlier.where.first_thread()};
-    if (!order.precedes(order.record(), stamp, {.access = &kWrite, .writes = true}, arrival.where.warp, first_lane(arrival.where.lanes), false) &&
+    if (!order.precedes(order.record(), stamp, {.access = &kWrite, .writes = true}, arrival.where.warp,
+                        first_lane(arrival.where.lanes), false) &&
         earlier.where.warp != arrival.where.warp) {
       return report_counts(arrival, earlier, id);
     }
@@ -145,7 +166,8 @@ void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOr
   const bool is_valid = check_operands(event);
   Barrier& barrier = blocks_[event.where.seat][event.id % std::tuple_size_v<Block>];
   const Arrival arrival{where_is(event.parts[0]), event.barrier,
-                        event.barrier.has_count ? event.count : launch_.warps() * kWarpSize, order.warp(event.where.warp).time};
+                        event.barrier.has_count ? event.count : launch_.warps() * kWarpSize,
+                        order.warp(event.where.warp).time};
   if (is_valid && !barrier.current.empty()) check_against_phase(arrival, barrier, event.id);
   if (is_valid) check_against_previous_phase(arrival, barrier, event.id, order);
   barrier.current.push_back(arrival);
@@ -155,19 +177,28 @@ void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOr
 void BarrierChecker::report_departure(const Departure& departure, const Where& waiting, bool went_round) {
   Where at = departure.where;
   if (went_round) at.pc = departure.last_access;
-  const Findings::Key key{&kRule, launch_.op(waiting.pc), went_round ? launch_.op(at.pc) : nullptr, went_round ? kWentRound : kExited};
+  const Findings::Key key{&kRule, launch_.op(waiting.pc), went_round ? launch_.op(at.pc) : nullptr,
+                          went_round ? kWentRound : kExited};
   findings_.add(key, lane_count(at.lanes), [&] {
     const std::string call = launch_.call_at(waiting.pc);
-    diag::Finding finding = launch_.finding(Kind::kBarrierDivergence, went_round ? Severity::kError : Severity::kNote,
-                                            fmt::format(fmt::runtime(went_round ? "some threads go round a {} that the others wait at"
-                                                                                : "some threads exit without reaching a {}"), call));
-    finding.sites = {launch_.site(waiting, fmt::format("reached by {}, but never by {}", launch_.who(waiting), launch_.who(at)))};
+    diag::Finding finding = launch_.finding(
+        Kind::kBarrierDivergence, went_round ? Severity::kError : Severity::kNote,
+        fmt::format(fmt::runtime(went_round ? "some threads go round a {} that the others wait at"
+                                            : "some threads exit without reaching a {}"),
+                    call));
+    finding.sites = {launch_.site(
+        waiting, fmt::format("reached by {}, but never by {}", launch_.who(waiting), launch_.who(at)))};
     if (!went_round) {
-      finding.notes = {"hardware does not wait for threads that have exited, so this works; the programming guide does not promise it"};
+      finding.notes = {
+          "hardware does not wait for threads that have exited, so this works; the programming guide does "
+          "not promise it"};
       return finding;
     }
-    finding.sites.push_back(launch_.site(at, fmt::format("{} went on here without waiting", launch_.who(at))));
-    finding.notes = {"every thread of the block has to reach the barrier; those that skip it run ahead unsynchronised, and if they come to another barrier the block can hang"};
+    finding.sites.push_back(
+        launch_.site(at, fmt::format("{} went on here without waiting", launch_.who(at))));
+    finding.notes = {
+        "every thread of the block has to reach the barrier; those that skip it run ahead unsynchronised, "
+        "and if they come to another barrier the block can hang"};
     finding.help = {std::string(kHoistHelp)};
     return finding;
   });

@@ -37,7 +37,8 @@ class BarrierChecker {
   bool check_operands(const machine::BarrierArrival& event);
   void check_sites(const Where& first, const Where& second);
   void check_against_phase(const Arrival& arrival, const Barrier& barrier, u32 id);
-  void check_against_previous_phase(const Arrival& arrival, const Barrier& barrier, u32 id, const BlockOrder& order);
+  void check_against_previous_phase(const Arrival& arrival, const Barrier& barrier, u32 id,
+                                    const BlockOrder& order);
   void report_counts(const Arrival& arrival, const Arrival& other, u32 id);
   void report_departure(const Departure& departure, const Where& waiting, bool went_round);
 

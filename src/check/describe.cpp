@@ -10,7 +10,9 @@ namespace {
 
 using machine::Object;
 
-std::string coordinates(Dim3 position) { return fmt::format("({},{},{})", position.x, position.y, position.z); }
+std::string coordinates(Dim3 position) {
+  return fmt::format("({},{},{})", position.x, position.y, position.z);
+}
 
 std::string file_and_line(const diag::Frame& frame) {
   return fmt::format("{}:{}", std::filesystem::path(frame.file).filename().string(), frame.line);
@@ -20,7 +22,8 @@ std::string barrier_call(const lower::Op& op) {
   const auto barrier = op.as<lower::Barrier>();
   if (barrier.kind == lower::Barrier::Kind::kArrive) return "bar.arrive";
   const bool is_plain = barrier.aligned && !barrier.has_count && op.operands.sources[0] == lower::kZeroSlot;
-  if (!is_plain) return fmt::format("{}.{}", barrier.aligned ? "bar" : "barrier", barrier.reduces() ? "red" : "sync");
+  if (!is_plain)
+    return fmt::format("{}.{}", barrier.aligned ? "bar" : "barrier", barrier.reduces() ? "red" : "sync");
   constexpr std::array kSuffixes{"", "", "_count", "_and", "_or"};
   return fmt::format("__syncthreads{}()", kSuffixes[static_cast<size_t>(barrier.kind)]);
 }
@@ -28,17 +31,23 @@ std::string barrier_call(const lower::Op& op) {
 std::string collective_call(lower::Collective collective) {
   if (collective.kind == lower::Collective::Kind::kSyncWarp) return "__syncwarp()";
   if (collective.kind == lower::Collective::Kind::kElect) return "elect.sync";
-  constexpr std::array kNames{"",          "shfl_up",    "shfl_down",  "shfl_xor",   "shfl",      "all",
-                              "any",       "uni",        "ballot",     "match_any",  "match_all", "reduce_add",
-                              "reduce_min", "reduce_max", "reduce_and", "reduce_or", "reduce_xor"};
-  return fmt::format("__{}{}()", kNames[static_cast<size_t>(collective.kind)], collective.has_mask ? "_sync" : "");
+  constexpr std::array kNames{"",          "shfl_up",    "shfl_down",  "shfl_xor",   "shfl",
+                              "all",       "any",        "uni",        "ballot",     "match_any",
+                              "match_all", "reduce_add", "reduce_min", "reduce_max", "reduce_and",
+                              "reduce_or", "reduce_xor"};
+  return fmt::format("__{}{}()", kNames[static_cast<size_t>(collective.kind)],
+                     collective.has_mask ? "_sync" : "");
 }
 
 }  // namespace
 
-std::string LaunchInfo::thread_name(u32 thread) const { return "thread " + coordinates(block.position_of(thread)); }
+std::string LaunchInfo::thread_name(u32 thread) const {
+  return "thread " + coordinates(block.position_of(thread));
+}
 
-std::string LaunchInfo::block_name(u64 index) const { return "block " + coordinates(grid.position_of(index)); }
+std::string LaunchInfo::block_name(u64 index) const {
+  return "block " + coordinates(grid.position_of(index));
+}
 
 std::string LaunchInfo::who(const Where& where) const {
   std::string name = fmt::format("{} of warp {}", lanes_name(where.lanes), where.warp);
@@ -68,13 +77,15 @@ std::string LaunchInfo::line_of(Pc pc, Pc near) const {
   const diag::Frame* frame = diag::blamed_frame(place);
   const diag::Frame* nearby = diag::blamed_frame(reference);
   if (frame == nullptr) return fmt::format("PTX line {}", place.ptx_line);
-  return nearby != nullptr && nearby->file == frame->file ? fmt::format("line {}", frame->line) : file_and_line(*frame);
+  return nearby != nullptr && nearby->file == frame->file ? fmt::format("line {}", frame->line)
+                                                          : file_and_line(*frame);
 }
 
 std::string LaunchInfo::call_at(Pc pc) const {
   const lower::Op& at = *op(pc);
   if (at.code == lower::Code::kBarrier) return fmt::format("`{}`", barrier_call(at));
-  if (at.code == lower::Code::kCollective) return fmt::format("`{}`", collective_call(at.as<lower::Collective>()));
+  if (at.code == lower::Code::kCollective)
+    return fmt::format("`{}`", collective_call(at.as<lower::Collective>()));
   if (at.code != lower::Code::kFence) return "release";
   return at.as<lower::Fence>().scope == lower::Scope::kCta ? "`__threadfence_block()`" : "`__threadfence()`";
 }
@@ -104,14 +115,17 @@ std::string lanes_name(LaneMask lanes) {
   return fmt::format("{} {}", lane_count(lanes) == 1 ? "lane" : "lanes", fmt::join(runs, ", "));
 }
 
-std::string counted(u64 count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(u64 count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string object_name(const Object& object, const LaunchInfo* launch) {
   if (object.kind == Object::Kind::kShared) return fmt::format("shared `{}`", object.name);
   if (object.kind == Object::Kind::kParameters) return "the kernel's parameters";
   if (!object.is_allocation()) return fmt::format("`{}`", object.name);
   const u32 argument = launch == nullptr ? 0 : launch->argument_for(object);
-  return argument == 0 ? fmt::format("an allocation of {}", counted(object.size, "byte")) : fmt::format("argument {}", argument);
+  return argument == 0 ? fmt::format("an allocation of {}", counted(object.size, "byte"))
+                       : fmt::format("argument {}", argument);
 }
 
 std::string location_name(const Object& object, u64 offset, const LaunchInfo* launch) {
@@ -141,7 +155,8 @@ std::string type_name(const lower::Access& access) {
   return access.kind == lower::Access::Kind::kLoad ? "read" : "write";
 }
 
-diag::Access access_record(std::string type, u64 bytes, const Object& object, s64 offset, const LaunchInfo* launch) {
+diag::Access access_record(std::string type, u64 bytes, const Object& object, s64 offset,
+                           const LaunchInfo* launch) {
   std::string space = "global";
   if (object.kind == Object::Kind::kShared) space = "shared";
   if (object.kind == Object::Kind::kConstant) space = "const";
@@ -150,7 +165,8 @@ diag::Access access_record(std::string type, u64 bytes, const Object& object, s6
 }
 
 diag::Site host_call_site(const Operation& operation, std::string label) {
-  return {.label = std::move(label), .host_stack = operation.host_stack ? operation.host_stack() : diag::Stack{}};
+  return {.label = std::move(label),
+          .host_stack = operation.host_stack ? operation.host_stack() : diag::Stack{}};
 }
 
 }  // namespace warpsan::check

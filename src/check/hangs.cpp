@@ -18,20 +18,24 @@ struct Group {
   u64 threads = 0;
 };
 
-bool in_one_warp(const Wait& a, const Wait& b) { return a.where.block == b.where.block && a.where.warp == b.where.warp; }
+bool in_one_warp(const Wait& a, const Wait& b) {
+  return a.where.block == b.where.block && a.where.warp == b.where.warp;
+}
 
 class StallReport {
  public:
   StallReport(const LaunchInfo& launch, const machine::Stall& stall) : launch_(launch), stall_(stall) {
     // Each group shows its first wait, and a warp that starves its own lanes makes the best example.
     std::vector<Wait> waits = stall.waits;
-    const auto starved = std::ranges::find_if(stall.waits, [](const Wait& wait) { return wait.kind >= Kind::kJoin; });
+    const auto starved =
+        std::ranges::find_if(stall.waits, [](const Wait& wait) { return wait.kind >= Kind::kJoin; });
     if (starved != stall.waits.end()) {
       std::ranges::stable_partition(waits, [&](const Wait& wait) { return in_one_warp(wait, *starved); });
     }
     for (const Wait& wait : waits) {
       auto group = std::ranges::find_if(groups_, [&](const Group& each) {
-        return each.example.kind == wait.kind && launch.program->same_source(each.example.where.pc, wait.where.pc);
+        return each.example.kind == wait.kind &&
+               launch.program->same_source(each.example.where.pc, wait.where.pc);
       });
       if (group == groups_.end()) group = groups_.insert(group, {wait});
       group->threads += lane_count(wait.where.lanes);
@@ -45,12 +49,14 @@ class StallReport {
     if (first.kind == Kind::kSpin) {
       explain_spin(first);
     } else if (groups_.back().example.kind == Kind::kCollective) {
-      std::ranges::rotate(groups_, std::ranges::find(groups_, Kind::kCollective, [](const Group& group) { return group.example.kind; }));
+      std::ranges::rotate(groups_, std::ranges::find(groups_, Kind::kCollective,
+                                                     [](const Group& group) { return group.example.kind; }));
       explain_collective(groups_[0].example);
     } else {
       explain_barrier(first);
     }
-    for (const Group& group : groups_) finding_.sites.push_back(launch_.site(group.example.where, label(group)));
+    for (const Group& group : groups_)
+      finding_.sites.push_back(launch_.site(group.example.where, label(group)));
     if (first.kind == Kind::kSpin && first.loop->hoisted_load != lower::kNone) add_hoisted_load(first);
     return std::move(finding_);
   }
@@ -71,11 +77,16 @@ class StallReport {
     switch (wait.kind) {
       case Kind::kSpin:
         if (wait.object == nullptr) return fmt::format("{}: looping", who);
-        return fmt::format("{}: spinning on {}, which stays {}", who, word_of(wait), static_cast<s32>(wait.value));
-      case Kind::kBarrier: return fmt::format("{}: waiting, with {} of {} threads arrived", who, wait.arrived, wait.expected);
-      case Kind::kCollective: return fmt::format("{}: waiting for {}", who, lanes_name(wait.missing));
-      case Kind::kJoin: return fmt::format("{}: held here until the other lanes catch up", who);
-      case Kind::kStarved: break;
+        return fmt::format("{}: spinning on {}, which stays {}", who, word_of(wait),
+                           static_cast<s32>(wait.value));
+      case Kind::kBarrier:
+        return fmt::format("{}: waiting, with {} of {} threads arrived", who, wait.arrived, wait.expected);
+      case Kind::kCollective:
+        return fmt::format("{}: waiting for {}", who, lanes_name(wait.missing));
+      case Kind::kJoin:
+        return fmt::format("{}: held here until the other lanes catch up", who);
+      case Kind::kStarved:
+        break;
     }
     return fmt::format("{}: never given a turn", who);
   }
@@ -93,7 +104,8 @@ class StallReport {
   }
 
   void explain_spin(const Wait& spin) {
-    const auto starved = std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return wait.kind >= Kind::kJoin; });
+    const auto starved =
+        std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return wait.kind >= Kind::kJoin; });
     if (spin.loop->hoisted_load != lower::kNone) {
       explain_hoisting();
     } else if (starved != stall_.waits.end() && spin.object != nullptr) {
@@ -104,7 +116,8 @@ class StallReport {
     } else if (stall_.unstarted_blocks > 0) {
       explain_residency(spin);
     } else {
-      finding_.message = fmt::format("threads wait for {} to change, and no thread is left that could change it", word_of(spin));
+      finding_.message = fmt::format(
+          "threads wait for {} to change, and no thread is left that could change it", word_of(spin));
       note("every thread has exited or is waiting as shown, and the host is waiting for the device");
     }
     if (spin.object != nullptr) note_allocation(finding_, *spin.object, &launch_);
@@ -112,49 +125,71 @@ class StallReport {
 
   void explain_hoisting() {
     finding_.message = "a spin loop never ends, because the compiler moved its read out of the loop";
-    note("the variable is neither atomic nor `volatile`, so the compiler assumes that no other thread changes it: it "
-         "reads it once, and what is left of the loop is a jump to itself");
-    finding_.help = {"read it with `cuda::atomic_ref<T>::load(cuda::memory_order_acquire)`, or declare it `volatile` and add fences"};
+    note(
+        "the variable is neither atomic nor `volatile`, so the compiler assumes that no other thread changes "
+        "it: it "
+        "reads it once, and what is left of the loop is a jump to itself");
+    finding_.help = {
+        "read it with `cuda::atomic_ref<T>::load(cuda::memory_order_acquire)`, or declare it `volatile` and "
+        "add fences"};
   }
 
   void explain_starvation(const Wait& starved) {
-    const Wait& spin = *std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return in_one_warp(wait, starved); });
+    const Wait& spin =
+        *std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return in_one_warp(wait, starved); });
     const lower::Access* access = access_at(spin.where.pc);
-    const bool is_lock = access != nullptr && access->kind == lower::Access::Kind::kAtomic && access->replaces && starved.kind == Kind::kJoin;
-    finding_.message = is_lock ? "a spin lock freezes its warp: the lane that holds it waits for the lanes that want it"
-                               : "lanes spin while the lanes of their own warp that could end the wait cannot run";
-    note("before Volta a warp has one program counter; when its lanes part at a branch, it runs one side until that "
-         "reaches the point where the sides meet again, and only then the other");
-    note("the spinning lanes never get there, so {} never {} on", lanes_name(starved.where.lanes), lane_count(starved.where.lanes) == 1 ? "goes" : "go");
+    const bool is_lock = access != nullptr && access->kind == lower::Access::Kind::kAtomic &&
+                         access->replaces && starved.kind == Kind::kJoin;
+    finding_.message =
+        is_lock ? "a spin lock freezes its warp: the lane that holds it waits for the lanes that want it"
+                : "lanes spin while the lanes of their own warp that could end the wait cannot run";
+    note(
+        "before Volta a warp has one program counter; when its lanes part at a branch, it runs one side "
+        "until that "
+        "reaches the point where the sides meet again, and only then the other");
+    note("the spinning lanes never get there, so {} never {} on", lanes_name(starved.where.lanes),
+         lane_count(starved.where.lanes) == 1 ? "goes" : "go");
     if (is_lock) {
-      finding_.help = {"let one lane of each warp at a time contend for the lock:\n"
-                       "for (int lane = 0; lane < warpSize; ++lane) {\n"
-                       "  if (threadIdx.x % warpSize == lane) { lock(); ...; unlock(); }\n"
-                       "  __syncwarp();\n"
-                       "}"};
+      finding_.help = {
+          "let one lane of each warp at a time contend for the lock:\n"
+          "for (int lane = 0; lane < warpSize; ++lane) {\n"
+          "  if (threadIdx.x % warpSize == lane) { lock(); ...; unlock(); }\n"
+          "  __syncwarp();\n"
+          "}"};
     } else {
-      finding_.help = {"order the lanes with `__syncwarp()` instead of a spin, or put the waiting thread in another warp"};
+      finding_.help = {
+          "order the lanes with `__syncwarp()` instead of a spin, or put the waiting thread in another warp"};
     }
-    finding_.help.emplace_back("or run only on Volta and later (`-arch=sm_70` and up), where each lane makes progress by itself");
+    finding_.help.emplace_back(
+        "or run only on Volta and later (`-arch=sm_70` and up), where each lane makes progress by itself");
   }
 
   void explain_residency(const Wait& spin) {
-    finding_.message = "resident blocks spin, and the blocks that have not started cannot start until they end";
-    note("{} on the device, which holds {} of this kernel, and {} more cannot start; a block keeps its place until it "
-         "ends, so only those could change {}",
-         counted(stall_.resident_blocks, "block") + (stall_.resident_blocks == 1 ? " is" : " are"), stall_.capacity,
-         stall_.unstarted_blocks, word_of(spin));
-    finding_.help = {"split the kernel in two at the wait, or launch no more blocks than fit, with "
-                     "`cudaLaunchCooperativeKernel`, which checks that they do"};
+    finding_.message =
+        "resident blocks spin, and the blocks that have not started cannot start until they end";
+    note(
+        "{} on the device, which holds {} of this kernel, and {} more cannot start; a block keeps its place "
+        "until it "
+        "ends, so only those could change {}",
+        counted(stall_.resident_blocks, "block") + (stall_.resident_blocks == 1 ? " is" : " are"),
+        stall_.capacity, stall_.unstarted_blocks, word_of(spin));
+    finding_.help = {
+        "split the kernel in two at the wait, or launch no more blocks than fit, with "
+        "`cudaLaunchCooperativeKernel`, which checks that they do"};
   }
 
   void explain_collective(const Wait& wait) {
     finding_.kind = diag::Kind::kWarpMask;
-    finding_.message = fmt::format("{} waits for ever for lanes that its mask names", launch_.call_at(wait.where.pc));
-    note("the mask is {:#010x}, and a collective goes on only when every live lane of it has executed one of the "
-         "same kind with the same mask; {} cannot, being blocked as shown", wait.named, lanes_name(wait.missing));
-    finding_.help = {"have every named lane execute it, or work the mask out before the branch:\n"
-                     "unsigned mask = __ballot_sync(0xffffffff, condition);"};
+    finding_.message =
+        fmt::format("{} waits for ever for lanes that its mask names", launch_.call_at(wait.where.pc));
+    note(
+        "the mask is {:#010x}, and a collective goes on only when every live lane of it has executed one of "
+        "the "
+        "same kind with the same mask; {} cannot, being blocked as shown",
+        wait.named, lanes_name(wait.missing));
+    finding_.help = {
+        "have every named lane execute it, or work the mask out before the branch:\n"
+        "unsigned mask = __ballot_sync(0xffffffff, condition);"};
   }
 
   void explain_barrier(const Wait& wait) {
@@ -163,7 +198,8 @@ class StallReport {
          groups_.size() > 1 ? "the others wait elsewhere, as shown" : "the others have exited");
     if (launch_.op(wait.where.pc)->as<lower::Barrier>().has_count) {
       note("unlike `__syncthreads()`, a barrier with a count goes on waiting for warps that have exited");
-      finding_.help = {"make the count match the warps that reach the barrier, and have each arrive equally often"};
+      finding_.help = {
+          "make the count match the warps that reach the barrier, and have each arrive equally often"};
     }
   }
 
@@ -177,32 +213,41 @@ class StallReport {
 
 void report_stall(const LaunchInfo& launch, const machine::Stall& stall, Findings& findings) {
   if (stall.waits.empty()) return;  // it never found room, and the launch that fills the device reports
-  findings.add({&kRule, launch.op(stall.waits[0].where.pc)}, 1, [&] { return StallReport(launch, stall).describe(); });
+  findings.add({&kRule, launch.op(stall.waits[0].where.pc)}, 1,
+               [&] { return StallReport(launch, stall).describe(); });
 }
 
 void report_fragile_wait(const LaunchInfo& launch, const machine::FragileWait& event, Findings& findings) {
   using Reason = machine::FragileWait::Kind;
   const Where& where = event.where;
-  findings.add({&kRule, launch.op(where.pc), nullptr, 1 + static_cast<u32>(event.kind)}, lane_count(where.lanes), [&] {
-    diag::Finding finding = launch.finding(diag::Kind::kDeadlock, diag::Severity::kNote, "");
-    finding.sites = {launch.site(where, fmt::format("{} waited here", launch.who(where)))};
-    if (event.kind == Reason::kOnOwnWarp && launch.is_lockstep) {
-      finding.message = "a bounded spin ran out while it kept the lanes that it waited for from running";
-      finding.notes = {"a warp runs one side of a branch at a time, so this wait can never succeed"};
-    } else if (event.kind == Reason::kOnOwnWarp) {
-      finding.message = "a lane spins on another lane of its own warp, which may hang before Volta";
-      finding.notes = {"it ends here because each lane makes progress by itself; `--model lockstep` shows what older GPUs do"};
-    } else if (event.kind == Reason::kOnLaterBlock) {
-      finding.message = "a block waits for one that starts after it";
-      finding.notes = {"it ends here because both fit on the device at once; with a larger grid or a smaller GPU it hangs"};
-      finding.help = {"launch it with `cudaLaunchCooperativeKernel`, which checks that all the blocks fit"};
-    } else {
-      finding.message = "a kernel waits for a kernel on another stream";
-      finding.notes = {"it ends here because both fit on the device at once, but CUDA never promises to run two kernels together"};
-      finding.help = {"order the two with `cudaStreamWaitEvent` instead"};
-    }
-    return finding;
-  });
+  findings.add(
+      {&kRule, launch.op(where.pc), nullptr, 1 + static_cast<u32>(event.kind)}, lane_count(where.lanes), [&] {
+        diag::Finding finding = launch.finding(diag::Kind::kDeadlock, diag::Severity::kNote, "");
+        finding.sites = {launch.site(where, fmt::format("{} waited here", launch.who(where)))};
+        if (event.kind == Reason::kOnOwnWarp && launch.is_lockstep) {
+          finding.message = "a bounded spin ran out while it kept the lanes that it waited for from running";
+          finding.notes = {"a warp runs one side of a branch at a time, so this wait can never succeed"};
+        } else if (event.kind == Reason::kOnOwnWarp) {
+          finding.message = "a lane spins on another lane of its own warp, which may hang before Volta";
+          finding.notes = {
+              "it ends here because each lane makes progress by itself; `--model lockstep` shows what older "
+              "GPUs do"};
+        } else if (event.kind == Reason::kOnLaterBlock) {
+          finding.message = "a block waits for one that starts after it";
+          finding.notes = {
+              "it ends here because both fit on the device at once; with a larger grid or a smaller GPU it "
+              "hangs"};
+          finding.help = {
+              "launch it with `cudaLaunchCooperativeKernel`, which checks that all the blocks fit"};
+        } else {
+          finding.message = "a kernel waits for a kernel on another stream";
+          finding.notes = {
+              "it ends here because both fit on the device at once, but CUDA never promises to run two "
+              "kernels together"};
+          finding.help = {"order the two with `cudaStreamWaitEvent` instead"};
+        }
+        return finding;
+      });
 }
 
 }  // namespace warpsan::check

@@ -22,18 +22,26 @@ void explain_stray(const machine::InvalidAccess& event, diag::Finding& finding) 
   } else {
     // The address itself would differ from run to run if it is the host's.
     finding.message = fmt::format("{} of an address that is in no allocation", type);
-    finding.notes = {"a pointer from `malloc`, `new` or the host's stack is not valid on the device, and nor is one far outside its array"};
+    finding.notes = {
+        "a pointer from `malloc`, `new` or the host's stack is not valid on the device, and nor is one far "
+        "outside its array"};
   }
 }
 
 void explain_overrun(const LaunchInfo& launch, const machine::InvalidAccess& event, diag::Finding& finding) {
   const machine::Object& object = *event.nearest;
   const s64 offset = finding.sites[0].access->offset;
-  finding.message = fmt::format("{} {} of {}", type_name(*event.access), offset < 0 ? "before the start" : "past the end", object_name(object, &launch));
-  finding.notes.push_back(fmt::format("it touches bytes {} to {}, and there are {}", offset, offset + event.access->bytes() - 1, object.size));
-  if (object.is_dynamic) finding.help = {"the size of `extern __shared__` memory is the third argument of the launch, in bytes"};
+  finding.message =
+      fmt::format("{} {} of {}", type_name(*event.access), offset < 0 ? "before the start" : "past the end",
+                  object_name(object, &launch));
+  finding.notes.push_back(fmt::format("it touches bytes {} to {}, and there are {}", offset,
+                                      offset + event.access->bytes() - 1, object.size));
+  if (object.is_dynamic)
+    finding.help = {"the size of `extern __shared__` memory is the third argument of the launch, in bytes"};
   if (event.reason == Reason::kOverhang) {
-    finding.notes.emplace_back("a CAS loop on the word round a narrower value writes the other bytes back unchanged, so this works on hardware");
+    finding.notes.emplace_back(
+        "a CAS loop on the word round a narrower value writes the other bytes back unchanged, so this works "
+        "on hardware");
   }
 }
 
@@ -41,11 +49,15 @@ diag::Finding describe(const LaunchInfo& launch, const machine::InvalidAccess& e
   const lower::Access& access = *event.access;
   const std::string type = type_name(access);
   const machine::Object* object = event.nearest;
-  diag::Finding finding = launch.finding(diag::Kind::kInvalidAccess, event.reason == Reason::kOverhang ? diag::Severity::kNote : diag::Severity::kError, "");
-  finding.sites = {launch.site(event.where, fmt::format("{}-byte {} by {}", access.bytes(), type, launch.who(event.where)))};
+  diag::Finding finding =
+      launch.finding(diag::Kind::kInvalidAccess,
+                     event.reason == Reason::kOverhang ? diag::Severity::kNote : diag::Severity::kError, "");
+  finding.sites = {launch.site(
+      event.where, fmt::format("{}-byte {} by {}", access.bytes(), type, launch.who(event.where)))};
   std::string location = "local memory";
   if (object != nullptr) {
-    const s64 address = event.space == lower::Space::kShared ? static_cast<s32>(event.address) : static_cast<s64>(event.address);
+    const s64 address = event.space == lower::Space::kShared ? static_cast<s32>(event.address)
+                                                             : static_cast<s64>(event.address);
     const s64 offset = address - static_cast<s64>(object->address);
     finding.sites[0].access = access_record(type, access.bytes(), *object, offset, &launch);
     location = location_name(*object, offset, &launch);
@@ -60,8 +72,10 @@ diag::Finding describe(const LaunchInfo& launch, const machine::InvalidAccess& e
     finding.notes.push_back(fmt::format("the address has to be a multiple of {}", access.alignment));
   } else if (event.reason == Reason::kWrongSpace) {
     finding.message = fmt::format("{} through a pointer into the wrong kind of memory", type);
-    finding.notes.emplace_back(event.space == lower::Space::kLocal ? "atomics work on global and shared memory, not on a thread's local variables"
-                                                                   : "the instruction is for global memory, and the pointer is into shared or local memory");
+    finding.notes.emplace_back(
+        event.space == lower::Space::kLocal
+            ? "atomics work on global and shared memory, not on a thread's local variables"
+            : "the instruction is for global memory, and the pointer is into shared or local memory");
   } else if (event.reason == Reason::kReadOnly) {
     finding.message = fmt::format("{} of {}, which is read-only on the device", type, location);
   } else if (object != nullptr) {
@@ -74,8 +88,10 @@ diag::Finding describe(const LaunchInfo& launch, const machine::InvalidAccess& e
 
 }  // namespace
 
-void report_invalid_access(const LaunchInfo& launch, const machine::InvalidAccess& event, Findings& findings) {
-  findings.add({&kRule, launch.op(event.where.pc), nullptr, static_cast<u32>(event.reason)}, 1, [&] { return describe(launch, event); });
+void report_invalid_access(const LaunchInfo& launch, const machine::InvalidAccess& event,
+                           Findings& findings) {
+  findings.add({&kRule, launch.op(event.where.pc), nullptr, static_cast<u32>(event.reason)}, 1,
+               [&] { return describe(launch, event); });
 }
 
 }  // namespace warpsan::check

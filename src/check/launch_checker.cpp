@@ -7,7 +7,8 @@
 
 namespace warpsan::check {
 
-LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings, const Operation& operation, LaunchInfo launch)
+LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings, const Operation& operation,
+                             LaunchInfo launch)
     : findings_(findings),
       record_(detector.ledger().begin(operation, std::move(launch))),
       launch_(*record_->launch),
@@ -40,13 +41,18 @@ void LaunchChecker::accessed_invalidly(const machine::InvalidAccess& event) {
   report_invalid_access(launch_, event, findings_);
 }
 
-void LaunchChecker::used_undefined(const machine::UndefinedUse& event) { report_undefined_use(launch_, event, findings_); }
+void LaunchChecker::used_undefined(const machine::UndefinedUse& event) {
+  report_undefined_use(launch_, event, findings_);
+}
 
-void LaunchChecker::fenced(const Where& where, lower::Fence fence) { races_.block(where.seat).fenced(where, fence); }
+void LaunchChecker::fenced(const Where& where, lower::Fence fence) {
+  races_.block(where.seat).fenced(where, fence);
+}
 
 void LaunchChecker::met(const machine::CollectiveEvent& event) {
   if (event.named != event.where.lanes) check_mask(launch_, event, departures_, findings_);
-  races_.block(event.where.seat).met(event.where, event.collective.kind == lower::Collective::Kind::kSyncWarp);
+  races_.block(event.where.seat)
+      .met(event.where, event.collective.kind == lower::Collective::Kind::kSyncWarp);
 }
 
 void LaunchChecker::parting(const Where& where) { races_.block(where.seat).ran_together(where); }
@@ -65,6 +71,8 @@ void LaunchChecker::barrier_completed(u32 seat, u32 id) {
   races_.block(seat).barrier_completed(id);
 }
 
-void LaunchChecker::waited(const machine::FragileWait& event) { report_fragile_wait(launch_, event, findings_); }
+void LaunchChecker::waited(const machine::FragileWait& event) {
+  report_fragile_wait(launch_, event, findings_);
+}
 
 }  // namespace warpsan::check

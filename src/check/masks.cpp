@@ -12,10 +12,13 @@ constexpr std::string_view kBallotHelp =
     "have every named lane execute it, or work the mask out before the branch:\n"
     "unsigned mask = __ballot_sync(0xffffffff, condition);";
 
-diag::Finding mask_finding(const LaunchInfo& launch, const machine::CollectiveEvent& event, std::string_view problem) {
-  diag::Finding finding = launch.finding(diag::Kind::kWarpMask, diag::Severity::kError,
-                                         fmt::format("the mask of {} {}", launch.call_at(event.where.pc), problem));
-  finding.sites = {launch.site(event.where, fmt::format("executed by {} with mask {:#010x}", launch.who(event.where), event.named))};
+diag::Finding mask_finding(const LaunchInfo& launch, const machine::CollectiveEvent& event,
+                           std::string_view problem) {
+  diag::Finding finding =
+      launch.finding(diag::Kind::kWarpMask, diag::Severity::kError,
+                     fmt::format("the mask of {} {}", launch.call_at(event.where.pc), problem));
+  finding.sites = {launch.site(
+      event.where, fmt::format("executed by {} with mask {:#010x}", launch.who(event.where), event.named))};
   return finding;
 }
 
@@ -27,16 +30,24 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
   const lower::Op* op = launch.op(where.pc);
   if (const LaneMask unnamed = where.lanes & ~event.named; unnamed != 0) {
     return findings.add({&kRule, op, nullptr, kWithoutSelf}, lane_count(unnamed), [&] {
-      diag::Finding finding = mask_finding(launch, event, fmt::format("leaves out {}, which executed it", lanes_name(unnamed)));
-      finding.notes = {"each lane that calls a collective has to be in the mask that it passes; otherwise its result is undefined, and the others do not wait for it"};
-      finding.help = {"pass the mask of the calling lane's own group, or keep the other lanes from making the call"};
+      diag::Finding finding =
+          mask_finding(launch, event, fmt::format("leaves out {}, which executed it", lanes_name(unnamed)));
+      finding.notes = {
+          "each lane that calls a collective has to be in the mask that it passes; otherwise its result is "
+          "undefined, and the others do not wait for it"};
+      finding.help = {
+          "pass the mask of the calling lane's own group, or keep the other lanes from making the call"};
       return finding;
     });
   }
   if (const LaneMask inactive = event.named & event.live & ~where.lanes; inactive != 0) {
     return findings.add({&kRule, op, nullptr, kInactive}, lane_count(where.lanes), [&] {
-      diag::Finding finding = mask_finding(launch, event, fmt::format("names {}, which did not execute it at the same time", lanes_name(inactive)));
-      finding.notes = {"before Volta a collective cannot wait, so all the lanes of its mask have to execute it together, with that mask"};
+      diag::Finding finding = mask_finding(
+          launch, event,
+          fmt::format("names {}, which did not execute it at the same time", lanes_name(inactive)));
+      finding.notes = {
+          "before Volta a collective cannot wait, so all the lanes of its mask have to execute it together, "
+          "with that mask"};
       finding.help = {std::string(kBallotHelp)};
       return finding;
     });
@@ -47,9 +58,12 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
     if (gone.warp != where.warp || gone.lanes == 0 || !departures.went_round(departure, where.pc)) continue;
     gone.pc = departure.last_access;
     findings.add({&kRule, op, launch.op(gone.pc), kWentRound}, lane_count(where.lanes), [&] {
-      diag::Finding finding = mask_finding(launch, event, fmt::format("names {}, which went round it", lanes_name(gone.lanes)));
+      diag::Finding finding =
+          mask_finding(launch, event, fmt::format("names {}, which went round it", lanes_name(gone.lanes)));
       finding.sites.push_back(launch.site(gone, fmt::format("{} went on here instead", launch.who(gone))));
-      finding.notes = {"a collective waits for every lane of its mask; it went on here only because those lanes exited, and it hangs if they stop at a barrier first"};
+      finding.notes = {
+          "a collective waits for every lane of its mask; it went on here only because those lanes exited, "
+          "and it hangs if they stop at a barrier first"};
       finding.help = {std::string(kBallotHelp)};
       return finding;
     });

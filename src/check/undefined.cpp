@@ -13,7 +13,9 @@ using Source = TaintSource::Kind;
 
 constexpr char kRule = 0;
 
-const lower::Op* op_of(const TaintSource& source) { return source.program == nullptr ? nullptr : &source.program->ops[source.pc]; }
+const lower::Op* op_of(const TaintSource& source) {
+  return source.program == nullptr ? nullptr : &source.program->ops[source.pc];
+}
 
 diag::Site source_site(const TaintSource& source, std::string label) {
   diag::Site site = source.program->site(source.pc);
@@ -22,9 +24,11 @@ diag::Site source_site(const TaintSource& source, std::string label) {
 }
 
 // `effect` is "decides a branch" or the like. The finding's last site is the use.
-diag::Finding describe(const TaintSource& source, Taint taint, std::string_view effect, diag::Site use, const LaunchInfo* launch) {
+diag::Finding describe(const TaintSource& source, Taint taint, std::string_view effect, diag::Site use,
+                       const LaunchInfo* launch) {
   diag::Finding finding{.kind = diag::Kind::kUninitializedRead};
-  if (launch != nullptr || source.program != nullptr) finding.kernel = (launch != nullptr ? launch->program : source.program)->name;
+  if (launch != nullptr || source.program != nullptr)
+    finding.kernel = (launch != nullptr ? launch->program : source.program)->name;
   if (source.kind == Source::kRegister) {
     finding.severity = diag::Severity::kNote;
     finding.message = fmt::format("a variable that was never given a value {}", effect);
@@ -32,17 +36,22 @@ diag::Finding describe(const TaintSource& source, Taint taint, std::string_view 
   } else if (source.kind == Source::kShuffle) {
     finding.kind = diag::Kind::kWarpMask;
     finding.message = fmt::format("a value shuffled from a lane that took no part {}", effect);
-    finding.sites = {source_site(source, fmt::format("reads from lane {}, which has exited or is not in the mask", taint.detail))};
+    finding.sites = {source_site(
+        source, fmt::format("reads from lane {}, which has exited or is not in the mask", taint.detail))};
     finding.notes = {"a shuffle from such a lane gives an undefined value, not zero"};
-    finding.help = {"let all 32 lanes shuffle, with a neutral value in the spare ones, or ignore the result where the source lane is missing"};
+    finding.help = {
+        "let all 32 lanes shuffle, with a neutral value in the spare ones, or ignore the result where the "
+        "source lane is missing"};
   } else {
     const machine::Object* object = source.object;
-    const std::string location = object == nullptr ? "a local variable" : location_name(*object, taint.detail, launch);
+    const std::string location =
+        object == nullptr ? "a local variable" : location_name(*object, taint.detail, launch);
     finding.message = fmt::format("uninitialised data from {} {}", location, effect);
     finding.sites = {source_site(source, "read here, before anything has written it")};
     if (object != nullptr) note_allocation(finding, *object, launch);
     if (object != nullptr && object->is_allocation()) {
-      finding.notes.emplace_back("`cudaMalloc` does not clear memory, although a first run often finds zeros there");
+      finding.notes.emplace_back(
+          "`cudaMalloc` does not clear memory, although a first run often finds zeros there");
       finding.help = {"write it first, with `cudaMemset` if it should start at zero"};
     } else if (object != nullptr) {
       finding.notes.emplace_back("shared memory starts with whatever an earlier block left there");
@@ -63,9 +72,11 @@ struct Run {
 
 void report_undefined_use(const LaunchInfo& launch, const machine::UndefinedUse& event, Findings& findings) {
   if (event.source.kind == Source::kInvalidLoad) return;  // it has been reported as that
-  const Findings::Key key{&kRule, op_of(event.source), launch.op(event.where.pc), static_cast<u32>(event.source.kind)};
+  const Findings::Key key{&kRule, op_of(event.source), launch.op(event.where.pc),
+                          static_cast<u32>(event.source.kind)};
   findings.add(key, lane_count(event.where.lanes), [&] {
-    constexpr std::array kEffects{"decides a branch", "is used in an address", "controls a barrier or a warp collective", "is printed"};
+    constexpr std::array kEffects{"decides a branch", "is used in an address",
+                                  "controls a barrier or a warp collective", "is printed"};
     const diag::Site use = launch.site(event.where, fmt::format("used here by {}", launch.who(event.where)));
     return describe(event.source, event.taint, kEffects[static_cast<size_t>(event.kind)], use, &launch);
   });
@@ -88,7 +99,8 @@ void check_copied_bytes(const Operation& copy, u64 serial, const machine::Region
     const Run& run = entry.second;
     if (source.kind == Source::kInvalidLoad) continue;
     findings.add({&kRule, op_of(source), nullptr, 0, serial}, divide_up<u64>(run.bytes, 4), [&] {
-      const std::string location = location_name(*region.object, region.offset_in_object(run.offset), nullptr);
+      const std::string location =
+          location_name(*region.object, region.offset_in_object(run.offset), nullptr);
       const diag::Site use = host_call_site(copy, fmt::format("`{}` copies it from {}", copy.call, location));
       if (entry.first != 0) return describe(source, run.taint, "reaches the host", use, nullptr);
       diag::Finding finding{.kind = diag::Kind::kUninitializedRead,

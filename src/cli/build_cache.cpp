@@ -34,7 +34,8 @@ std::optional<fs::path> CacheEntry::find() const {
   if (!manifest) return std::nullopt;
   std::istringstream lines(*manifest);
   for (std::string line; std::getline(lines, line);) {
-    if (line.size() <= kHashLength || line != manifest_line(line.substr(kHashLength + 1))) return std::nullopt;
+    if (line.size() <= kHashLength || line != manifest_line(line.substr(kHashLength + 1)))
+      return std::nullopt;
   }
   const fs::path program = folder_ / hash_of(*manifest);
   std::error_code error;
@@ -42,7 +43,8 @@ std::optional<fs::path> CacheEntry::find() const {
   return fs::exists(program, error) ? std::optional(program) : std::nullopt;
 }
 
-Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::string>& inputs, fs::file_time_type started) const {
+Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::string>& inputs,
+                                   fs::file_time_type started) const {
   std::string manifest;
   bool is_trustworthy = true;
   std::error_code error;
@@ -56,7 +58,8 @@ Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::
   for (const fs::directory_entry& old : fs::directory_iterator(folder_, error)) {
     if (old.last_write_time(error) < started - std::chrono::minutes(10)) fs::remove(old.path(), error);
   }
-  const fs::path kept = folder_ / (is_trustworthy ? hash_of(manifest) : program.parent_path().filename().string());
+  const fs::path kept =
+      folder_ / (is_trustworthy ? hash_of(manifest) : program.parent_path().filename().string());
   fs::rename(program, kept, error);
   errno = error.value();
   if (error) return diag::file_error("write", kept);
@@ -82,7 +85,8 @@ void trim_cache(const fs::path& cache) {
   const fs::file_time_type oldest = fs::file_time_type::clock::now() - std::chrono::days(30);
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(cache, error)) {
-    const bool is_ours = entry.path().filename().string().size() == kHashLength && fs::exists(entry.path() / "inputs", error);
+    const bool is_ours =
+        entry.path().filename().string().size() == kHashLength && fs::exists(entry.path() / "inputs", error);
     if (is_ours && entry.last_write_time(error) < oldest) fs::remove_all(entry.path(), error);
   }
 }

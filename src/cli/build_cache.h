@@ -20,7 +20,8 @@ class CacheEntry {
 
   std::optional<std::filesystem::path> find() const;
   // Moves the program in. It is not offered again if an input changed after `started`.
-  Result<std::filesystem::path> store(const std::filesystem::path& program, const std::set<std::string>& inputs,
+  Result<std::filesystem::path> store(const std::filesystem::path& program,
+                                      const std::set<std::string>& inputs,
                                       std::filesystem::file_time_type started) const;
 
  private:

@@ -61,7 +61,8 @@ Result<Child> Child::start(const Command& command) {
   posix_spawn_file_actions_init(&actions);
   if (!command.output.empty()) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, command.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, command.output.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   }
   posix_spawnattr_t attributes;
@@ -72,8 +73,8 @@ Result<Child> Child::start(const Command& command) {
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = environment_with(command.environment);
   pid_t id = 0;
-  const int error = posix_spawn(&id, command.program.c_str(), &actions, &attributes, pointers_to(arguments).data(),
-                                pointers_to(environment).data());
+  const int error = posix_spawn(&id, command.program.c_str(), &actions, &attributes,
+                                pointers_to(arguments).data(), pointers_to(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = error;
@@ -86,7 +87,8 @@ std::optional<diag::ProgramStatus> Child::wait_for(std::chrono::milliseconds tim
   const timespec timeout{time.count() / 1000, time.count() % 1000 * 1'000'000};
   siginfo_t info{};
   if (const int signal = sigtimedwait(&signals, &info, &timeout); signal > 0 && signal != SIGCHLD) {
-    // The terminal sends its signals to the child as well. A second one means that the child ignored the first.
+    // The terminal sends its signals to the child as well. A second one means that the child ignored the
+    // first.
     const bool is_repeated = std::exchange(last_interruption, signal) != 0;
     if (is_repeated || info.si_code != SI_KERNEL) kill(id_, is_repeated ? SIGKILL : signal);
   }

@@ -22,7 +22,8 @@ bool is_compiled(const fs::path& input) { return input.extension() == ".o" || in
 // Only PTX is needed. The host's line tables and frames name the line of each CUDA call.
 Words compile_flags(const BuildOptions& options, Model model) {
   const auto has = [&](std::string_view prefix) {
-    return std::ranges::any_of(options.compile_flags, [&](const std::string& flag) { return flag.starts_with(prefix); });
+    return std::ranges::any_of(options.compile_flags,
+                               [&](const std::string& flag) { return flag.starts_with(prefix); });
   };
   Words flags{"-arch=compute_" + options.architecture, "-Xcompiler=-g1,-fno-optimize-sibling-calls"};
   if (!has("-std") && !has("--std")) flags.emplace_back("-std=c++17");
@@ -36,12 +37,14 @@ Words compile_flags(const BuildOptions& options, Model model) {
 std::string identity_of(const std::optional<fs::path>& program) {
   if (!program) return "";
   const fs::path real = fs::canonical(*program);
-  return fmt::format("{} {} {}", real.string(), fs::file_size(real), fs::last_write_time(real).time_since_epoch().count());
+  return fmt::format("{} {} {}", real.string(), fs::file_size(real),
+                     fs::last_write_time(real).time_since_epoch().count());
 }
 
 Words recipe_for(const fs::path& nvcc, const Words& flags, const BuildOptions& options) {
   Words recipe{WARPSAN_VERSION, identity_of(nvcc), identity_of(find_program("gcc")), fs::current_path()};
-  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
+                           "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
     const char* value = std::getenv(name);
     recipe.emplace_back(value == nullptr ? "" : value);
   }
@@ -70,7 +73,8 @@ class Build {
     fs::path source = input;
     if (const std::string name = fs::absolute(input); name.find_first_of("$`\\\",\n") != std::string::npos) {
       const bool has_quote = name.find('"') != std::string::npos;
-      const Result<void> written = diag::replace_file(alias, fmt::format("#include {}{}{}\n", has_quote ? '<' : '"', name, has_quote ? '>' : '"'));
+      const Result<void> written = diag::replace_file(
+          alias, fmt::format("#include {}{}{}\n", has_quote ? '<' : '"', name, has_quote ? '>' : '"'));
       if (!written) return written;
       source = alias;
     }
@@ -80,7 +84,12 @@ class Build {
   }
 
   Result<void> link(const BuildOptions& options) {
-    Words flags{"-arch=compute_" + options.architecture, "-cudart=shared", "-cudadevrt=none", "--no-device-link", "-o", program()};
+    Words flags{"-arch=compute_" + options.architecture,
+                "-cudart=shared",
+                "-cudadevrt=none",
+                "--no-device-link",
+                "-o",
+                program()};
     append(flags, {"-Xlinker", "--dependency-file=" + (folder_ / "dependencies").string()});
     append(flags, objects_);
     append(flags, options.link_flags);
@@ -94,9 +103,11 @@ class Build {
     if (!child) return tl::unexpected(child.error());
     if (child->wait().exit_code != 0 || interruption() != 0) {
       show_(diag::read_file(folder_ / "output").value_or(""));
-      return invalid(fmt::format("nvcc {} {}", interruption() != 0 ? "was interrupted before it could" : "could not", task));
+      return invalid(fmt::format(
+          "nvcc {} {}", interruption() != 0 ? "was interrupted before it could" : "could not", task));
     }
-    for (const std::string& path : read_dependencies(diag::read_file(folder_ / "dependencies").value_or(""))) {
+    for (const std::string& path :
+         read_dependencies(diag::read_file(folder_ / "dependencies").value_or(""))) {
       if (!path.starts_with(folder_.string())) inputs_.insert(path);
     }
     return {};
@@ -119,8 +130,10 @@ Result<void> check_inputs(const Words& inputs) {
 
 }  // namespace
 
-Result<fs::path> build_program(const BuildOptions& options, Model model, const std::function<void(std::string_view)>& show) {
-  const Result<fs::path> nvcc = check_inputs(options.inputs).and_then([&] { return find_nvcc(options.nvcc); });
+Result<fs::path> build_program(const BuildOptions& options, Model model,
+                               const std::function<void(std::string_view)>& show) {
+  const Result<fs::path> nvcc =
+      check_inputs(options.inputs).and_then([&] { return find_nvcc(options.nvcc); });
   if (!nvcc) return nvcc;
   const Words flags = compile_flags(options, model);
   const fs::path cache = cache_folder();

@@ -37,7 +37,8 @@ fs::path cache_folder() {
 }
 
 std::optional<fs::path> find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
+  if (name.find('/') != std::string::npos)
+    return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (is_program(fs::path(folder) / name)) return fs::absolute(fs::path(folder) / name);
@@ -51,7 +52,8 @@ Result<fs::path> find_nvcc(const std::string& chosen) {
     return invalid(fmt::format("`{}` is not a program that can be run", chosen));
   }
   const fs::path fetched = user_cache() / "toolkit/nvidia/cu13/bin/nvcc";
-  for (const std::string& name : {std::string("nvcc"), std::string("/usr/local/cuda/bin/nvcc"), fetched.string()}) {
+  for (const std::string& name :
+       {std::string("nvcc"), std::string("/usr/local/cuda/bin/nvcc"), fetched.string()}) {
     if (std::optional<fs::path> found = find_program(name)) return *found;
   }
   return invalid("found no nvcc; install a CUDA 13 toolkit, or name its compiler with `--nvcc`");

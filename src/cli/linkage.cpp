@@ -26,11 +26,15 @@ Linkage read_linkage(Elf* elf) {
   size_t names = 0;
   if (elf_getshdrstrndx(elf, &names) != 0) return linkage;
   GElf_Shdr header;
-  for (Elf_Scn* section = elf_nextscn(elf, nullptr); gelf_getshdr(section, &header) != nullptr; section = elf_nextscn(elf, section)) {
+  for (Elf_Scn* section = elf_nextscn(elf, nullptr); gelf_getshdr(section, &header) != nullptr;
+       section = elf_nextscn(elf, section)) {
     linkage.has_device_code |= string_at(elf, names, header.sh_name) == ".nvFatBinSegment";
     GElf_Dyn entry;
-    for (int i = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(elf_getdata(section, nullptr), i, &entry) != nullptr; ++i) {
-      const std::string_view needed = entry.d_tag == DT_NEEDED ? string_at(elf, header.sh_link, entry.d_un.d_val) : "";
+    for (int i = 0;
+         header.sh_type == SHT_DYNAMIC && gelf_getdyn(elf_getdata(section, nullptr), i, &entry) != nullptr;
+         ++i) {
+      const std::string_view needed =
+          entry.d_tag == DT_NEEDED ? string_at(elf, header.sh_link, entry.d_un.d_val) : "";
       if (needed.starts_with("libcudart.so")) linkage.runtime = needed;
     }
   }
@@ -42,14 +46,18 @@ Linkage read_linkage(Elf* elf) {
 std::optional<diag::Gap> check_linkage(const std::filesystem::path& program, const std::string& name) {
   const diag::Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
   elf_version(EV_CURRENT);
-  const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr), elf_end);
+  const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr),
+                                                     elf_end);
   const Linkage linkage = read_linkage(elf.get());
   if (linkage.runtime.empty() && linkage.has_device_code) {
-    return diag::Gap{.message = fmt::format("`{}` has the CUDA runtime linked in statically, so warpsan cannot take its place", name),
-                     .help = {"link it with `-cudart shared`, or with CMake's `-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared`"}};
+    return diag::Gap{
+        .message = fmt::format(
+            "`{}` has the CUDA runtime linked in statically, so warpsan cannot take its place", name),
+        .help = {"link it with `-cudart shared`, or with CMake's `-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared`"}};
   }
   if (!linkage.runtime.empty() && linkage.runtime != "libcudart.so.13") {
-    return diag::Gap{.message = fmt::format("`{}` needs `{}`, and only CUDA 13's runtime is supported", name, linkage.runtime),
+    return diag::Gap{.message = fmt::format("`{}` needs `{}`, and only CUDA 13's runtime is supported", name,
+                                            linkage.runtime),
                      .help = {"build it with a CUDA 13 toolkit"}};
   }
   return std::nullopt;

@@ -34,7 +34,8 @@ const CLI::Validator kDecimal(
     [](std::string& text) -> std::string {
       u64 value = 0;
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (error != std::errc() || end != text.data() + text.size()) return fmt::format("`{}` is not a whole number from 0 to 2^64 - 1", text);
+      if (error != std::errc() || end != text.data() + text.size())
+        return fmt::format("`{}` is not a whole number from 0 to 2^64 - 1", text);
       text = std::to_string(value);
       return "";
     },
@@ -45,19 +46,32 @@ void declare(CLI::App& app, RunOptions& options, Choices& choices) {
   app.footer(kFooter);
   app.option_defaults()->take_last();
   app.add_option("--model", choices.model, "its (Volta and later; the default), or lockstep (before it)")
-      ->check(CLI::IsMember({"its", "lockstep"}).description(""))->type_name("MODEL");
+      ->check(CLI::IsMember({"its", "lockstep"}).description(""))
+      ->type_name("MODEL");
   app.add_flag("--strict", options.settings.strict, "report notes as errors");
-  app.add_option("--seed", options.settings.seed, "the schedule; the default is 0")->transform(kDecimal)->type_name("N");
+  app.add_option("--seed", options.settings.seed, "the schedule; the default is 0")
+      ->transform(kDecimal)
+      ->type_name("N");
   app.add_option("--json", options.json, "write the report as JSON too")->type_name("FILE");
-  app.add_option("--log-file", options.log_file, "write the text there instead of to standard error")->type_name("FILE");
-  app.add_option("--error-exitcode", options.error_exit_code, "the status in place of 66; 0 keeps the program's own")
-      ->transform(kDecimal)->check(CLI::Range(0, 255).description(""))->type_name("N");
+  app.add_option("--log-file", options.log_file, "write the text there instead of to standard error")
+      ->type_name("FILE");
+  app.add_option("--error-exitcode", options.error_exit_code,
+                 "the status in place of 66; 0 keeps the program's own")
+      ->transform(kDecimal)
+      ->check(CLI::Range(0, 255).description(""))
+      ->type_name("N");
   app.add_flag("--allow-no-kernels", options.allow_no_kernels, "let a run with no launch pass");
-  app.add_option("--max-steps", options.settings.max_steps, "give a launch up after this many steps with no thread ending")
-      ->transform(kDecimal)->type_name("N");
+  app.add_option("--max-steps", options.settings.max_steps,
+                 "give a launch up after this many steps with no thread ending")
+      ->transform(kDecimal)
+      ->type_name("N");
   app.add_option("--nvcc", options.build.nvcc, "the compiler to use")->type_name("PATH");
-  app.add_option("--nvcc-flag", choices.nvcc_flags, "any other flag for nvcc; may be repeated")->take_all()->allow_extra_args(false)->type_name("FLAG");
-  app.add_option("--vector-target", choices.vector_target, "portable, avx2 or avx512; never changes a result")->type_name("NAME");
+  app.add_option("--nvcc-flag", choices.nvcc_flags, "any other flag for nvcc; may be repeated")
+      ->take_all()
+      ->allow_extra_args(false)
+      ->type_name("FLAG");
+  app.add_option("--vector-target", choices.vector_target, "portable, avx2 or avx512; never changes a result")
+      ->type_name("NAME");
 }
 
 bool is_input(const std::string& argument) {
@@ -85,7 +99,8 @@ class Sorter {
         options_.command.push_back(argument);
         break;
       } else {
-        return invalid(fmt::format("`{}` is not a file to compile; put `--` before the program's arguments", argument));
+        return invalid(
+            fmt::format("`{}` is not a file to compile; put `--` before the program's arguments", argument));
       }
     }
     if (!rest_.empty() && rest_[0] == "--") take();
@@ -97,7 +112,8 @@ class Sorter {
   std::string take() { return std::exchange(rest_, rest_.subspan(1))[0]; }
 
   Result<void> sort_option(const std::string& argument) {
-    static const std::regex kForNvcc("(-[DUIlL])(.*)|(-std|-arch|-rdc)(?:=(.*))?|(-O[0-3s]?|-G|-g|-lineinfo)");
+    static const std::regex kForNvcc(
+        "(-[DUIlL])(.*)|(-std|-arch|-rdc)(?:=(.*))?|(-O[0-3s]?|-G|-g|-lineinfo)");
     std::smatch parts;
     if (argument == "-lineinfo") return {};
     if (!std::regex_match(argument, parts, kForNvcc)) return sort_own_option(argument);
@@ -115,7 +131,8 @@ class Sorter {
       architecture = value;
     } else {
       const bool links = name == "-l" || name == "-L";
-      (links ? options_.build.link_flags : options_.build.compile_flags).push_back(name + (name == "-std" ? "=" : "") + value);
+      (links ? options_.build.link_flags : options_.build.compile_flags)
+          .push_back(name + (name == "-std" ? "=" : "") + value);
     }
     return {};
   }
@@ -123,11 +140,13 @@ class Sorter {
   Result<void> sort_own_option(const std::string& argument) {
     const std::string name = argument.substr(0, argument.find('='));
     const CLI::Option* option = app_.get_option_no_throw(name);
-    if (option == nullptr) return invalid(fmt::format("there is no option `{}`; give nvcc's others with `--nvcc-flag`", name));
+    if (option == nullptr)
+      return invalid(fmt::format("there is no option `{}`; give nvcc's others with `--nvcc-flag`", name));
     ours.push_back(argument);
     if (option->get_items_expected_max() == 0) return {};
     if (name == argument) ours.back() += "=" + (rest_.empty() ? "" : take());
-    return ours.back().size() > name.size() + 1 ? Result<void>() : invalid(fmt::format("`{}` needs a value", name));
+    return ours.back().size() > name.size() + 1 ? Result<void>()
+                                                : invalid(fmt::format("`{}` needs a value", name));
   }
 
   std::span<const std::string> rest_;
@@ -143,7 +162,8 @@ Result<void> choose_model(RunOptions& options, const std::string& model, const s
     is_lockstep |= number < 70 && model.empty();
     options.build.architecture = number < 75 ? "75" : parts[1].str();  // the oldest that nvcc 13 knows
   } else if (!architecture.empty() && architecture != "native") {
-    return invalid(fmt::format("`-arch={}` names no single architecture; write one such as `sm_90`", architecture));
+    return invalid(
+        fmt::format("`-arch={}` names no single architecture; write one such as `sm_90`", architecture));
   }
   if (is_lockstep) {
     options.settings.model = Model::kLockstep;
@@ -184,9 +204,11 @@ Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
   for (std::vector<std::string>* flags : {&build.compile_flags, &build.link_flags}) {
     flags->insert(flags->end(), choices.nvcc_flags.begin(), choices.nvcc_flags.end());
   }
-  if (build.inputs.empty() && options.command.empty()) return invalid("name a `.cu` file or a program to run");
+  if (build.inputs.empty() && options.command.empty())
+    return invalid("name a `.cu` file or a program to run");
   if (build.inputs.empty() && !(build.compile_flags.empty() && build.link_flags.empty())) {
-    return invalid(fmt::format("there are options for nvcc, but `{}` is not a file to compile", options.command[0]));
+    return invalid(
+        fmt::format("there are options for nvcc, but `{}` is not a file to compile", options.command[0]));
   }
   return choose_model(options, choices.model, sorter.architecture)
       .and_then([&] { return choose_vector_target(options.settings, choices.vector_target); })

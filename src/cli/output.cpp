@@ -13,7 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path expand(const std::string& pattern) { return std::regex_replace(pattern, std::regex("%p"), std::to_string(getpid())); }
+fs::path expand(const std::string& pattern) {
+  return std::regex_replace(pattern, std::regex("%p"), std::to_string(getpid()));
+}
 
 bool is_capable_terminal() {
   const char* terminal = std::getenv("TERM");
@@ -30,9 +32,12 @@ Result<diag::Descriptor> create(const fs::path& path, const RunOptions& options)
   if (inputs.empty()) inputs.push_back(options.command[0]);
   for (const std::string& input : inputs) {
     std::error_code ignored;
-    if (fs::equivalent(path, input, ignored)) return invalid(fmt::format("a report would overwrite the input `{}`", input));
+    if (fs::equivalent(path, input, ignored))
+      return invalid(fmt::format("a report would overwrite the input `{}`", input));
   }
-  if (path.extension() == ".cu") return invalid(fmt::format("`{}` is named like a source file, so no report is written there", path.string()));
+  if (path.extension() == ".cu")
+    return invalid(
+        fmt::format("`{}` is named like a source file, so no report is written there", path.string()));
   diag::Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file) return diag::file_error("write", path);
   return file;
@@ -49,7 +54,8 @@ Output::Output(const diag::Report& report, diag::Descriptor log, diag::Descripto
       renderer_(report, is_terminal_ && !log_ && wants_colour()) {}
 
 Result<Output> Output::open(const RunOptions& options, const diag::Report& report) {
-  if (!options.json.empty() && options.json == options.log_file) return invalid("`--json` and `--log-file` name the same file");
+  if (!options.json.empty() && options.json == options.log_file)
+    return invalid("`--json` and `--log-file` name the same file");
   const auto create_if_named = [&](const std::string& pattern) {
     return pattern.empty() ? Result<diag::Descriptor>(diag::Descriptor()) : create(expand(pattern), options);
   };
@@ -83,7 +89,8 @@ void Output::show_progress(const std::optional<diag::Progress>& progress) {
 
 Result<void> Output::finish() {
   write(renderer_.ending());
-  if (json_ && !diag::write_all(json_.get(), diag::render_json(report_))) return diag::file_error("write", json_path_);
+  if (json_ && !diag::write_all(json_.get(), diag::render_json(report_)))
+    return diag::file_error("write", json_path_);
   return {};
 }
 

@@ -18,7 +18,8 @@ class Output {
   Result<void> finish();
 
  private:
-  Output(const diag::Report& report, diag::Descriptor log, diag::Descriptor json, std::filesystem::path json_path);
+  Output(const diag::Report& report, diag::Descriptor log, diag::Descriptor json,
+         std::filesystem::path json_path);
 
   const diag::Report& report_;
   diag::Descriptor log_;

@@ -26,14 +26,20 @@ std::string preload_list(const fs::path& folder) {
 
 class Run {
  public:
-  Run(const RunOptions& options, diag::Report& report, Output& output) : options_(options), report_(report), output_(output) {}
+  Run(const RunOptions& options, diag::Report& report, Output& output)
+      : options_(options), report_(report), output_(output) {}
 
   void check() {
-    const Result<void> ran = locate_program().and_then([&](const fs::path& program) { return watch(program); });
+    const Result<void> ran =
+        locate_program().and_then([&](const fs::path& program) { return watch(program); });
     if (!ran) {
-      add_reason({.cause = ran.error().kind == Error::Kind::kInvalid ? Cause::kInvalidInput : Cause::kUnsupported, .message = ran.error().message});
+      add_reason(
+          {.cause = ran.error().kind == Error::Kind::kInvalid ? Cause::kInvalidInput : Cause::kUnsupported,
+           .message = ran.error().message});
     } else if (interruption() != 0) {
-      add_reason({.cause = Cause::kProgramFailed, .message = fmt::format("the run was interrupted by {}", diag::signal_name(interruption()))});
+      add_reason(
+          {.cause = Cause::kProgramFailed,
+           .message = fmt::format("the run was interrupted by {}", diag::signal_name(interruption()))});
     } else if (report_.totals.launches == 0 && report_.reasons.empty() && !options_.allow_no_kernels) {
       add_reason({.cause = Cause::kProgramFailed,
                   .message = "the program launched no kernel, so nothing was checked",
@@ -47,10 +53,13 @@ class Run {
   const std::string& name() const { return builds() ? options_.build.inputs[0] : options_.command[0]; }
 
   Result<fs::path> locate_program() {
-    if (builds()) return build_program(options_.build, options_.settings.model, [&](std::string_view text) { output_.write(text); });
+    if (builds())
+      return build_program(options_.build, options_.settings.model,
+                           [&](std::string_view text) { output_.write(text); });
     if (std::optional<fs::path> found = find_program(name())) return *found;
     if (!fs::exists(name())) return invalid(fmt::format("there is no program or file `{}`", name()));
-    if (find_program("./" + name())) return invalid(fmt::format("`{0}` is not on the PATH; write `./{0}`", name()));
+    if (find_program("./" + name()))
+      return invalid(fmt::format("`{0}` is not on the PATH; write `./{0}`", name()));
     return invalid(fmt::format("`{}` is neither a program nor a `.cu` file", name()));
   }
 
@@ -58,7 +67,8 @@ class Run {
 
   void take(diag::News news) {
     std::erase_if(news.reasons, [&](const diag::Reason& reason) {
-      const bool is_known = std::ranges::any_of(report_.reasons, [&](const diag::Reason& old) { return diag::same_reason(old, reason); });
+      const bool is_known = std::ranges::any_of(
+          report_.reasons, [&](const diag::Reason& old) { return diag::same_reason(old, reason); });
       if (!is_known) report_.reasons.push_back(reason);
       return is_known;
     });
@@ -76,7 +86,8 @@ class Run {
     if (builds()) command.arguments.insert(command.arguments.begin(), program);
     const fs::path channel = folder->path() / "channel";
     fs::create_directory(channel);
-    diag::Collector collector(channel, options_.settings, builds() ? diag::Alias{program, name()} : diag::Alias{});
+    diag::Collector collector(channel, options_.settings,
+                              builds() ? diag::Alias{program, name()} : diag::Alias{});
     command.environment = collector.environment();
     command.environment["LD_PRELOAD"] = preload_list(folder->path());
     const Result<Child> child = Child::start(command);
@@ -96,7 +107,8 @@ class Run {
 };
 
 int exit_status(const RunOptions& options, const diag::Report& report) {
-  if (report.count(diag::Severity::kError) > 0 && options.error_exit_code != 0) return options.error_exit_code;
+  if (report.count(diag::Severity::kError) > 0 && options.error_exit_code != 0)
+    return options.error_exit_code;
   return report.reasons.empty() && report.program ? report.program->exit_code : kCouldNotCheck;
 }
 
@@ -116,7 +128,8 @@ int run_command(std::span<const std::string> arguments) {
   }
   std::vector<std::string> command = options->command;
   if (!options->build.inputs.empty()) command.insert(command.begin(), options->build.inputs[0]);
-  diag::Report report{.command = diag::command_line(command), .folder = fs::current_path(), .settings = options->settings};
+  diag::Report report{
+      .command = diag::command_line(command), .folder = fs::current_path(), .settings = options->settings};
   Result<Output> output = Output::open(*options, report);
   if (!output) return complain(output.error());
 

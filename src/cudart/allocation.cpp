@@ -23,9 +23,13 @@ cudaError_t with_symbol(const void* symbol, const Use& use) {
 
 }  // namespace
 
-cudaError_t cudaMalloc(void** devPtr, size_t size) { return allocate("cudaMalloc", devPtr, size, MemoryKind::kDevice); }
+cudaError_t cudaMalloc(void** devPtr, size_t size) {
+  return allocate("cudaMalloc", devPtr, size, MemoryKind::kDevice);
+}
 
-cudaError_t cudaMallocHost(void** ptr, size_t size) { return allocate("cudaMallocHost", ptr, size, MemoryKind::kPinned); }
+cudaError_t cudaMallocHost(void** ptr, size_t size) {
+  return allocate("cudaMallocHost", ptr, size, MemoryKind::kPinned);
+}
 
 cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
   constexpr unsigned kKnown = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
@@ -47,11 +51,15 @@ cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, size_t h
 }
 
 cudaError_t cudaFree(void* devPtr) {
-  return call([&](Context& context) { return context.memory().free_device(from_here("cudaFree"), number_of(devPtr)); });
+  return call([&](Context& context) {
+    return context.memory().free_device(from_here("cudaFree"), number_of(devPtr));
+  });
 }
 
 cudaError_t cudaFreeHost(void* ptr) {
-  return call([&](Context& context) { return context.memory().free_pinned(from_here("cudaFreeHost"), number_of(ptr)); });
+  return call([&](Context& context) {
+    return context.memory().free_pinned(from_here("cudaFreeHost"), number_of(ptr));
+  });
 }
 
 cudaError_t cudaHostGetDevicePointer(void** pDevice, void* pHost, unsigned flags) {
@@ -80,7 +88,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 }
 
 // Advice changes where pages live, and never what they hold.
-cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise /*advice*/, cudaMemLocation /*location*/) {
+cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise /*advice*/,
+                          cudaMemLocation /*location*/) {
   return call([&](Context& context) {
     const auto allocation = context.simulator().find_allocation(number_of(devPtr));
     const bool fits = allocation && count <= allocation->address + allocation->size - number_of(devPtr);
@@ -89,7 +98,8 @@ cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise /*a
 }
 
 cudaError_t cudaGetSymbolAddress(void** devPtr, const void* symbol) {
-  return with_symbol(symbol, [&](const engine::Allocation& variable) { return give_pointer(devPtr, variable.address); });
+  return with_symbol(
+      symbol, [&](const engine::Allocation& variable) { return give_pointer(devPtr, variable.address); });
 }
 
 cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {

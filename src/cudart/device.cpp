@@ -45,19 +45,22 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
-  return about_device(device, [&](Context& context) { return give(prop, properties_of(context.simulator().device())); });
+  return about_device(
+      device, [&](Context& context) { return give(prop, properties_of(context.simulator().device())); });
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
   return about_device(device, [&](Context& context) {
     if (attr <= 0 || attr >= cudaDevAttrMax) return Status::kInvalidValue;
     const std::optional<int> known = attribute_of(context.simulator().device(), attr);
-    return known ? give(value, *known) : context.report_unsupported(fmt::format("device attribute {}", static_cast<int>(attr)));
+    return known ? give(value, *known)
+                 : context.report_unsupported(fmt::format("device attribute {}", static_cast<int>(attr)));
   });
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  return call([](Context& context) { return context.timeline().wait_for(context.timeline().order().all_work()); });
+  return call(
+      [](Context& context) { return context.timeline().wait_for(context.timeline().order().all_work()); });
 }
 
 cudaError_t cudaDeviceReset() {
@@ -78,12 +81,17 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   });
 }
 
-cudaError_t cudaRuntimeGetVersion(int* runtimeVersion) { return remember(give(runtimeVersion, CUDART_VERSION)); }
+cudaError_t cudaRuntimeGetVersion(int* runtimeVersion) {
+  return remember(give(runtimeVersion, CUDART_VERSION));
+}
 
 cudaError_t cudaDriverGetVersion(int* driverVersion) { return remember(give(driverVersion, CUDART_VERSION)); }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  return query([&](Context&) { return (flags & ~cudaDeviceMask) != 0 ? Status::kInvalidValue : give(&tuning().flags, flags | cudaDeviceMapHost); });
+  return query([&](Context&) {
+    return (flags & ~cudaDeviceMask) != 0 ? Status::kInvalidValue
+                                          : give(&tuning().flags, flags | cudaDeviceMapHost);
+  });
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned* flags) {
@@ -99,11 +107,15 @@ cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return call([&](Context&) { return tuning().limits.contains(limit) ? give(&tuning().limits[limit], value) : Status::kUnsupportedLimit; });
+  return call([&](Context&) {
+    return tuning().limits.contains(limit) ? give(&tuning().limits[limit], value) : Status::kUnsupportedLimit;
+  });
 }
 
 cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit) {
-  return call([&](Context&) { return tuning().limits.contains(limit) ? give(pValue, tuning().limits[limit]) : Status::kUnsupportedLimit; });
+  return call([&](Context&) {
+    return tuning().limits.contains(limit) ? give(pValue, tuning().limits[limit]) : Status::kUnsupportedLimit;
+  });
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority) {

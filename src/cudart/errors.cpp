@@ -49,7 +49,8 @@ constexpr std::array kDescriptions = std::to_array<ErrorText>({
 namespace warpsan::cudart {
 
 int refuse_call(const char* name) {
-  return query([&](Context& context) { return context.report_unsupported(std::string("CUDA call `") + name + "`"); });
+  return query(
+      [&](Context& context) { return context.report_unsupported(std::string("CUDA call `") + name + "`"); });
 }
 
 }  // namespace warpsan::cudart

@@ -35,7 +35,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* func) {
 
 cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
   return with_function(func, [&](Context& context, Function& function) {
-    if (attr == cudaFuncAttributeMaxDynamicSharedMemorySize) return function.set_max_dynamic_shared_bytes(value);
+    if (attr == cudaFuncAttributeMaxDynamicSharedMemorySize)
+      return function.set_max_dynamic_shared_bytes(value);
     if (attr == cudaFuncAttributePreferredSharedMemoryCarveout) return function.set_shared_carveout(value);
     return context.report_unsupported(fmt::format("function attribute {}", static_cast<int>(attr)));
   });
@@ -48,8 +49,9 @@ cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache cacheConfig) 
   });
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, const void* func, int blockSize,
-                                                                   size_t dynamicSMemSize, unsigned flags) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, const void* func,
+                                                                   int blockSize, size_t dynamicSMemSize,
+                                                                   unsigned flags) {
   return with_function(func, [&](Context&, Function& function) {
     if (blockSize <= 0 || flags > cudaOccupancyDisableCachingOverride) return Status::kInvalidValue;
     return give(numBlocks, function.blocks_per_multiprocessor(blockSize, dynamicSMemSize));
@@ -58,5 +60,6 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlock
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, const void* func, int blockSize,
                                                           size_t dynamicSMemSize) {
-  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize, dynamicSMemSize, 0);
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize, dynamicSMemSize,
+                                                                0);
 }

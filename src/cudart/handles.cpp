@@ -9,7 +9,8 @@ using namespace warpsan::cudart;
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned flags, int priority) {
   return call([&](Context& context) {
     if (pStream == nullptr || flags > cudaStreamNonBlocking) return Status::kInvalidValue;
-    return give_pointer(pStream, context.streams().create(flags == cudaStreamDefault, std::clamp(priority, -5, 0)));
+    return give_pointer(pStream,
+                        context.streams().create(flags == cudaStreamDefault, std::clamp(priority, -5, 0)));
   });
 }
 
@@ -17,7 +18,9 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned flags) {
   return cudaStreamCreateWithPriority(pStream, flags, 0);
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t* pStream) { return cudaStreamCreateWithFlags(pStream, cudaStreamDefault); }
+cudaError_t cudaStreamCreate(cudaStream_t* pStream) {
+  return cudaStreamCreateWithFlags(pStream, cudaStreamDefault);
+}
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return call([&](Context& context) { return context.streams().destroy(number_of(stream)); });
@@ -26,7 +29,8 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return call([&](Context& context) {
     if ((flags & cudaEventInterprocess) != 0) return context.report_unsupported("interprocess event");
-    if (event == nullptr || flags > (cudaEventBlockingSync | cudaEventDisableTiming)) return Status::kInvalidValue;
+    if (event == nullptr || flags > (cudaEventBlockingSync | cudaEventDisableTiming))
+      return Status::kInvalidValue;
     return give_pointer(event, context.streams().create_event((flags & cudaEventDisableTiming) == 0));
   });
 }

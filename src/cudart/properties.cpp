@@ -16,7 +16,8 @@ cudaDeviceProp properties_of(const machine::DeviceModel& device) {
   p.maxThreadsPerBlock = static_cast<int>(device.max_threads_per_block);
   p.maxThreadsPerMultiProcessor = static_cast<int>(device.max_threads_per_multiprocessor);
   p.maxBlocksPerMultiProcessor = static_cast<int>(device.max_blocks_per_multiprocessor);
-  std::ranges::copy(std::array{engine::kMaxBlock.x, engine::kMaxBlock.y, engine::kMaxBlock.z}, p.maxThreadsDim);
+  std::ranges::copy(std::array{engine::kMaxBlock.x, engine::kMaxBlock.y, engine::kMaxBlock.z},
+                    p.maxThreadsDim);
   std::ranges::copy(std::array{engine::kMaxGrid.x, engine::kMaxGrid.y, engine::kMaxGrid.z}, p.maxGridSize);
   p.totalGlobalMem = device.memory_bytes;
   p.totalConstMem = 65536;
@@ -41,36 +42,66 @@ cudaDeviceProp properties_of(const machine::DeviceModel& device) {
 std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAttr attribute) {
   const cudaDeviceProp p = properties_of(device);
   switch (attribute) {
-    case cudaDevAttrComputeCapabilityMajor: return p.major;
-    case cudaDevAttrComputeCapabilityMinor: return p.minor;
-    case cudaDevAttrMultiProcessorCount: return p.multiProcessorCount;
-    case cudaDevAttrWarpSize: return p.warpSize;
-    case cudaDevAttrMaxThreadsPerBlock: return p.maxThreadsPerBlock;
-    case cudaDevAttrMaxThreadsPerMultiProcessor: return p.maxThreadsPerMultiProcessor;
-    case cudaDevAttrMaxBlocksPerMultiprocessor: return p.maxBlocksPerMultiProcessor;
-    case cudaDevAttrMaxBlockDimX: return p.maxThreadsDim[0];
-    case cudaDevAttrMaxBlockDimY: return p.maxThreadsDim[1];
-    case cudaDevAttrMaxBlockDimZ: return p.maxThreadsDim[2];
-    case cudaDevAttrMaxGridDimX: return p.maxGridSize[0];
-    case cudaDevAttrMaxGridDimY: return p.maxGridSize[1];
-    case cudaDevAttrMaxGridDimZ: return p.maxGridSize[2];
-    case cudaDevAttrTotalConstantMemory: return p.totalConstMem;
-    case cudaDevAttrMaxSharedMemoryPerBlock: return p.sharedMemPerBlock;
-    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return p.sharedMemPerBlockOptin;
-    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return p.sharedMemPerMultiprocessor;
-    case cudaDevAttrReservedSharedMemoryPerBlock: return p.reservedSharedMemPerBlock;
-    case cudaDevAttrMaxRegistersPerBlock: return p.regsPerBlock;
-    case cudaDevAttrMaxRegistersPerMultiprocessor: return p.regsPerMultiprocessor;
-    case cudaDevAttrMaxPitch: return p.memPitch;
-    case cudaDevAttrTextureAlignment: return p.textureAlignment;
-    case cudaDevAttrTexturePitchAlignment: return p.texturePitchAlignment;
-    case cudaDevAttrSurfaceAlignment: return p.surfaceAlignment;
-    case cudaDevAttrL2CacheSize: return p.l2CacheSize;
-    case cudaDevAttrGlobalMemoryBusWidth: return p.memoryBusWidth;
-    case cudaDevAttrAsyncEngineCount: return p.asyncEngineCount;
-    case cudaDevAttrClockRate: return 1'000'000;  // in kHz: a virtual cycle takes a nanosecond
-    case cudaDevAttrMemoryClockRate: return 2'619'000;
-    case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
+    case cudaDevAttrComputeCapabilityMajor:
+      return p.major;
+    case cudaDevAttrComputeCapabilityMinor:
+      return p.minor;
+    case cudaDevAttrMultiProcessorCount:
+      return p.multiProcessorCount;
+    case cudaDevAttrWarpSize:
+      return p.warpSize;
+    case cudaDevAttrMaxThreadsPerBlock:
+      return p.maxThreadsPerBlock;
+    case cudaDevAttrMaxThreadsPerMultiProcessor:
+      return p.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxBlocksPerMultiprocessor:
+      return p.maxBlocksPerMultiProcessor;
+    case cudaDevAttrMaxBlockDimX:
+      return p.maxThreadsDim[0];
+    case cudaDevAttrMaxBlockDimY:
+      return p.maxThreadsDim[1];
+    case cudaDevAttrMaxBlockDimZ:
+      return p.maxThreadsDim[2];
+    case cudaDevAttrMaxGridDimX:
+      return p.maxGridSize[0];
+    case cudaDevAttrMaxGridDimY:
+      return p.maxGridSize[1];
+    case cudaDevAttrMaxGridDimZ:
+      return p.maxGridSize[2];
+    case cudaDevAttrTotalConstantMemory:
+      return p.totalConstMem;
+    case cudaDevAttrMaxSharedMemoryPerBlock:
+      return p.sharedMemPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+      return p.sharedMemPerBlockOptin;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+      return p.sharedMemPerMultiprocessor;
+    case cudaDevAttrReservedSharedMemoryPerBlock:
+      return p.reservedSharedMemPerBlock;
+    case cudaDevAttrMaxRegistersPerBlock:
+      return p.regsPerBlock;
+    case cudaDevAttrMaxRegistersPerMultiprocessor:
+      return p.regsPerMultiprocessor;
+    case cudaDevAttrMaxPitch:
+      return p.memPitch;
+    case cudaDevAttrTextureAlignment:
+      return p.textureAlignment;
+    case cudaDevAttrTexturePitchAlignment:
+      return p.texturePitchAlignment;
+    case cudaDevAttrSurfaceAlignment:
+      return p.surfaceAlignment;
+    case cudaDevAttrL2CacheSize:
+      return p.l2CacheSize;
+    case cudaDevAttrGlobalMemoryBusWidth:
+      return p.memoryBusWidth;
+    case cudaDevAttrAsyncEngineCount:
+      return p.asyncEngineCount;
+    case cudaDevAttrClockRate:
+      return 1'000'000;  // in kHz: a virtual cycle takes a nanosecond
+    case cudaDevAttrMemoryClockRate:
+      return 2'619'000;
+    case cudaDevAttrSingleToDoublePrecisionPerfRatio:
+      return 2;
     case cudaDevAttrGpuOverlap:
     case cudaDevAttrCanMapHostMemory:
     case cudaDevAttrConcurrentKernels:
@@ -82,7 +113,8 @@ std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAt
     case cudaDevAttrGlobalL1CacheSupported:
     case cudaDevAttrLocalL1CacheSupported:
     case cudaDevAttrComputePreemptionSupported:
-    case cudaDevAttrMemoryPoolsSupported: return 1;
+    case cudaDevAttrMemoryPoolsSupported:
+      return 1;
     case cudaDevAttrComputeMode:
     case cudaDevAttrKernelExecTimeout:
     case cudaDevAttrIntegrated:
@@ -95,8 +127,10 @@ std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAt
     case cudaDevAttrPageableMemoryAccess:
     case cudaDevAttrHostNativeAtomicSupported:
     case cudaDevAttrHostRegisterSupported:
-    case cudaDevAttrClusterLaunch: return 0;
-    default: return std::nullopt;
+    case cudaDevAttrClusterLaunch:
+      return 0;
+    default:
+      return std::nullopt;
   }
 }
 

@@ -44,15 +44,21 @@ WARPSAN_EXPORT void __cudaUnregisterFatBinary(void** handle) {
 }
 
 // nvcc passes more arguments to these three, which say nothing that the PTX does not.
-WARPSAN_EXPORT void __cudaRegisterFunction(void** handle, const char* host_address, char* /*device*/, const char* name) {
-  Process::instance().with_registry([&](Registry& registry) { registry.add_kernel(host_address, {image_of(handle), name}); });
+WARPSAN_EXPORT void __cudaRegisterFunction(void** handle, const char* host_address, char* /*device*/,
+                                           const char* name) {
+  Process::instance().with_registry([&](Registry& registry) {
+    registry.add_kernel(host_address, {image_of(handle), name});
+  });
 }
 
 WARPSAN_EXPORT void __cudaRegisterVar(void** handle, char* host_address, char* /*device*/, const char* name) {
-  Process::instance().with_registry([&](Registry& registry) { registry.add_variable(host_address, {image_of(handle), name}); });
+  Process::instance().with_registry([&](Registry& registry) {
+    registry.add_variable(host_address, {image_of(handle), name});
+  });
 }
 
-WARPSAN_EXPORT void __cudaRegisterManagedVar(void** handle, void** host_pointer, char* /*device*/, const char* name) {
+WARPSAN_EXPORT void __cudaRegisterManagedVar(void** handle, void** host_pointer, char* /*device*/,
+                                             const char* name) {
   Process::instance().with_registry([&](Registry& registry) {
     image_of(handle)->managed_variables.push_back({name, host_pointer});
     registry.add_variable(host_pointer, {image_of(handle), name});
@@ -67,12 +73,14 @@ WARPSAN_EXPORT char __cudaInitModule(void** handle) {
   return error == cudaSuccess ? 1 : 0;
 }
 
-WARPSAN_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+WARPSAN_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                                    cudaStream_t stream) {
   configurations().push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
-WARPSAN_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, cudaStream_t* stream) {
+WARPSAN_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                                      cudaStream_t* stream) {
   if (configurations().empty()) return remember(Status::kMissingConfiguration);
   const CallConfiguration top = configurations().back();
   configurations().pop_back();

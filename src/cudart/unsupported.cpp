@@ -7,7 +7,9 @@ int refuse_call(const char* name);
 
 }  // namespace warpsan::cudart
 
-#define WARPSAN_CALL(name) \
-  extern "C" [[gnu::weak, gnu::visibility("default")]] int name() { return warpsan::cudart::refuse_call(#name); }
+#define WARPSAN_CALL(name)                                          \
+  extern "C" [[gnu::weak, gnu::visibility("default")]] int name() { \
+    return warpsan::cudart::refuse_call(#name);                     \
+  }
 
 #include "all_calls.inc"

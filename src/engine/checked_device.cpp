@@ -12,7 +12,8 @@ using machine::Region;
 
 void copy_definedness(Region& to, u32 to_offset, const Region& from, u32 from_offset, u32 size) {
   for (u32 done = 0; done < size;) {
-    const bool is_whole_word = (to_offset + done) % 4 == 0 && (from_offset + done) % 4 == 0 && size - done >= 4;
+    const bool is_whole_word =
+        (to_offset + done) % 4 == 0 && (from_offset + done) % 4 == 0 && size - done >= 4;
     const u32 bytes = is_whole_word ? 4 : 1;
     to.copy_taint(to_offset + done, bytes, from.taint(from_offset + done, bytes));
     done += bytes;
@@ -38,7 +39,8 @@ const std::shared_ptr<check::OperationRecord>& CheckedDevice::record_of(const ch
 void CheckedDevice::copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to,
                                const Piece& from, u64 size) {
   const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
-  if (from.region != nullptr) races.access_range(record, *from.region, from.offset, from.offset + size, nullptr);
+  if (from.region != nullptr)
+    races.access_range(record, *from.region, from.offset, from.offset + size, nullptr);
   if (to.region != nullptr) {
     const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
       return is_defined && to.region->is_range_defined(begin, end - begin) &&
@@ -91,7 +93,8 @@ void CheckedDevice::settle(const check::StreamClock& past) {
   const bool has_rewound = ledger.rewind();
   // Tidying only frees memory, and visits every region, so it waits until there may be much to free.
   constexpr u64 kInstructionsBetweenTidying = 1 << 18;
-  const bool is_due = machine.warp_instructions - tidied_after_ > kInstructionsBetweenTidying && ledger.dead_floor() != tidied_at_;
+  const bool is_due = machine.warp_instructions - tidied_after_ > kInstructionsBetweenTidying &&
+                      ledger.dead_floor() != tidied_at_;
   if (!has_rewound && !is_due) return;
   tidied_at_ = ledger.dead_floor();
   tidied_after_ = machine.warp_instructions;

@@ -32,7 +32,8 @@ class CheckedDevice {
 
   Piece piece_at(u64 address, u64 size);
   const std::shared_ptr<check::OperationRecord>& record_of(const check::Operation& operation);
-  void copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to, const Piece& from, u64 size);
+  void copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to, const Piece& from,
+                  u64 size);
 
   std::shared_ptr<check::OperationRecord> transfer_;  // the latest
   check::Time tidied_at_ = 0;

@@ -12,7 +12,8 @@ namespace warpsan::engine {
 using machine::Failure;
 using machine::Grid;
 
-CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& operation, const LaunchRequest& request)
+CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& operation,
+                             const LaunchRequest& request)
     : device_(device),
       checker_(device.races, device.findings, operation,
                {.program = &request.kernel->program,
@@ -23,8 +24,8 @@ CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& oper
                 .is_lockstep = device.machine.settings.model == Model::kLockstep}),
       progress_{.kernel = request.kernel->program.name, .blocks = request.grid.volume()},
       grid_(device.machine,
-            {&request.kernel->program, request.grid, request.block, request.dynamic_shared_bytes, request.cooperative,
-             request.parameters},
+            {&request.kernel->program, request.grid, request.block, request.dynamic_shared_bytes,
+             request.cooperative, request.parameters},
             checker_, [this](u64 blocks_done) {
               progress_.blocks_done = blocks_done;
               device_.sink.progress(progress_);
@@ -38,10 +39,14 @@ LaunchState CheckedLaunch::run() {
   if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_.finish();
   device_.findings.send_counts();
   switch (state) {
-    case Grid::State::kFinished: return LaunchState::kFinished;
-    case Grid::State::kStuck: return LaunchState::kStuck;
-    case Grid::State::kYielded: return LaunchState::kYielded;
-    case Grid::State::kFailed: break;
+    case Grid::State::kFinished:
+      return LaunchState::kFinished;
+    case Grid::State::kStuck:
+      return LaunchState::kStuck;
+    case Grid::State::kYielded:
+      return LaunchState::kYielded;
+    case Grid::State::kFailed:
+      break;
   }
   return conclude_failure();
 }
@@ -53,7 +58,8 @@ LaunchState CheckedLaunch::conclude_failure() {
     std::fputs(failure.message.c_str(), stderr);
     return LaunchState::kAssertFailed;
   }
-  diag::Gap gap{.cause = failure.kind == Failure::Kind::kLimit ? diag::Gap::Cause::kLimit : diag::Gap::Cause::kUnsupported,
+  diag::Gap gap{.cause = failure.kind == Failure::Kind::kLimit ? diag::Gap::Cause::kLimit
+                                                               : diag::Gap::Cause::kUnsupported,
                 .message = fmt::format("{}, in `{}`", failure.message, progress_.kernel),
                 .site = failure_site()};
   if (failure.kind == Failure::Kind::kStepLimit) {

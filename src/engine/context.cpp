@@ -38,16 +38,17 @@ void Context::note_refused_launch(const check::HostStack& caller, std::string er
 }
 
 Status Context::report_unsupported(const std::string& what) {
-  timeline_.report(
-      {diag::Gap::Cause::kUnsupported, "unsupported " + what, host_site(capture_host_stack(), "called here")});
+  timeline_.report({diag::Gap::Cause::kUnsupported, "unsupported " + what,
+                    host_site(capture_host_stack(), "called here")});
   return Status::kNotSupported;
 }
 
 void Context::report_foreign_libraries() {
   for (const std::string& library : loaded_foreign_libraries()) {
-    timeline_.report({diag::Gap::Cause::kUnsupported,
-                      fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked",
-                                  library)});
+    timeline_.report(
+        {diag::Gap::Cause::kUnsupported,
+         fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked",
+                     library)});
   }
 }
 
@@ -67,7 +68,8 @@ void Context::finish() {
        .message = fmt::format("a launch was refused with `{}`, and the program never collected the error",
                               refused_launch_->error_name),
        .site = host_site(refused_launch_->caller, "this kernel did not run"),
-       .help = {"check its grid, block, shared memory size and stream, and call `cudaGetLastError()` after it"}});
+       .help = {
+           "check its grid, block, shared memory size and stream, and call `cudaGetLastError()` after it"}});
 }
 
 }  // namespace warpsan::engine

@@ -166,9 +166,9 @@ Result<EmbeddedPtx> extract_ptx(std::span<const u8> fatbin, u32 architecture) {
     }
   }
   if (!best) {
-    return unsupported(
-        fmt::format("the program's device code {0}; build it with `-gencode arch=compute_{1},code=compute_{1}`",
-                    lack, architecture));
+    return unsupported(fmt::format(
+        "the program's device code {0}; build it with `-gencode arch=compute_{1},code=compute_{1}`", lack,
+        architecture));
   }
 
   auto text = decompress(*best);

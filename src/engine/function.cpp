@@ -8,7 +8,8 @@ namespace warpsan::engine {
 namespace {
 
 bool fits(Dim3 size, Dim3 limit) {
-  return size.x != 0 && size.y != 0 && size.z != 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
+  return size.x != 0 && size.y != 0 && size.z != 0 && size.x <= limit.x && size.y <= limit.y &&
+         size.z <= limit.z;
 }
 
 }  // namespace
@@ -63,7 +64,8 @@ Status Function::validate(const LaunchShape& shape) const {
     return Status::kInvalidValue;
   }
   if (!shape.cooperative) return Status::kSuccess;
-  const u64 resident = u64{device_.multiprocessors} * blocks_per_multiprocessor(threads, shape.dynamic_shared_bytes);
+  const u64 resident =
+      u64{device_.multiprocessors} * blocks_per_multiprocessor(threads, shape.dynamic_shared_bytes);
   return shape.grid.volume() <= resident ? Status::kSuccess : Status::kCooperativeLaunchTooLarge;
 }
 

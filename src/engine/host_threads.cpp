@@ -30,8 +30,7 @@ bool sleeps_without_limit(const std::filesystem::path& task) {
 std::string context_switches(const std::filesystem::path& task) {
   std::ifstream file(task / "status");
   std::string line;
-  while (std::getline(file, line) && !line.starts_with("voluntary_ctxt_switches")) {
-  }
+  while (std::getline(file, line) && !line.starts_with("voluntary_ctxt_switches")) {}
   return line;
 }
 

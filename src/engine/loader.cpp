@@ -49,7 +49,8 @@ StatusOr<Allocation> Loader::find_variable(const void* host_address, const check
   // Host code names a managed variable by its own address.
   const auto address = reinterpret_cast<u64>(host_address);
   const auto managed = simulator_.find_allocation(address);
-  if (managed && managed->is_variable && managed->kind == MemoryKind::kManaged && managed->address == address) {
+  if (managed && managed->is_variable && managed->kind == MemoryKind::kManaged &&
+      managed->address == address) {
     return *managed;
   }
   return refuse(Status::kInvalidSymbol);
@@ -68,7 +69,8 @@ StatusOr<Module*> Loader::read_module(const Image& image, const check::HostStack
     return extract_ptx(fatbin, simulator_.device().architecture);
   });
   if (!ptx) {
-    timeline_.report({cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
+    timeline_.report(
+        {cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
     return refuse(Status::kNoKernelImage);
   }
   Module* module = simulator_.load_module(texts_.emplace_back(std::move(ptx->text)), origin_of(*ptx));

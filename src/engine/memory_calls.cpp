@@ -109,7 +109,8 @@ Status MemoryCalls::copy(const Call& call, Copy copy, u32 stream, Form form) {
   auto action = [this, copy, to, from, bytes = std::move(staged)](const check::Operation& operation) {
     if (!is_still_there(operation, copy.to.address, to)) return;
     if (!is_still_there(operation, copy.from.address, from)) return;
-    const Rows source = bytes.empty() ? copy.from : Rows{reinterpret_cast<u64>(bytes.data()), copy.extent.width};
+    const Rows source =
+        bytes.empty() ? copy.from : Rows{reinterpret_cast<u64>(bytes.data()), copy.extent.width};
     for (u64 row = 0; row < copy.extent.height; ++row) {
       simulator_.copy(operation, copy.to.address + row * copy.to.pitch, source.address + row * source.pitch,
                       copy.extent.width);
@@ -155,8 +156,8 @@ StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const
 bool MemoryCalls::is_still_there(const check::Operation& operation, u64 address, Place place) {
   if (!place || simulator_.find_allocation(address)) return true;
   timeline_.report({.cause = diag::Gap::Cause::kProgramFailed,
-                    .message = fmt::format("`{}` could not run: its memory was freed while it was still queued",
-                                           operation.call),
+                    .message = fmt::format(
+                        "`{}` could not run: its memory was freed while it was still queued", operation.call),
                     .site = host_site(operation.host_stack, "queued here")});
   return false;
 }

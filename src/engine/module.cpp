@@ -13,7 +13,8 @@ namespace {
 using machine::Object;
 
 bool is_on_device(const ptx::Variable& variable) {
-  return !variable.is_extern && (variable.space == ptx::Space::kGlobal || variable.space == ptx::Space::kConst);
+  return !variable.is_extern &&
+         (variable.space == ptx::Space::kGlobal || variable.space == ptx::Space::kConst);
 }
 
 std::string_view line_in(std::string_view text, u32 line) {
@@ -37,7 +38,8 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
 }  // namespace
 
 diag::Gap ptx_gap(const Error& error, std::string_view text, std::string_view origin) {
-  diag::Gap gap{.cause = diag::Gap::Cause::kInvalidInput, .message = fmt::format("{}, in {}", error.message, origin)};
+  diag::Gap gap{.cause = diag::Gap::Cause::kInvalidInput,
+                .message = fmt::format("{}, in {}", error.message, origin)};
   if (error.kind == Error::Kind::kUnsupported) gap.cause = diag::Gap::Cause::kUnsupported;
   if (error.kind == Error::Kind::kLimit) gap.cause = diag::Gap::Cause::kLimit;
   if (error.line != 0 && !text.empty()) {
@@ -59,10 +61,11 @@ Result<void> Module::initialise(const ptx::Variable& variable, machine::GlobalMe
     } else if (const ptx::Function* function = syntax_.find_function(relocation.symbol)) {
       address += lower::function_address(function - syntax_.functions.data());
     } else {
-      return tl::unexpected(Error{Error::Kind::kUnsupported,
-                                  fmt::format("`{}` starts with the address of `{}`, which is not in global memory here",
-                                              variable.name, relocation.symbol),
-                                  variable.line});
+      return tl::unexpected(
+          Error{Error::Kind::kUnsupported,
+                fmt::format("`{}` starts with the address of `{}`, which is not in global memory here",
+                            variable.name, relocation.symbol),
+                variable.line});
     }
     address >>= 8 * relocation.first_byte;
     std::memcpy(bytes + relocation.offset, &address, relocation.bytes);
@@ -73,9 +76,11 @@ Result<void> Module::initialise(const ptx::Variable& variable, machine::GlobalMe
 Result<void> Module::place_variables(machine::GlobalMemory& memory) {
   for (const ptx::Variable& variable : syntax_.variables) {
     if (!is_on_device(variable)) continue;
-    Object::Kind kind = variable.space == ptx::Space::kConst ? Object::Kind::kConstant : Object::Kind::kVariable;
+    Object::Kind kind =
+        variable.space == ptx::Space::kConst ? Object::Kind::kConstant : Object::Kind::kVariable;
     if (variable.is_managed) kind = Object::Kind::kManaged;
-    const Object& object = memory.allocate({.kind = kind, .size = variable.size, .name = diag::variable_name(variable.name)});
+    const Object& object =
+        memory.allocate({.kind = kind, .size = variable.size, .name = diag::variable_name(variable.name)});
     objects_[variable.name] = &object;
     addresses_[variable.name] = object.address;
   }
@@ -98,13 +103,15 @@ Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget ve
     return invalid(fmt::format("the kernel `{}` is missing", diag::function_name(name)));
   }
   if (function->requires_cluster) {
-    return tl::unexpected(Error{Error::Kind::kUnsupported,
-                                fmt::format("unsupported thread block clusters in `{}`", diag::function_name(name)), function->line});
+    return tl::unexpected(Error{
+        Error::Kind::kUnsupported,
+        fmt::format("unsupported thread block clusters in `{}`", diag::function_name(name)), function->line});
   }
-  return lower::lower(syntax_, *function, addresses_, vectors).map([&](lower::Program&& program) -> const Kernel* {
-    KernelSignature signature = signature_of(program, *function);
-    return &kernels_.emplace(name, Kernel{std::move(program), std::move(signature)}).first->second;
-  });
+  return lower::lower(syntax_, *function, addresses_, vectors)
+      .map([&](lower::Program&& program) -> const Kernel* {
+        KernelSignature signature = signature_of(program, *function);
+        return &kernels_.emplace(name, Kernel{std::move(program), std::move(signature)}).first->second;
+      });
 }
 
 }  // namespace warpsan::engine

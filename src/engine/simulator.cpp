@@ -27,7 +27,8 @@ struct Simulator::State : CheckedDevice {
   std::list<Module> modules;
 };
 
-Simulator::Simulator(const Settings& settings, diag::Sink& sink) : state_(std::make_unique<State>(settings, sink)) {}
+Simulator::Simulator(const Settings& settings, diag::Sink& sink)
+    : state_(std::make_unique<State>(settings, sink)) {}
 
 Simulator::~Simulator() = default;
 
@@ -61,7 +62,8 @@ std::optional<Allocation> Simulator::find_variable(const Module& module, std::st
   return object == nullptr ? std::nullopt : std::optional(allocation_of(*object));
 }
 
-std::optional<u64> Simulator::allocate(u64 size, MemoryKind kind, std::string call, check::HostStack host_stack) {
+std::optional<u64> Simulator::allocate(u64 size, MemoryKind kind, std::string call,
+                                       check::HostStack host_stack) {
   if (size > device().memory_bytes - std::min(device().memory_bytes, allocated_bytes())) return std::nullopt;
   Object object{.size = size, .name = std::move(call), .allocated_at = std::move(host_stack)};
   if (!object.allocated_at) object.allocated_at = [] { return diag::Stack{}; };

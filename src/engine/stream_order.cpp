@@ -31,8 +31,10 @@ check::StreamClock StreamOrder::past_of_next(u32 stream) const {
 
 check::Operation StreamOrder::append(u32 stream, const check::StreamClock& event) {
   check::StreamClock& tail = streams_[stream].tail;
-  check::Operation operation{
-      .stream = stream, .index = tail.at(stream), .past = past_of_next(stream), .stream_name = streams_[stream].name};
+  check::Operation operation{.stream = stream,
+                             .index = tail.at(stream),
+                             .past = past_of_next(stream),
+                             .stream_name = streams_[stream].name};
   operation.past.join(event);
   tail = operation.past;
   tail.raise(stream, operation.index + 1);

@@ -24,7 +24,8 @@ constexpr std::chrono::seconds kHostSilence(1);
 Timeline::Timeline(Simulator& simulator, diag::Sink& sink, CallLock& lock)
     : simulator_(simulator), sink_(sink), lock_(lock), queue_(simulator) {}
 
-check::StreamClock Timeline::submit(u32 stream, const Call& call, Work work, const check::StreamClock& event) {
+check::StreamClock Timeline::submit(u32 stream, const Call& call, Work work,
+                                    const check::StreamClock& event) {
   check::Operation operation = order_.append(stream, event);
   operation.call = call.name;
   operation.host_stack = call.stack;
@@ -106,12 +107,13 @@ bool Timeline::advance(Yielded yielded) {
 void Timeline::fail(const WorkQueue::Failure& failure) {
   const bool is_assert = failure.state == LaunchState::kAssertFailed;
   if (failure.state != LaunchState::kAbandoned) {
-    uncollected_fault_ = diag::Gap{
-        .cause = diag::Gap::Cause::kProgramFailed,
-        .message = fmt::format("`{}` {}, and the program never collected the error",
-                               diag::function_name(failure.kernel), is_assert ? "failed an assertion" : "trapped"),
-        .site = failure.site,
-        .help = {"check the result of `cudaDeviceSynchronize()` after the launch"}};
+    uncollected_fault_ =
+        diag::Gap{.cause = diag::Gap::Cause::kProgramFailed,
+                  .message = fmt::format("`{}` {}, and the program never collected the error",
+                                         diag::function_name(failure.kernel),
+                                         is_assert ? "failed an assertion" : "trapped"),
+                  .site = failure.site,
+                  .help = {"check the result of `cudaDeviceSynchronize()` after the launch"}};
   }
   fail(is_assert ? Status::kAssert : Status::kLaunchFailure);
 }
@@ -165,9 +167,10 @@ void Timeline::count_fruitless_poll() {
     return;
   }
   report({.cause = diag::Gap::Cause::kLimit,
-          .message = fmt::format("a kernel has waited {} seconds for the host to write pinned or managed memory; "
-                                 "host code is still running, so a deadlock cannot be proved",
-                                 kPatience.count())});
+          .message =
+              fmt::format("a kernel has waited {} seconds for the host to write pinned or managed memory; "
+                          "host code is still running, so a deadlock cannot be proved",
+                          kPatience.count())});
   fail(Status::kLaunchTimeout);
 }
 

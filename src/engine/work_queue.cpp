@@ -67,7 +67,8 @@ WorkQueue::Turn WorkQueue::run_kernel(Task& task, KernelWork& kernel, Yielded yi
   if (task.state == LaunchState::kFinished) return Turn::kEnded;
   if (task.state != LaunchState::kStuck && task.state != LaunchState::kYielded) return Turn::kFailed;
   if (starts) return Turn::kStarted;
-  return task.state == LaunchState::kYielded || task.launch->steps() != steps_before ? Turn::kRan : Turn::kIdle;
+  return task.state == LaunchState::kYielded || task.launch->steps() != steps_before ? Turn::kRan
+                                                                                     : Turn::kIdle;
 }
 
 WorkQueue::Turn WorkQueue::run_host_function(Task& task, HostWork& host) {

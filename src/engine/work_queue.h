@@ -75,7 +75,7 @@ class WorkQueue {
   struct Task {
     check::Operation operation;
     Work work;
-    std::unique_ptr<Launch> launch;            // once a kernel has started
+    std::unique_ptr<Launch> launch;           // once a kernel has started
     LaunchState state = LaunchState::kStuck;  // of `launch`
     std::future<void> host_call;              // once a host function has started
   };

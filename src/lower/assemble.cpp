@@ -108,7 +108,9 @@ class Slots {
 void append_block(const Graph& graph, BlockId id, const Layout& layout, const Slots& slots) {
   Program& program = graph.program;
   const Block& block = graph.blocks[id];
-  const auto start_of = [&](BlockId other) { return other == kNone ? kNone : graph.blocks[other].code[0].pc; };
+  const auto start_of = [&](BlockId other) {
+    return other == kNone ? kNone : graph.blocks[other].code[0].pc;
+  };
   const Pc first = program.ops.size();
   for (const Instruction& instruction : block.code) {
     Op op = instruction.op;

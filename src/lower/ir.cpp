@@ -18,7 +18,8 @@ struct Copy {
 Role role_of(const isa::Spelling& spelling, const isa::Computation& computation) {
   const bool on_predicates = computation.results[0].bits == 1;
   if (spelling.opcode == "selp") return Role::kSelect;
-  if (spelling.opcode == "setp" || spelling.opcode == "set" || spelling.opcode == "testp") return Role::kCompare;
+  if (spelling.opcode == "setp" || spelling.opcode == "set" || spelling.opcode == "testp")
+    return Role::kCompare;
   if (spelling.opcode == "and" && on_predicates) return Role::kAndPredicates;
   if (spelling.opcode == "or" && on_predicates) return Role::kOrPredicates;
   if (spelling.opcode == "add" && computation.spread == isa::Spread::kUpward) return Role::kAdd;
@@ -67,7 +68,8 @@ Result<u32> Graph::decode(const isa::Spelling& spelling) {
 }
 
 Instruction Graph::computation(u32 index, std::vector<Reg> results, std::vector<Reg> sources) const {
-  Instruction instruction{.role = roles_[index], .results = std::move(results), .sources = std::move(sources)};
+  Instruction instruction{
+      .role = roles_[index], .results = std::move(results), .sources = std::move(sources)};
   instruction.op.compute = program.computations[index].handler;
   instruction.op.operands.variant = program.computations[index].variant;
   instruction.op.detail = index;

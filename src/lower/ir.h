@@ -21,8 +21,8 @@ constexpr bool is_constant(Reg reg) { return (reg & kConstantBit) != 0; }
 enum class Role : u8 {
   kOther,
   kCopy,
-  kAdd,      // of integers
-  kSelect,   // the predicate is the last source
+  kAdd,     // of integers
+  kSelect,  // the predicate is the last source
   kCompare,
   kAndPredicates,
   kOrPredicates,

@@ -10,8 +10,9 @@ std::vector<bool> find_dead_ends(const Graph& graph) {
   std::vector<bool> dead_end(graph.blocks.size());
   for (BlockId id = graph.blocks.size(); id-- > 0;) {
     const Block& block = graph.blocks[id];
-    dead_end[id] = std::all_of(block.code.begin(), block.code.end() - 1, std::mem_fn(&Instruction::is_pure)) &&
-                   std::ranges::all_of(block.next, [&](BlockId next) { return dead_end[next]; });
+    dead_end[id] =
+        std::all_of(block.code.begin(), block.code.end() - 1, std::mem_fn(&Instruction::is_pure)) &&
+        std::ranges::all_of(block.next, [&](BlockId next) { return dead_end[next]; });
   }
   return dead_end;
 }
@@ -25,7 +26,8 @@ void swap_sides(Block& block) {
 
 // Puts a dead end on the taken side, and otherwise the following block on the other.
 void orient_branch(Block& block, BlockId id, const std::vector<bool>& dead_end) {
-  if (dead_end[block.next[0]] == dead_end[block.next[1]] ? block.next[0] == id + 1 : dead_end[block.next[1]]) {
+  if (dead_end[block.next[0]] == dead_end[block.next[1]] ? block.next[0] == id + 1
+                                                         : dead_end[block.next[1]]) {
     swap_sides(block);
   }
   auto branch = block.terminator().op.as<Branch>();

@@ -40,10 +40,10 @@ inline constexpr u32 kFrameGap = 64;
 inline constexpr u32 kSharedGranule = 128;
 
 enum class Code : u8 {
-  kCompute,     // `detail` indexes Program::computations
-  kSpecial,     // `detail` is a Special
-  kLoad,        // for these four, `detail` indexes Program::accesses and the sources are as below
-  kCheckLoad,   // says which lanes keep the value of an earlier speculative kLoad
+  kCompute,    // `detail` indexes Program::computations
+  kSpecial,    // `detail` is a Special
+  kLoad,       // for these four, `detail` indexes Program::accesses and the sources are as below
+  kCheckLoad,  // says which lanes keep the value of an earlier speculative kLoad
   kStore,
   kAtomic,
   kFence,       // `detail` is a packed Fence
@@ -131,14 +131,14 @@ struct Access {
   u8 alignment = 4;
   bool sign_extends = false;
   bool is_volatile = false;
-  bool is_bare = false;         // an `atom` with no ordering qualifier
-  bool is_reduction = false;    // `red`, which returns nothing and so acquires nothing
-  bool is_discarded = false;    // nothing uses what it read
+  bool is_bare = false;       // an `atom` with no ordering qualifier
+  bool is_reduction = false;  // `red`, which returns nothing and so acquires nothing
+  bool is_discarded = false;  // nothing uses what it read
   bool is_cas = false;
-  bool is_retried = false;      // a CAS in a loop whose exit depends on it
-  bool adds = false;            // add, inc or dec
+  bool is_retried = false;  // a CAS in a loop whose exit depends on it
+  bool adds = false;        // add, inc or dec
   bool is_integer_sum = false;
-  bool replaces = false;  // cas, exch, min, max, and or or
+  bool replaces = false;        // cas, exch, min, max, and or or
   bool is_read_only = false;    // ld.global.nc
   bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
   bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
@@ -233,12 +233,12 @@ struct Loop {
   Pc last = 0;  // the highest position in it
   Pc site = 0;  // where a report points: the read that it waits on, or else its branch
   u32 parent = kNone;
-  bool polls = false;        // its exits depend on a strong read, so another thread may end it
-  bool timed = false;        // its exits depend on a clock
+  bool polls = false;  // its exits depend on a strong read, so another thread may end it
+  bool timed = false;  // its exits depend on a clock
   bool slice_is_timed = false;
   bool has_barrier = false;  // of the block
   bool has_collective = false;
-  Pc hoisted_load = kNone;   // for an empty loop: the load before it that decided whether to enter
+  Pc hoisted_load = kNone;  // for an empty loop: the load before it that decided whether to enter
   std::vector<Slot> slice;
   std::vector<Pc> slice_reads;  // sorted, as are the next two
   // Writes whose values depend on more than the slice, and what else they depend on.

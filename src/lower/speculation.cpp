@@ -110,11 +110,13 @@ class BlockPass {
     const auto [entry, is_new] = kept_.try_emplace(reg);
     if (!is_new) return entry->second;
     std::array<bool, 2> live{};
-    for (u32 side = 0; side < block_.next.size(); ++side) live[side] = liveness_.is_live_in(block_.next[side], reg);
+    for (u32 side = 0; side < block_.next.size(); ++side)
+      live[side] = liveness_.is_live_in(block_.next[side], reg);
     if (block_.next.size() == 2 && live[0] != live[1]) {
       const Instruction& branch = block_.terminator();
       const u32 last = block_.code.size() - 1;
-      entry->second.add(Condition::Term{{branch.sources[0], branch.op.as<Branch>().negated == live[0], last}});
+      entry->second.add(
+          Condition::Term{{branch.sources[0], branch.op.as<Branch>().negated == live[0], last}});
     } else if (live[0]) {
       entry->second = Condition::always();
     }
@@ -161,7 +163,8 @@ class BlockPass {
     if (definition < 0 || static_cast<u32>(definition) < next_order_change_) return true;
     const Instruction& instruction = block_.code[definition];
     return depth < kDeepestCopy && instruction.is_pure() &&
-           std::ranges::all_of(instruction.sources, [&](Reg r) { return is_available(r, definition, depth + 1); });
+           std::ranges::all_of(instruction.sources,
+                               [&](Reg r) { return is_available(r, definition, depth + 1); });
   }
 
   // Drops the literals that cannot excuse the load at `index`: those that come too late, and those that
@@ -182,7 +185,8 @@ class BlockPass {
   void visit_load(u32 index, const std::vector<Condition>& results) {
     const Instruction& load = block_.code[index];
     const Access access = graph_.access(load);
-    if (access.space != Space::kShared && access.space != Space::kGlobal && access.space != Space::kGeneric) return;
+    if (access.space != Space::kShared && access.space != Space::kGlobal && access.space != Space::kGeneric)
+      return;
     const u32 slots = results.size() / access.elements;
     std::vector<Condition> elements(access.elements);
     for (u32 i = 0; i < results.size(); ++i) elements[i / slots].add(usable_part(results[i], index));
@@ -202,7 +206,8 @@ class BlockPass {
       if (element > 0) part.alignment = access.element_bytes;
       const auto first = load.results.begin() + element * slots;
       const s32 offset = load.op.offset + static_cast<s32>(element * access.element_bytes);
-      add_load(index, graph_.memory(Code::kLoad, part, {first, first + slots}, sources, offset), elements[element]);
+      add_load(index, graph_.memory(Code::kLoad, part, {first, first + slots}, sources, offset),
+               elements[element]);
     }
   }
 

@@ -26,7 +26,8 @@ const Object& GlobalMemory::allocate(Object object) {
   for (u64 done = 0; done < placed.size;) {
     const u64 address = placed.address + done;
     const u64 length = std::min(placed.size - done, Region::kLargest - address % Region::kLargest);
-    Region& region = regions_.try_emplace(address, placed, address, length, entry.bytes.get() + done).first->second;
+    Region& region =
+        regions_.try_emplace(address, placed, address, length, entry.bytes.get() + done).first->second;
     if (placed.kind != Object::Kind::kDevice) region.define_range(0, length);
     done += length;
   }

@@ -38,7 +38,9 @@ Grid::Grid(Device& device, LaunchConfig config, Observer& observer, std::functio
   device.grids.push_back(this);
   if (launch_.config.cooperative) {  // where cooperative groups keeps the grid's barrier
     launch_.grid_workspace =
-        device.memory.allocate({.kind = Object::Kind::kVariable, .size = kGridWorkspaceBytes, .name = "grid barrier"}).address;
+        device.memory
+            .allocate({.kind = Object::Kind::kVariable, .size = kGridWorkspaceBytes, .name = "grid barrier"})
+            .address;
   }
   launch_.fill_constants();
 }
@@ -148,7 +150,8 @@ void Grid::mark_dependent_waits(FragileWait::Kind kind) {
 // Starts blocks until some stay resident: as many as there are already, if none of those has just ended.
 void Grid::start_blocks(Round& round) {
   if (!has_room()) return;
-  if (!launch_.config.cooperative && std::ranges::all_of(resident_, [&](const auto& cta) { return is_stuck(*cta); })) {
+  if (!launch_.config.cooperative &&
+      std::ranges::all_of(resident_, [&](const auto& cta) { return is_stuck(*cta); })) {
     mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
   }
   const size_t wanted = resident_.size() + (round.finished ? 1 : std::max<size_t>(resident_.size(), 1));
@@ -175,7 +178,8 @@ bool Grid::wake_writers() {
     woke |= wake_if(*cta, [&](const Watch& watch) {
       return watch.could_change([&](const u32* location) {
         const auto found = watchers.find(location);
-        return found != watchers.end() && found->second > std::ranges::count(watch.reads, location, &Watch::Word::location);
+        return found != watchers.end() &&
+               found->second > std::ranges::count(watch.reads, location, &Watch::Word::location);
       });
     });
   }
@@ -229,7 +233,8 @@ Grid::State Grid::run_rounds() {
 
 Grid::State Grid::run() {
   Device& device = launch_.device;
-  if (stuck_at_ && *stuck_at_ != device.warp_instructions) mark_dependent_waits(FragileWait::Kind::kOnOtherLaunch);
+  if (stuck_at_ && *stuck_at_ != device.warp_instructions)
+    mark_dependent_waits(FragileWait::Kind::kOnOtherLaunch);
   const u64 before = device.warp_instructions;
   const State state = run_rounds();
   steps_ += device.warp_instructions - before;
@@ -242,7 +247,8 @@ Grid::State Grid::run() {
 
 bool Grid::watches_host_memory() const {
   bool watches = false;
-  for (const auto& cta : resident_) for_each_watch(*cta, [&](const Watch& watch) { watches |= watch.is_host_visible; });
+  for (const auto& cta : resident_)
+    for_each_watch(*cta, [&](const Watch& watch) { watches |= watch.is_host_visible; });
   return watches;
 }
 

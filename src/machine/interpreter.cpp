@@ -28,7 +28,8 @@ void read_special(Step& step, const Op& op) {
   }
   if (special == Special::kWarpId) value = step.warp.index;
   if (special == Special::kSmId) value = step.cta.block % launch.device.model.multiprocessors;
-  for (u32 i = 0; i < op.result_count; ++i) step.write(op.operands.results[i], broadcast(value >> 32 * i), step.lanes);
+  for (u32 i = 0; i < op.result_count; ++i)
+    step.write(op.operands.results[i], broadcast(value >> 32 * i), step.lanes);
 }
 
 [[gnu::noinline]] void diverge(Step& step, const Op& op, LaneMask taken) {
@@ -126,33 +127,63 @@ struct PathRunner {
   const Op* execute(const Op& op) {
     step.pc = &op - ops;
     switch (op.code) {
-      case Code::kCompute: compute_carefully(step, op); break;
+      case Code::kCompute:
+        compute_carefully(step, op);
+        break;
       case Code::kSpecial:
         count_steps();
         read_special(step, op);
         break;
-      case Code::kLoad: interpreter.load_(step, op); break;
-      case Code::kCheckLoad: interpreter.check_load_(step, op); break;
-      case Code::kStore: interpreter.store_(step, op); break;
-      case Code::kAtomic: interpreter.atomic_(step, op); break;
-      case Code::kFence: step.launch.observer.fenced(step.where(), op.as<lower::Fence>()); break;
-      case Code::kBarrier: reach_barrier(step, op); return nullptr;
-      case Code::kCollective: return interpreter.collective_(step, op) ? &op + 1 : nullptr;
-      case Code::kActiveMask: step.write(op.operands.results[0], broadcast(step.lanes), step.lanes); break;
-      case Code::kEnterFrame: enter_frame(step, op); return step.launch.failure ? nullptr : &op + 1;
-      case Code::kPrintf: print(step, op); break;
-      case Code::kSleep: step.warp.cycles += std::min(step.source(op, 0)[first_lane(step.lanes)], kLongestSleep); break;
+      case Code::kLoad:
+        interpreter.load_(step, op);
+        break;
+      case Code::kCheckLoad:
+        interpreter.check_load_(step, op);
+        break;
+      case Code::kStore:
+        interpreter.store_(step, op);
+        break;
+      case Code::kAtomic:
+        interpreter.atomic_(step, op);
+        break;
+      case Code::kFence:
+        step.launch.observer.fenced(step.where(), op.as<lower::Fence>());
+        break;
+      case Code::kBarrier:
+        reach_barrier(step, op);
+        return nullptr;
+      case Code::kCollective:
+        return interpreter.collective_(step, op) ? &op + 1 : nullptr;
+      case Code::kActiveMask:
+        step.write(op.operands.results[0], broadcast(step.lanes), step.lanes);
+        break;
+      case Code::kEnterFrame:
+        enter_frame(step, op);
+        return step.launch.failure ? nullptr : &op + 1;
+      case Code::kPrintf:
+        print(step, op);
+        break;
+      case Code::kSleep:
+        step.warp.cycles += std::min(step.source(op, 0)[first_lane(step.lanes)], kLongestSleep);
+        break;
       case Code::kJoin:
         if (!step.warp.paths.is_heading_for(step.pc)) break;
         step.warp.paths.arrive_at_join();
         return nullptr;
-      case Code::kLoopHead: return loop_head(op);
-      case Code::kJump: return ops + op.target;
-      case Code::kBranch: return branch(op);
-      case Code::kExit: exit_lanes(step); return nullptr;
+      case Code::kLoopHead:
+        return loop_head(op);
+      case Code::kJump:
+        return ops + op.target;
+      case Code::kBranch:
+        return branch(op);
+      case Code::kExit:
+        exit_lanes(step);
+        return nullptr;
       case Code::kTrap:
       case Code::kAssertFail:
-      case Code::kUnsupported: fail(step, op); return nullptr;
+      case Code::kUnsupported:
+        fail(step, op);
+        return nullptr;
     }
     return &op + 1;
   }
@@ -174,7 +205,8 @@ Interpreter::Interpreter(Launch& launch)
       store_(memory_handler(Code::kStore, launch.device.settings.vector_target)),
       atomic_(memory_handler(Code::kAtomic, launch.device.settings.vector_target)),
       collective_(collective_handler(launch.device.settings.vector_target)),
-      run_path_(Vectorised<RunPath, LoopOutcome(const Interpreter&, Step&)>::pick(launch.device.settings.vector_target)) {}
+      run_path_(Vectorised<RunPath, LoopOutcome(const Interpreter&, Step&)>::pick(
+          launch.device.settings.vector_target)) {}
 
 bool Interpreter::can_run(const Warp& warp) const {
   const Paths& paths = warp.paths;
@@ -190,7 +222,8 @@ bool Interpreter::choose_path(Warp& warp) const {
   std::vector<Path>& all = warp.paths.all;
   if (!can_run(warp)) return false;
   if (all.back().state == State::kReady) return true;
-  const auto ready = std::find_if(all.rbegin(), all.rend(), [](const Path& path) { return path.state == State::kReady; });
+  const auto ready =
+      std::find_if(all.rbegin(), all.rend(), [](const Path& path) { return path.state == State::kReady; });
   if (ready == all.rend()) return warp.paths.break_joins();
   std::rotate(ready.base() - 1, ready.base(), all.end());
   return true;

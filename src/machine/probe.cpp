@@ -21,8 +21,7 @@ bool Watch::could_change(const std::function<bool(const u32*)>& matters) const {
   const auto would_rewrite = [&](const Word& word) {
     return matters(word.location) && (has_new_inputs || word.has_changed());
   };
-  return std::ranges::any_of(writes, would_rewrite) ||
-         std::ranges::any_of(varied, matters);
+  return std::ranges::any_of(writes, would_rewrite) || std::ranges::any_of(varied, matters);
 }
 
 Probe::Probe(const lower::Loop& loop, LaneMask lanes, const isa::Registers& registers)
@@ -40,7 +39,8 @@ void Probe::take_copy(const isa::Registers& registers) {
   object_ = nullptr;
 }
 
-void Probe::before_access(const lower::Access& access, const u32* location, const Region* region, u32 offset) {
+void Probe::before_access(const lower::Access& access, const u32* location, const Region* region,
+                          u32 offset) {
   const bool decides = std::ranges::binary_search(loop_->slice_reads, access.pc);
   const bool is_input = std::ranges::binary_search(loop_->value_reads, access.pc);
   const bool writes = access.kind != lower::Access::Kind::kLoad;
@@ -126,8 +126,8 @@ Watch Probe::watch() const {
               .object = object_,
               .offset = offset_,
               .value = value_};
-  const bool feeds_itself =
-      std::ranges::any_of(words_, [](const auto& entry) { return entry.second.is_unsteady && entry.second.decides; });
+  const bool feeds_itself = std::ranges::any_of(
+      words_, [](const auto& entry) { return entry.second.is_unsteady && entry.second.decides; });
   for (const auto& [location, word] : words_) {
     if (word.is_local) continue;
     if (word.decides || (word.is_input && feeds_itself)) watch.reads.push_back({location, word.first});

@@ -14,7 +14,9 @@ class Scheduler {
   bool taken_side_first(u32 pc) const { return seed_ != 0 && draw(1, pc, 0) % 2 != 0; }
 
   // The warp with which a block begins one turn of all its warps.
-  u32 first_warp(u64 block, u64 turn, u32 warps) const { return seed_ == 0 ? 0 : draw(2, block, turn) % warps; }
+  u32 first_warp(u64 block, u64 turn, u32 warps) const {
+    return seed_ == 0 ? 0 : draw(2, block, turn) % warps;
+  }
 
   // The lanes of an atomic operation that go before the others.
   LaneMask leading_lanes(u64 block, u64 time) const {

@@ -12,7 +12,8 @@ namespace {
 using lower::Special;
 
 const std::vector<Object>& shared_objects_of(Device& device, const LaunchConfig& config) {
-  const auto [entry, is_new] = device.shared_objects.try_emplace({config.program, config.dynamic_shared_bytes});
+  const auto [entry, is_new] =
+      device.shared_objects.try_emplace({config.program, config.dynamic_shared_bytes});
   if (!is_new) return entry->second;
   for (const lower::SharedVariable& variable : config.program->shared) {
     entry->second.push_back({.kind = Object::Kind::kShared,
@@ -27,25 +28,44 @@ const std::vector<Object>& shared_objects_of(Device& device, const LaunchConfig&
 u32 special_value(const Launch& launch, Special special, u32 lane) {
   const LaunchConfig& config = launch.config;
   switch (special) {
-    case Special::kLaneId: return lane;
-    case Special::kLanemaskEq: return lane_bit(lane);
-    case Special::kLanemaskLt: return low_bits(lane);
-    case Special::kLanemaskLe: return low_bits(lane + 1);
-    case Special::kLanemaskGt: return ~low_bits(lane + 1);
-    case Special::kLanemaskGe: return ~low_bits(lane);
-    case Special::kNtidX: return config.block.x;
-    case Special::kNtidY: return config.block.y;
-    case Special::kNtidZ: return config.block.z;
-    case Special::kNctaidX: return config.grid.x;
-    case Special::kNctaidY: return config.grid.y;
-    case Special::kNctaidZ: return config.grid.z;
-    case Special::kSmCount: return launch.device.model.multiprocessors;
-    case Special::kDynamicSharedSize: return config.dynamic_shared_bytes;
-    case Special::kTotalSharedSize: return config.dynamic_shared_bytes + launch.program.static_shared_bytes;
-    case Special::kGridId: return launch.device.launches;
-    case Special::kGridWorkspaceHigh: return launch.grid_workspace >> 32;
-    case Special::kGridWorkspaceLow: return launch.grid_workspace;
-    default: return 0;  // the others are not constants
+    case Special::kLaneId:
+      return lane;
+    case Special::kLanemaskEq:
+      return lane_bit(lane);
+    case Special::kLanemaskLt:
+      return low_bits(lane);
+    case Special::kLanemaskLe:
+      return low_bits(lane + 1);
+    case Special::kLanemaskGt:
+      return ~low_bits(lane + 1);
+    case Special::kLanemaskGe:
+      return ~low_bits(lane);
+    case Special::kNtidX:
+      return config.block.x;
+    case Special::kNtidY:
+      return config.block.y;
+    case Special::kNtidZ:
+      return config.block.z;
+    case Special::kNctaidX:
+      return config.grid.x;
+    case Special::kNctaidY:
+      return config.grid.y;
+    case Special::kNctaidZ:
+      return config.grid.z;
+    case Special::kSmCount:
+      return launch.device.model.multiprocessors;
+    case Special::kDynamicSharedSize:
+      return config.dynamic_shared_bytes;
+    case Special::kTotalSharedSize:
+      return config.dynamic_shared_bytes + launch.program.static_shared_bytes;
+    case Special::kGridId:
+      return launch.device.launches;
+    case Special::kGridWorkspaceHigh:
+      return launch.grid_workspace >> 32;
+    case Special::kGridWorkspaceLow:
+      return launch.grid_workspace;
+    default:
+      return 0;  // the others are not constants
   }
 }
 
@@ -97,7 +117,8 @@ void Step::report_use(const LaneTaints& taints, LaneMask used, UndefinedUse::Kin
   for (LaneMask rest = taints.lanes() & used; rest != 0;) {
     const Taint taint = taints[first_lane(rest)];
     const LaneMask same = rest & lanes_where([&](u32 lane) { return taints[lane].source == taint.source; });
-    launch.observer.used_undefined({where().with_lanes(same), kind, taint, launch.device.taint_sources[taint.source]});
+    launch.observer.used_undefined(
+        {where().with_lanes(same), kind, taint, launch.device.taint_sources[taint.source]});
     rest &= ~same;
   }
 }

@@ -67,7 +67,7 @@ struct Warp {
 };
 
 struct BarrierState {
-  u32 warps = 0;   // a bit for each that has arrived
+  u32 warps = 0;  // a bit for each that has arrived
   u32 arrivals = 0;
   u32 needed = 0;  // arrivals; 0 for every warp that has not exited
   u32 threads = 0;
@@ -130,7 +130,7 @@ struct Launch {
   Object parameter_object;
   std::optional<Region> parameters;
   const std::vector<Object>& shared_objects;
-  std::vector<u16> shared_index;  // for each granule, the last object that starts at or before it
+  std::vector<u16> shared_index;        // for each granule, the last object that starts at or before it
   std::vector<Region*> recent_regions;  // by access
 
   u64 skipped_cycles = 0;  // by which time has jumped for loops that wait on it
@@ -152,7 +152,9 @@ struct Step {
   Pc pc = 0;
 
   Where where() const { return {cta.seat, warp.index, cta.block, pc, lanes}; }
-  const Lanes& source(const lower::Op& op, u32 index) const { return registers.read(op.operands.sources[index]); }
+  const Lanes& source(const lower::Op& op, u32 index) const {
+    return registers.read(op.operands.sources[index]);
+  }
   const LaneTaints& source_taints(const lower::Op& op, u32 index) const {
     return warp.taints[op.operands.sources[index]];
   }

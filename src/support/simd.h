@@ -33,15 +33,20 @@ struct PortableSimd {
   }
 
   // The same for aligned offsets that are less than kGatherSlack past `first`.
-  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) { return gather<1>(base, offsets); }
+  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) {
+    return gather<1>(base, offsets);
+  }
 
-  static Lanes permute(const Lanes& values, const Lanes& sources) { return gather<4>(values.data(), sources); }
+  static Lanes permute(const Lanes& values, const Lanes& sources) {
+    return gather<4>(values.data(), sources);
+  }
 
   // Stores each lane's `kBytes` bytes of `values` at `kScale * indices[lane]` bytes.
   template <u32 kBytes, u32 kScale = 1>
   static void scatter(void* base, const Lanes& indices, const void* values, LaneMask lanes) {
     for (const size_t lane : EachLane(lanes)) {
-      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane], static_cast<const u8*>(values) + kBytes * lane, kBytes);
+      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane],
+                  static_cast<const u8*>(values) + kBytes * lane, kBytes);
     }
   }
 
@@ -51,7 +56,8 @@ struct PortableSimd {
     const auto* rotated = reinterpret_cast<const u32*>(twice.data());
     Lanes equal{};
     for (u32 distance = 1; distance <= kWarpSize / 2; ++distance) {
-      for (u32 lane = 0; lane < kWarpSize; ++lane) equal[lane] |= values[lane] == rotated[lane + distance] ? ~0U : 0;
+      for (u32 lane = 0; lane < kWarpSize; ++lane)
+        equal[lane] |= values[lane] == rotated[lane + distance] ? ~0U : 0;
     }
     return sign_bits(equal) != 0;
   }
@@ -70,7 +76,8 @@ struct SimdForms<VectorTarget::kAvx2> : PortableSimd {
 
   [[WARPSAN_AVX2]] static LaneMask sign_bits(const Lanes& values) {
     LaneMask lanes = 0;
-    for (u32 i = 0; i < 4; ++i) lanes |= static_cast<u32>(_mm256_movemask_ps(_mm256_castsi256_ps(quarter(values, i)))) << 8 * i;
+    for (u32 i = 0; i < 4; ++i)
+      lanes |= static_cast<u32>(_mm256_movemask_ps(_mm256_castsi256_ps(quarter(values, i)))) << 8 * i;
     return lanes;
   }
 
@@ -84,13 +91,19 @@ struct SimdForms<VectorTarget::kAvx2> : PortableSimd {
     return values;
   }
 
-  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) { return gather<1>(base, offsets); }
-  static Lanes permute(const Lanes& values, const Lanes& sources) { return gather<4>(values.data(), sources); }
+  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) {
+    return gather<1>(base, offsets);
+  }
+  static Lanes permute(const Lanes& values, const Lanes& sources) {
+    return gather<4>(values.data(), sources);
+  }
 };
 
 template <>
 struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
-  [[WARPSAN_AVX512]] static __m512i half(const Lanes& values, size_t index) { return _mm512_load_si512(&values[16 * index]); }
+  [[WARPSAN_AVX512]] static __m512i half(const Lanes& values, size_t index) {
+    return _mm512_load_si512(&values[16 * index]);
+  }
 
   [[WARPSAN_AVX512]] static Lanes joined(__m512i low, __m512i high) {
     Lanes values;
@@ -113,7 +126,8 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
   [[WARPSAN_AVX512]] static Lanes choose(const void* words, const Lanes& indices) {
     const __m512i low = _mm512_loadu_si512(words);
     const __m512i high = _mm512_loadu_si512(static_cast<const u8*>(words) + 64);
-    return joined(_mm512_permutex2var_epi32(low, half(indices, 0), high), _mm512_permutex2var_epi32(low, half(indices, 1), high));
+    return joined(_mm512_permutex2var_epi32(low, half(indices, 0), high),
+                  _mm512_permutex2var_epi32(low, half(indices, 1), high));
   }
 
   static Lanes gather_near(const u8* base, const Lanes& offsets, u32 first) {
@@ -125,15 +139,18 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
   static Lanes permute(const Lanes& values, const Lanes& sources) { return choose(values.data(), sources); }
 
   template <u32 kBytes, u32 kScale = 1>
-  [[WARPSAN_AVX512]] static void scatter(void* base, const Lanes& indices, const void* values, LaneMask lanes) {
+  [[WARPSAN_AVX512]] static void scatter(void* base, const Lanes& indices, const void* values,
+                                         LaneMask lanes) {
     const auto* from = static_cast<const u8*>(values);
     if constexpr (kBytes == 4) {
       for (size_t i = 0; i < 2; ++i) {
-        _mm512_mask_i32scatter_epi32(base, lanes >> 16 * i, half(indices, i), _mm512_loadu_si512(from + 64 * i), kScale);
+        _mm512_mask_i32scatter_epi32(base, lanes >> 16 * i, half(indices, i),
+                                     _mm512_loadu_si512(from + 64 * i), kScale);
       }
     } else if constexpr (kBytes == 8) {
       for (size_t i = 0; i < 4; ++i) {
-        _mm512_mask_i32scatter_epi64(base, lanes >> 8 * i, SimdForms<VectorTarget::kAvx2>::quarter(indices, i),
+        _mm512_mask_i32scatter_epi64(base, lanes >> 8 * i,
+                                     SimdForms<VectorTarget::kAvx2>::quarter(indices, i),
                                      _mm512_loadu_si512(from + 64 * i), kScale);
       }
     } else {
@@ -172,7 +189,8 @@ struct Simd : SimdForms<Target> {
   // For offsets below 2^31.
   static bool are_distinct(const Lanes& offsets, LaneMask lanes) {
     Lanes marked;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) marked[lane] = (lanes & kLaneBits[lane]) != 0 ? offsets[lane] : ~lane;
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      marked[lane] = (lanes & kLaneBits[lane]) != 0 ? offsets[lane] : ~lane;
     return !SimdForms<Target>::has_duplicates(marked);
   }
 };

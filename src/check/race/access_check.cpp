@@ -8,7 +8,8 @@ namespace warpsan::check {
 template <VectorTarget Target>
 class RowCheck {
  public:
-  explicit RowCheck(AccessCheck& check) : check_(check), event_(check.event_), access_(check.access_), shadow_(check.shadow_) {}
+  explicit RowCheck(AccessCheck& check)
+      : check_(check), event_(check.event_), access_(check.access_), shadow_(check.shadow_) {}
 
   void run() {
     shadow_.prepare(access_.element_bytes, event_.begin, event_.end);
@@ -34,13 +35,15 @@ class RowCheck {
   void for_each_row(const Visit& visit) const {
     const u32 count = access_.bytes() >> shadow_.shift();
     for (u32 index = 0; index < count; ++index) {
-      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.is_contiguous, shadow_.shift(), count, index));
+      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.is_contiguous, shadow_.shift(), count,
+                        index));
     }
   }
 
   Touch touch_at(const Row<Target>& row, u32 position) const {
     const u32 lane = row.lanes[position];
-    return {lane, row.granules[position], check_.stamp_of(lane, check_.site_of(lane)), row.parts[position] == 0};
+    return {lane, row.granules[position], check_.stamp_of(lane, check_.site_of(lane)),
+            row.parts[position] == 0};
   }
 
   Seen look(const Row<Target>& row, const Stamp* cells, Time warp_floor) const {
@@ -51,14 +54,19 @@ class RowCheck {
     const Lanes identities = row.identities(cells);
     const u32 first_thread = event_.where.warp * kWarpSize;
     const LaneMask in_block = ~before(check_.own_since_) & before(Shadow::kHasHistory);
-    const LaneMask in_warp = V::where([&](u32 i) { return thread_in(identities[i]) - first_thread < kWarpSize; });
-    const LaneMask is_own = V::where([&](u32 i) { return thread_in(identities[i]) == first_thread + row.lanes[i]; });
-    seen.precedes = seen.is_before_floor | (in_block & (is_own | before(check_.own_floor_) | (in_warp & before(warp_floor))));
+    const LaneMask in_warp =
+        V::where([&](u32 i) { return thread_in(identities[i]) - first_thread < kWarpSize; });
+    const LaneMask is_own =
+        V::where([&](u32 i) { return thread_in(identities[i]) == first_thread + row.lanes[i]; });
+    seen.precedes = seen.is_before_floor |
+                    (in_block & (is_own | before(check_.own_floor_) | (in_warp & before(warp_floor))));
     seen.is_own_and_recent = is_own & V::where([&](u32 i) { return times[i] == check_.time_; });
     return seen;
   }
 
-  Seen look_at_writes(const Row<Target>& row) const { return look(row, shadow_.writes(), warp().all.floor()); }
+  Seen look_at_writes(const Row<Target>& row) const {
+    return look(row, shadow_.writes(), warp().all.floor());
+  }
   Seen look_at_reads(const Row<Target>& row) const {
     return look(row, shadow_.reads(), std::max(warp().all.floor(), warp().loads.floor()));
   }
@@ -67,9 +75,9 @@ class RowCheck {
   void log(AccessLog& log) {
     // A longer log is moved into the cells, where repeated accesses take no further room.
     constexpr size_t kMegabyte = 1 << 20;
-    const size_t longest = check_.horizon_.own_block != nullptr
-                               ? kMegabyte
-                               : std::clamp(size_t{32} * event_.region->size, 48 * kMegabyte, 192 * kMegabyte);
+    const size_t longest = check_.horizon_.own_block != nullptr ? kMegabyte
+                                                                : std::clamp(size_t{32} * event_.region->size,
+                                                                             48 * kMegabyte, 192 * kMegabyte);
     if (log.newest() < check_.horizon_.dead_floor) log.clear();
     if (log.bytes() > longest) shadow_.drain(log, check_.horizon_);
     const auto add = [&](LaneMask lanes) {
@@ -97,7 +105,8 @@ class RowCheck {
       for_each_row([&](const Row<Target>& row) {
         const Seen writes = look_at_writes(row);
         if (access_.is_read_only) {
-          for (const u32 i : EachLane(row.positions & ~writes.is_before_floor)) check_.check_read_only(touch_at(row, i));
+          for (const u32 i : EachLane(row.positions & ~writes.is_before_floor))
+            check_.check_read_only(touch_at(row, i));
         } else {
           for (const u32 i : EachLane(row.positions & ~writes.precedes)) check_.check_cell(touch_at(row, i));
         }
@@ -116,7 +125,8 @@ class RowCheck {
     const bool has_reads = check_.is_near(shadow_.read_extent);
     if (has_reads || check_.is_near(shadow_.write_extent)) {
       for_each_row([&](const Row<Target>& row) {
-        const LaneMask ordered = look_at_writes(row).precedes & (has_reads ? look_at_reads(row).precedes : kAllLanes);
+        const LaneMask ordered =
+            look_at_writes(row).precedes & (has_reads ? look_at_reads(row).precedes : kAllLanes);
         for (const u32 i : EachLane(row.positions & ~ordered)) check_.check_cell(touch_at(row, i));
       });
     }
@@ -131,7 +141,9 @@ class RowCheck {
     for (u32 element = 0; element < access_.elements; ++element) {
       const LaneMask lanes = event_.unchanged[element];
       if (lanes == 0) continue;
-      silent |= V::where([&](u32 i) { return (row.parts[i] >> per_element == element) & ((lanes >> row.lanes[i] & 1) != 0); });
+      silent |= V::where([&](u32 i) {
+        return (row.parts[i] >> per_element == element) & ((lanes >> row.lanes[i] & 1) != 0);
+      });
     }
     return silent;
   }
@@ -161,7 +173,8 @@ class RowCheck {
         identities[i] = identity_of(event_.where.warp * kWarpSize + row.lanes[i], site);
       }
       row.write(shadow_.writes(), check_.time_, identities, replaced);
-      for (const u32 i : EachLane(row.positions & ~replaced)) check_.store_slowly(touch_at(row, i), has_lane(silent, i));
+      for (const u32 i : EachLane(row.positions & ~replaced))
+        check_.store_slowly(touch_at(row, i), has_lane(silent, i));
     });
   }
 

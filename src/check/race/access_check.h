@@ -8,7 +8,8 @@ namespace warpsan::check {
 class AccessCheck {
  public:
   // Fills in the horizon's block and floor.
-  AccessCheck(const machine::AccessEvent& event, u32 site, const BlockOrder& order, const Horizon& horizon, RaceReporter& reporter)
+  AccessCheck(const machine::AccessEvent& event, u32 site, const BlockOrder& order, const Horizon& horizon,
+              RaceReporter& reporter)
       : event_(event),
         access_(*event.access),
         site_(site),
@@ -74,7 +75,7 @@ class AccessCheck {
   Shadow& shadow_;
   Horizon horizon_;
   Time time_;
-  Time floor_;      // every access before it precedes this one
+  Time floor_;          // every access before it precedes this one
   Time own_since_ = 0;  // the times from here on are this block's,
   Time own_floor_ = 0;  // and its accesses before this one precede
 };

@@ -37,8 +37,9 @@ bool BlockOrder::precedes(const BlockRecord& block, Stamp stamp, const Site& sit
     if (block.barrier_covers(barrier_.time, stamp, is_load)) return true;
     const u32 other = stamp.thread % kWarpSize;
     const auto is_in = [&](const LaneOrder& order) { return stamp.time < order.known(lane, other); };
-    if (stamp.thread / kWarpSize == warp && (other == lane || is_in(own.all) || (is_load && is_in(own.loads)) ||
-                                             (is_strong && site.access->is_strong() && is_in(own.executed)))) {
+    if (stamp.thread / kWarpSize == warp &&
+        (other == lane || is_in(own.all) || (is_load && is_in(own.loads)) ||
+         (is_strong && site.access->is_strong() && is_in(own.executed)))) {
       return true;
     }
   } else if (block.owner != record_->owner && block.owner->precedes(*record_->owner)) {
@@ -51,7 +52,8 @@ bool BlockOrder::precedes(const BlockRecord& block, Stamp stamp, const Site& sit
 
 bool BlockOrder::knows(const OperationRecord& operation, u32 warp, u32 lane) const {
   const WarpOrder& own = warps_[warp];
-  return operation.precedes(*record_->owner) || operation.is_known_to(acquired_) || operation.is_known_to(own.acquired) ||
+  return operation.precedes(*record_->owner) || operation.is_known_to(acquired_) ||
+         operation.is_known_to(own.acquired) ||
          (own.has_acquired && operation.is_known_to(own.threads[lane].acquired));
 }
 
@@ -77,14 +79,16 @@ void BlockOrder::add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) cons
     if (order.is_uniform()) continue;
     const Lanes row = order.pooled(lanes);
     for (u32 other = 0; other < kWarpSize; ++other) {
-      if (row[other] > order.floor()) clock.raise(record_->thread_agent(warp * kWarpSize + other, reach), row[other]);
+      if (row[other] > order.floor())
+        clock.raise(record_->thread_agent(warp * kWarpSize + other, reach), row[other]);
     }
   }
 }
 
 void BlockOrder::add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const {
   if (warps_[warp].is_whole(lanes)) return clock.raise(record_->warp_agent(warp, Reach::kAll), time);
-  for (const u32 lane : EachLane(lanes)) clock.raise(record_->thread_agent(warp * kWarpSize + lane, Reach::kAll), time);
+  for (const u32 lane : EachLane(lanes))
+    clock.raise(record_->thread_agent(warp * kWarpSize + lane, Reach::kAll), time);
 }
 
 }  // namespace warpsan::check

@@ -54,7 +54,7 @@ struct WarpOrder {
   LaneMask departed = 0;  // exited before a barrier, with accesses that it did not order
   LaneOrder all;
   LaneOrder loads;
-  LaneOrder executed;  // lockstep: the order in which the hardware runs them
+  LaneOrder executed;   // lockstep: the order in which the hardware runs them
   Lanes fence_times{};  // lockstep
   Clock acquired;
   std::vector<ThreadSync> threads;  // empty until a lane releases or acquires
@@ -90,7 +90,8 @@ class BlockOrder {
   Time floor(bool is_shared) const { return floors_[is_shared ? 0 : 1]; }
 
   // Whether an access by a thread of `block` precedes what the lane does now.
-  bool precedes(const BlockRecord& block, Stamp stamp, const Site& site, u32 warp, u32 lane, bool is_strong) const;
+  bool precedes(const BlockRecord& block, Stamp stamp, const Site& site, u32 warp, u32 lane,
+                bool is_strong) const;
   bool knows(const OperationRecord& operation, u32 warp, u32 lane) const;
 
   // sync.cpp
@@ -113,7 +114,7 @@ class BlockOrder {
 
  private:
   struct Phase {
-    u32 waiting = 0;  // a bit for each warp
+    u32 waiting = 0;          // a bit for each warp
     bool has_passed = false;  // some warp only arrived
     Pc pc = 0;
     Clock given;

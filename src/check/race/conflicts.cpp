@@ -13,8 +13,9 @@ bool stores_equal_value(const Site& old, const Site& fresh, bool in_one_launch, 
 }  // namespace
 
 bool AccessCheck::precedes(Stamp stamp, u32 lane) const {
-  return stamp.time < floor_ || order_.precedes(horizon_.block_at(stamp.time), stamp, horizon_.sites[stamp.site],
-                                                event_.where.warp, lane, access_.is_strong());
+  return stamp.time < floor_ ||
+         order_.precedes(horizon_.block_at(stamp.time), stamp, horizon_.sites[stamp.site], event_.where.warp,
+                         lane, access_.is_strong());
 }
 
 // A strong write precedes what follows a strong read of it, or of the atomics after it.
@@ -28,9 +29,11 @@ bool AccessCheck::is_observed(std::span<const Stamp> from_write, u32 lane) const
     const Site& site = horizon_.sites[stamp.site];
     if (stamp.time < horizon_.dead_floor || site.is_store() || site.access->is_reduction) continue;
     if (!are_morally_strong(write, site, &writer == &horizon_.block_at(stamp.time))) continue;
-    if (!order_.precedes(horizon_.block_at(stamp.time), stamp, site, event_.where.warp, lane, false)) continue;
+    if (!order_.precedes(horizon_.block_at(stamp.time), stamp, site, event_.where.warp, lane, false))
+      continue;
     const auto is_store = [&](Stamp between) { return horizon_.sites[between.site].is_store(); };
-    const auto store = std::find_if(from_write.begin() + 1, from_write.begin() + static_cast<s64>(index), is_store);
+    const auto store =
+        std::find_if(from_write.begin() + 1, from_write.begin() + static_cast<s64>(index), is_store);
     if (store == from_write.begin() + static_cast<s64>(index)) return true;
     index = store - from_write.begin();
   }
@@ -45,7 +48,8 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated) con
   const Site& later = horizon_.sites[touch.stamp.site];
   const Conflict conflict = conflict_between(earlier, later, in_one_block, touch.granule << shadow_.shift());
   if (conflict == Conflict::kNone || precedes(old, touch.lane)) return Conflict::kNone;
-  const bool is_harmless = !is_outdated && stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block);
+  const bool is_harmless =
+      !is_outdated && stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block);
   if (!is_harmless || !is_error(conflict)) return conflict;
   return conflict == Conflict::kVolatileData ? Conflict::kVolatileSameValue : Conflict::kSameValue;
 }
@@ -68,7 +72,8 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
   for (const History::Group& group : history.groups()) {
     if (group.newest < floor_) continue;
     const bool is_shared = horizon_.own_block != nullptr;
-    if (conflict_between(horizon_.sites[group.site], site, is_shared, touch.granule << shadow_.shift()) == Conflict::kNone) {
+    if (conflict_between(horizon_.sites[group.site], site, is_shared, touch.granule << shadow_.shift()) ==
+        Conflict::kNone) {
       must_keep = true;
       continue;
     }
@@ -80,9 +85,10 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
       const Conflict conflict = judge(touch, stamps[index], history.is_outdated(index));
       if (conflict == Conflict::kNone) continue;
       // An observer of a later write of the same kind has observed this one too, unless a store lies between.
-      const bool follows_chain = observed_from < stamps.size() && conflict != Conflict::kNarrowScope &&
-                                 horizon_.sites[group.site].access->scope == lower::Scope::kGpu &&
-                                 std::ranges::none_of(stamps.subspan(index + 1, observed_from - index), is_store);
+      const bool follows_chain =
+          observed_from < stamps.size() && conflict != Conflict::kNarrowScope &&
+          horizon_.sites[group.site].access->scope == lower::Scope::kGpu &&
+          std::ranges::none_of(stamps.subspan(index + 1, observed_from - index), is_store);
       if (follows_chain || is_observed(stamps.subspan(index), touch.lane)) {
         observed_from = index;
         continue;
@@ -102,7 +108,8 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
     drain_observers();
     return check_history(touch, shadow_.history_of(touch.granule));
   }
-  if (write.time >= floor_ && horizon_.sites[write.site].access->is_strong() && judge(touch, write, false) != Conflict::kNone) {
+  if (write.time >= floor_ && horizon_.sites[write.site].access->is_strong() &&
+      judge(touch, write, false) != Conflict::kNone) {
     shadow_.expand(touch.granule, horizon_);
     return check_cell(touch);
   }
@@ -116,7 +123,8 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
   check(write, false);
   if (horizon_.sites[touch.stamp.site].writes) {
     const Stamp read = shadow_.reads()[touch.granule];
-    check(read, write.time != 0 && horizon_.sites[write.site].changes() && read_precedes_write(read, write, horizon_.sites));
+    check(read, write.time != 0 && horizon_.sites[write.site].changes() &&
+                    read_precedes_write(read, write, horizon_.sites));
   }
   return must_keep;
 }
@@ -157,26 +165,33 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
 [[gnu::noinline]] void AccessCheck::store_slowly(Touch touch, bool is_silent) {
   const u32 granule = touch.granule;
   Stamp* const writes = shadow_.writes();
-  if (writes[granule].time == Shadow::kHasHistory && shadow_.history_of(granule).newest() < horizon_.dead_floor) {
+  if (writes[granule].time == Shadow::kHasHistory &&
+      shadow_.history_of(granule).newest() < horizon_.dead_floor) {
     shadow_.collapse(granule);
   }
-  const auto stamp_with = [&](Effect effect) { return stamp_of(touch.lane, site_ + static_cast<u32>(effect)); };
+  const auto stamp_with = [&](Effect effect) {
+    return stamp_of(touch.lane, site_ + static_cast<u32>(effect));
+  };
   touch.stamp = stamp_with(is_silent ? Effect::kSilent : Effect::kChanges);
   const bool must_keep = check_cell(touch);
 
   const Stamp old = writes[granule];
   if (is_silent) {
     const std::optional<Effect> effect = effect_of_replacing(old, touch);
-    const bool has_outdated_read = old.time >= horizon_.dead_floor && old.time != time_ && shadow_.reads()[granule].time >= floor_ &&
-                                   old.time != Shadow::kHasHistory && shadow_.reads()[granule].time <= old.time;
+    const bool has_outdated_read =
+        old.time >= horizon_.dead_floor && old.time != time_ && shadow_.reads()[granule].time >= floor_ &&
+        old.time != Shadow::kHasHistory && shadow_.reads()[granule].time <= old.time;
     if (!effect || has_outdated_read) return shadow_.add_to_history(granule, touch.stamp, horizon_);
     writes[granule] = stamp_with(*effect);
     return;
   }
-  const auto is_own_and_recent = [&](Stamp stamp) { return stamp.time == time_ && stamp.thread == touch.stamp.thread; };
+  const auto is_own_and_recent = [&](Stamp stamp) {
+    return stamp.time == time_ && stamp.thread == touch.stamp.thread;
+  };
   const bool has_history = old.time == Shadow::kHasHistory;
-  const bool is_again = has_history ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_and_recent)
-                                    : is_own_and_recent(old) || is_own_and_recent(shadow_.reads()[granule]);
+  const bool is_again = has_history
+                            ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_and_recent)
+                            : is_own_and_recent(old) || is_own_and_recent(shadow_.reads()[granule]);
   if (must_keep || (access_.is_strong() && old.time >= horizon_.dead_floor)) {
     return shadow_.add_to_history(granule, touch.stamp, horizon_);
   }
@@ -193,10 +208,12 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
       const u32 offset = event_.offsets[lane];
       const Stamp stamp = stamp_of(lane, site_of(lane));
       const Site& site = horizon_.sites[stamp.site];
-      if (offset >= range.end || offset + access_.bytes() <= range.begin || (!range.writes && !site.writes)) continue;
+      if (offset >= range.end || offset + access_.bytes() <= range.begin || (!range.writes && !site.writes))
+        continue;
       if (order_.knows(*range.owner, event_.where.warp, lane)) continue;
       const auto is_silent = [&](LaneMask unchanged) { return has_lane(unchanged, lane); };
-      const bool is_same_value = access_.kind == lower::Access::Kind::kStore && std::ranges::all_of(event_.unchanged, is_silent);
+      const bool is_same_value =
+          access_.kind == lower::Access::Kind::kStore && std::ranges::all_of(event_.unchanged, is_silent);
       reporter_.report({.earlier = Party::host_call(*range.owner, range.writes),
                         .later = Party::thread(order_.record(), stamp, site),
                         .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,

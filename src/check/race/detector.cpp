@@ -8,12 +8,14 @@ LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord
     : detector_(detector),
       record_(std::move(record)),
       first_sites_(detector.sites_.first_sites(*record_->launch->program)),
-      has_volatile_stores_(std::ranges::any_of(record_->launch->program->accesses, [](const lower::Access& access) {
-        return access.is_volatile && access.kind == lower::Access::Kind::kStore;
-      })) {}
+      has_volatile_stores_(
+          std::ranges::any_of(record_->launch->program->accesses, [](const lower::Access& access) {
+            return access.is_volatile && access.kind == lower::Access::Kind::kStore;
+          })) {}
 
 void LaunchRaces::block_started(u32 seat, u64 index) {
-  if (seat == blocks_.size()) blocks_.push_back(std::make_unique<BlockOrder>(detector_.ledger_, detector_.has_idioms_));
+  if (seat == blocks_.size())
+    blocks_.push_back(std::make_unique<BlockOrder>(detector_.ledger_, detector_.has_idioms_));
   blocks_[seat]->start(record_, index);
 }
 
@@ -23,7 +25,9 @@ void LaunchRaces::accessed(const machine::AccessEvent& event) {
   BlockOrder& order = *blocks_[event.where.seat];
   order.before_access(event);
   // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
-  AccessCheck(event, site, order, {detector_.sites_, detector_.ledger_, nullptr, 0, detector_.vectors_}, detector_.reporter_).run();
+  AccessCheck(event, site, order, {detector_.sites_, detector_.ledger_, nullptr, 0, detector_.vectors_},
+              detector_.reporter_)
+      .run();
   Publications& publications = Shadow::of(*event.region).publications;
   if (order.synchronises(event, publications)) {
     for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, publications);

@@ -21,8 +21,8 @@ class RaceDetector {
 
   // Before a copy or a memset touches a range. For a write, `keeps` says whether it will leave the bytes
   // between two offsets as they are; for a read it is null.
-  void access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin, u32 end,
-                    const std::function<bool(u32, u32)>* keeps);
+  void access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin,
+                    u32 end, const std::function<bool(u32, u32)>* keeps);
   // Frees what can be forgotten once the ledger has been settled.
   void tidy(machine::Region& region, bool forgets_all) const;
 

@@ -29,7 +29,8 @@ void History::clear() {
   compact_at_ = kFirstCompaction;
 }
 
-void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecord* own_block, Time dead_floor) {
+void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecord* own_block,
+                      Time dead_floor) {
   struct Entry {
     u32 site;
     Time owner;  // the start of a block, or of the launch for a sealed one
@@ -54,8 +55,10 @@ void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecor
   for (size_t i = 0; i < entries.size(); ++i) {
     const bool is_first = i == 0 || entries[i - 1].key() != entries[i].key();
     const bool is_last = i + 1 == entries.size() || entries[i + 1].key() != entries[i].key();
-    const bool is_outdated_value = is_outdated(entries[i].index) && !is_last && !is_outdated(entries[i + 1].index);
-    if (is_last || is_outdated_value || (is_first && entries[i].thread == kSealed)) kept.push_back(entries[i].index);
+    const bool is_outdated_value =
+        is_outdated(entries[i].index) && !is_last && !is_outdated(entries[i + 1].index);
+    if (is_last || is_outdated_value || (is_first && entries[i].thread == kSealed))
+      kept.push_back(entries[i].index);
   }
   std::ranges::sort(kept);
   const std::vector<Stamp> old = std::move(stamps_);

@@ -17,7 +17,8 @@ bool BlockRecord::is_known_to(const Clock& clock, Stamp stamp, bool is_load) con
 
 Time Ledger::tick() {
   constexpr Time kLast = ~Time{0} - 2;
-  if (now_ == kLast) throw std::overflow_error("4 billion synchronisations with no wait for the whole device");
+  if (now_ == kLast)
+    throw std::overflow_error("4 billion synchronisations with no wait for the whole device");
   return ++now_;
 }
 
@@ -27,7 +28,8 @@ std::shared_ptr<OperationRecord> Ledger::begin(const Operation& operation, std::
   record->known = known_to_host_;
   unsettled_by_stream_.resize(std::max<size_t>(unsettled_by_stream_.size(), operation.stream + 1));
   for (const auto& stream : unsettled_by_stream_) {
-    const auto unordered = std::ranges::partition_point(stream, [&](const auto& each) { return each->precedes(*record); });
+    const auto unordered =
+        std::ranges::partition_point(stream, [&](const auto& each) { return each->precedes(*record); });
     if (unordered != stream.end()) record->floor = std::min(record->floor, (*unordered)->start);
     if (unordered == stream.begin()) continue;
     const OperationRecord& before = **std::prev(unordered);

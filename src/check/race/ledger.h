@@ -42,16 +42,20 @@ struct OperationRecord {
   std::optional<LaunchInfo> launch;
   Time start = 0;
   Time next_start = ~Time{0};  // of any operation
-  Time floor = 0;  // every access before this time precedes the operation
-  Clock known;     // at its start
-  Clock learnt;    // by its threads, from launches that ran beside it
+  Time floor = 0;              // every access before this time precedes the operation
+  Clock known;                 // at its start
+  Clock learnt;                // by its threads, from launches that ran beside it
   bool is_settled = false;
 
   // The agent that stands for a stream in a Clock. Its time is a count of operations.
   static u64 stream_agent(u32 stream) { return stream; }
   bool is_latest() const { return next_start == ~Time{0}; }
-  bool precedes(const OperationRecord& later) const { return is_settled || operation.precedes(later.operation); }
-  bool is_known_to(const Clock& clock) const { return operation.index < clock.at(stream_agent(operation.stream)); }
+  bool precedes(const OperationRecord& later) const {
+    return is_settled || operation.precedes(later.operation);
+  }
+  bool is_known_to(const Clock& clock) const {
+    return operation.index < clock.at(stream_agent(operation.stream));
+  }
 };
 
 // An edge may order all of a thread's earlier accesses, or only its loads.
@@ -71,12 +75,15 @@ struct BlockRecord {
   bool is_sealed() const { return is_finished && !has_released; }
 
   u64 block_agent() const { return u64{start} << 16; }
-  u64 warp_agent(u32 warp, Reach reach) const { return block_agent() + 2 + 2 * u64{warp} + static_cast<u64>(reach); }
+  u64 warp_agent(u32 warp, Reach reach) const {
+    return block_agent() + 2 + 2 * u64{warp} + static_cast<u64>(reach);
+  }
   u64 thread_agent(u32 thread, Reach reach) const { return warp_agent(kWarpSize + thread, reach); }
 
   // Whether a barrier of the whole block at `barrier` orders the access.
   bool barrier_covers(Time barrier, Stamp stamp, bool is_load) const {
-    return stamp.time < barrier && (departures.empty() || stamp.time < departures[stamp.thread][is_load ? 1 : 0]);
+    return stamp.time < barrier &&
+           (departures.empty() || stamp.time < departures[stamp.thread][is_load ? 1 : 0]);
   }
   bool is_known_to(const Clock& clock, Stamp stamp, bool is_load) const;
 };

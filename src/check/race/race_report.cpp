@@ -36,11 +36,17 @@ diag::Site site_of(const Race& race, const Party& party) {
     bytes = party.site->access->bytes();
     std::string place = fmt::format(", warp {}", party.warp());
     if (race.relation() == Relation::kLaunch) place = " in " + launch.block_name(party.block->index);
-    if (race.relation() == Relation::kDevice) place = fmt::format(" of `{}`, on {}", launch.program->name, operation.stream_name);
-    site = launch.site({.warp = party.warp(), .block = party.block->index, .pc = party.pc(), .lanes = lane_bit(party.lane())},
-                       fmt::format("{}-byte {} by {}{}", bytes, noun_for(party), launch.thread_name(party.stamp.thread), place));
+    if (race.relation() == Relation::kDevice)
+      place = fmt::format(" of `{}`, on {}", launch.program->name, operation.stream_name);
+    site = launch.site({.warp = party.warp(),
+                        .block = party.block->index,
+                        .pc = party.pc(),
+                        .lanes = lane_bit(party.lane())},
+                       fmt::format("{}-byte {} by {}{}", bytes, noun_for(party),
+                                   launch.thread_name(party.stamp.thread), place));
   } else {
-    site = host_call_site(operation, fmt::format("{} by `{}`, on {}", type_of(party), operation.call, operation.stream_name));
+    site = host_call_site(
+        operation, fmt::format("{} by `{}`, on {}", type_of(party), operation.call, operation.stream_name));
   }
   const auto offset = static_cast<s64>(race.region->offset_in_object(race.offset));
   site.access = access_record(type_of(party), bytes, *race.region->object, offset, launch_of(race));
@@ -48,52 +54,76 @@ diag::Site site_of(const Race& race, const Party& party) {
 }
 
 std::string headline(const Race& race) {
-  const std::string location = location_name(*race.region->object, race.region->offset_in_object(race.offset), launch_of(race));
+  const std::string location =
+      location_name(*race.region->object, race.region->offset_in_object(race.offset), launch_of(race));
   if (race.conflict == Conflict::kReadOnlyCache) {
     return fmt::format("{} is read through the read-only cache after this launch has written it", location);
   }
-  constexpr std::array kOthers{"the same thread", "another lane of its warp", "another warp", "another block", "another stream"};
+  constexpr std::array kOthers{"the same thread", "another lane of its warp", "another warp", "another block",
+                               "another stream"};
   const std::string other = noun_for(race.earlier);
-  return fmt::format("{} {} {} races with {} {} from {}", noun_for(race.later), type_of(race.later) == "atomic" ? "on" : "of",
-                     location, other.starts_with('a') ? "an" : "a", other, kOthers[static_cast<size_t>(race.relation())]);
+  return fmt::format("{} {} {} races with {} {} from {}", noun_for(race.later),
+                     type_of(race.later) == "atomic" ? "on" : "of", location,
+                     other.starts_with('a') ? "an" : "a", other,
+                     kOthers[static_cast<size_t>(race.relation())]);
 }
 
 void explain_kind(const Race& race, diag::Finding& finding) {
   std::vector<std::string>& notes = finding.notes;
   switch (race.conflict) {
     case Conflict::kNarrowScope:
-      notes.emplace_back("a block-scope operation is atomic only among the threads of one block, so an update from another block can be lost");
-      finding.help.emplace_back("use device scope on both sides: `atomicAdd` for `atomicAdd_block`, or `cuda::thread_scope_device`");
+      notes.emplace_back(
+          "a block-scope operation is atomic only among the threads of one block, so an update from another "
+          "block can be lost");
+      finding.help.emplace_back(
+          "use device scope on both sides: `atomicAdd` for `atomicAdd_block`, or "
+          "`cuda::thread_scope_device`");
       break;
     case Conflict::kReadOnlyCache:
-      notes.emplace_back("`__ldg()` and `const __restrict__` promise that nothing writes the data during the launch; the cache may return the old value, whatever barrier lies between");
+      notes.emplace_back(
+          "`__ldg()` and `const __restrict__` promise that nothing writes the data during the launch; the "
+          "cache may return the old value, whatever barrier lies between");
       finding.help.emplace_back("use a plain load, through a pointer that is not `const __restrict__`");
       break;
     case Conflict::kSteering:
-      notes.emplace_back("the value read decides whether a barrier is executed; threads that read it before and after the write take different ways, and the block can hang");
+      notes.emplace_back(
+          "the value read decides whether a barrier is executed; threads that read it before and after the "
+          "write take different ways, and the block can hang");
       break;
     case Conflict::kVolatileData:
-      notes.emplace_back("`volatile` makes the compiler keep each access, but does not order one thread's against another's; the value read here is used as data, so the result depends on which comes first");
+      notes.emplace_back(
+          "`volatile` makes the compiler keep each access, but does not order one thread's against "
+          "another's; the value read here is used as data, so the result depends on which comes first");
       break;
     case Conflict::kVolatileWrites:
-      notes.emplace_back("both writes are volatile, so one of the two values will stay, but nothing says which");
+      notes.emplace_back(
+          "both writes are volatile, so one of the two values will stay, but nothing says which");
       break;
     case Conflict::kVolatileHint:
       notes.emplace_back("the value read only decides a branch, so this is harmless if seeing it late is");
       break;
     case Conflict::kVolatileSameValue:
     case Conflict::kSameValue:
-      notes.emplace_back("in this run both saw the same value, so their order made no difference; it is a race all the same in the CUDA memory model");
+      notes.emplace_back(
+          "in this run both saw the same value, so their order made no difference; it is a race all the same "
+          "in the CUDA memory model");
       break;
     case Conflict::kGuess:
-      notes.emplace_back("the plain read is only a first guess for an atomic on the same address, so a stale value does no harm on today's hardware");
-      finding.help.emplace_back("to make it right by the memory model, read with `cuda::atomic_ref<T>::load(cuda::memory_order_relaxed)`");
+      notes.emplace_back(
+          "the plain read is only a first guess for an atomic on the same address, so a stale value does no "
+          "harm on today's hardware");
+      finding.help.emplace_back(
+          "to make it right by the memory model, read with "
+          "`cuda::atomic_ref<T>::load(cuda::memory_order_relaxed)`");
       break;
     case Conflict::kMixedSize:
-      notes.emplace_back("the two have different widths, which the memory model does not count as atomic with each other, although hardware does");
+      notes.emplace_back(
+          "the two have different widths, which the memory model does not count as atomic with each other, "
+          "although hardware does");
       break;
     case Conflict::kNone:
-    case Conflict::kOrdinary: break;
+    case Conflict::kOrdinary:
+      break;
   }
 }
 
@@ -110,7 +140,8 @@ diag::Finding describe_race(const Race& race) {
   note_allocation(finding, *race.region->object, launch);
   explain_kind(race, finding);
   const Conflict conflict = race.conflict;
-  if (conflict == Conflict::kOrdinary || conflict == Conflict::kSteering || conflict == Conflict::kVolatileData) {
+  if (conflict == Conflict::kOrdinary || conflict == Conflict::kSteering ||
+      conflict == Conflict::kVolatileData) {
     explain_missing_order(race, finding);
   }
   return finding;

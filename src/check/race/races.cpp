@@ -18,12 +18,14 @@ void RaceReporter::report(const Race& race, u64 count) {
   // A repair for lanes of one warp would not serve for two warps, so the widest example is the one to show.
   const auto rank = static_cast<u32>(race.relation());
   Findings::Key key{.rule = &kRule, .variant = static_cast<u32>(race.conflict) << 8 | rank};
-  for (const auto& [party, instruction] : {std::pair{&race.earlier, &key.first}, {&race.later, &key.second}}) {
+  for (const auto& [party, instruction] :
+       {std::pair{&race.earlier, &key.first}, {&race.later, &key.second}}) {
     *instruction = party->is_thread() ? static_cast<const void*>(party->site->access) : nullptr;
     if (!party->is_thread()) key.serial = key.serial << 32 | party->owner->start;
   }
   if (race.conflict < Conflict::kVolatileData || race.conflict > Conflict::kVolatileWrites) {
-    return findings_.add(key, count, [&] { return describe_race(race); }, rank);
+    return findings_.add(
+        key, count, [&] { return describe_race(race); }, rank);
   }
   Launch& launch = launches_[race.later.owner];
   const auto [entry, is_new] = launch.indices.try_emplace(key, launch.undecided.size());
@@ -38,7 +40,9 @@ void RaceReporter::finish(const OperationRecord& launch) {
     const Undecided& race = entry.second;
     u64 total = 0;
     for (const auto& [word, count] : race.counts) total += found->second.polled.contains(word) ? 0 : count;
-    if (total > 0) findings_.add(entry.first, total, [&] { return race.finding; }, race.rank);
+    if (total > 0)
+      findings_.add(
+          entry.first, total, [&] { return race.finding; }, race.rank);
   }
   launches_.erase(found);
 }

@@ -20,7 +20,9 @@ struct Party {
   static Party thread(const BlockRecord& block, Stamp stamp, const Site& site) {
     return {block.owner.get(), &block, stamp, &site, site.writes};
   }
-  static Party host_call(const OperationRecord& owner, bool writes) { return {.owner = &owner, .writes = writes}; }
+  static Party host_call(const OperationRecord& owner, bool writes) {
+    return {.owner = &owner, .writes = writes};
+  }
 
   bool is_thread() const { return site != nullptr; }
   const LaunchInfo& launch() const { return *owner->launch; }
@@ -49,7 +51,9 @@ class RaceReporter {
 
   // `count` is 0 for the further granules of one lane's access.
   void report(const Race& race, u64 count);
-  void note_poll(const OperationRecord& launch, u64 address) { launches_[&launch].polled.insert(address / 4); }
+  void note_poll(const OperationRecord& launch, u64 address) {
+    launches_[&launch].polled.insert(address / 4);
+  }
   // Judges the races between volatile accesses, now that it is known which words are polled.
   void finish(const OperationRecord& launch);
 

@@ -15,8 +15,9 @@ struct RangeCheck {
   Shadow& shadow = Shadow::of(region);
 
   void report(const Party& earlier, u32 from, u32 to, bool is_outdated) const {
-    const bool is_same_value = !is_outdated && (keeps != nullptr ? (*keeps)(from, to)
-                                                                 : earlier.is_thread() && earlier.site->effect == Effect::kSilent);
+    const bool is_same_value =
+        !is_outdated && (keeps != nullptr ? (*keeps)(from, to)
+                                          : earlier.is_thread() && earlier.site->effect == Effect::kSilent);
     reporter.report({.earlier = earlier,
                      .later = Party::host_call(owner, keeps != nullptr),
                      .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,
@@ -30,7 +31,8 @@ struct RangeCheck {
       const bool conflicts = range.begin < end && begin < range.end && (range.writes || keeps != nullptr);
       if (!conflicts || range.owner.get() == &owner) continue;
       if (range.owner->precedes(owner) || range.owner->is_known_to(owner.known)) continue;
-      report(Party::host_call(*range.owner, range.writes), std::max(begin, range.begin), std::min(end, range.end), false);
+      report(Party::host_call(*range.owner, range.writes), std::max(begin, range.begin),
+             std::min(end, range.end), false);
     }
   }
 
@@ -41,13 +43,14 @@ struct RangeCheck {
     if ((!site.writes && keeps == nullptr) || block.owner->precedes(owner)) return;
     if (block.is_known_to(owner.known, stamp, !site.writes)) return;
     const u32 shift = shadow.shift();
-    report(Party::thread(block, stamp, site), std::max(begin, granule << shift), std::min(end, (granule + 1) << shift),
-           is_outdated || site.effect == Effect::kChangesAgain);
+    report(Party::thread(block, stamp, site), std::max(begin, granule << shift),
+           std::min(end, (granule + 1) << shift), is_outdated || site.effect == Effect::kChangesAgain);
   }
 
   void check_cells() const {
     if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
-    if (keeps != nullptr && shadow.loads.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.loads, horizon);
+    if (keeps != nullptr && shadow.loads.may_conflict(begin, end, owner.floor))
+      shadow.drain(shadow.loads, horizon);
     const bool checks_reads = keeps != nullptr && shadow.read_extent.may_touch(begin, end, owner.floor);
     if (!shadow.write_extent.may_touch(begin, end, owner.floor) && !checks_reads) return;
     const auto [first, last] = shadow.stamped_part(begin, end);
@@ -55,7 +58,8 @@ struct RangeCheck {
       const Stamp write = shadow.writes()[granule];
       if (write.time != Shadow::kHasHistory) {
         check_stamp(write, granule, false);
-        if (checks_reads) check_stamp(shadow.reads()[granule], granule, shadow.reads()[granule].time < write.time);
+        if (checks_reads)
+          check_stamp(shadow.reads()[granule], granule, shadow.reads()[granule].time < write.time);
         continue;
       }
       const History& history = shadow.history_of(granule);
@@ -70,7 +74,8 @@ struct RangeCheck {
 void prune(Shadow& shadow) {
   const RangeAccess newest = shadow.ranges.back();
   std::erase_if(shadow.ranges, [&](const RangeAccess& range) {
-    const bool is_covered = newest.begin <= range.begin && range.end <= newest.end && (newest.writes || !range.writes);
+    const bool is_covered =
+        newest.begin <= range.begin && range.end <= newest.end && (newest.writes || !range.writes);
     return range.owner->is_settled || (is_covered && range.owner->precedes(*newest.owner));
   });
   shadow.prune_ranges_at = 2 * shadow.ranges.size();
@@ -78,9 +83,15 @@ void prune(Shadow& shadow) {
 
 }  // namespace
 
-void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin,
-                                u32 end, const std::function<bool(u32, u32)>* keeps) {
-  const RangeCheck check{*owner, region, begin, end, keeps, reporter_, {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}};
+void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region,
+                                u32 begin, u32 end, const std::function<bool(u32, u32)>* keeps) {
+  const RangeCheck check{*owner,
+                         region,
+                         begin,
+                         end,
+                         keeps,
+                         reporter_,
+                         {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}};
   Shadow& shadow = check.shadow;
   if (owner->floor < owner->start) {
     check.check_ranges();
@@ -89,7 +100,8 @@ void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, m
   shadow.ranges.push_back({owner, begin, end, keeps != nullptr});
   shadow.newest_range = owner->start;
   if (shadow.ranges.size() >= shadow.prune_ranges_at) prune(shadow);
-  if (keeps != nullptr) shadow.publications.erase(shadow.publications.lower_bound(begin), shadow.publications.lower_bound(end));
+  if (keeps != nullptr)
+    shadow.publications.erase(shadow.publications.lower_bound(begin), shadow.publications.lower_bound(end));
 }
 
 void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {

@@ -39,7 +39,8 @@ Released BlockOrder::fences_of(u32 warp, u32 lane) {
   return {narrow.others, wide.others};
 }
 
-void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication, u64 address) {
+void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication,
+                         u64 address) {
   const lower::Access& access = *event.access;
   Released read;
   if (is_wide(event)) read.wide = publication.wide;
@@ -89,7 +90,8 @@ void BlockOrder::publish(Publication& publication, const Released& released) {
   record_->has_released |= !released.wide.is_empty();
   publication.wide.join(released.wide);
   std::erase_if(publication.narrow, [](const auto& entry) { return entry.first->is_finished; });
-  auto own = std::ranges::find_if(publication.narrow, [&](const auto& entry) { return entry.first == record_; });
+  auto own =
+      std::ranges::find_if(publication.narrow, [&](const auto& entry) { return entry.first == record_; });
   if (own == publication.narrow.end()) own = publication.narrow.emplace(own, record_, Clock());
   own->second.join(released.narrow);
 }
@@ -101,7 +103,8 @@ void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Public
     const u32 offset = event.offsets[lane] + element * access.element_bytes;
     const u64 address = event.region->address + offset;
     if (access.kind == Kind::kStore) {
-      publications.erase(publications.lower_bound(offset), publications.lower_bound(offset + access.element_bytes));
+      publications.erase(publications.lower_bound(offset),
+                         publications.lower_bound(offset + access.element_bytes));
     } else if (!access.is_reduction) {
       static const Publication kNothing;
       const auto found = publications.find(offset);
@@ -116,7 +119,8 @@ void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Public
 void BlockOrder::after_strong_access(const machine::AccessEvent& event) {
   const lower::Access& access = *event.access;
   WarpOrder& warp = warps_[event.where.warp];
-  const Mark mark{warp.time, event.where.pc, event.where.lanes, access.scope == lower::Scope::kCta, event.region->object};
+  const Mark mark{warp.time, event.where.pc, event.where.lanes, access.scope == lower::Scope::kCta,
+                  event.region->object};
   if (access.kind != Kind::kStore && !access.is_discarded) {
     warp.trail.sense = mark;
     if (!event.region->is_shared()) record_->trail.sense = mark;

@@ -21,7 +21,8 @@ Time replaceable_below(const AccessLog::Entry& entry, const Horizon& horizon) {
   if (!horizon.sites[entry.site].is_plain) return horizon.dead_floor;
   if (horizon.own_block != nullptr) return entry.floor;
   const BlockRecord& block = horizon.block_at(entry.time);
-  return block.is_sealed() && block.owner->floor == block.owner->start ? block.owner->next_start : entry.floor;
+  return block.is_sealed() && block.owner->floor == block.owner->start ? block.owner->next_start
+                                                                       : entry.floor;
 }
 
 struct Drain {
@@ -33,14 +34,16 @@ struct Drain {
   }
 
   template <VectorTarget Target>
-  static void drain(Shadow& shadow, const AccessLog::Entry& entry, const AccessLog& log, const Horizon& horizon) {
+  static void drain(Shadow& shadow, const AccessLog::Entry& entry, const AccessLog& log,
+                    const Horizon& horizon) {
     using V = Simd<Target>;
     const Site& site = horizon.sites[entry.site];
     const u32 bytes = site.access->bytes();
     const Lanes offsets = log.offsets(entry, bytes);
     u32 end = 0;
     for (const u32 offset : offsets) end = std::max(end, offset + bytes);
-    (site.writes ? shadow.write_extent : shadow.read_extent).add(entry.time, entry.begin, end, horizon.dead_floor);
+    (site.writes ? shadow.write_extent : shadow.read_extent)
+        .add(entry.time, entry.begin, end, horizon.dead_floor);
     const bool is_contiguous = entry.pattern == AccessLog::kContiguous;
     const bool is_simple = !site.writes && (is_contiguous || V::are_distinct(offsets, entry.lanes));
     const Time limit = is_simple ? replaceable_below(entry, horizon) : 0;
@@ -48,7 +51,8 @@ struct Drain {
     for (u32 index = 0; index < count; ++index) {
       const Row<Target> row(offsets, entry.lanes, is_contiguous, shadow.shift(), count, index);
       Lanes identities;
-      for (u32 i = 0; i < kWarpSize; ++i) identities[i] = identity_of(entry.warp * kWarpSize + row.lanes[i], entry.site);
+      for (u32 i = 0; i < kWarpSize; ++i)
+        identities[i] = identity_of(entry.warp * kWarpSize + row.lanes[i], entry.site);
       LaneMask free = is_simple ? row.positions : 0;
       if (free != 0 && shadow.has_histories()) {
         const Lanes times = row.times(shadow.writes());
@@ -60,7 +64,8 @@ struct Drain {
         row.write(shadow.reads(), entry.time, identities, free);
       }
       for (const u32 i : EachLane(row.positions & ~free)) {
-        shadow.remember(row.granules[i], {entry.time, thread_in(identities[i]), entry.site}, entry.floor, horizon);
+        shadow.remember(row.granules[i], {entry.time, thread_in(identities[i]), entry.site}, entry.floor,
+                        horizon);
       }
     }
   }
@@ -121,12 +126,14 @@ void Shadow::collapse(u32 granule) {
 
 void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
   History& history = expand(granule, horizon);
-  if (history.is_due_for_compaction()) history.compact(horizon.sites, horizon.ledger, horizon.own_block, horizon.dead_floor);
+  if (history.is_due_for_compaction())
+    history.compact(horizon.sites, horizon.ledger, horizon.own_block, horizon.dead_floor);
   history.add(stamp, horizon.sites[stamp.site]);
 }
 
 [[gnu::noinline]] void Shadow::remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon) {
-  if (writes()[granule].time == kHasHistory && history_of(granule).newest() < horizon.dead_floor) collapse(granule);
+  if (writes()[granule].time == kHasHistory && history_of(granule).newest() < horizon.dead_floor)
+    collapse(granule);
   if (writes()[granule].time != kHasHistory) {
     const bool is_write = horizon.sites[stamp.site].writes;
     Stamp& cell = (is_write ? writes() : reads())[granule];
@@ -141,7 +148,8 @@ void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
 }
 
 void Shadow::drain(AccessLog& log, const Horizon& horizon) {
-  Vectorised<Drain, void(Shadow&, const AccessLog&, const Horizon&)>::pick(horizon.vectors)(*this, log, horizon);
+  Vectorised<Drain, void(Shadow&, const AccessLog&, const Horizon&)>::pick(horizon.vectors)(*this, log,
+                                                                                            horizon);
   log.clear();
 }
 

@@ -26,12 +26,15 @@ struct Horizon {
   Time dead_floor;
   VectorTarget vectors;
 
-  const BlockRecord& block_at(Time time) const { return own_block != nullptr ? *own_block : ledger.block_at(time); }
+  const BlockRecord& block_at(Time time) const {
+    return own_block != nullptr ? *own_block : ledger.block_at(time);
+  }
 };
 
 // For the two stamps of a cell. Where their times are equal, the write has noted a read before it.
 inline bool read_precedes_write(Stamp read, Stamp write, const Sites& sites) {
-  return read.time < write.time || (read.time == write.time && sites[write.site].effect == Effect::kChangesAgain);
+  return read.time < write.time ||
+         (read.time == write.time && sites[write.site].effect == Effect::kChangesAgain);
 }
 
 class Shadow : public machine::RegionNotes {
@@ -66,10 +69,14 @@ class Shadow : public machine::RegionNotes {
     end_ = std::max(end_, end);
   }
   // The part of a range that has had stamps.
-  std::pair<u32, u32> stamped_part(u32 begin, u32 end) const { return {std::max(begin, begin_), std::min(end, end_)}; }
+  std::pair<u32, u32> stamped_part(u32 begin, u32 end) const {
+    return {std::max(begin, begin_), std::min(end, end_)};
+  }
 
   bool has_histories() const { return histories_.size() != free_histories_.size(); }
-  History& history_of(u32 granule) { return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]]; }
+  History& history_of(u32 granule) {
+    return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]];
+  }
   // Moves the cell's stamps into a new history, unless it has one.
   History& expand(u32 granule, const Horizon& horizon);
   void collapse(u32 granule);

@@ -36,7 +36,9 @@ u32 Sites::add(const lower::Access& access) {
   constexpr size_t kMost = (1 << 22) - 32;
   if (sites_.size() > kMost) throw std::overflow_error("too many memory instructions have run");
   const u32 first = sites_.size();
-  const Site site{.access = &access, .writes = access.kind != Kind::kLoad, .is_plain = !access.is_strong() && !access.is_guess};
+  const Site site{.access = &access,
+                  .writes = access.kind != Kind::kLoad,
+                  .is_plain = !access.is_strong() && !access.is_guess};
   if (access.is_cas) {
     for (u8 bytes = 0; bytes < kFailedCas; ++bytes) sites_.emplace_back(site).changed_bytes = bytes;
     sites_.emplace_back(site).writes = false;

@@ -23,7 +23,7 @@ struct Site {
   const lower::Access* access = nullptr;
   bool writes = false;  // a failed CAS does not
   Effect effect = Effect::kChanges;
-  u8 changed_bytes = 0;  // of a CAS
+  u8 changed_bytes = 0;   // of a CAS
   bool is_plain = false;  // weak, and no guess: whatever races with another access races with this one too
 
   bool is_silent() const { return effect >= Effect::kSilent; }
@@ -66,15 +66,17 @@ enum class Conflict : u8 {
   kMixedSize,
 };
 
-inline bool is_error(Conflict conflict) { return conflict >= Conflict::kOrdinary && conflict <= Conflict::kVolatileData; }
+inline bool is_error(Conflict conflict) {
+  return conflict >= Conflict::kOrdinary && conflict <= Conflict::kVolatileData;
+}
 
 // For two unordered accesses that both touch the byte at `offset`. Equal values are not considered here.
 Conflict conflict_between(const Site& a, const Site& b, bool in_one_block, u32 offset);
 
 inline bool are_morally_strong(const Site& a, const Site& b, bool in_one_block) {
   const bool are_wide = a.access->scope == lower::Scope::kGpu && b.access->scope == lower::Scope::kGpu;
-  return a.access->is_strong() && b.access->is_strong() && a.access->element_bytes == b.access->element_bytes &&
-         (in_one_block || are_wide);
+  return a.access->is_strong() && b.access->is_strong() &&
+         a.access->element_bytes == b.access->element_bytes && (in_one_block || are_wide);
 }
 
 // Whether an access ordered after `old` races with at least all that `old` does.

@@ -22,7 +22,8 @@ void BlockOrder::ran_together(const Where& where) {
   WarpOrder& warp = warps_[where.warp];
   const bool is_whole = warp.is_whole(where.lanes);
   // A fence on one side of a branch takes effect for the others when they rejoin.
-  const LaneMask fenced = where.lanes & lanes_where([&](u32 lane) { return warp.fence_times[lane] > warp.all.floor(); });
+  const LaneMask fenced =
+      where.lanes & lanes_where([&](u32 lane) { return warp.fence_times[lane] > warp.all.floor(); });
   if (fenced != 0) {
     Lanes row = warp.all.pooled(where.lanes);
     for (const u32 lane : EachLane(fenced)) row[lane] = std::max(row[lane], warp.fence_times[lane]);
@@ -107,7 +108,8 @@ void BlockOrder::fenced(const Where& where, lower::Fence fence) {
 Released BlockOrder::take_fences_to_carry(u32 warp) {
   WarpOrder& own = warps_[warp];
   Released fences = std::exchange(own.to_carry, {});
-  for (const u32 lane : EachLane(std::exchange(own.fenced_apart, 0) & own.live)) fences.join(fences_of(warp, lane));
+  for (const u32 lane : EachLane(std::exchange(own.fenced_apart, 0) & own.live))
+    fences.join(fences_of(warp, lane));
   own.carried.join(fences);
   return own.carried;
 }
@@ -179,7 +181,8 @@ void BlockOrder::complete_whole_barrier(Pc pc) {
 void BlockOrder::barrier_completed(u32 id) {
   Phase phase = std::exchange(phases_[id], {});
   bool is_whole = !phase.has_passed;
-  for (u32 warp = 0; warp < warps_.size(); ++warp) is_whole &= warps_[warp].live == 0 || has_lane(phase.waiting, warp);
+  for (u32 warp = 0; warp < warps_.size(); ++warp)
+    is_whole &= warps_[warp].live == 0 || has_lane(phase.waiting, warp);
   if (is_whole) return complete_whole_barrier(phase.pc);
   for (const u32 index : EachLane(phase.waiting)) give(phase, index);
   for (const u32 index : EachLane(phase.waiting)) {

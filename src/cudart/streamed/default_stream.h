@@ -13,7 +13,8 @@ inline namespace legacy {
 inline constexpr u64 kNullStream = engine::Streams::kLegacy;
 #endif
 
-inline cudaError_t on_stream(cudaStream_t stream, const std::function<Status(Context&, const engine::Stream&)>& body) {
+inline cudaError_t on_stream(cudaStream_t stream,
+                             const std::function<Status(Context&, const engine::Stream&)>& body) {
   return call_in(stream == nullptr ? kNullStream : number_of(stream), body);
 }
 

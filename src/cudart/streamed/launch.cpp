@@ -13,7 +13,8 @@ engine::LaunchShape shape_of(dim3 grid, dim3 block, size_t shared_bytes, bool co
   return {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, cooperative};
 }
 
-cudaError_t launch(const void* function, const engine::LaunchShape& shape, void** arguments, cudaStream_t stream) {
+cudaError_t launch(const void* function, const engine::LaunchShape& shape, void** arguments,
+                   cudaStream_t stream) {
   return on_stream(stream, [&](Context& context, const engine::Stream& found) {
     return context.launch(engine::capture_host_stack(), function, shape, arguments, found.id);
   });
@@ -28,19 +29,22 @@ bool is_supported(const cudaLaunchAttribute& attribute) {
     case cudaLaunchAttributeAccessPolicyWindow:
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
     // It allows a launch to start early, and never requires it.
-    case cudaLaunchAttributeProgrammaticStreamSerialization: return true;
-    default: return false;
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+      return true;
+    default:
+      return false;
   }
 }
 
 }  // namespace
 
-cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
+                             cudaStream_t stream) {
   return launch(func, shape_of(gridDim, blockDim, sharedMem, false), args, stream);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
-                                        cudaStream_t stream) {
+cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args,
+                                        size_t sharedMem, cudaStream_t stream) {
   return launch(func, shape_of(gridDim, blockDim, sharedMem, true), args, stream);
 }
 
@@ -54,12 +58,14 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
       return context.report_unsupported(fmt::format("launch attribute {}", static_cast<int>(attribute.id)));
     });
   }
-  return launch(func, shape_of(config->gridDim, config->blockDim, config->dynamicSmemBytes, cooperative), args, config->stream);
+  return launch(func, shape_of(config->gridDim, config->blockDim, config->dynamicSmemBytes, cooperative),
+                args, config->stream);
 }
 
 // `<<<>>>`, whose result the program never sees.
-WARPSAN_EXPORT cudaError_t __CUDART_API_PTSZ(__cudaLaunchKernel)(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
-                                                                 size_t shared_bytes, cudaStream_t stream) {
+WARPSAN_EXPORT cudaError_t __CUDART_API_PTSZ(__cudaLaunchKernel)(cudaKernel_t kernel, dim3 grid, dim3 block,
+                                                                 void** arguments, size_t shared_bytes,
+                                                                 cudaStream_t stream) {
   const cudaError_t error = launch(kernel, shape_of(grid, block, shared_bytes, false), arguments, stream);
   if (error == cudaSuccess) return error;
   query([&](Context& context) {

@@ -38,7 +38,9 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return on_stream(stream, [&](Context& context, const Stream& found) { return context.streams().record(number_of(event), found); });
+  return on_stream(stream, [&](Context& context, const Stream& found) {
+    return context.streams().record(number_of(event), found);
+  });
 }
 
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
@@ -50,13 +52,16 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void* userD
   return run_on_host("cudaLaunchHostFunc", stream, [=] { fn(userData); });
 }
 
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* userData, unsigned flags) {
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* userData,
+                                  unsigned flags) {
   if (callback == nullptr || flags != 0) return remember(Status::kInvalidValue);
   return run_on_host("cudaStreamAddCallback", stream, [=] { callback(stream, cudaSuccess, userData); });
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned* flags) {
-  return on_stream(hStream, [&](Context&, const Stream& found) { return give(flags, found.blocking ? cudaStreamDefault : cudaStreamNonBlocking); });
+  return on_stream(hStream, [&](Context&, const Stream& found) {
+    return give(flags, found.blocking ? cudaStreamDefault : cudaStreamNonBlocking);
+  });
 }
 
 cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int* priority) {
@@ -73,5 +78,6 @@ cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int* device) {
 
 // Beginning a capture is unsupported, so none is ever under way.
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus) {
-  return on_stream(stream, [&](Context&, const Stream&) { return give(pCaptureStatus, cudaStreamCaptureStatusNone); });
+  return on_stream(
+      stream, [&](Context&, const Stream&) { return give(pCaptureStatus, cudaStreamCaptureStatusNone); });
 }

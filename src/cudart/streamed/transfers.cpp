@@ -10,9 +10,12 @@ using engine::Stream;
 
 namespace {
 
-Form form_of(std::string_view name) { return name.ends_with("Async") ? Form::kAsynchronous : Form::kSynchronous; }
+Form form_of(std::string_view name) {
+  return name.ends_with("Async") ? Form::kAsynchronous : Form::kSynchronous;
+}
 
-cudaError_t copy(const char* name, Rows to, Rows from, Extent extent, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t copy(const char* name, Rows to, Rows from, Extent extent, cudaMemcpyKind kind,
+                 cudaStream_t stream) {
   return on_stream(stream, [&](Context& context, const Stream& found) {
     if (kind > cudaMemcpyDefault) return Status::kInvalidCopyDirection;
     const bool within_device = kind == cudaMemcpyDeviceToDevice;
@@ -22,7 +25,8 @@ cudaError_t copy(const char* name, Rows to, Rows from, Extent extent, cudaMemcpy
   });
 }
 
-cudaError_t copy_bytes(const char* name, const void* to, const void* from, size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t copy_bytes(const char* name, const void* to, const void* from, size_t count, cudaMemcpyKind kind,
+                       cudaStream_t stream) {
   return copy(name, {number_of(to), count}, {number_of(from), count}, {count}, kind, stream);
 }
 
@@ -39,12 +43,14 @@ cudaError_t copy_symbol(const char* name, const void* symbol, size_t offset, con
   });
   if (error != cudaSuccess) return error;
   const bool is_to_symbol = direction == cudaMemcpyHostToDevice;
-  return copy_bytes(name, is_to_symbol ? address : other, is_to_symbol ? other : address, count, kind, stream);
+  return copy_bytes(name, is_to_symbol ? address : other, is_to_symbol ? other : address, count, kind,
+                    stream);
 }
 
 cudaError_t fill(const char* name, Rows to, Extent extent, int value, cudaStream_t stream) {
   return on_stream(stream, [&](Context& context, const Stream& found) {
-    return context.memory().fill(from_here(name), to, extent, static_cast<u8>(value), found.id, form_of(name));
+    return context.memory().fill(from_here(name), to, extent, static_cast<u8>(value), found.id,
+                                 form_of(name));
   });
 }
 
@@ -54,35 +60,44 @@ cudaError_t cudaMemcpy(void* dst, const void* src, size_t count, cudaMemcpyKind 
   return copy_bytes("cudaMemcpy", dst, src, count, kind, nullptr);
 }
 
-cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
   return copy_bytes("cudaMemcpyAsync", dst, src, count, kind, stream);
 }
 
-cudaError_t cudaMemcpy2D(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind) {
-  return copy("cudaMemcpy2D", {number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind, nullptr);
+cudaError_t cudaMemcpy2D(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
+                         size_t height, cudaMemcpyKind kind) {
+  return copy("cudaMemcpy2D", {number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind,
+              nullptr);
 }
 
-cudaError_t cudaMemcpy2DAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height,
-                              cudaMemcpyKind kind, cudaStream_t stream) {
-  return copy("cudaMemcpy2DAsync", {number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind, stream);
+cudaError_t cudaMemcpy2DAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  return copy("cudaMemcpy2DAsync", {number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind,
+              stream);
 }
 
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,
+                               cudaMemcpyKind kind) {
   return copy_symbol("cudaMemcpyToSymbol", symbol, offset, src, count, kind, cudaMemcpyHostToDevice, nullptr);
 }
 
-cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* src, size_t count, size_t offset, cudaMemcpyKind kind,
-                                    cudaStream_t stream) {
-  return copy_symbol("cudaMemcpyToSymbolAsync", symbol, offset, src, count, kind, cudaMemcpyHostToDevice, stream);
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* src, size_t count, size_t offset,
+                                    cudaMemcpyKind kind, cudaStream_t stream) {
+  return copy_symbol("cudaMemcpyToSymbolAsync", symbol, offset, src, count, kind, cudaMemcpyHostToDevice,
+                     stream);
 }
 
-cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, size_t offset, cudaMemcpyKind kind) {
-  return copy_symbol("cudaMemcpyFromSymbol", symbol, offset, dst, count, kind, cudaMemcpyDeviceToHost, nullptr);
+cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, size_t offset,
+                                 cudaMemcpyKind kind) {
+  return copy_symbol("cudaMemcpyFromSymbol", symbol, offset, dst, count, kind, cudaMemcpyDeviceToHost,
+                     nullptr);
 }
 
-cudaError_t cudaMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t count, size_t offset, cudaMemcpyKind kind,
-                                      cudaStream_t stream) {
-  return copy_symbol("cudaMemcpyFromSymbolAsync", symbol, offset, dst, count, kind, cudaMemcpyDeviceToHost, stream);
+cudaError_t cudaMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t count, size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t stream) {
+  return copy_symbol("cudaMemcpyFromSymbolAsync", symbol, offset, dst, count, kind, cudaMemcpyDeviceToHost,
+                     stream);
 }
 
 cudaError_t cudaMemset(void* devPtr, int value, size_t count) {
@@ -97,7 +112,8 @@ cudaError_t cudaMemset2D(void* devPtr, size_t pitch, int value, size_t width, si
   return fill("cudaMemset2D", {number_of(devPtr), pitch}, {width, height}, value, nullptr);
 }
 
-cudaError_t cudaMemset2DAsync(void* devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream) {
+cudaError_t cudaMemset2DAsync(void* devPtr, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
   return fill("cudaMemset2DAsync", {number_of(devPtr), pitch}, {width, height}, value, stream);
 }
 
@@ -115,7 +131,8 @@ cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream) {
 }
 
 // Moving pages changes no byte, but takes its place in the stream's order.
-cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, cudaMemLocation location, unsigned /*flags*/, cudaStream_t stream) {
+cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, cudaMemLocation location,
+                                 unsigned /*flags*/, cudaStream_t stream) {
   const cudaError_t error = cudaMemAdvise(devPtr, count, cudaMemAdviseSetPreferredLocation, location);
   if (error != cudaSuccess) return error;
   return on_stream(stream, [&](Context& context, const Stream& found) {

@@ -17,7 +17,8 @@ AddressNumbers::Number AddressNumbers::number_of(Reg reg, u32 depth) {
   if (is_constant(reg) || slicer_.definitions(reg).size() != 1 || depth > kDeepest) return itself;
   if (const auto [entry, is_new] = known_.try_emplace(reg, itself); !is_new) return entry->second;
   const Instruction& definition = *slicer_.definitions(reg)[0].instruction;
-  const bool is_plain_load = definition.code() == Code::kLoad && !slicer_.graph().access(definition).is_strong();
+  const bool is_plain_load =
+      definition.code() == Code::kLoad && !slicer_.graph().access(definition).is_strong();
   if (!definition.is_pure() && !is_plain_load) return itself;
   const Number number = number_of(definition, reg, depth + 1);
   return known_[reg] = number;

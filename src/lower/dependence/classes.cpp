@@ -9,7 +9,9 @@
 namespace warpsan::lower {
 namespace {
 
-bool has_barrier(const Block& block) { return std::ranges::count(block.code, Code::kBarrier, &Instruction::code) > 0; }
+bool has_barrier(const Block& block) {
+  return std::ranges::count(block.code, Code::kBarrier, &Instruction::code) > 0;
+}
 
 // The blocks of a cycle that `edges` reach from its head without passing a block barrier.
 std::set<BlockId> reached_without_barrier(const Graph& graph, const Cycle& cycle, const Edges& edges) {
@@ -80,7 +82,8 @@ class Classifier {
       const AddressNumbers::Number address = addresses_.address_of(*atomic.instruction);
       for (const Node input : inputs.nodes()) {
         const Instruction& load = *input.instruction;
-        if (load.code() != Code::kLoad || data_.contains(load) || addresses_.address_of(load) != address) continue;
+        if (load.code() != Code::kLoad || data_.contains(load) || addresses_.address_of(load) != address)
+          continue;
         graph_.access(load).is_guess = true;
       }
     }

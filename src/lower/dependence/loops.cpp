@@ -43,7 +43,9 @@ std::vector<Reg> live_registers(const Slice& slice, const Liveness& liveness, Bl
   return live;
 }
 
-bool reads_clock(const Slice& slice) { return !positions_where(slice.nodes(), &Instruction::reads_clock).empty(); }
+bool reads_clock(const Slice& slice) {
+  return !positions_where(slice.nodes(), &Instruction::reads_clock).empty();
+}
 
 // For a loop that reads nothing: its branch, and the load that its condition came from.
 void find_hoisted_load(Loop& loop, const Slicer& slicer, const Controllers& whole_graph, const Cycle& cycle,

@@ -71,7 +71,8 @@ void Slice::close() {
     if (rules_.follows_control) push_controllers(block);
     for (const Node store : slicer_.local_stores(*instruction)) push(store);
     if (instruction->role == Role::kCompare && !rules_.passes_comparisons) continue;
-    if ((instruction->reads_memory() || instruction->code() == Code::kBarrier) && !rules_.passes_reads) continue;
+    if ((instruction->reads_memory() || instruction->code() == Code::kBarrier) && !rules_.passes_reads)
+      continue;
     for (const Reg reg : instruction->sources) push_register(reg);
   }
 }
@@ -81,7 +82,8 @@ Controllers graph_controllers(const Graph& graph) {
   const auto fails = [&](BlockId block) { return graph.blocks[block].terminator().code() > Code::kExit; };
   for (std::vector<BlockId>& next : edges) std::erase_if(next, fails);
   Controllers result;
-  for (std::vector<BlockId>& branches : controllers(edges)) result.emplace(result.size(), std::move(branches));
+  for (std::vector<BlockId>& branches : controllers(edges))
+    result.emplace(result.size(), std::move(branches));
   return result;
 }
 

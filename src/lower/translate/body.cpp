@@ -191,7 +191,8 @@ Words Body::address_of(u32 variable) {
 
 Words Body::read_address(const ptx::Operand& operand) {
   if (operand.kind == Kind::kVariable) return builder.add(address_of(operand.index), operand.value);
-  if (operand.kind == Kind::kName) return builder.add(translation.symbols.value_of(operand.name), operand.value);
+  if (operand.kind == Kind::kName)
+    return builder.add(translation.symbols.value_of(operand.name), operand.value);
   if (operand.kind == Kind::kInteger) return builder.wide_literal(operand.value);
   Words words = register_words(operand);
   words.resize(2, kZero);
@@ -225,7 +226,8 @@ Words Body::read(const ptx::Operand& operand, isa::OperandType type) {
   if (operand.kind == Kind::kRegister) {
     words = register_words(operand);
     if ((function.registers[operand.index].bits == 1) != (type.bits == 1)) {
-      fail_invalid("`{}` is {}a predicate", function.registers[operand.index].name, type.bits == 1 ? "not " : "");
+      fail_invalid("`{}` is {}a predicate", function.registers[operand.index].name,
+                   type.bits == 1 ? "not " : "");
     }
   } else if (operand.kind == Kind::kVariable || operand.kind == Kind::kName) {
     words = read_address(operand);
@@ -252,7 +254,8 @@ void Body::write(const ptx::Operand& operand, Words value, isa::OperandType type
   const Words words = register_words(operand);
   if (words.size() < value.size()) fail_invalid("expected a register of {} bits", type.bits);
   if (words.size() > value.size()) {
-    const Reg sign = type.is_signed ? builder.compute("shr.s32", {value.back(), builder.graph.literal(31)}) : kZero;
+    const Reg sign =
+        type.is_signed ? builder.compute("shr.s32", {value.back(), builder.graph.literal(31)}) : kZero;
     value.resize(words.size(), sign);
   }
   for (size_t i = 0; i < words.size(); ++i) {

@@ -65,8 +65,8 @@ class Body {
   void place_in_frame(u32 variable);
 
   std::vector<Words> registers_;
-  std::vector<Words> parameters_;         // by variable
-  std::map<u32, u32> frame_offsets_;      // by variable
+  std::vector<Words> parameters_;        // by variable
+  std::map<u32, u32> frame_offsets_;     // by variable
   std::map<u32, BlockId> label_blocks_;  // by instruction
   StackPlace frame_end_;
   BlockId prologue_ = 0;

@@ -82,7 +82,8 @@ std::set<std::string_view> names_with_address_taken(const ptx::Module& module) {
   }
   for (const ptx::Function& function : module.functions) {
     for (const ptx::Instruction& instruction : function.instructions) {
-      if (instruction.opcode == "mov" && instruction.operands.size() == 2) names.insert(instruction.operands[1].name);
+      if (instruction.opcode == "mov" && instruction.operands.size() == 2)
+        names.insert(instruction.operands[1].name);
     }
   }
   return names;
@@ -97,10 +98,12 @@ void call_indirectly(Body& body, const Call& call) {
   const BlockId done = builder.graph.new_block();
   for (size_t index = 0; index < module.functions.size(); ++index) {
     const ptx::Function& function = module.functions[index];
-    if (function.is_kernel || !function.has_body || !taken.contains(function.name) || !fits(function, call)) continue;
+    if (function.is_kernel || !function.has_body || !taken.contains(function.name) || !fits(function, call))
+      continue;
     const Words address = builder.wide_literal(function_address(index));
     const Reg differs = builder.graph.new_register();
-    builder.emit(builder.graph.computation("setp.ne.u64", {differs}, {pointer[0], pointer[1], address[0], address[1]}, 2));
+    builder.emit(builder.graph.computation("setp.ne.u64", {differs},
+                                           {pointer[0], pointer[1], address[0], address[1]}, 2));
     const BlockId next = builder.graph.new_block();
     builder.branch(differs, false, next);
     call_routine(body, function, call);
@@ -139,7 +142,8 @@ void call_system(Body& body, const Call& call) {
 }
 
 bool is_being_translated(const Body& body, const ptx::Function& function) {
-  return &body.function == &function || (body.caller != nullptr && is_being_translated(*body.caller, function));
+  return &body.function == &function ||
+         (body.caller != nullptr && is_being_translated(*body.caller, function));
 }
 
 }  // namespace
@@ -174,7 +178,8 @@ void translate_call(Body& body, Statement& statement) {
   const Call call = read_call(body, statement);
   if (call.target->kind != Kind::kName) return call_indirectly(body, call);
   const ptx::Function* function = body.builder.graph.program.module->find_function(call.target->name);
-  if (function == nullptr || function->is_kernel) fail_invalid("`{}` is not a device function", call.target->name);
+  if (function == nullptr || function->is_kernel)
+    fail_invalid("`{}` is not a device function", call.target->name);
   if (!function->has_body) return call_system(body, call);
   if (is_being_translated(body, *function) || body.translation.instructions > kInliningBudget) {
     return call_routine(body, *function, call);

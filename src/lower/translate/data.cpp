@@ -10,7 +10,8 @@ namespace {
 using Kind = ptx::Operand::Kind;
 
 isa::OperandType part_type(isa::OperandType whole, size_t parts) {
-  if (parts == 0 || whole.bits % (8 * parts) != 0) fail_invalid("cannot split {} bits in {}", whole.bits, parts);
+  if (parts == 0 || whole.bits % (8 * parts) != 0)
+    fail_invalid("cannot split {} bits in {}", whole.bits, parts);
   return {.bits = static_cast<u8>(whole.bits / parts)};
 }
 
@@ -58,22 +59,25 @@ void translate_computation(Body& body, Statement& statement) {
   const std::span<const ptx::Operand> targets =
       first.kind == Kind::kPair ? std::span(first.elements) : std::span(&first, 1);
   Graph& graph = body.builder.graph;
-  const u32 index = value_or_fail(graph.decode({.opcode = instruction.opcode,
-                                                .modifiers = instruction.modifiers,
-                                                .result_count = static_cast<u32>(targets.size()),
-                                                .source_count = static_cast<u32>(statement.operand_count() - 1)}));
+  const u32 index =
+      value_or_fail(graph.decode({.opcode = instruction.opcode,
+                                  .modifiers = instruction.modifiers,
+                                  .result_count = static_cast<u32>(targets.size()),
+                                  .source_count = static_cast<u32>(statement.operand_count() - 1)}));
   const isa::Computation computation = graph.program.computations[index];  // reading may add more
 
   Words sources;
   size_t next_source = 1;
   for (const isa::OperandType type : computation.sources) {
-    const Words words = type.is_carry ? Words{body.carry_flag()} : body.read(statement.operand(next_source++), type);
+    const Words words =
+        type.is_carry ? Words{body.carry_flag()} : body.read(statement.operand(next_source++), type);
     sources.insert(sources.end(), words.begin(), words.end());
   }
   std::vector<Words> places;
   Words results;
   for (const isa::OperandType type : computation.results) {
-    places.push_back(type.is_carry ? body.builder.new_registers(1) : body.place_for(targets[places.size()], type));
+    places.push_back(type.is_carry ? body.builder.new_registers(1)
+                                   : body.place_for(targets[places.size()], type));
     results.insert(results.end(), places.back().begin(), places.back().end());
   }
   body.builder.emit(graph.computation(index, std::move(results), std::move(sources)));
@@ -81,7 +85,8 @@ void translate_computation(Body& body, Statement& statement) {
   if (computation.results.back().is_carry) {
     const Reg carry = body.carry_flag();
     const Reg fresh = places.back()[0];
-    body.builder.copy(carry, body.guard == kOne ? fresh : body.builder.compute("selp.b32", {fresh, carry, body.guard}));
+    body.builder.copy(
+        carry, body.guard == kOne ? fresh : body.builder.compute("selp.b32", {fresh, carry, body.guard}));
   }
 }
 

@@ -16,8 +16,8 @@ Words registers_to_save(const RoutineCall& call, const Liveness& liveness) {
   const Routine& caller = *call.caller;
   Words saved{caller.return_id};
   for (const Reg reg : liveness.live_in(call.after)) {
-    const bool is_own = (reg >= caller.first_register && reg < caller.end_register) ||
-                        contains(caller.parameters, reg);
+    const bool is_own =
+        (reg >= caller.first_register && reg < caller.end_register) || contains(caller.parameters, reg);
     if (is_own && reg != call.callee->stack && !contains(call.callee->results, reg)) saved.push_back(reg);
   }
   return saved;

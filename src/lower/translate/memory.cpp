@@ -40,7 +40,8 @@ size_t take_cache_hints(Statement& statement) {
 
 void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length) {
   const u32 bytes = type.bits / 8 * length;
-  if (bytes == 0 || bytes > 16 || length > 4) fail_unsupported("unsupported width in `{}`", statement.spelling());
+  if (bytes == 0 || bytes > 16 || length > 4)
+    fail_unsupported("unsupported width in `{}`", statement.spelling());
   access.element_bytes = std::min(type.bits / 8, 8);
   access.elements = bytes / access.element_bytes;
   access.alignment = bytes;
@@ -61,7 +62,8 @@ Address read_address(Body& body, const ptx::Operand& operand, Access& access) {
   const ptx::Operand& base = base_of(operand);
   Address address{body.read_address(base), static_cast<s32>(operand.value)};
   constexpr s64 kLargestOffset = 1 << 30;
-  if (const auto offset = static_cast<s64>(operand.value); offset < -kLargestOffset || offset > kLargestOffset) {
+  if (const auto offset = static_cast<s64>(operand.value);
+      offset < -kLargestOffset || offset > kLargestOffset) {
     address = {body.builder.add(address.sources, operand.value)};
   }
   if (access.space == Space::kGeneric) access.space = body.space_of(base);
@@ -141,7 +143,8 @@ void translate_load(Body& body, Statement& statement) {
   const Address address = read_address(body, statement.operand(1), access);
   std::vector<Words> places;
   Words results;
-  for (const ptx::Operand& target : targets) append(results, places.emplace_back(body.place_for(target, type)));
+  for (const ptx::Operand& target : targets)
+    append(results, places.emplace_back(body.place_for(target, type)));
   body.builder.emit(body.builder.graph.memory(Code::kLoad, access, results, address.sources, address.offset));
   for (u32 i = 0; i < length; ++i) body.write(targets[i], places[i], type);
 }

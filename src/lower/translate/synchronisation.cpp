@@ -40,8 +40,8 @@ void translate_barrier(Body& body, Statement& statement) {
         {{"popc", Barrier::Kind::kPopc}, {"and", Barrier::Kind::kAnd}, {"or", Barrier::Kind::kOr}});
     statement.take_type();
   } else {
-    barrier.kind =
-        statement.require<Barrier::Kind>({{"sync", Barrier::Kind::kSync}, {"arrive", Barrier::Kind::kArrive}});
+    barrier.kind = statement.require<Barrier::Kind>(
+        {{"sync", Barrier::Kind::kSync}, {"arrive", Barrier::Kind::kArrive}});
   }
   const size_t fewest = barrier.reduces() ? 3 : 1;
   barrier.has_count = statement.operand_count() > fewest || barrier.kind == Barrier::Kind::kArrive;
@@ -82,7 +82,8 @@ void translate_vote(Body& body, Statement& statement) {
 }
 
 void translate_match(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"any", Kind::kMatchAny}, {"all", Kind::kMatchAll}})};
+  const Collective collective{
+      .kind = statement.require<Kind>({{"any", Kind::kMatchAny}, {"all", Kind::kMatchAll}})};
   statement.take("sync");
   const isa::OperandType type = statement.take_type();
   statement.finish(3);

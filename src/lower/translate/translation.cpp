@@ -10,7 +10,8 @@ std::vector<Words> kernel_arguments(Graph& graph, const ptx::Function& kernel) {
   Program& program = graph.program;
   std::vector<Words> arguments;
   for (const ptx::Operand& parameter : kernel.parameters) {
-    if (parameter.kind != ptx::Operand::Kind::kVariable) fail_invalid("a kernel's parameters must be `.param`");
+    if (parameter.kind != ptx::Operand::Kind::kVariable)
+      fail_invalid("a kernel's parameters must be `.param`");
     const ptx::Variable& variable = kernel.variables[parameter.index];
     const u32 offset = align_up(program.parameter_bytes, variable.alignment);
     Words& words = arguments.emplace_back();
@@ -28,7 +29,8 @@ void translate_routine(Translation& translation, Routine& routine) {
   translation.current = &routine;
   builder.block = routine.entry;
   routine.first_register = builder.graph.register_count();
-  Body(translation, *routine.function, nullptr, {routine.stack}).translate(routine.parameters, routine.results);
+  Body(translation, *routine.function, nullptr, {routine.stack})
+      .translate(routine.parameters, routine.results);
   routine.end_register = builder.graph.register_count();
   routine.exit = builder.block;
 }
@@ -37,7 +39,8 @@ void translate_kernel(Translation& translation, const ptx::Function& kernel) {
   Builder& builder = translation.builder;
   const BlockId entry = builder.block;
   const BlockId start = builder.block = builder.graph.new_block();
-  Body(translation, kernel, nullptr, {kZero, kFrameGap}).translate(kernel_arguments(builder.graph, kernel), {});
+  Body(translation, kernel, nullptr, {kZero, kFrameGap})
+      .translate(kernel_arguments(builder.graph, kernel), {});
   builder.stop(Code::kExit);
   // Translating a routine may add more.
   for (size_t done = 0; done < translation.routines.size(); ++done) {

@@ -34,7 +34,8 @@ struct RoutineCall {
 };
 
 struct Translation {
-  Translation(Graph& graph, const VariableAddresses& addresses) : builder(graph), symbols(builder, addresses) {}
+  Translation(Graph& graph, const VariableAddresses& addresses)
+      : builder(graph), symbols(builder, addresses) {}
 
   const Routine& routine_for(const ptx::Function& function);
 

@@ -15,7 +15,9 @@ struct Loaded {
 // How an access's bytes map to slots: one for each word, or for each narrower element.
 struct Pieces {
   explicit Pieces(const lower::Access& access)
-      : bytes(std::min<u32>(access.element_bytes, 4)), count(access.bytes() / bytes), sign_extends(access.sign_extends) {}
+      : bytes(std::min<u32>(access.element_bytes, 4)),
+        count(access.bytes() / bytes),
+        sign_extends(access.sign_extends) {}
 
   u32 bytes;
   u32 count;
@@ -24,7 +26,8 @@ struct Pieces {
   // Widens a piece, or its undefined bits, to a slot.
   u32 extend(u32 piece) const {
     const u32 spare = 32 - 8 * bytes;
-    return sign_extends ? static_cast<u32>(static_cast<s32>(piece << spare) >> spare) : piece << spare >> spare;
+    return sign_extends ? static_cast<u32>(static_cast<s32>(piece << spare) >> spare)
+                        : piece << spare >> spare;
   }
 };
 
@@ -41,18 +44,24 @@ void show_probes_before(Step& step, const AccessEvent& event);
 void show_probes_after(Step& step, const AccessEvent& event);
 
 // local_memory.cpp. Returns the lanes whose access was valid.
-LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, LaneMask lanes, Loaded& loaded);
+LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, LaneMask lanes,
+                      Loaded& loaded);
 
 // invalid_access.cpp: one lane's access that lies in no region. It loads an undefined value.
-void access_invalidly(Step& step, const lower::Op& op, lower::Space space, u64 address, u32 lane, Loaded& loaded);
+void access_invalidly(Step& step, const lower::Op& op, lower::Space space, u64 address, u32 lane,
+                      Loaded& loaded);
 Region* find_region(Step& step, lower::Space space, u64 address);
 
 inline lower::Space space_of(u64 generic_address) {
   switch (generic_address >> 32) {
-    case lower::kSharedWindow: return lower::Space::kShared;
-    case lower::kLocalWindow: return lower::Space::kLocal;
-    case lower::kParamWindow: return lower::Space::kParam;
-    default: return lower::Space::kGlobal;
+    case lower::kSharedWindow:
+      return lower::Space::kShared;
+    case lower::kLocalWindow:
+      return lower::Space::kLocal;
+    case lower::kParamWindow:
+      return lower::Space::kParam;
+    default:
+      return lower::Space::kGlobal;
   }
 }
 

@@ -17,7 +17,8 @@ void give_reduction(Step& step, const lower::Op& op, LaneMask lanes, const Barri
   step.write(op.operands.results[0], broadcast(value), lanes);
   if (!state.taint) return;
   LaneTaints taints;
-  for (const u32 lane : EachLane(lanes)) taints.set(lane, state.taint.with_bits(kind == Barrier::Kind::kPopc ? ~0U : 1));
+  for (const u32 lane : EachLane(lanes))
+    taints.set(lane, state.taint.with_bits(kind == Barrier::Kind::kPopc ? ~0U : 1));
   step.warp.taints.assign(op.operands.results[0], taints, lanes);
 }
 

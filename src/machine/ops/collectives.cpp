@@ -23,7 +23,9 @@ struct Meeting {
   Lanes predicates;
   LaneTaints result_taints;
 
-  LaneMask tainted() const { return (taints[0]->lanes() | (taints[1] != nullptr ? taints[1]->lanes() : 0)) & lanes; }
+  LaneMask tainted() const {
+    return (taints[0]->lanes() | (taints[1] != nullptr ? taints[1]->lanes() : 0)) & lanes;
+  }
 };
 
 // PTX ISA, "shfl.sync".
@@ -88,10 +90,14 @@ void vote(Meeting& meeting) {
     if (unknown != 0) taint_all(meeting, undefined);
   };
   switch (meeting.collective.kind) {
-    case Kind::kVoteAll: return give(no == 0 ? 1 : 0, surely_no ? 0 : 1);
-    case Kind::kVoteAny: return give(yes != 0 ? 1 : 0, surely_yes ? 0 : 1);
-    case Kind::kVoteUniform: return give(yes == 0 || no == 0 ? 1 : 0, surely_yes && surely_no ? 0 : 1);
-    default: return give(yes, unknown);
+    case Kind::kVoteAll:
+      return give(no == 0 ? 1 : 0, surely_no ? 0 : 1);
+    case Kind::kVoteAny:
+      return give(yes != 0 ? 1 : 0, surely_yes ? 0 : 1);
+    case Kind::kVoteUniform:
+      return give(yes == 0 || no == 0 ? 1 : 0, surely_yes && surely_no ? 0 : 1);
+    default:
+      return give(yes, unknown);
   }
 }
 
@@ -101,7 +107,9 @@ void match(Meeting& meeting) {
   const bool wants_all = meeting.collective.kind == Kind::kMatchAll;
   for (LaneMask rest = meeting.lanes; rest != 0;) {
     const u32 leader = first_lane(rest);
-    const LaneMask equal = rest & lanes_where([&](u32 lane) { return (low[lane] == low[leader]) & (high[lane] == high[leader]); });
+    const LaneMask equal = rest & lanes_where([&](u32 lane) {
+                             return (low[lane] == low[leader]) & (high[lane] == high[leader]);
+                           });
     blend(meeting.values, broadcast(wants_all && equal != meeting.lanes ? 0 : equal), equal);
     meeting.predicates.fill(equal == meeting.lanes ? 1 : 0);
     rest &= ~equal;
@@ -117,19 +125,26 @@ void match(Meeting& meeting) {
 u32 combine(Collective collective, u32 a, u32 b) {
   const bool is_less = collective.is_signed ? static_cast<s32>(a) < static_cast<s32>(b) : a < b;
   switch (collective.kind) {
-    case Kind::kReduceAdd: return a + b;
-    case Kind::kReduceMin: return is_less ? a : b;
-    case Kind::kReduceMax: return is_less ? b : a;
-    case Kind::kReduceAnd: return a & b;
-    case Kind::kReduceOr: return a | b;
-    default: return a ^ b;
+    case Kind::kReduceAdd:
+      return a + b;
+    case Kind::kReduceMin:
+      return is_less ? a : b;
+    case Kind::kReduceMax:
+      return is_less ? b : a;
+    case Kind::kReduceAnd:
+      return a & b;
+    case Kind::kReduceOr:
+      return a | b;
+    default:
+      return a ^ b;
   }
 }
 
 void reduce(Meeting& meeting) {
   const Lanes& a = *meeting.operands[0];
   u32 total = a[first_lane(meeting.lanes)];
-  for (const u32 lane : EachLane(meeting.lanes & (meeting.lanes - 1))) total = combine(meeting.collective, total, a[lane]);
+  for (const u32 lane : EachLane(meeting.lanes & (meeting.lanes - 1)))
+    total = combine(meeting.collective, total, a[lane]);
   meeting.values.fill(total);
   if (meeting.tainted() != 0) taint_all(meeting, ~0U);
 }
@@ -147,18 +162,22 @@ void compute(Step& step, Meeting& meeting) {
   meeting.predicates[first_lane(meeting.lanes)] = 1;
 }
 
-bool is_match(Collective collective) { return collective.kind == Kind::kMatchAny || collective.kind == Kind::kMatchAll; }
+bool is_match(Collective collective) {
+  return collective.kind == Kind::kMatchAny || collective.kind == Kind::kMatchAll;
+}
 
 void write_results(Step& step, const lower::Op& op, const Meeting& meeting, LaneMask lanes) {
   if (op.result_count == 0) return;
   step.write(op.operands.results[1], meeting.predicates, lanes);
   step.write(op.operands.results[0], meeting.values, lanes);
-  if (meeting.result_taints.lanes() != 0) step.warp.taints.assign(op.operands.results[0], meeting.result_taints, lanes);
+  if (meeting.result_taints.lanes() != 0)
+    step.warp.taints.assign(op.operands.results[0], meeting.result_taints, lanes);
 }
 
 void announce(Step& step, const Meeting& meeting, LaneMask named) {
   if (!step.warp.probes.empty()) note_cooperation(step.warp, meeting.lanes);
-  step.launch.observer.met({step.where().with_lanes(meeting.lanes), meeting.collective, named, step.warp.paths.live()});
+  step.launch.observer.met(
+      {step.where().with_lanes(meeting.lanes), meeting.collective, named, step.warp.paths.live()});
 }
 
 template <VectorTarget Target>
@@ -256,7 +275,9 @@ void resolve_collectives(Step& step) {
   }
   while (rest != 0) {
     const u32 leader = first_lane(rest);
-    const LaneMask same = rest & lanes_where([&](u32 lane) { return masks[lane] == masks[leader] && kinds[lane] == kinds[leader]; });
+    const LaneMask same = rest & lanes_where([&](u32 lane) {
+                            return masks[lane] == masks[leader] && kinds[lane] == kinds[leader];
+                          });
     rest &= ~same;
     if ((masks[leader] & paths.live() & ~same) != 0) continue;
     step.pc = sites[leader];

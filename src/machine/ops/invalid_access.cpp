@@ -14,7 +14,8 @@ const Object* nearest_shared_object(Step& step, u32 address) {
   for (const Object& object : step.launch.shared_objects) {
     const auto begin = static_cast<s64>(object.address);
     // Most overruns go past an end, so a start has to be much closer to take the blame.
-    const u64 distance = at < begin ? 4 * (begin - at) : std::max<s64>(at - begin - static_cast<s64>(object.size), 0);
+    const u64 distance =
+        at < begin ? 4 * (begin - at) : std::max<s64>(at - begin - static_cast<s64>(object.size), 0);
     if (distance < least) nearest = &object;
     least = std::min(least, distance);
   }
@@ -24,7 +25,8 @@ const Object* nearest_shared_object(Step& step, u32 address) {
 Reason reason_for(const InvalidAccess& event) {
   const Object* object = event.nearest;
   if (event.space == Space::kGlobal && space_of(event.address) != Space::kGlobal) return Reason::kWrongSpace;
-  if (event.space == Space::kLocal && event.access->kind == lower::Access::Kind::kAtomic) return Reason::kWrongSpace;
+  if (event.space == Space::kLocal && event.access->kind == lower::Access::Kind::kAtomic)
+    return Reason::kWrongSpace;
   if (object != nullptr) {
     const u64 offset = event.address - object->address;
     if (object->is_freed && offset < object->size) return Reason::kFreed;

@@ -9,7 +9,8 @@ namespace {
 
 constexpr u32 kLargestStack = 512 * 1024;  // CUDA's limit for a thread
 
-void show_probes(Step& step, const lower::Access& access, const LocalWord& word, LaneMask lanes, bool is_after) {
+void show_probes(Step& step, const lower::Access& access, const LocalWord& word, LaneMask lanes,
+                 bool is_after) {
   for (Probe& probe : step.warp.probes) {
     for (const u32 lane : EachLane(probe.lanes() & lanes)) {
       if (is_after) {
@@ -54,7 +55,8 @@ void store_piece(Step& step, const lower::Op& op, LocalWord& word, u32 address, 
 
 }  // namespace
 
-LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, LaneMask lanes, Loaded& loaded) {
+LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, LaneMask lanes,
+                      Loaded& loaded) {
   const lower::Access& access = step.launch.program.accesses[op.detail];
   const u32 address = addresses[first_lane(lanes)];
   lanes &= lanes_where([&](u32 lane) { return addresses[lane] == address; });
@@ -65,7 +67,8 @@ LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, L
   if (last_word < local.size() && address % access.alignment == 0 && op.code != lower::Code::kAtomic) {
     valid = lanes & local[address / 4].valid & local[last_word].valid;
   }
-  for (const u32 lane : EachLane(lanes & ~valid)) access_invalidly(step, op, lower::Space::kLocal, address, lane, loaded);
+  for (const u32 lane : EachLane(lanes & ~valid))
+    access_invalidly(step, op, lower::Space::kLocal, address, lane, loaded);
   if (valid == 0) return lanes;
 
   const Pieces pieces(access);
@@ -91,7 +94,8 @@ void enter_frame(Step& step, const lower::Op& op) {
     const LaneMask lanes = rest & lanes_where([&](u32 lane) { return addresses[lane] == address; });
     rest &= ~lanes;
     if (u64{address} + op.detail > kLargestStack) {
-      return step.fail(Failure::Kind::kLimit, fmt::format("a thread's stack grew past {} KB", kLargestStack / 1024));
+      return step.fail(Failure::Kind::kLimit,
+                       fmt::format("a thread's stack grew past {} KB", kLargestStack / 1024));
     }
     const u32 end = divide_up(address + op.detail, 4U);
     const u32 gap_end = end + lower::kFrameGap / 4;

@@ -17,7 +17,8 @@ constexpr u32 kYieldAfter = 64;
 bool waits(const lower::Loop& loop) { return loop.polls || loop.timed; }
 
 bool is_within(const lower::Program& program, const lower::Loop& inner, const lower::Loop& outer) {
-  return &inner == &outer || (inner.parent != kNone && is_within(program, program.loops[inner.parent], outer));
+  return &inner == &outer ||
+         (inner.parent != kNone && is_within(program, program.loops[inner.parent], outer));
 }
 
 void update_idle_lanes(Cta& cta, Warp& warp) {
@@ -50,7 +51,8 @@ LoopOutcome idle_with_block(Step& step, Probe& probe) {
   probe.is_idle = true;
   update_idle_lanes(cta, step.warp);
   probe.calm_repeats = std::exchange(probe.unrest, cta.unrest) == cta.unrest ? probe.calm_repeats + 1 : 0;
-  if (!std::ranges::all_of(cta.warps, [&](const Warp& warp) { return is_calm(cta, warp, step.launch.is_lockstep); })) {
+  if (!std::ranges::all_of(cta.warps,
+                           [&](const Warp& warp) { return is_calm(cta, warp, step.launch.is_lockstep); })) {
     return LoopOutcome::kYieldedWaiting;
   }
   for (const Warp& warp : cta.warps) {
@@ -89,7 +91,8 @@ LoopOutcome probe_loop(Step& step, const lower::Loop& loop) {
   Warp& warp = step.warp;
   drop_probes_if(step.cta, warp, [&](const Probe& probe) {
     if ((probe.lanes() & step.lanes) == 0) return false;
-    return &probe.loop() == &loop ? probe.lanes() != step.lanes : !is_within(step.launch.program, loop, probe.loop());
+    return &probe.loop() == &loop ? probe.lanes() != step.lanes
+                                  : !is_within(step.launch.program, loop, probe.loop());
   });
   if (Probe* probe = find_probe(step, loop)) return examine(step, *probe);
   const bool is_due = warp.patience.probing > 0 || (loop.polls && warp.patience.polling >= kProbeAfter);
@@ -113,7 +116,8 @@ LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
   }
   if (const LoopOutcome outcome = probe_loop(step, loop); outcome != LoopOutcome::kGoOn) return outcome;
   if (patience.probing > 0 && --patience.probing == 0) {
-    drop_probes_if(step.cta, step.warp, [](const Probe& probe) { return !probe.is_idle && !probe.loop().polls; });
+    drop_probes_if(step.cta, step.warp,
+                   [](const Probe& probe) { return !probe.is_idle && !probe.loop().polls; });
   }
 
   if (patience.polling >= kYieldAfter && waits(loop)) {
@@ -126,12 +130,14 @@ LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
   patience.passes_left = kPassesPerTurn;
   // Long windows are rare, so they cost little, yet in the end one covers any cycle.
   constexpr int kLongestWindow = 24;
-  patience.probing = std::max(patience.probing, 4U << std::min(std::countr_zero(++patience.turns), kLongestWindow));
+  patience.probing =
+      std::max(patience.probing, 4U << std::min(std::countr_zero(++patience.turns), kLongestWindow));
   return LoopOutcome::kYielded;
 }
 
 void note_cooperation(Warp& warp, LaneMask lanes) {
-  for (Probe& probe : warp.probes) probe.cooperates |= (probe.lanes() & lanes) != 0 && (lanes & ~probe.lanes()) != 0;
+  for (Probe& probe : warp.probes)
+    probe.cooperates |= (probe.lanes() & lanes) != 0 && (lanes & ~probe.lanes()) != 0;
 }
 
 void drop_departed_probes(Step& step) {

@@ -12,7 +12,8 @@ using lower::Space;
 Region* region_for(Step& step, const lower::Op& op, Space space, u64 address) {
   if (space == Space::kShared) return shared_region_near(step, address);
   Region*& recent = step.launch.recent_regions[op.detail];
-  if (recent == nullptr || address - recent->address >= recent->size) recent = find_region(step, space, address);
+  if (recent == nullptr || address - recent->address >= recent->size)
+    recent = find_region(step, space, address);
   return recent;
 }
 
@@ -33,7 +34,8 @@ class MemoryOperation {
     const LaneMask lanes = enabled_lanes();
     addresses_.compute(step_, op_, access_.space);
     LaneMask leading = kAllLanes;
-    if (kCode == Code::kAtomic) leading = step_.launch.device.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
+    if (kCode == Code::kAtomic)
+      leading = step_.launch.device.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
     for (LaneMask rest = lanes; rest != 0;) {
       rest &= ~serve_group((rest & leading) != 0 ? rest & leading : rest, rest == lanes);
     }
@@ -67,7 +69,8 @@ class MemoryOperation {
   }
 
   void load(const AccessEvent& event, bool is_first_group) {
-    if (!is_first_group || defined_lanes<Target>(event) != kAllLanes) return load_by_lane(step_, event, loaded_);
+    if (!is_first_group || defined_lanes<Target>(event) != kAllLanes)
+      return load_by_lane(step_, event, loaded_);
     const std::span values(loaded_.values);
     if (access_.element_bytes < 4) return load_narrow(event);
     if (op_.result_count == 1) return WordAccess<Target, 1>::load(event, values.template first<1>());
@@ -78,7 +81,8 @@ class MemoryOperation {
   void load_narrow(const AccessEvent& event) {
     const Pieces pieces(access_);
     for (u32 piece = 0; piece < pieces.count; ++piece) {
-      const Lanes words = V::template gather<1>(event.region->data + size_t{piece} * pieces.bytes, event.offsets);
+      const Lanes words =
+          V::template gather<1>(event.region->data + size_t{piece} * pieces.bytes, event.offsets);
       for (u32 lane = 0; lane < kWarpSize; ++lane) loaded_.values[piece][lane] = pieces.extend(words[lane]);
     }
   }
@@ -89,7 +93,8 @@ class MemoryOperation {
       tainted |= step_.source_taints(op_, i).lanes() & event.where.lanes;
     }
     event.is_distinct = event.is_contiguous || V::are_distinct(event.offsets, event.where.lanes);
-    if (tainted != 0 || access_.element_bytes < 4 || !event.is_distinct) return store_by_lane(step_, op_, event);
+    if (tainted != 0 || access_.element_bytes < 4 || !event.is_distinct)
+      return store_by_lane(step_, op_, event);
     if (access_.bytes() == 4) return WordAccess<Target, 1>::store(step_, op_, event);
     if (access_.bytes() == 8) return WordAccess<Target, 2>::store(step_, op_, event);
     WordAccess<Target, 4>::store(step_, op_, event);
@@ -101,7 +106,8 @@ class MemoryOperation {
     const u64 address = addresses_.of(leader);
     const Space space = access_.space == Space::kGeneric ? space_of(address) : access_.space;
     if (space == Space::kLocal) {
-      if (addresses_.is_wide) lanes &= V::where([&](u32 lane) { return addresses_.high[lane] == lower::kLocalWindow; });
+      if (addresses_.is_wide)
+        lanes &= V::where([&](u32 lane) { return addresses_.high[lane] == lower::kLocalWindow; });
       return access_local(step_, op_, addresses_.low, lanes, loaded_);
     }
 
@@ -110,7 +116,8 @@ class MemoryOperation {
     event.access = &access_;
     event.access_index = op_.detail;
     event.region = region_for(step_, op_, space, address);
-    if (event.region != nullptr && (!kWrites || may_write(*event.region))) shape<Target>(event, addresses_, lanes);
+    if (event.region != nullptr && (!kWrites || may_write(*event.region)))
+      shape<Target>(event, addresses_, lanes);
     if (event.where.lanes == 0) {
       access_invalidly(step_, op_, space, address, leader, loaded_);
       return lane_bit(leader);
@@ -146,10 +153,14 @@ struct Execute {
 
 Handler* memory_handler(Code code, VectorTarget target) {
   switch (code) {
-    case Code::kLoad: return Vectorised<Execute<Code::kLoad>, Handler>::pick(target);
-    case Code::kCheckLoad: return Vectorised<Execute<Code::kCheckLoad>, Handler>::pick(target);
-    case Code::kStore: return Vectorised<Execute<Code::kStore>, Handler>::pick(target);
-    default: return Vectorised<Execute<Code::kAtomic>, Handler>::pick(target);
+    case Code::kLoad:
+      return Vectorised<Execute<Code::kLoad>, Handler>::pick(target);
+    case Code::kCheckLoad:
+      return Vectorised<Execute<Code::kCheckLoad>, Handler>::pick(target);
+    case Code::kStore:
+      return Vectorised<Execute<Code::kStore>, Handler>::pick(target);
+    default:
+      return Vectorised<Execute<Code::kAtomic>, Handler>::pick(target);
   }
 }
 

@@ -82,7 +82,9 @@ class Formatter {
     std::string output;
     while (!text.empty()) {
       const size_t percent = text.find('%');
-      const size_t type = percent == std::string_view::npos ? percent : text.find_first_not_of("#0-+ 123456789.*hlzjt", percent + 1);
+      const size_t type = percent == std::string_view::npos
+                              ? percent
+                              : text.find_first_not_of("#0-+ 123456789.*hlzjt", percent + 1);
       if (type == std::string_view::npos) break;
       output += text.substr(0, percent);
       output += convert(text.substr(percent, type + 1 - percent));
@@ -104,7 +106,9 @@ class Formatter {
       spec += next_char == '*' ? std::to_string(static_cast<s32>(next(4))) : std::string(1, next_char);
     }
     const u32 integer_bytes = spec.find_first_of("lzjt") == std::string::npos ? 4 : 8;
-    const auto is_any = [&](std::string_view types) { return types.find(spec.back()) != std::string_view::npos; };
+    const auto is_any = [&](std::string_view types) {
+      return types.find(spec.back()) != std::string_view::npos;
+    };
     try {
       if (is_any("%")) return "%";
       if (is_any("c")) return fmt::sprintf(spec, static_cast<char>(next(4)));
@@ -147,8 +151,8 @@ void fail_assertion(Step& step, const lower::Op& op) {
     const Dim3 thread = config.block.position_of(step.warp.index * kWarpSize + lane);
     message += fmt::format("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n",
                            reader.string_at(reader.address_in(op, 2)), step.source(op, 6)[lane],
-                           reader.string_at(reader.address_in(op, 4)), block.x, block.y, block.z, thread.x, thread.y,
-                           thread.z, reader.string_at(reader.address_in(op, 0)));
+                           reader.string_at(reader.address_in(op, 4)), block.x, block.y, block.z, thread.x,
+                           thread.y, thread.z, reader.string_at(reader.address_in(op, 0)));
   }
   step.fail(Failure::Kind::kAssertion, message);
 }

@@ -8,19 +8,30 @@ namespace {
 
 u64 read_bytes(const u8* data, u32 bytes) {
   switch (bytes) {
-    case 1: return *data;
-    case 2: return __atomic_load_n(reinterpret_cast<const u16*>(data), __ATOMIC_RELAXED);
-    case 4: return __atomic_load_n(reinterpret_cast<const u32*>(data), __ATOMIC_RELAXED);
-    default: return __atomic_load_n(reinterpret_cast<const u64*>(data), __ATOMIC_RELAXED);
+    case 1:
+      return *data;
+    case 2:
+      return __atomic_load_n(reinterpret_cast<const u16*>(data), __ATOMIC_RELAXED);
+    case 4:
+      return __atomic_load_n(reinterpret_cast<const u32*>(data), __ATOMIC_RELAXED);
+    default:
+      return __atomic_load_n(reinterpret_cast<const u64*>(data), __ATOMIC_RELAXED);
   }
 }
 
 void write_bytes(u8* data, u32 bytes, u64 value) {
   switch (bytes) {
-    case 1: *data = value; break;
-    case 2: __atomic_store_n(reinterpret_cast<u16*>(data), value, __ATOMIC_RELAXED); break;
-    case 4: __atomic_store_n(reinterpret_cast<u32*>(data), value, __ATOMIC_RELAXED); break;
-    default: __atomic_store_n(reinterpret_cast<u64*>(data), value, __ATOMIC_RELAXED);
+    case 1:
+      *data = value;
+      break;
+    case 2:
+      __atomic_store_n(reinterpret_cast<u16*>(data), value, __ATOMIC_RELAXED);
+      break;
+    case 4:
+      __atomic_store_n(reinterpret_cast<u32*>(data), value, __ATOMIC_RELAXED);
+      break;
+    default:
+      __atomic_store_n(reinterpret_cast<u64*>(data), value, __ATOMIC_RELAXED);
   }
 }
 
@@ -55,7 +66,9 @@ void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u3
   WideTaint old;
   WideTaint operand;  // the last one, which for a CAS is the new value
   for (u32 i = 0; i < pieces.count; ++i) {
-    old.add(sourced(step, region.taint(offset + 4 * i, pieces.bytes), region.object, region.offset_in_object(offset)), i);
+    old.add(sourced(step, region.taint(offset + 4 * i, pieces.bytes), region.object,
+                    region.offset_in_object(offset)),
+            i);
     operand.add(step.source_taints(op, op.source_count - pieces.count + i)[lane], i);
   }
   for (u32 i = 0; i < op.result_count; ++i) loaded.taints[i].set(lane, old.word(i));
@@ -65,10 +78,12 @@ void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u3
   const isa::Spread spread = event.access->arithmetic.spread;
   if (!event.access->is_cas && spread == isa::Spread::kBitwise) {
     const auto result = [&](u64 old_fill, u64 operand_fill) {
-      return values.update((values.old & ~old.bits) | old_fill, (values.operand & ~operand.bits) | operand_fill, 0);
+      return values.update((values.old & ~old.bits) | old_fill,
+                           (values.operand & ~operand.bits) | operand_fill, 0);
     };
     const u64 zeros = result(0, 0);
-    fresh.bits = (zeros ^ result(old.bits, 0)) | (zeros ^ result(0, operand.bits)) | (zeros ^ result(old.bits, operand.bits));
+    fresh.bits = (zeros ^ result(old.bits, 0)) | (zeros ^ result(0, operand.bits)) |
+                 (zeros ^ result(old.bits, operand.bits));
     fresh.blamed = merged(operand.blamed, old.blamed);
   } else if (!event.access->is_cas) {
     fresh = {merged(old.blamed, operand.blamed), spread_bits(spread, old.bits | operand.bits)};
@@ -89,13 +104,15 @@ void note_comparison(AccessEvent& event, u32 lane, u64 old, u64 expected, u64 fr
 }
 
 // The common atomics: on a defined word, with defined operands.
-void update_words(const Step& step, const lower::Op& op, AccessEvent& event, isa::AtomicUpdate* update, Lanes& old) {
+void update_words(const Step& step, const lower::Op& op, AccessEvent& event, isa::AtomicUpdate* update,
+                  Lanes& old) {
   u8* const data = event.region->data;
   const Lanes& operands = step.source(op, lower::kFirstValue);
   const Lanes& swapped = step.source(op, op.source_count - 1);
   const LaneMask lanes = event.where.lanes;
   constexpr u32 kFitsInCache = 1 << 16;
-  for (const u32 lane : EachLane(event.region->size > kFitsInCache ? lanes : 0)) __builtin_prefetch(data + event.offsets[lane]);
+  for (const u32 lane : EachLane(event.region->size > kFitsInCache ? lanes : 0))
+    __builtin_prefetch(data + event.offsets[lane]);
   const auto for_each_word = [&](const auto& compute) {
     for (const u32 lane : EachLane(lanes)) {
       u8* const word = data + event.offsets[lane];
@@ -104,11 +121,14 @@ void update_words(const Step& step, const lower::Op& op, AccessEvent& event, isa
       old[lane] = before;
     }
   };
-  if (event.access->is_integer_sum) return for_each_word([&](u32 before, u32 lane) { return before + operands[lane]; });
-  if (!event.access->is_cas) return for_each_word([&](u32 before, u32 lane) { return update(before, operands[lane], 0); });
+  if (event.access->is_integer_sum)
+    return for_each_word([&](u32 before, u32 lane) { return before + operands[lane]; });
+  if (!event.access->is_cas)
+    return for_each_word([&](u32 before, u32 lane) { return update(before, operands[lane], 0); });
   for_each_word([&](u32 before, u32 lane) { return before == operands[lane] ? swapped[lane] : before; });
   event.failed = lanes & lanes_where([&](u32 lane) { return old[lane] != operands[lane]; });
-  for (const u32 lane : EachLane(lanes & ~event.failed)) event.changed_bytes[lane] = differing_bytes(old[lane], swapped[lane]);
+  for (const u32 lane : EachLane(lanes & ~event.failed))
+    event.changed_bytes[lane] = differing_bytes(old[lane], swapped[lane]);
 }
 
 void report_overhang(Step& step, const AccessEvent& event) {
@@ -118,7 +138,8 @@ void report_overhang(Step& step, const AccessEvent& event) {
     step.launch.observer.accessed_invalidly(
         {.where = event.where.with_lanes(lane_bit(lane)),
          .access = event.access,
-         .reason = event.access->is_retried ? InvalidAccess::Reason::kOverhang : InvalidAccess::Reason::kOutOfBounds,
+         .reason = event.access->is_retried ? InvalidAccess::Reason::kOverhang
+                                            : InvalidAccess::Reason::kOutOfBounds,
          .space = region.is_shared() ? lower::Space::kShared : lower::Space::kGlobal,
          .address = region.address + event.offsets[lane],
          .nearest = region.object});
@@ -165,7 +186,8 @@ void load_by_lane(Step& step, const AccessEvent& event, Loaded& loaded) {
       const u32 offset = event.offsets[lane] + piece * pieces.bytes;
       loaded.values[piece][lane] = pieces.extend(read_bytes(region.data + offset, pieces.bytes));
       if (region.is_all_defined() || region.is_word_defined(offset)) continue;
-      const Taint taint = sourced(step, region.taint(offset, pieces.bytes), region.object, region.offset_in_object(offset));
+      const Taint taint =
+          sourced(step, region.taint(offset, pieces.bytes), region.object, region.offset_in_object(offset));
       loaded.taints[piece].set(lane, taint.with_bits(pieces.extend(taint.bits)));
     }
   }
@@ -199,7 +221,8 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
   }
 }
 
-void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, LaneMask defined, Loaded& loaded) {
+void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, LaneMask defined,
+                       Loaded& loaded) {
   Region& region = *event.region;
   const lower::Access& access = *event.access;
   const u32 bytes = access.element_bytes;
@@ -211,7 +234,8 @@ void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Lane
   if (event.end > region.size) report_overhang(step, event);
 
   AtomicLane values{.update = region.is_shared() ? access.arithmetic.shared : access.arithmetic.global};
-  if (defined == kAllLanes && bytes == 4) return update_words(step, op, event, values.update, loaded.values[0]);
+  if (defined == kAllLanes && bytes == 4)
+    return update_words(step, op, event, values.update, loaded.values[0]);
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 offset = event.offsets[lane];
     values.old = read_bytes(region.data + offset, bytes);
@@ -234,7 +258,8 @@ void show_probes_before(Step& step, const AccessEvent& event) {
 }
 
 void show_probes_after(Step& step, const AccessEvent& event) {
-  for_each_probed_word(step, event, [](Probe& probe, const u32* location, u32) { probe.after_write(location); });
+  for_each_probed_word(step, event,
+                       [](Probe& probe, const u32* location, u32) { probe.after_write(location); });
 }
 
 }  // namespace warpsan::machine

@@ -24,7 +24,8 @@ struct Addresses {
     if (!is_wide) return;
     const Lanes upper = step.source(op, lower::kAddressHigh);
     const auto sign = static_cast<u32>(op.offset >> 31);
-    for (u32 lane = 0; lane < kWarpSize; ++lane) high[lane] = upper[lane] + sign + (low[lane] < offset ? 1 : 0);
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      high[lane] = upper[lane] + sign + (low[lane] < offset ? 1 : 0);
   }
 };
 
@@ -50,19 +51,23 @@ void shape(AccessEvent& event, const Addresses& addresses, LaneMask lanes) {
     const u32 high = addresses.high[leader];
     lanes &= V::where([&](u32 lane) { return addresses.high[lane] == high; });
   }
-  lanes &= V::where([&](u32 lane) { return (offsets[lane] <= last) & ((offsets[lane] & misalignment) == 0); });
+  lanes &=
+      V::where([&](u32 lane) { return (offsets[lane] <= last) & ((offsets[lane] & misalignment) == 0); });
   if (lanes != kAllLanes) blend(offsets, broadcast(first), ~lanes);
   event.offsets = offsets;
   event.where.lanes = lanes;
   event.begin = first;
-  event.is_contiguous = V::where([&](u32 lane) { return offsets[lane] == first + lane * bytes; }) == kAllLanes;
+  event.is_contiguous =
+      V::where([&](u32 lane) { return offsets[lane] == first + lane * bytes; }) == kAllLanes;
   if (event.is_contiguous) {
     event.end = first + kWarpSize * bytes;
     return;
   }
   const u32 final = offsets[kWarpSize - 1 - std::countl_zero(lanes)];
   event.end = final + bytes;
-  if (first <= final && V::where([&](u32 lane) { return offsets[lane] - first <= final - first; }) == kAllLanes) return;
+  if (first <= final &&
+      V::where([&](u32 lane) { return offsets[lane] - first <= final - first; }) == kAllLanes)
+    return;
   u32 lowest = first;
   u32 highest = first;
   for (const u32 offset : offsets) {

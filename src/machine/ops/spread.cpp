@@ -65,7 +65,8 @@ ResultBits try_zeros_and_ones(const Step& step, const lower::Op& op, std::span<c
     for (u32 slot = 0; slot < op.result_count; ++slot) {
       const Lanes& result = slots[isa::kMaxSourceSlots + slot];
       if (choice == 0) first[slot] = result;
-      for (u32 lane = 0; lane < kWarpSize; ++lane) differences[slot][lane] |= result[lane] ^ first[slot][lane];
+      for (u32 lane = 0; lane < kWarpSize; ++lane)
+        differences[slot][lane] |= result[lane] ^ first[slot][lane];
     }
   }
   return differences;
@@ -86,7 +87,8 @@ u64 undefined_result(Spread spread, std::span<const Source> sources, u32 lane) {
 }
 
 // The taint to blame in a lane. The side of a `selp` that is not chosen has no part in it.
-Taint blamed_taint(const Step& step, const lower::Op& op, std::span<const Source> sources, u32 lane, bool selects) {
+Taint blamed_taint(const Step& step, const lower::Op& op, std::span<const Source> sources, u32 lane,
+                   bool selects) {
   Taint taint;
   for (u32 i = 0; i < sources.size(); ++i) {
     if (selects && i == (sources[2].value(lane) != 0 ? 1 : 0) && sources[2].undefined(lane) == 0) continue;
@@ -122,7 +124,8 @@ Taint blamed_taint(const Step& step, const lower::Op& op, std::span<const Source
     }
   }
   op.compute(step.registers, op.operands);
-  for (u32 i = 0; i < op.result_count; ++i) step.warp.taints.assign(op.operands.results[i], results[i], step.lanes);
+  for (u32 i = 0; i < op.result_count; ++i)
+    step.warp.taints.assign(op.operands.results[i], results[i], step.lanes);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ LaneMask defined_lanes(const AccessEvent& event) {
   Lanes words;
   for (u32 lane = 0; lane < kWarpSize; ++lane) words[lane] = event.offsets[lane] / 4;
   const Lanes states = Simd<Target>::template gather<1>(region.states(), words);
-  return Simd<Target>::where([&](u32 lane) { return ((states[lane] ^ Region::kDefined * 0x0101'0101U) & wanted) == 0; });
+  return Simd<Target>::where(
+      [&](u32 lane) { return ((states[lane] ^ Region::kDefined * 0x0101'0101U) & wanted) == 0; });
 }
 
 template <VectorTarget Target, u32 kWords>
