@@ -1,0 +1,9 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cu)
+foreach(case ${cases})
+  cmake_path(REMOVE_EXTENSION case OUTPUT_VARIABLE name)
+  add_test(NAME cases/${name}
+    COMMAND Python3::Interpreter -m tools.cases --build ${PROJECT_BINARY_DIR} tests/cases/${case}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

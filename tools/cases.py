@@ -1,0 +1,150 @@
+"""Runs the CHECK lines of the cases, and compares their verdicts and their whole reports.
+
+tests/cases/README.md describes the format.
+"""
+
+import difflib
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.running import FOUND_ERRORS, ROOT, Outcome, parser_for, run_warpsan
+
+CASES = ROOT / "tests/cases"
+CHECK_MARK = "// CHECK:"
+SITE_MARK = re.compile(r"//\s*SITE\b")
+
+
+@dataclass(frozen=True)
+class Check:
+    options: tuple[str, ...]
+    demands: tuple[frozenset[str], ...]  # one kind from each must be reported; none means clean
+
+
+@dataclass(frozen=True)
+class Case:
+    source: Path
+    checks: tuple[Check, ...]
+    sites: frozenset[int]
+
+    @property
+    def name(self) -> str:
+        return f"{self.source.parent.name}/{self.source.stem}"
+
+    @property
+    def saved(self) -> Path:
+        return self.source.with_suffix(".expected")
+
+
+def parse_check(line: str) -> Check:
+    options, arrow, verdict = (part.strip() for part in line.removeprefix(CHECK_MARK).rpartition("=>"))
+    if not arrow or not verdict:
+        raise ValueError(f"`{line}` has no `=> VERDICT`")
+    demands = [] if verdict == "clean" else verdict.replace(" ", "").split(",")
+    return Check(tuple(shlex.split(options)), tuple(frozenset(demand.split("|")) for demand in demands))
+
+
+def read_case(source: Path) -> Case:
+    lines = source.read_text().splitlines()
+    checks = tuple(parse_check(line) for line in lines if line.startswith(CHECK_MARK))
+    if not checks:
+        raise ValueError(f"{source} has no `{CHECK_MARK}` line")
+    sites = frozenset(number for number, line in enumerate(lines, 1) if SITE_MARK.search(line))
+    return Case(source.resolve(), checks, sites)
+
+
+def find_cases(paths: Sequence[Path]) -> Iterator[Case]:
+    for path in paths:
+        sources = sorted(path.rglob("*.cu")) if path.is_dir() else [path]
+        if not sources:
+            raise ValueError(f"there is no case in {path}")
+        yield from map(read_case, sources)
+
+
+def verdict_fault(case: Case, check: Check, outcome: Outcome) -> str | None:
+    status, verdict = outcome.status, outcome.report["verdict"]
+    if not check.demands:
+        is_clean = status == 0 and verdict == "clean" and not outcome.errors
+        return None if is_clean else f"expected a clean run, and got `{verdict}` with status {status}"
+    marked = {(case.source.name, line) for line in case.sites}
+    kinds = {
+        error["kind"]
+        for error in outcome.errors
+        for site in error["sites"]
+        if (Path(site.get("file") or "").name, site.get("line")) in marked
+    }
+    if unmet := [" or ".join(sorted(demand)) for demand in check.demands if demand.isdisjoint(kinds)]:
+        return f"no {' and no '.join(unmet)} on a line marked SITE"
+    if status != FOUND_ERRORS or verdict not in ("findings", "incomplete"):
+        return f"errors were reported, but with the verdict `{verdict}` and status {status}"
+    return None
+
+
+def run_checks(build: Path, case: Case, extra: Sequence[str]) -> tuple[str, list[str]]:
+    """Returns the transcript of the runs, and what is wrong with their verdicts."""
+    sections, faults = [], []
+    for check in case.checks:
+        # A report names files as they were given, so a bare name keeps the checkout's path out of it.
+        arguments = [*extra, *check.options, case.source.name]
+        outcome = run_warpsan(build, arguments, case.source.parent)
+        sections.append(f"$ warpsan run {shlex.join(arguments)}\n{outcome.text}")
+        if fault := verdict_fault(case, check, outcome):
+            faults.append(f"{fault}\n{sections[-1]}")
+    return "\n".join(sections), faults
+
+
+def compare_reports(build: Path, case: Case, refresh: bool) -> list[str]:
+    transcript, faults = run_checks(build, case, [])
+    if faults:
+        return faults
+    if refresh:
+        case.saved.write_text(transcript)
+    if not case.saved.exists():
+        return ["there is no saved report; `./dev cases --refresh` writes one\n"]
+    saved, actual = (text.splitlines(keepends=True) for text in (case.saved.read_text(), transcript))
+    if difference := "".join(difflib.unified_diff(saved, actual, case.saved.name, "this run")):
+        return [f"the report has changed; if that is intended, run `./dev cases --refresh`\n{difference}"]
+    return []
+
+
+def main() -> int:
+    parser = parser_for(__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, default=[CASES], help="cases, or folders of them")
+    parser.add_argument("--refresh", action="store_true", help="save the reports whose verdicts are right")
+    parser.add_argument("--seeds", type=int, metavar="N", help="check only verdicts, on seeds 1 to N")
+    parser.add_argument("--debug", action="store_true", help="check only verdicts, compiling with -G")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases run at once")
+    options = parser.parse_args()
+    if options.jobs < 1 or (options.seeds is not None and options.seeds < 1):
+        parser.error("--jobs and --seeds need a number above 0")
+    if options.refresh and (options.seeds or options.debug):
+        parser.error("reports are saved only for the default seed and without -G")
+    try:
+        cases = list(find_cases(options.paths))
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+    def faults_of(case: Case) -> list[str]:
+        if not (options.seeds or options.debug):
+            return compare_reports(options.build, case, options.refresh)
+        debug = ["-G"] if options.debug else []
+        seeds = [["--seed", str(seed + 1)] for seed in range(options.seeds)] if options.seeds else [[]]
+        return [fault for seed in seeds for fault in run_checks(options.build, case, debug + seed)[1]]
+
+    failed = 0
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for case, faults in zip(cases, pool.map(faults_of, cases), strict=True):
+            failed += bool(faults)
+            for fault in faults:
+                print(f"FAIL {case.name}: {fault}", flush=True)
+    print(f"{len(cases) - failed} of {len(cases)} cases passed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
