@@ -1,6 +1,8 @@
 """Times the workloads with every check on, and verifies their verdicts and checksums.
 
-A time is that of the whole command, with the program already compiled: the best of several runs.
+"kernels" is the time that a workload itself measures, from its first launch to the end of its last, and the
+rate is based on it. "total" is that of the whole command, with the program compiled already. Each is the
+best of several runs.
 """
 
 import csv
@@ -44,7 +46,7 @@ def main() -> int:
     if unknown := set(options.names) - set(checksums):
         parser.error(f"there is no workload {', '.join(sorted(unknown))}")
 
-    print(f"{'workload':<16}{'seconds':>9}{'M instr.':>10}{'M instr./s':>12}{'peak MB':>9}")
+    print(f"{'workload':<16}{'total s':>9}{'kernels s':>11}{'M instr.':>10}{'M instr./s':>12}{'peak MB':>9}")
     rates: list[float] = []
     failed = False
     for name in options.names or checksums:
@@ -54,14 +56,16 @@ def main() -> int:
             print(f"{name}: {fault}")
             failed = True
             continue
-        seconds = min(outcome.seconds for outcome in outcomes)
+        total = min(outcome.seconds for outcome in outcomes)
+        seconds = min(float(outcome.stdout.split("kernel_ms=")[1]) for outcome in outcomes) / 1000
         millions = outcomes[0].report["warp_instructions"] / 1e6
         megabytes = max(outcome.peak_bytes for outcome in outcomes) / 1e6
         rates.append(millions / seconds)
-        print(f"{name:<16}{seconds:>9.2f}{millions:>10.1f}{rates[-1]:>12.1f}{megabytes:>9.0f}", flush=True)
+        times = f"{total:>9.2f}{seconds:>11.2f}"
+        print(f"{name:<16}{times}{millions:>10.1f}{rates[-1]:>12.1f}{megabytes:>9.0f}", flush=True)
     if failed:
         return 1
-    print(f"{'geometric mean':<35}{statistics.geometric_mean(rates):>12.1f}")
+    print(f"{'geometric mean':<46}{statistics.geometric_mean(rates):>12.1f}")
     return 0
 
 

@@ -25,17 +25,26 @@ struct Where {
   u32 first_thread() const { return warp * kWarpSize + first_lane(lanes); }
 };
 
+// How the addresses of a warp's lanes lie to each other.
+struct Pattern {
+  Lanes steps{};  // from the lowest; the lanes that take no part repeat the first one's
+  u64 id = 0;     // equal ids mean equal patterns
+  LaneMask lanes = 0;
+  u32 span = 0;                // the longest step
+  bool is_contiguous = false;  // all 32 lanes, each right after the one before
+  bool is_distinct = false;    // no two lanes have one address; for a scattered access, known only of a store
+};
+
 // Valid accesses to one region. They took effect in the order of their lanes.
 struct AccessEvent {
-  Lanes offsets;  // the lanes that take no part repeat the first one's
+  Lanes offsets;  // valid in every lane
   Where where;
   const lower::Access* access = nullptr;
   u32 access_index = 0;
   Region* region = nullptr;
   u32 begin = 0;  // no lane touches a byte outside this range
   u32 end = 0;
-  bool is_contiguous = false;  // all 32 lanes, each right after the one before
-  bool is_distinct = false;    // for a store: no two lanes have one address
+  const Pattern* pattern = nullptr;
   // For each element of a store, the lanes that wrote the defined bytes that were there already.
   std::array<LaneMask, 4> unchanged{};
   // For a CAS, the lanes that only read, and the bytes of the first word that each of the others changed.

@@ -33,15 +33,6 @@ void Region::forget_contents() {
   if (!stored_taints_.empty()) stored_taints_.clear();
 }
 
-bool Region::is_range_defined(u32 offset, u32 bytes) const {
-  if (is_all_defined()) return true;
-  const u8* states = states_.get();
-  const u32 end = divide_up(offset + bytes, 4U);
-  u8 differences = 0;
-  for (size_t word = offset / 4; word < end; ++word) differences |= states[word] ^ kDefined;
-  return differences == 0;
-}
-
 Taint Region::taint(u32 offset, u32 bytes) const {
   const u8 state = states_.get()[offset / 4];
   const auto part = [&](u32 bits) { return bits >> 8 * (offset % 4) & low_bits(8 * bytes); };

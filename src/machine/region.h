@@ -57,7 +57,14 @@ class Region {
 
   bool is_all_defined() const { return incomplete_words_ == 0; }
   bool is_word_defined(u32 offset) const { return states_.get()[offset / 4] == kDefined; }
-  bool is_range_defined(u32 offset, u32 bytes) const;
+  // Of the words that the range touches.
+  bool is_range_defined(u32 offset, u32 bytes) const {
+    if (is_all_defined()) return true;
+    const u32 end = divide_up(offset + bytes, 4U);
+    u8 differences = 0;
+    for (size_t word = offset / 4; word < end; ++word) differences |= states()[word] ^ kDefined;
+    return differences == 0;
+  }
   // For up to four bytes within one word, in the low bits. The source is 0 if they were never written.
   Taint taint(u32 offset, u32 bytes) const;
   void set_taint(u32 offset, u32 bytes, Taint taint);

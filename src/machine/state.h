@@ -26,6 +26,7 @@ struct Device {
   std::vector<Grid*> grids;  // that have started and not ended
   u64 occupied = 0;          // in parts of a multiprocessor
   u64 launches = 0;
+  u64 patterns_made = 0;
   u64 warp_instructions = 0;
   u64 cycles = 0;  // of virtual time; one takes a nanosecond
   std::string output;
@@ -131,7 +132,8 @@ struct Launch {
   std::optional<Region> parameters;
   const std::vector<Object>& shared_objects;
   std::vector<u16> shared_index;        // for each granule, the last object that starts at or before it
-  std::vector<Region*> recent_regions;  // by access
+  std::vector<Region*> recent_regions;
+  std::vector<Pattern> recent_patterns;  // by access
 
   u64 skipped_cycles = 0;  // by which time has jumped for loops that wait on it
   u64 steps_since_exit = 0;

@@ -14,7 +14,7 @@
 namespace warpsan {
 
 // Memory that `Simd::gather_near` reads has this many readable bytes after it.
-inline constexpr u32 kGatherSlack = sizeof(Lanes);
+inline constexpr u32 kGatherSlack = 2 * sizeof(Lanes) + 16;
 
 struct PortableSimd {
   // The lanes whose top bit is set.
@@ -32,7 +32,8 @@ struct PortableSimd {
     return values;
   }
 
-  // The same for aligned offsets that are less than kGatherSlack past `first`.
+  // The same for aligned offsets that are less than kNearBytes past `first`.
+  static constexpr u32 kNearBytes = 0;
   static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) {
     return gather<1>(base, offsets);
   }
@@ -113,7 +114,7 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
   }
 
   [[WARPSAN_AVX512]] static LaneMask sign_bits(const Lanes& values) {
-    return _mm512_movepi32_mask(half(values, 0)) | LaneMask{_mm512_movepi32_mask(half(values, 1))} << 16;
+    return _mm512_kunpackw(_mm512_movepi32_mask(half(values, 1)), _mm512_movepi32_mask(half(values, 0)));
   }
 
   template <u32 kScale>
@@ -123,6 +124,12 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
                   _mm512_mask_i32gather_epi32(zero, 0xFFFF, half(indices, 1), base, kScale));
   }
 
+  [[WARPSAN_AVX512]] static LaneMask nonzero(const Lanes& values) {
+    const __m512i low = half(values, 0);
+    const __m512i high = half(values, 1);
+    return _mm512_kunpackw(_mm512_test_epi32_mask(high, high), _mm512_test_epi32_mask(low, low));
+  }
+
   [[WARPSAN_AVX512]] static Lanes choose(const void* words, const Lanes& indices) {
     const __m512i low = _mm512_loadu_si512(words);
     const __m512i high = _mm512_loadu_si512(static_cast<const u8*>(words) + 64);
@@ -130,10 +137,14 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
                   _mm512_permutex2var_epi32(low, half(indices, 1), high));
   }
 
+  static constexpr u32 kNearBytes = 2 * sizeof(Lanes);
   static Lanes gather_near(const u8* base, const Lanes& offsets, u32 first) {
     Lanes indices;
     for (u32 lane = 0; lane < kWarpSize; ++lane) indices[lane] = (offsets[lane] - first) / 4;
-    return choose(base + first, indices);
+    Lanes values = choose(base + first, indices);
+    const Lanes upper = choose(base + first + sizeof(Lanes), indices);
+    for (u32 lane = 0; lane < kWarpSize; ++lane) values[lane] = indices[lane] < kWarpSize ? values[lane] : upper[lane];
+    return values;
   }
 
   static Lanes permute(const Lanes& values, const Lanes& sources) { return choose(values.data(), sources); }
@@ -183,6 +194,7 @@ struct Simd : SimdForms<Target> {
   }
 
   static LaneMask nonzero(const Lanes& values) {
+    if constexpr (requires { SimdForms<Target>::nonzero(values); }) return SimdForms<Target>::nonzero(values);
     return where([&](u32 lane) { return values[lane] != 0; });
   }
 

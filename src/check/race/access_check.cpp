@@ -12,7 +12,6 @@ class RowCheck {
       : check_(check), event_(check.event_), access_(check.access_), shadow_(check.shadow_) {}
 
   void run() {
-    shadow_.prepare(access_.element_bytes, event_.begin, event_.end);
     if (shadow_.newest_range >= check_.floor_) check_.check_ranges();
     if (access_.kind == lower::Access::Kind::kLoad) return load();
     if (access_.kind == lower::Access::Kind::kStore) return store();
@@ -35,7 +34,7 @@ class RowCheck {
   void for_each_row(const Visit& visit) const {
     const u32 count = access_.bytes() >> shadow_.shift();
     for (u32 index = 0; index < count; ++index) {
-      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.is_contiguous, shadow_.shift(), count,
+      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.pattern->is_contiguous, shadow_.shift(), count,
                         index));
     }
   }
@@ -72,31 +71,16 @@ class RowCheck {
   }
   const WarpOrder& warp() const { return check_.order_.warp(event_.where.warp); }
 
-  void log(AccessLog& log) {
-    // A longer log is moved into the cells, where repeated accesses take no further room.
-    constexpr size_t kMegabyte = 1 << 20;
-    const size_t longest = check_.horizon_.own_block != nullptr ? kMegabyte
-                                                                : std::clamp(size_t{32} * event_.region->size,
-                                                                             48 * kMegabyte, 192 * kMegabyte);
-    if (log.newest() < check_.horizon_.dead_floor) log.clear();
-    if (log.bytes() > longest) shadow_.drain(log, check_.horizon_);
-    const auto add = [&](LaneMask lanes) {
-      log.add<Target>({.time = check_.time_,
-                       .warp = event_.where.warp,
-                       .site = check_.site_of(first_lane(lanes)),
-                       .lanes = lanes,
-                       .floor = check_.floor_},
-                      event_);
-    };
+  void log_atomics() {
     for (LaneMask rest = event_.where.lanes & ~event_.failed; rest != 0;) {
       LaneMask alike = rest;
       for (const u32 lane : EachLane(access_.is_cas ? rest : 0)) {
         if (event_.changed_bytes[lane] != event_.changed_bytes[first_lane(rest)]) alike &= ~lane_bit(lane);
       }
-      add(alike);
+      check_.log(shadow_.atomics, alike);
       rest &= ~alike;
     }
-    if (event_.failed != 0) add(event_.failed);
+    if (event_.failed != 0) check_.log(shadow_.atomics, event_.failed);
   }
 
   void load() {
@@ -112,7 +96,7 @@ class RowCheck {
         }
       });
     }
-    log(shadow_.loads);
+    check_.log(shadow_.loads, event_.where.lanes);
   }
 
   void atomic() {
@@ -130,20 +114,20 @@ class RowCheck {
         for (const u32 i : EachLane(row.positions & ~ordered)) check_.check_cell(touch_at(row, i));
       });
     }
-    log(shadow_.atomics);
+    log_atomics();
     if (is_narrow) shadow_.drain(shadow_.atomics, check_.horizon_);
   }
 
   LaneMask silent_positions(const Row<Target>& row) const {
-    if (access_.bytes() >> shadow_.shift() == 1) return event_.unchanged[0];
     const u32 per_element = std::countr_zero(access_.element_bytes) - shadow_.shift();
+    if (!event_.pattern->is_contiguous || access_.bytes() >> shadow_.shift() == 1) return event_.unchanged[row.index >> per_element];
     LaneMask silent = 0;
     for (u32 element = 0; element < access_.elements; ++element) {
       const LaneMask lanes = event_.unchanged[element];
       if (lanes == 0) continue;
-      silent |= V::where([&](u32 i) {
-        return (row.parts[i] >> per_element == element) & ((lanes >> row.lanes[i] & 1) != 0);
-      });
+      Lanes bits;
+      for (u32 i = 0; i < kWarpSize; ++i) bits[i] = lanes >> row.lanes[i] & 1;
+      silent |= V::nonzero(bits) & V::where([&](u32 i) { return row.parts[i] >> per_element == element; });
     }
     return silent;
   }
@@ -161,7 +145,7 @@ class RowCheck {
       const Seen reads = has_reads ? look_at_reads(row) : Seen{};
       LaneMask replaced = writes.is_dead;
       if (is_plain) replaced |= (writes.precedes & ~silent) | (writes.is_before_floor & silent);
-      replaced &= event_.is_distinct ? reads.precedes & row.positions : 0;
+      replaced &= event_.pattern->is_distinct ? reads.precedes & row.positions : 0;
 
       const LaneMask again = writes.is_own_and_recent | reads.is_own_and_recent;
       Lanes identities;
@@ -195,6 +179,6 @@ struct RunCheck {
 
 }  // namespace
 
-void AccessCheck::run() { Vectorised<RunCheck, void(AccessCheck&)>::pick(horizon_.vectors)(*this); }
+void AccessCheck::check_rows() { Vectorised<RunCheck, void(AccessCheck&)>::pick(horizon_.vectors)(*this); }
 
 }  // namespace warpsan::check

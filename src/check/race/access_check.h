@@ -27,7 +27,14 @@ class AccessCheck {
     own_floor_ = order.floor(false);
   }
 
-  void run();
+  void run() {
+    shadow_.prepare(access_.element_bytes, event_.begin, event_.end);
+    const bool is_lone_load = access_.kind == lower::Access::Kind::kLoad && shadow_.newest_range < floor_ &&
+                              !is_near(shadow_.write_extent) &&
+                              !shadow_.atomics.may_conflict(event_.begin, event_.end, floor_);
+    if (is_lone_load) return log(shadow_.loads, event_.where.lanes);
+    check_rows();
+  }
 
  private:
   // One lane's access to one granule.
@@ -49,6 +56,20 @@ class AccessCheck {
   bool is_near(const Extent& extent) const { return extent.may_touch(event_.begin, event_.end, floor_); }
   void drain_if_near(AccessLog& log) {
     if (log.may_conflict(event_.begin, event_.end, floor_)) shadow_.drain(log, horizon_);
+  }
+
+  void log(AccessLog& log, LaneMask lanes) {
+    if (log.newest() < horizon_.dead_floor) log.clear();
+    if (log.bytes() > kShortLog) drain_if_long(log);
+    log.add(event_, lanes, site_of(first_lane(lanes)), time_, floor_);
+  }
+  void check_rows();
+
+  // A long log is moved into the cells, where repeated accesses take no further room.
+  static constexpr size_t kShortLog = 1 << 20;
+  void drain_if_long(AccessLog& log) {
+    const size_t longest = std::clamp(size_t{32} * event_.region->size, 48 * kShortLog, 192 * kShortLog);
+    if (horizon_.own_block != nullptr || log.bytes() > longest) shadow_.drain(log, horizon_);
   }
 
   // conflicts.cpp

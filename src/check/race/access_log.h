@@ -7,7 +7,6 @@
 
 #include "check/race/extent.h"
 #include "check/race/ledger.h"
-#include "support/simd.h"
 
 namespace warpsan::check {
 
@@ -15,8 +14,8 @@ class AccessLog {
  public:
   struct Entry {
     Time time = 0;
-    u32 warp : 10 = 0;
-    u32 site : 22 = 0;
+    u32 first_thread = 0;  // of its warp
+    u32 site = 0;
     LaneMask lanes = 0;
     u32 begin = 0;
     u32 pattern = 0;  // where each lane's offset from `begin` is kept
@@ -32,8 +31,8 @@ class AccessLog {
       return result;
     }
     const u32* kept = &patterns_[entry.pattern];
-    if (is_sparse(entry)) {
-      for (const u32 lane : EachLane(entry.lanes)) result[lane] = *kept++;
+    if (entry.lanes != kAllLanes) {
+      for (const u32 lane : EachLane(entry.lanes)) result[lane] += *kept++;
     } else {
       for (u32 lane = 0; lane < kWarpSize; ++lane) result[lane] += kept[lane];
     }
@@ -44,46 +43,46 @@ class AccessLog {
   size_t bytes() const { return entries_.size() * sizeof(Entry) + patterns_.size() * sizeof(u32); }
   bool may_conflict(u32 begin, u32 end, Time floor) const { return extent_.may_touch(begin, end, floor); }
 
-  template <VectorTarget Target>
-  void add(Entry entry, const machine::AccessEvent& event) {
-    entry.begin = event.begin;
-    entry.pattern = kContiguous;
-    if (is_sparse(entry)) {
-      entry.pattern = patterns_.size();
-      for (const u32 lane : EachLane(entry.lanes)) patterns_.push_back(event.offsets[lane]);
-    } else if (!event.is_contiguous || entry.lanes != kAllLanes) {
-      Lanes pattern;
-      for (u32 lane = 0; lane < kWarpSize; ++lane) pattern[lane] = event.offsets[lane] - event.begin;
-      const auto repeats = [&](u32 lane) { return patterns_[recent_ + size_t{lane}] == pattern[lane]; };
-      if (recent_ == kContiguous || Simd<Target>::where(repeats) != kAllLanes) add_pattern(pattern);
-      entry.pattern = recent_;
+  void add(const machine::AccessEvent& event, LaneMask lanes, u32 site, Time time, Time floor) {
+    const machine::Pattern& pattern = *event.pattern;
+    u32 kept = kContiguous;
+    if (lanes != kAllLanes || !pattern.is_contiguous) {
+      if (pattern.id != recent_id_ || lanes != recent_lanes_) keep_pattern(pattern, lanes);
+      kept = recent_;
     }
-    entries_.push_back(entry);
+    entries_.emplace_back() = {time, event.where.warp * kWarpSize, site, lanes, event.begin, kept, floor};
     has_strong_access_ |= event.access->is_strong();
-    extent_.add(entry.time, event.begin, event.end, entry.floor);
+    extent_.add(time, event.begin, event.end, floor);
   }
 
   void clear() {
     entries_.clear();
     patterns_.clear();
     extent_ = {};
-    recent_ = kContiguous;
+    recent_id_ = 0;
     has_strong_access_ = false;
   }
 
   static constexpr u32 kContiguous = ~u32{0};
 
  private:
-  // Such an entry keeps only its own lanes' offsets.
-  static bool is_sparse(const Entry& entry) { return lane_count(entry.lanes) <= kWarpSize / 2; }
-  [[gnu::noinline]] void add_pattern(const Lanes& pattern) {
+  // Only these lanes' steps are kept.
+  [[gnu::noinline]] void keep_pattern(const machine::Pattern& pattern, LaneMask lanes) {
     recent_ = patterns_.size();
-    patterns_.insert(patterns_.end(), pattern.begin(), pattern.end());
+    recent_id_ = pattern.id;
+    recent_lanes_ = lanes;
+    if (lanes == kAllLanes) {
+      patterns_.insert(patterns_.end(), pattern.steps.begin(), pattern.steps.end());
+    } else {
+      for (const u32 lane : EachLane(lanes)) patterns_.push_back(pattern.steps[lane]);
+    }
   }
 
   std::vector<Entry> entries_;
   std::vector<u32> patterns_;
-  u32 recent_ = kContiguous;
+  u32 recent_ = 0;
+  u64 recent_id_ = 0;
+  LaneMask recent_lanes_ = 0;
   Extent extent_;
   bool has_strong_access_ = false;
 };

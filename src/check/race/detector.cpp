@@ -19,7 +19,7 @@ void LaunchRaces::block_started(u32 seat, u64 index) {
   blocks_[seat]->start(record_, index);
 }
 
-void LaunchRaces::accessed(const machine::AccessEvent& event) {
+[[gnu::flatten]] void LaunchRaces::accessed(const machine::AccessEvent& event) {
   u32& site = first_sites_[event.access_index];
   if (site == 0) site = detector_.sites_.add(*event.access);
   BlockOrder& order = *blocks_[event.where.seat];
@@ -29,6 +29,7 @@ void LaunchRaces::accessed(const machine::AccessEvent& event) {
               detector_.reporter_)
       .run();
   Publications& publications = Shadow::of(*event.region).publications;
+  if (!event.access->is_strong() && publications.empty()) return;
   if (order.synchronises(event, publications)) {
     for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, publications);
   }

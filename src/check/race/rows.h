@@ -22,10 +22,11 @@ class Row {
   Lanes lanes;  // that each position belongs to
   Lanes parts;  // which of its lane's granules it is
   LaneMask positions;
+  u32 index;
 
   // `count` is the number of rows, a power of two.
-  Row(const Lanes& offsets, LaneMask active, bool is_contiguous, u32 shift, u32 count, u32 index)
-      : positions(active), is_contiguous_(is_contiguous) {
+  Row(const Lanes& offsets, LaneMask active, bool is_contiguous, u32 shift, u32 count, u32 which)
+      : positions(active), index(which), is_contiguous_(is_contiguous) {
     if (is_contiguous) {
       const u32 first = offsets[0] >> shift;
       const u32 per_lane = std::countr_zero(count);

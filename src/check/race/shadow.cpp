@@ -52,7 +52,7 @@ struct Drain {
       const Row<Target> row(offsets, entry.lanes, is_contiguous, shadow.shift(), count, index);
       Lanes identities;
       for (u32 i = 0; i < kWarpSize; ++i)
-        identities[i] = identity_of(entry.warp * kWarpSize + row.lanes[i], entry.site);
+        identities[i] = identity_of(entry.first_thread + row.lanes[i], entry.site);
       LaneMask free = is_simple ? row.positions : 0;
       if (free != 0 && shadow.has_histories()) {
         const Lanes times = row.times(shadow.writes());

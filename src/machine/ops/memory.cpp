@@ -92,8 +92,8 @@ class MemoryOperation {
     for (u32 i = lower::kFirstValue; i < op_.source_count && step_.warp.taints.any(); ++i) {
       tainted |= step_.source_taints(op_, i).lanes() & event.where.lanes;
     }
-    event.is_distinct = event.is_contiguous || V::are_distinct(event.offsets, event.where.lanes);
-    if (tainted != 0 || access_.element_bytes < 4 || !event.is_distinct)
+    
+    if (tainted != 0 || access_.element_bytes < 4 || !event.pattern->is_distinct)
       return store_by_lane(step_, op_, event);
     if (access_.bytes() == 4) return WordAccess<Target, 1>::store(step_, op_, event);
     if (access_.bytes() == 8) return WordAccess<Target, 2>::store(step_, op_, event);
@@ -116,8 +116,9 @@ class MemoryOperation {
     event.access = &access_;
     event.access_index = op_.detail;
     event.region = region_for(step_, op_, space, address);
-    if (event.region != nullptr && (!kWrites || may_write(*event.region)))
-      shape<Target>(event, addresses_, lanes);
+    if (event.region != nullptr && (!kWrites || may_write(*event.region))) {
+ Shaper<Target>(event, addresses_, step_.launch.recent_patterns[op_.detail]).shape(lanes, step_.launch.device.patterns_made);
+}
     if (event.where.lanes == 0) {
       access_invalidly(step_, op_, space, address, leader, loaded_);
       return lane_bit(leader);

@@ -1,5 +1,5 @@
-// Works out, once for the copy and all the checks, which lanes of an access lie in a region and in what
-// pattern: contiguous, all at one address, or scattered.
+// Works out, once for the copy and all the checks, which lanes of an access lie in a region, and in what
+// pattern. An instruction nearly always has the pattern that it had last time, and then one comparison does.
 #pragma once
 
 #include <algorithm>
@@ -24,58 +24,93 @@ struct Addresses {
     if (!is_wide) return;
     const Lanes upper = step.source(op, lower::kAddressHigh);
     const auto sign = static_cast<u32>(op.offset >> 31);
-    for (u32 lane = 0; lane < kWarpSize; ++lane)
-      high[lane] = upper[lane] + sign + (low[lane] < offset ? 1 : 0);
+    for (u32 lane = 0; lane < kWarpSize; ++lane) high[lane] = upper[lane] + sign + (low[lane] < offset ? 1 : 0);
   }
 };
 
-// Fills in the event for those of `lanes` whose access to its region is valid: none, unless the first is.
 template <VectorTarget Target>
-void shape(AccessEvent& event, const Addresses& addresses, LaneMask lanes) {
-  using V = Simd<Target>;
-  const Region& region = *event.region;
-  const lower::Access& access = *event.access;
-  const u32 bytes = access.bytes();
-  // A byte-wide atomic is a word-wide CAS loop, which may overhang the end. That is reported apart.
-  const u32 size = access.is_cas && bytes == 4 ? align_up(region.size, 4U) : region.size;
-  const u32 base = region.address;
-  const u32 last = size - bytes;
-  const u32 misalignment = access.alignment - 1;
-  const u32 leader = first_lane(lanes);
-  const u32 first = addresses.low[leader] - base;
-  if (size < bytes || first > last || (first & misalignment) != 0) return;
+class Shaper {
+ public:
+  Shaper(AccessEvent& event, const Addresses& addresses, Pattern& pattern)
+      : event_(event), addresses_(addresses), pattern_(pattern), bytes_(event.access->bytes()) {}
 
-  Lanes offsets;
-  for (u32 lane = 0; lane < kWarpSize; ++lane) offsets[lane] = addresses.low[lane] - base;
-  if (addresses.is_wide) {
-    const u32 high = addresses.high[leader];
-    lanes &= V::where([&](u32 lane) { return addresses.high[lane] == high; });
+  // Fills in the event for those of `lanes` whose access to its region is valid: none, unless the first is.
+  void shape(LaneMask lanes, u64& patterns_made) {
+    const Region& region = *event_.region;
+    // A byte-wide atomic is a word-wide CAS loop, which may overhang the end. That is reported apart.
+    const u32 size = event_.access->is_cas && bytes_ == 4 ? align_up(region.size, 4U) : region.size;
+    const u32 last = size - bytes_;
+    const u32 leader = first_lane(lanes);
+    const u32 first = addresses_.low[leader] - static_cast<u32>(region.address);
+    if (size < bytes_ || first > last || (first & (event_.access->alignment - 1)) != 0) return;
+
+    u32 begin = first - pattern_.steps[leader];
+    const bool may_repeat = pattern_.lanes == lanes && begin <= first && pattern_.span <= last - begin;
+    if (!may_repeat || !repeats(leader)) {
+      begin = learn(lanes, first, last);
+      pattern_.id = ++patterns_made;
+    }
+    for (u32 lane = 0; lane < kWarpSize; ++lane) event_.offsets[lane] = begin + pattern_.steps[lane];
+    event_.pattern = &pattern_;
+    event_.where.lanes = pattern_.lanes;
+    event_.begin = begin;
+    event_.end = begin + pattern_.span + bytes_;
   }
-  lanes &=
-      V::where([&](u32 lane) { return (offsets[lane] <= last) & ((offsets[lane] & misalignment) == 0); });
-  if (lanes != kAllLanes) blend(offsets, broadcast(first), ~lanes);
-  event.offsets = offsets;
-  event.where.lanes = lanes;
-  event.begin = first;
-  event.is_contiguous =
-      V::where([&](u32 lane) { return offsets[lane] == first + lane * bytes; }) == kAllLanes;
-  if (event.is_contiguous) {
-    event.end = first + kWarpSize * bytes;
-    return;
+
+ private:
+  using V = Simd<Target>;
+
+  bool repeats(u32 leader) const {
+    const Addresses& at = addresses_;
+    const u32 lowest = at.low[leader] - pattern_.steps[leader];
+    Lanes differences;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) differences[lane] = at.low[lane] ^ (lowest + pattern_.steps[lane]);
+    if (at.is_wide) {
+      const u32 high = at.high[leader];
+      for (u32 lane = 0; lane < kWarpSize; ++lane) differences[lane] |= at.high[lane] ^ high;
+    }
+    return (V::nonzero(differences) & pattern_.lanes) == 0;
   }
-  const u32 final = offsets[kWarpSize - 1 - std::countl_zero(lanes)];
-  event.end = final + bytes;
-  if (first <= final &&
-      V::where([&](u32 lane) { return offsets[lane] - first <= final - first; }) == kAllLanes)
-    return;
-  u32 lowest = first;
-  u32 highest = first;
-  for (const u32 offset : offsets) {
-    lowest = std::min(lowest, offset);
-    highest = std::max(highest, offset);
+
+  // Returns the lowest offset.
+  u32 learn(LaneMask lanes, u32 first, u32 last) {
+    const Addresses& at = addresses_;
+    const u32 leader = first_lane(lanes);
+    const u32 base = event_.region->address;
+    const u32 misalignment = event_.access->alignment - 1;
+    Lanes offsets;
+    Lanes faults;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      offsets[lane] = at.low[lane] - base;
+      faults[lane] = (offsets[lane] > last ? 1 : 0) | (offsets[lane] & misalignment);
+    }
+    if (at.is_wide) {
+      const u32 high = at.high[leader];
+      for (u32 lane = 0; lane < kWarpSize; ++lane) faults[lane] |= at.high[lane] ^ high;
+    }
+    lanes &= ~V::nonzero(faults);
+    if (lanes != kAllLanes) blend(offsets, broadcast(first), ~lanes);
+    u32 lowest = first;
+    u32 highest = first;
+    for (const u32 offset : offsets) {
+      lowest = std::min(lowest, offset);
+      highest = std::max(highest, offset);
+    }
+    for (u32 lane = 0; lane < kWarpSize; ++lane) pattern_.steps[lane] = offsets[lane] - lowest;
+    pattern_.lanes = lanes;
+    pattern_.span = highest - lowest;
+    const u32 bytes = bytes_;
+    pattern_.is_contiguous = pattern_.span == (kWarpSize - 1) * bytes &&
+                             V::where([&](u32 lane) { return offsets[lane] == first + lane * bytes; }) == kAllLanes;
+    const bool stores = event_.access->kind == lower::Access::Kind::kStore;
+    pattern_.is_distinct = pattern_.is_contiguous || (stores && V::are_distinct(offsets, lanes));
+    return lowest;
   }
-  event.begin = lowest;
-  event.end = highest + bytes;
-}
+
+  AccessEvent& event_;
+  const Addresses& addresses_;
+  Pattern& pattern_;
+  u32 bytes_;
+};
 
 }  // namespace warpsan::machine

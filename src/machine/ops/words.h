@@ -13,6 +13,9 @@ template <VectorTarget Target>
 LaneMask defined_lanes(const AccessEvent& event) {
   const Region& region = *event.region;
   if (region.is_all_defined()) return kAllLanes;
+  constexpr u32 kLongestScan = 512;
+  const u32 length = event.end - event.begin;
+  if (length <= kLongestScan && region.is_range_defined(event.begin, length)) return kAllLanes;
   // The states of a lane's words are adjacent bytes.
   const u32 wanted = low_bits(8 * divide_up(event.access->bytes(), 4U));
   Lanes words;
@@ -29,18 +32,24 @@ struct WordAccess {
 
   static void load(const AccessEvent& event, Values values) {
     const u8* data = event.region->data;
-    if (event.is_contiguous) {
-      std::array<u32, kWords * kWarpSize> run;
-      std::memcpy(run.data(), data + event.begin, sizeof run);
-      for (u32 lane = 0; lane < kWarpSize; ++lane) {
-        for (u32 word = 0; word < kWords; ++word) values[word][lane] = run[lane * kWords + word];
-      }
+    const bool is_contiguous = event.pattern->is_contiguous;
+    if (!is_contiguous && event.end - event.begin <= V::kNearBytes) {
+      for (size_t word = 0; word < kWords; ++word) values[word] = V::gather_near(data + 4 * word, event.offsets, event.begin);
       return;
     }
-    const bool is_near = event.end - event.begin <= kGatherSlack;
-    for (size_t word = 0; word < kWords; ++word) {
-      values[word] = is_near ? V::gather_near(data + 4 * word, event.offsets, event.begin)
-                             : V::template gather<1>(data + 4 * word, event.offsets);
+    if (!is_contiguous && kWords == 1) {
+      values[0] = V::template gather<1>(data, event.offsets);
+      return;
+    }
+    std::array<u32, kWords * kWarpSize> run;
+    if (is_contiguous) {
+      std::memcpy(run.data(), data + event.begin, sizeof run);
+    } else {
+#pragma GCC unroll 32
+      for (size_t lane = 0; lane < kWarpSize; ++lane) std::memcpy(&run[lane * kWords], data + event.offsets[lane], 4 * kWords);
+    }
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      for (u32 word = 0; word < kWords; ++word) values[word][lane] = run[lane * kWords + word];
     }
   }
 
@@ -66,7 +75,7 @@ struct WordAccess {
       for (u32 word = 0; word < kWords; ++word) run[lane * kWords + word] = values[word][lane];
     }
     u8* const data = region.data;
-    if (event.is_contiguous) {
+    if (event.pattern->is_contiguous) {
       std::memcpy(data + event.begin, run.data(), sizeof run);
       if (defined != kAllLanes) region.define_words(event.begin, kWords * kWarpSize);
       return;
