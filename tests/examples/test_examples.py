@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tools.running import FOUND_ERRORS, ROOT, Outcome, run_warpsan
 
-BUILD = Path(os.environ.get("WARPSAN_BUILD", ROOT / "build"))
+BUILD = Path(os.environ.get("WARPSAN_TEST_BUILD", ROOT / "build"))
 # An example's opening comment lists its commands, each followed by its result.
 PROMISE = re.compile(r"^// +\./dev run (.*\.cu) {2,}(.+)$", re.MULTILINE)
 KINDS = {"a deadlock": "deadlock", "a data race": "data-race"}
