@@ -53,7 +53,9 @@ f32 add_single(f32 old, f32 b) {
   return with_gpu_nan(flush(kModifiers, flush(kModifiers, old) + flush(kModifiers, b)));
 }
 
-f64 add_double(f64 old, f64 b) { return with_gpu_nan(old + b, b, old); }
+// The adder in global memory passes a NaN on without quieting it.
+f64 add_global_double(f64 old, f64 b) { return is_nan(b) ? b : is_nan(old) ? old : with_gpu_nan(old + b); }
+f64 add_shared_double(f64 old, f64 b) { return with_gpu_nan(old + b, old, b); }
 
 template <typename T>
 T add_half(T old, T b) {
@@ -116,7 +118,7 @@ constexpr AtomicForm kForms[] = {
     {"add", "s32", arithmetic<add<u32>>()},
     {"add", "u64", arithmetic<add<u64>>()},
     {"add", "f32", arithmetic<add_single<kFtz>, add_single<kPlain>>()},
-    {"add", "f64", arithmetic<add_double>()},
+    {"add", "f64", arithmetic<add_global_double, add_shared_double>()},
     {"add", "f16", arithmetic<add_half<F16>>()},
     {"add", "bf16", arithmetic<add_half<Bf16>>()},
     {"add", "f16x2", arithmetic<on_pair<add_half<F16>, F16>>()},

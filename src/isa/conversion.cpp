@@ -32,7 +32,11 @@ To round_once(Modifiers modifiers, Exact value) {
   if constexpr (Small<To>) {
     return narrow<To>(modifiers, clamp_to_unit(modifiers, round_to<f32>(kToOdd, value)));
   } else {
-    return clamp_to_unit(modifiers, flush(modifiers, round_to<To>(modifiers.rounding(), value)));
+    To result = round_to<To>(modifiers.rounding(), value);
+    if (modifiers.has(kFtz)) {
+      result = flush_result(modifiers, result, round_to<To>(modifiers.rounding(), 2 * value));
+    }
+    return clamp_to_unit(modifiers, result);
   }
 }
 
@@ -65,14 +69,35 @@ struct FloatToInteger {
   }
 };
 
+// A NaN from double precision is quieted, and keeps its sign and as much of its payload as fits.
+template <typename To>
+To nan_from_double(f64 nan) {
+  const u64 bits = bits_of(quieted(nan));
+  if constexpr (Small<To>) {
+    const auto payload = static_cast<u32>(bits >> (52 - To::kFractionBits)) & low_bits(To::kFractionBits);
+    return {(is_negative(nan) ? To::kSign : 0) | (To::kLargest + 1) | payload};
+  } else {
+    return static_cast<To>(std::bit_cast<f64>(bits));
+  }
+}
+
 template <typename To, typename From>
 struct FloatToFloat {
   static To lane(Modifiers modifiers, From a) {
-    auto value = value_of(modifiers, a);
+    // On the way to f16 the GPU ignores .ftz, which shows when it rounds away from zero.
+    auto value = value_of(std::same_as<To, F16> ? Modifiers{} : modifiers, a);
+    // A conversion with nothing to do only moves bits, so even a signalling NaN survives it.
+    if constexpr (std::same_as<To, decltype(value)> && !std::same_as<From, F16>) {
+      if (modifiers.bits == kPlain) return value;
+    }
     if (modifiers.has(kIntegral)) value = round_to_integral(modifiers.rounding(), value);
-    const To result = round_once<To>(modifiers, value);
-    if constexpr (std::same_as<To, f32>) return with_gpu_nan(result);
-    return result;
+    if constexpr (std::same_as<From, f64>) {
+      const To result = round_once<To>(modifiers, value);
+      return is_nan(a) && !modifiers.has(kSat) ? nan_from_double<To>(a) : result;
+    } else {
+      const bool keeps_payload = std::same_as<To, f64> && !modifiers.has(kFtz);
+      return round_once<To>(modifiers, keeps_payload ? value : with_gpu_nan(value));
+    }
   }
 };
 
@@ -88,6 +113,15 @@ To reformat(Modifiers modifiers, From a) {
 }
 
 u32 to_tf32(Modifiers modifiers, f32 a) { return narrow<Tf32>(modifiers, a).bits << (32 - Tf32::kWidth); }
+
+// The GPU does this one in integers. It cuts a NaN short, which can leave infinity, and .satfinite takes one
+// step down from whatever is not finite.
+u32 to_tf32_away(Modifiers modifiers, f32 a) {
+  constexpr u32 kStep = 1U << (32 - Tf32::kWidth);
+  const auto is_finite = [](u32 bits) { return (bits & ~kSignBit<f32>) < bits_of(kInfinity<f32>); };
+  const u32 rounded = (bits_of(a) + (is_finite(bits_of(a)) ? kStep / 2 : 0)) & ~(kStep - 1);
+  return modifiers.has(kSatFinite) && !is_finite(rounded) ? rounded - kStep : rounded;
+}
 
 // Saturates a and b to `Width` bits each, and shifts them into c from below.
 template <u32 Width, bool IsSigned>
@@ -159,7 +193,7 @@ void add_float_conversions(FormTable& table) {
 
   table.add<pack_floats<F16>>("cvt.rn|rz{.relu}{.satfinite}.f16x2.f32", kFast);
   table.add<pack_floats<Bf16>>("cvt.rn|rz{.relu}{.satfinite}.bf16x2.f32", kFast);
-  table.add<to_tf32>("cvt.rna{.satfinite}.tf32.f32", kRare);
+  table.add<to_tf32_away>("cvt.rna{.satfinite}.tf32.f32", kRare);
   table.add<to_tf32>("cvt.rn|rz{.relu}{.satfinite}.tf32.f32", kRare);
 
   table.add<pack_floats<E4m3>>("cvt.rn.satfinite{.relu}.e4m3x2.f32", kRare);

@@ -27,13 +27,23 @@ T sub(Modifiers modifiers, T a, T b) {
   return finish(modifiers, sum(modifiers, a, -b), b, a);
 }
 
+// `scaled(k)` is k times the exact result, rounded. Sums need none of this: a tiny sum is exact.
+template <typename T, typename Scaled, typename... Operands>
+T finish_scaled(Modifiers modifiers, Scaled scaled, Operands... operands) {
+  T result = scaled(T{1});
+  if (modifiers.has(kFtz)) result = flush_result(modifiers, result, scaled(T{2}));
+  return clamp_to_unit(modifiers, with_gpu_nan(result, operands...));
+}
+
 template <typename T>
 T mul(Modifiers modifiers, T a, T b) {
   a = flush(modifiers, a);
   b = flush(modifiers, b);
   const u32 rounding = modifiers.rounding();
-  return finish(modifiers, rounding == kRn ? a * b : round_to<T>(rounding, static_cast<Wider<T>>(a) * b), b,
-                a);
+  const auto scaled = [=](T k) {
+    return rounding == kRn ? k * a * b : round_to<T>(rounding, static_cast<Wider<T>>(k * a) * b);
+  };
+  return finish_scaled<T>(modifiers, scaled, b, a);
 }
 
 template <typename T>
@@ -42,7 +52,10 @@ T fma(Modifiers modifiers, T a, T b, T c) {
   b = flush(modifiers, b);
   c = flush(modifiers, c);
   const u32 rounding = modifiers.rounding();
-  return finish(modifiers, rounding == kRn ? nearest_fma(a, b, c) : directed_fma(rounding, a, b, c), b, c, a);
+  const auto scaled = [=](T k) {
+    return rounding == kRn ? nearest_fma(k * a, b, k * c) : directed_fma(rounding, k * a, b, k * c);
+  };
+  return finish_scaled<T>(modifiers, scaled, b, c, a);
 }
 
 template <typename T>
@@ -50,8 +63,10 @@ T div(Modifiers modifiers, T a, T b) {
   a = flush(modifiers, a);
   b = flush(modifiers, b);
   const u32 rounding = modifiers.rounding();
-  return finish(modifiers, rounding == kRn ? a / b : round_to<T>(rounding, static_cast<Wider<T>>(a) / b), a,
-                b);
+  const auto scaled = [=](T k) {
+    return rounding == kRn ? k * a / b : round_to<T>(rounding, static_cast<Wider<T>>(k * a) / b);
+  };
+  return finish_scaled<T>(modifiers, scaled, a, b);
 }
 
 template <typename T>

@@ -94,6 +94,15 @@ inline f32 flush(Modifiers modifiers, f32 value) {
   return std::bit_cast<f32>(bits_of(value) & (is_flushed ? kSignBit<f32> : ~u32{0}));
 }
 
+// .ftz on a result. The GPU rounds as if the exponent had no lower limit and flushes what is then too small,
+// which includes some values that IEEE 754 rounds up to the smallest normal. `doubled` is twice the exact
+// result, rounded: near that boundary it still has all its bits.
+inline f64 flush_result(Modifiers /*modifiers*/, f64 result, f64 /*doubled*/) { return result; }
+inline f32 flush_result(Modifiers modifiers, f32 result, f32 doubled) {
+  const bool is_flushed = modifiers.has(kFtz) && magnitude(doubled) < 2 * kMinNormal<f32>;
+  return std::bit_cast<f32>(bits_of(result) & (is_flushed ? kSignBit<f32> : ~u32{0}));
+}
+
 // .sat, which turns NaN into zero.
 template <std::floating_point T>
 T clamp_to_unit(Modifiers modifiers, T value) {

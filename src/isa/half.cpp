@@ -13,9 +13,13 @@ f32 operand(Modifiers modifiers, T value) {
   return widen(flush(modifiers, value));
 }
 
+// As in `flush_result`, .ftz looks at the result rounded with no lower limit on its exponent.
 template <typename T>
 T finish(Modifiers modifiers, f32 result) {
-  return flush(modifiers, narrow<T>(modifiers, clamp_to_unit(modifiers, result)));
+  if (modifiers.has(kFtz) && narrow<T>({}, 2 * magnitude(result)).bits < 2 * T::kSmallestNormal) {
+    result = with_sign_of(result, 0.0F);
+  }
+  return narrow<T>(modifiers, clamp_to_unit(modifiers, result));
 }
 
 template <typename T>

@@ -13,7 +13,6 @@ constexpr Entry<u32> kVariants[] = {
     {"rz", kRz},
     {"rm", kRm},
     {"rp", kRp},
-    {"rna", kRna},
     {"rni", kRn | kIntegral},
     {"rzi", kRz | kIntegral},
     {"rmi", kRm | kIntegral},

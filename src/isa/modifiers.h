@@ -14,8 +14,7 @@ inline constexpr u32 kRn = 0;
 inline constexpr u32 kRz = 1;
 inline constexpr u32 kRm = 2;
 inline constexpr u32 kRp = 3;
-inline constexpr u32 kRna = 4;
-inline constexpr u32 kToOdd = 5;
+inline constexpr u32 kToOdd = 4;
 inline constexpr u32 kRoundingField = 7;
 
 // The comparison field: the outcomes for which the comparison holds.

@@ -82,10 +82,9 @@ T narrow(Modifiers modifiers, f32 value) {
   const bool is_outward = rounding == (sign != 0 ? kRm : kRp);
   u32 increment = is_outward ? dropped_mask : 0;
   if (rounding == kRn) increment = (dropped_mask >> 1) + (significand >> dropped & 1);
-  if (rounding == kRna) increment = (dropped_mask >> 1) + 1;
   u32 bits = ((kept_exponent - T::kRebias - 1) << T::kFractionBits) + ((significand + increment) >> dropped);
 
-  const bool overflows = rounding == kRn || rounding == kRna || is_outward || size == bits_of(kInfinity<f32>);
+  const bool overflows = rounding == kRn || is_outward || size == bits_of(kInfinity<f32>);
   bits = std::min(bits, overflows && !modifiers.has(kSatFinite) ? T::kLargest + 1 : T::kLargest);
   bits = modifiers.has(kRelu) && sign != 0 ? 0 : bits | sign << (T::kWidth - 1);
   return {size > bits_of(kInfinity<f32>) ? T::kNan : bits};
