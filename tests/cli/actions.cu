@@ -1,0 +1,77 @@
+// Performs the actions that its arguments name, in order, so that one build serves many tests.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+constexpr int kThreads = 128;
+
+__global__ void fill(int* out) { out[threadIdx.x] = threadIdx.x; }
+
+__global__ void rotate(int* out) {
+  __shared__ int tile[kThreads];
+  tile[threadIdx.x] = out[threadIdx.x];                    // racing write
+  out[threadIdx.x] = tile[(threadIdx.x + 32) % kThreads];  // racing read
+}
+
+__global__ void raise_flag(int* flag) {
+  *flag = 1;  // same value
+}
+
+__global__ void take_tickets(int* counter, int* tickets) {
+  tickets[blockIdx.x * blockDim.x + threadIdx.x] = atomicAdd(counter, 1);
+}
+
+__global__ void increment(int* target) {
+  *target += 1;  // wild access
+}
+
+__global__ void wait_for(volatile int* flag) {
+  while (*flag == 0) {  // endless wait
+  }
+}
+
+__global__ void texture_width(cudaTextureObject_t texture, int* out) {
+  asm("txq.width.b32 %0, [%1];" : "=r"(*out) : "l"(texture));
+}
+
+// The order of the tickets shows the schedule.
+static void print_tickets(int* data) {
+  int tickets[kThreads];
+  cudaMemset(data, 0, sizeof(int));
+  take_tickets<<<2, kThreads / 2>>>(data, data + 1);
+  cudaMemcpy(tickets, data + 1, sizeof tickets, cudaMemcpyDeviceToHost);
+  for (const int ticket : tickets) std::printf("%d\n", ticket);
+}
+
+static void perform(const std::string& action, const std::string& value, int* data) {
+  if (action == "fill") fill<<<1, kThreads>>>(data);
+  if (action == "race") rotate<<<1, kThreads>>>(data);
+  if (action == "note") raise_flag<<<2, kThreads>>>(data);
+  if (action == "hang") wait_for<<<1, 1>>>(data + 2 * kThreads - 1);
+  if (action == "wild") increment<<<1, 1>>>(reinterpret_cast<int*>(std::stoull(value, nullptr, 16)));
+  if (action == "tickets") print_tickets(data);
+  if (action == "texture") texture_width<<<1, 1>>>(0, data);
+  if (action == "graphics") cudaGraphicsUnregisterResource(nullptr);
+  if (action == "say") std::puts(value.c_str());
+  if (action == "echo") {
+    for (int c; (c = std::getchar()) != EOF;) std::putchar(c);
+  }
+  if (action == "exit") std::exit(std::stoi(value));
+  if (action == "_exit") _exit(std::stoi(value));
+  if (action == "signal") std::raise(std::stoi(value));
+}
+
+int main(int argc, char** argv) {
+  int* data;
+  cudaMalloc(&data, 2 * kThreads * sizeof(int));
+  cudaMemset(data, 0, 2 * kThreads * sizeof(int));
+  for (int i = 1; i < argc; ++i) {
+    const std::string argument = argv[i];
+    const size_t equals = argument.find('=');
+    perform(argument.substr(0, equals), argument.substr(equals + 1), data);
+    cudaDeviceSynchronize();
+  }
+}

@@ -1,0 +1,35 @@
+"""Runs the scenarios of calls.cu, each of which checks its own results."""
+
+import re
+from pathlib import Path
+
+from harness import ProgramTest, Run, warpsan_run
+
+SOURCE = Path(__file__).resolve().with_name("calls.cu")
+
+
+class CallTest(ProgramTest):
+    flags: tuple[str, ...] = ()
+
+    def scenario(self, name: str) -> Run:
+        return warpsan_run(*self.flags, SOURCE.name, "--", name, folder=SOURCE.parent)
+
+    def test_every_scenario_is_clean(self) -> None:
+        names = re.findall(r"SCENARIO\((\w+)\)", SOURCE.read_text())
+        self.assertTrue(names)
+        for name in names:
+            with self.subTest(name):
+                self.assert_clean(self.scenario(name))
+
+    def test_event_times_repeat(self) -> None:
+        first = self.scenario("events")
+        self.assertGreater(float.fromhex(first.stdout), 0)
+        self.assertEqual(self.scenario("events").stdout, first.stdout)
+
+
+class DebugCallTest(CallTest):
+    flags = ("-G",)
+
+
+class PerThreadStreamCallTest(CallTest):
+    flags = ("--nvcc-flag=--default-stream=per-thread",)
