@@ -42,11 +42,11 @@ void evaluate_number(Token& token) {
   std::string_view digits = token.text;
   const char prefix = digits.size() > 1 && digits[0] == '0' ? lower(digits[1]) : '\0';
   if (prefix == 'f' || prefix == 'd') {
+    token.kind = prefix == 'f' ? Token::Kind::kFloat32 : Token::Kind::kFloat64;
     const std::size_t expected = prefix == 'f' ? 8 : 16;
     if (digits.size() != expected + 2) {
       fail(token, fmt::format("{} needs exactly {} hexadecimal digits", describe(token), expected));
     }
-    token.kind = prefix == 'f' ? Token::Kind::kFloat32 : Token::Kind::kFloat64;
     token.value = read_digits<u64>(token, digits.substr(2), 16);
     return;
   }
