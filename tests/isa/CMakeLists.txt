@@ -1,0 +1,9 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# The three tests share one generated program, so they take turns.
+foreach(target portable avx2 avx512)
+  add_test(NAME isa/${target}
+    COMMAND Python3::Interpreter -m tools.isa_check --build ${PROJECT_BINARY_DIR} --vector-target ${target}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(isa/${target} PROPERTIES RESOURCE_LOCK isa_program SKIP_RETURN_CODE 77)
+endforeach()
