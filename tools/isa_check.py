@@ -49,7 +49,9 @@ def run_simulated(build: Path, target: str, folder: Path, names: Sequence[str]) 
 def record(forms: Sequence[Form], results: Table, folder: Path) -> None:
     query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
     device, driver = output_of(query, folder).splitlines()[0].split(", ")
-    toolkit = next(line for line in output_of(["nvcc", "--version"], folder).splitlines() if "release" in line)
+    toolkit = next(
+        line for line in output_of(["nvcc", "--version"], folder).splitlines() if "release" in line
+    )
     lines = [
         "# A hash of each form's results. Written by `python3 -m tools.isa_check --gpu --record`.",
         f"# {device}, driver {driver}; {toolkit}; -arch=sm_90",
