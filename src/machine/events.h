@@ -29,6 +29,7 @@ struct Where {
 struct Pattern {
   Lanes steps{};  // from the lowest; the lanes that take no part repeat the first one's
   u64 id = 0;     // equal ids mean equal patterns
+  u32 last_begin = 0;
   LaneMask lanes = 0;
   u32 span = 0;                // the longest step
   bool is_contiguous = false;  // all 32 lanes, each right after the one before
@@ -44,6 +45,7 @@ struct AccessEvent {
   Region* region = nullptr;
   u32 begin = 0;  // no lane touches a byte outside this range
   u32 end = 0;
+  u32 upcoming = 0;  // where this instruction is likely to begin soon, if that is worth prefetching
   const Pattern* pattern = nullptr;
   // For each element of a store, the lanes that wrote the defined bytes that were there already.
   std::array<LaneMask, 4> unchanged{};

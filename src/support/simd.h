@@ -16,19 +16,32 @@ namespace warpsan {
 // Memory that `Simd::gather_near` reads has this many readable bytes after it.
 inline constexpr u32 kGatherSlack = 2 * sizeof(Lanes) + 16;
 
+// Starts to bring `bytes` bytes into the cache. The address need not be valid.
+inline void prefetch(const void* base, u64 offset, u32 bytes) {
+  const u64 first = reinterpret_cast<u64>(base) + offset;
+  for (u64 line = first & ~u64{63}; line < first + bytes; line += 64) __builtin_prefetch(reinterpret_cast<const void*>(line));
+}
+
 struct PortableSimd {
   // The lanes whose top bit is set.
   static LaneMask sign_bits(const Lanes& values) {
     return lanes_where([&](u32 lane) { return values[lane] >> 31 != 0; });
   }
 
-  // The word at `kScale * indices[lane]` bytes, for every lane. An index is below 2^31.
+  // Copies `kBytes` bytes for every lane, from `kScale * indices[lane]` bytes past `base`. Unrolled moves
+  // measured faster than the processor's gather and scatter instructions.
+  template <u32 kBytes, u32 kScale = 1>
+  static void gather_into(void* values, const void* base, const Lanes& indices) {
+#pragma GCC unroll 32
+    for (size_t lane = 0; lane < kWarpSize; ++lane) {
+      std::memcpy(static_cast<u8*>(values) + kBytes * lane, static_cast<const u8*>(base) + size_t{kScale} * indices[lane], kBytes);
+    }
+  }
+
   template <u32 kScale>
   static Lanes gather(const void* base, const Lanes& indices) {
     Lanes values;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) {
-      std::memcpy(&values[lane], static_cast<const u8*>(base) + size_t{kScale} * indices[lane], 4);
-    }
+    gather_into<4, kScale>(values.data(), base, indices);
     return values;
   }
 
@@ -45,10 +58,15 @@ struct PortableSimd {
   // Stores each lane's `kBytes` bytes of `values` at `kScale * indices[lane]` bytes.
   template <u32 kBytes, u32 kScale = 1>
   static void scatter(void* base, const Lanes& indices, const void* values, LaneMask lanes) {
-    for (const size_t lane : EachLane(lanes)) {
-      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane],
-                  static_cast<const u8*>(values) + kBytes * lane, kBytes);
+    const auto store = [&](size_t lane) {
+      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane], static_cast<const u8*>(values) + kBytes * lane, kBytes);
+    };
+    if (lanes != kAllLanes) {
+      for (const u32 lane : EachLane(lanes)) store(lane);
+      return;
     }
+#pragma GCC unroll 32
+    for (u32 lane = 0; lane < kWarpSize; ++lane) store(lane);
   }
 
   // Whether any two lanes are equal.
@@ -81,23 +99,6 @@ struct SimdForms<VectorTarget::kAvx2> : PortableSimd {
       lanes |= static_cast<u32>(_mm256_movemask_ps(_mm256_castsi256_ps(quarter(values, i)))) << 8 * i;
     return lanes;
   }
-
-  template <u32 kScale>
-  [[WARPSAN_AVX2]] static Lanes gather(const void* base, const Lanes& indices) {
-    Lanes values;
-    for (size_t i = 0; i < 4; ++i) {
-      _mm256_store_si256(reinterpret_cast<__m256i*>(&values[8 * i]),
-                         _mm256_i32gather_epi32(static_cast<const int*>(base), quarter(indices, i), kScale));
-    }
-    return values;
-  }
-
-  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) {
-    return gather<1>(base, offsets);
-  }
-  static Lanes permute(const Lanes& values, const Lanes& sources) {
-    return gather<4>(values.data(), sources);
-  }
 };
 
 template <>
@@ -115,13 +116,6 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
 
   [[WARPSAN_AVX512]] static LaneMask sign_bits(const Lanes& values) {
     return _mm512_kunpackw(_mm512_movepi32_mask(half(values, 1)), _mm512_movepi32_mask(half(values, 0)));
-  }
-
-  template <u32 kScale>
-  [[WARPSAN_AVX512]] static Lanes gather(const void* base, const Lanes& indices) {
-    const __m512i zero = _mm512_setzero_si512();
-    return joined(_mm512_mask_i32gather_epi32(zero, 0xFFFF, half(indices, 0), base, kScale),
-                  _mm512_mask_i32gather_epi32(zero, 0xFFFF, half(indices, 1), base, kScale));
   }
 
   [[WARPSAN_AVX512]] static LaneMask nonzero(const Lanes& values) {
@@ -148,26 +142,6 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
   }
 
   static Lanes permute(const Lanes& values, const Lanes& sources) { return choose(values.data(), sources); }
-
-  template <u32 kBytes, u32 kScale = 1>
-  [[WARPSAN_AVX512]] static void scatter(void* base, const Lanes& indices, const void* values,
-                                         LaneMask lanes) {
-    const auto* from = static_cast<const u8*>(values);
-    if constexpr (kBytes == 4) {
-      for (size_t i = 0; i < 2; ++i) {
-        _mm512_mask_i32scatter_epi32(base, lanes >> 16 * i, half(indices, i),
-                                     _mm512_loadu_si512(from + 64 * i), kScale);
-      }
-    } else if constexpr (kBytes == 8) {
-      for (size_t i = 0; i < 4; ++i) {
-        _mm512_mask_i32scatter_epi64(base, lanes >> 8 * i,
-                                     SimdForms<VectorTarget::kAvx2>::quarter(indices, i),
-                                     _mm512_loadu_si512(from + 64 * i), kScale);
-      }
-    } else {
-      PortableSimd::scatter<kBytes, kScale>(base, indices, values, lanes);
-    }
-  }
 
   [[WARPSAN_AVX512]] static bool has_duplicates(const Lanes& values) {
     const __m512i high = half(values, 1);

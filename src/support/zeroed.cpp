@@ -25,7 +25,6 @@ Zeroed<u8> map_zeroed(size_t bytes, u64 address) {
 }
 
 Zeroed<u8> allocate_zeroed(size_t bytes) {
-  constexpr size_t kSmallestMapped = size_t{1} << 20;
   if (bytes >= kSmallestMapped) return map_zeroed(bytes, 0);
   void* memory = std::calloc(std::max<size_t>(bytes, 1), 1);
   if (memory == nullptr) throw std::bad_alloc();

@@ -7,6 +7,8 @@
 
 namespace warpsan {
 
+inline constexpr size_t kSmallestMapped = size_t{1} << 20;
+
 struct FreeZeroed {
   size_t mapped_bytes = 0;  // 0 if it came from the heap
 
@@ -19,6 +21,18 @@ using Zeroed = std::unique_ptr<T, FreeZeroed>;
 // Whole pages, at `address` if that is free. Throws std::bad_alloc, as does the next.
 Zeroed<u8> map_zeroed(size_t bytes, u64 address);
 Zeroed<u8> allocate_zeroed(size_t bytes);
+
+// For a vector that may grow large, where huge pages save most of the faults.
+template <typename T>
+struct LargeAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name
+
+  static T* allocate(size_t count) { return reinterpret_cast<T*>(allocate_zeroed(count * sizeof(T)).release()); }
+  static void deallocate(T* memory, size_t count) {
+    FreeZeroed{count * sizeof(T) >= kSmallestMapped ? count * sizeof(T) : 0}(memory);
+  }
+  bool operator==(const LargeAllocator&) const = default;
+};
 
 template <typename T>
 Zeroed<T> zeroed_array(size_t count) {

@@ -46,11 +46,12 @@ class RowCheck {
   }
 
   Seen look(const Row<Target>& row, const Stamp* cells, Time warp_floor) const {
-    const Lanes times = row.times(cells);
+    const auto stamps = row.read(cells);
+ const Lanes& times = stamps.times;
     const auto before = [&](Time limit) { return V::where([&](u32 i) { return times[i] < limit; }); };
     Seen seen{.is_before_floor = before(check_.floor_), .is_dead = before(check_.horizon_.dead_floor)};
     if ((row.positions & ~seen.is_before_floor) == 0) return seen;
-    const Lanes identities = row.identities(cells);
+    const Lanes& identities = stamps.identities;
     const u32 first_thread = event_.where.warp * kWarpSize;
     const LaneMask in_block = ~before(check_.own_since_) & before(Shadow::kHasHistory);
     const LaneMask in_warp =
@@ -138,6 +139,10 @@ class RowCheck {
     const bool has_reads = check_.is_near(shadow_.read_extent);
     const bool is_plain = !access_.is_strong();
     const bool has_writes = check_.is_near(shadow_.write_extent) || shadow_.has_histories() || !is_plain;
+    if (event_.upcoming != 0) {
+      const u32 shift = shadow_.shift();
+      prefetch(shadow_.writes(), (event_.upcoming >> shift) * sizeof(Stamp), ((event_.end - event_.begin) >> shift) * sizeof(Stamp));
+    }
     shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.floor_);
     for_each_row([&](const Row<Target>& row) {
       const LaneMask silent = silent_positions(row);

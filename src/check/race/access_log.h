@@ -22,7 +22,7 @@ class AccessLog {
     Time floor = 0;   // every access before this time preceded it
   };
 
-  const std::vector<Entry>& entries() const { return entries_; }
+  std::span<const Entry> entries() const { return entries_; }
   // The lanes that took no part have a valid one too.
   Lanes offsets(const Entry& entry, u32 bytes) const {
     Lanes result = broadcast(entry.begin);
@@ -78,8 +78,8 @@ class AccessLog {
     }
   }
 
-  std::vector<Entry> entries_;
-  std::vector<u32> patterns_;
+  std::vector<Entry, LargeAllocator<Entry>> entries_;
+  std::vector<u32, LargeAllocator<u32>> patterns_;
   u32 recent_ = 0;
   u64 recent_id_ = 0;
   LaneMask recent_lanes_ = 0;

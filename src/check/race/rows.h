@@ -45,11 +45,28 @@ class Row {
     }
   }
 
-  Lanes times(const Stamp* cells) const { return words(cells, 0); }
-  Lanes identities(const Stamp* cells) const { return words(cells, 1); }
+  struct Stamps {
+    Lanes times;
+    Lanes identities;
+  };
+
+  Stamps read(const Stamp* cells) const {
+    alignas(64) std::array<u64, kWarpSize> both;
+    if (is_contiguous_) {
+      std::memcpy(both.data(), cells + granules[0], sizeof both);
+    } else {
+      V::template gather_into<8, 8>(both.data(), cells, granules);
+    }
+    Stamps stamps;
+    for (u32 i = 0; i < kWarpSize; ++i) {
+      stamps.times[i] = both[i];
+      stamps.identities[i] = both[i] >> 32;
+    }
+    return stamps;
+  }
 
   void write(Stamp* cells, Time time, const Lanes& identities, LaneMask chosen) const {
-    std::array<u64, kWarpSize> stamps;
+    alignas(64) std::array<u64, kWarpSize> stamps;
     for (u32 i = 0; i < kWarpSize; ++i) stamps[i] = time | u64{identities[i]} << 32;
     if (is_contiguous_ && chosen == kAllLanes) {
       std::memcpy(static_cast<void*>(cells + granules[0]), stamps.data(), sizeof stamps);
@@ -59,15 +76,6 @@ class Row {
   }
 
  private:
-  Lanes words(const Stamp* cells, size_t which) const {
-    if (!is_contiguous_) return V::template gather<8>(reinterpret_cast<const u32*>(cells) + which, granules);
-    std::array<u64, kWarpSize> stamps;
-    std::memcpy(stamps.data(), cells + granules[0], sizeof stamps);
-    Lanes result;
-    for (u32 i = 0; i < kWarpSize; ++i) result[i] = stamps[i] >> 32 * which;
-    return result;
-  }
-
   bool is_contiguous_;
 };
 

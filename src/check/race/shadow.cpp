@@ -55,11 +55,11 @@ struct Drain {
         identities[i] = identity_of(entry.first_thread + row.lanes[i], entry.site);
       LaneMask free = is_simple ? row.positions : 0;
       if (free != 0 && shadow.has_histories()) {
-        const Lanes times = row.times(shadow.writes());
+        const Lanes times = row.read(shadow.writes()).times;
         free &= V::where([&](u32 i) { return times[i] != Shadow::kHasHistory; });
       }
       if (free != 0) {
-        const Lanes times = row.times(shadow.reads());
+        const Lanes times = row.read(shadow.reads()).times;
         free &= V::where([&](u32 i) { return times[i] < limit; });
         row.write(shadow.reads(), entry.time, identities, free);
       }

@@ -55,10 +55,25 @@ class Shaper {
     event_.where.lanes = pattern_.lanes;
     event_.begin = begin;
     event_.end = begin + pattern_.span + bytes_;
+    constexpr u32 kFitsInCache = 1 << 18;
+    constexpr u32 kLongestPrefetch = 512;
+    if (region.size > kFitsInCache && pattern_.span < kLongestPrefetch) prefetch_upcoming();
   }
 
  private:
   using V = Simd<Target>;
+
+  // Successive warps, and passes of a loop, tend to move by a constant stride.
+  void prefetch_upcoming() {
+    constexpr u32 kStridesAhead = 3;
+    const Region& region = *event_.region;
+    const u32 stride = event_.begin - std::exchange(pattern_.last_begin, event_.begin);
+    const u32 upcoming = event_.begin + kStridesAhead * stride;
+    if (upcoming >= region.size) return;
+    event_.upcoming = upcoming;
+    prefetch(region.data, upcoming, event_.end - event_.begin);
+    if (!region.is_all_defined()) prefetch(region.states(), upcoming / 4, 1);
+  }
 
   bool repeats(u32 leader) const {
     const Addresses& at = addresses_;

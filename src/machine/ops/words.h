@@ -37,16 +37,11 @@ struct WordAccess {
       for (size_t word = 0; word < kWords; ++word) values[word] = V::gather_near(data + 4 * word, event.offsets, event.begin);
       return;
     }
-    if (!is_contiguous && kWords == 1) {
-      values[0] = V::template gather<1>(data, event.offsets);
-      return;
-    }
     std::array<u32, kWords * kWarpSize> run;
     if (is_contiguous) {
       std::memcpy(run.data(), data + event.begin, sizeof run);
     } else {
-#pragma GCC unroll 32
-      for (size_t lane = 0; lane < kWarpSize; ++lane) std::memcpy(&run[lane * kWords], data + event.offsets[lane], 4 * kWords);
+      V::template gather_into<4 * kWords>(run.data(), data, event.offsets);
     }
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       for (u32 word = 0; word < kWords; ++word) values[word][lane] = run[lane * kWords + word];
