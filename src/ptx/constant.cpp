@@ -79,7 +79,7 @@ Constant shift(const Token& op, Constant value, u64 count) {
 Constant divide(const Token& op, Type type, u64 a, u64 b) {
   if (b == 0) fail(op, "division by zero");
   // Unlike C's, PTX's remainder reads both operands as unsigned.
-  if (op.is("%")) return {Type::kSigned, a % b};
+  if (op.is("%")) return {Type::kUnsigned, a % b};
   if (type == Type::kUnsigned) return {type, a / b};
   // Dividing the least integer by -1 would trap.
   if (static_cast<s64>(b) == -1) return {type, -a};
@@ -99,9 +99,9 @@ Constant apply(const Token& op, Constant left, Constant right) {
   if (op.is("*")) return {type, a * b};
   if (op.is("/") || op.is("%")) return divide(op, type, a, b);
   if (op.is("<<") || op.is(">>")) return shift(op, left, b);
-  if (op.is("&")) return {Type::kUnsigned, a & b};
-  if (op.is("|")) return {Type::kUnsigned, a | b};
-  if (op.is("^")) return {Type::kUnsigned, a ^ b};
+  if (op.is("&")) return {type, a & b};
+  if (op.is("|")) return {type, a | b};
+  if (op.is("^")) return {type, a ^ b};
   if (op.is("&&")) return truth(a != 0 && b != 0);
   if (op.is("||")) return truth(a != 0 || b != 0);
   return *(is_signed ? compare(op, static_cast<s64>(a), static_cast<s64>(b)) : compare(op, a, b));
@@ -170,11 +170,8 @@ Constant parse_constant(Tokens& tokens) {
   const Constant if_true = parse_constant(tokens);
   tokens.expect(":");
   const Constant if_false = parse_constant(tokens);
-  Constant chosen = condition.bits != 0 ? if_true : if_false;
-  if (if_true.is_integer() && if_false.is_integer() && if_true.type != if_false.type) {
-    chosen.type = Type::kUnsigned;
-  }
-  return chosen;
+  // Unlike C, ptxas does not bring the two to a common type.
+  return condition.bits != 0 ? if_true : if_false;
 }
 
 u64 parse_integer(Tokens& tokens) {

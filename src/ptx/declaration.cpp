@@ -63,9 +63,10 @@ u32 masked_byte(const Token& mask) {
 
 u64 encode(const Token& at, Constant value, const Specifiers& type) {
   if (value.is_integer() && !type.is_float) return value.bits;
+  // ptxas takes a 0f literal as bits even where there is room for a double.
+  if (value.type == Constant::Type::kFloat32 && (type.bits == 32 || type.bits == 64)) return value.bits;
   if (type.bits == 64) return std::bit_cast<u64>(value.to_double());
   if (type.bits != 32) fail(at, fmt::format("a floating-point value cannot initialise {} bits", type.bits));
-  if (value.type == Constant::Type::kFloat32) return value.bits;
   return std::bit_cast<u32>(static_cast<float>(value.to_double()));
 }
 

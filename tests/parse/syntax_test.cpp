@@ -126,6 +126,18 @@ TEST(Constants, FollowTheRulesOfPtx) {
   EXPECT_EQ(value_of("(.u64) -1 >> 63"), 1);
 }
 
+// The expected values are what ptxas 13.0 puts into an initialised variable.
+TEST(Constants, HaveTheSignsThatPtxasGivesThem) {
+  EXPECT_EQ(value_of("(-1 & -1) < 0"), 1);
+  EXPECT_EQ(value_of("(-1 | 0) < 0"), 1);
+  EXPECT_EQ(value_of("(-1 ^ 0) < 0"), 1);
+  EXPECT_EQ(value_of("(-1 | 0U) < 0"), 0);
+  EXPECT_EQ(value_of("~0 < 0"), 0);
+  EXPECT_EQ(value_of("-1 % -5 - 9 < 0"), 0);
+  EXPECT_EQ(value_of("(1 ? -1 : 0U) < 0"), 1);
+  EXPECT_EQ(value_of("-1 << 1U < 0"), 1);
+}
+
 TEST(Scopes, ShadowARegisterUntilTheyClose) {
   const Function kernel = kernel_of(".reg .b32 t; op t; { op t; .reg .b64 t; op t; { op t; } } op t;");
   EXPECT_THAT(first_indices(kernel, Kind::kRegister), ElementsAre(0, 0, 1, 1, 0));
@@ -168,6 +180,11 @@ TEST(Initialisers, ConvertFloats) {
   EXPECT_THAT(variable_of(".const .f32 x[] = {0.1, 0f7F800001};").initial,
               ElementsAre(0xcd, 0xcc, 0xcc, 0x3d, 0x01, 0x00, 0x80, 0x7f));
   EXPECT_THAT(variable_of(".const .f64 x = -2.0;").initial, ElementsAre(0, 0, 0, 0, 0, 0, 0, 0xc0));
+}
+
+TEST(Initialisers, KeepTheBitsOfASingleInADouble) {
+  EXPECT_THAT(variable_of(".const .f64 x = 0f3DCCCCCD;").initial,
+              ElementsAre(0xcd, 0xcc, 0xcc, 0x3d, 0, 0, 0, 0));
 }
 
 TEST(Initialisers, PadShortRowsAndSizeAnOpenArray) {
