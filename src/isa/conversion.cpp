@@ -59,7 +59,7 @@ struct FloatToInteger {
     using Float = std::remove_const_t<decltype(value)>;
     using Limits = std::numeric_limits<To>;
     constexpr auto kLowest = static_cast<Float>(Limits::min());
-    constexpr Float kTooLarge = static_cast<Float>(Limits::max() / 2 + 1) * 2;
+    constexpr Float kTooLarge = static_cast<Float>(u64{1} << (Limits::digits - 1)) * 2;
     constexpr bool kIsLong = kBits<To> == 64 || std::same_as<From, f64>;
     constexpr auto kFromNan = static_cast<To>(kIsLong ? u64{1} << (kBits<To> - 1) : 0);
 
