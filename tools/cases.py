@@ -19,6 +19,11 @@ CASES = ROOT / "tests/cases"
 CHECK_MARK = "// CHECK:"
 SITE_MARK = re.compile(r"//\s*SITE\b")
 
+# Runs whose fault is only in optimised code, which --debug therefore leaves out.
+OPTIMISED_ONLY = {
+    ("invalid_access/global", ("-DFIXED", "-DSKEWED")),  # -G loads an int2 as two aligned words
+}
+
 
 @dataclass(frozen=True)
 class Check:
@@ -89,6 +94,8 @@ def run_checks(build: Path, case: Case, extra: Sequence[str]) -> tuple[str, list
     """Returns the transcript of the runs, and what is wrong with their verdicts."""
     sections, faults = [], []
     for check in case.checks:
+        if "-G" in extra and (case.name, check.options) in OPTIMISED_ONLY:
+            continue
         # A report names files as they were given, so a bare name keeps the checkout's path out of it.
         arguments = [*extra, *check.options, case.source.name]
         outcome = run_warpsan(build, arguments, case.source.parent)
