@@ -108,7 +108,10 @@ void BarrierChecker::report_counts(const Arrival& arrival, const Arrival& other,
     finding.notes = {
         "nothing makes one use end before the other begins, so a warp can be counted for the wrong one"};
     if (id == 0) finding.notes.emplace_back("`__syncthreads()` is barrier 0");
-    finding.help = {"give each group of warps a barrier id of its own, from 1 to 15"};
+    finding.help = {
+        "give each group of warps a barrier id of its own, from 1 to 15, such as the group's number plus 1"};
+    if (std::min(arrival.threads, other.threads) == kWarpSize)
+      finding.help.emplace_back("for a single warp, `__syncwarp()` needs no id");
     return finding;
   });
 }

@@ -118,7 +118,15 @@ class StallReport {
     } else {
       finding_.message = fmt::format(
           "threads wait for {} to change, and no thread is left that could change it", word_of(spin));
-      note("every thread has exited or is waiting as shown, and the host is waiting for the device");
+      const u64 ended = launch_.grid.volume() - stall_.resident_blocks;
+      note("{}every other thread has exited or is waiting as shown, and the host is waiting for the device",
+           ended == 0 ? ""
+                      : fmt::format("{} of the {} blocks {} ended; ", ended, launch_.grid.volume(),
+                                    ended == 1 ? "has" : "have"));
+      finding_.help = {
+          fmt::format("find the threads that should write {}: one has left without doing so, as by an early "
+                      "`return`, or there are fewer of them than this wait expects",
+                      word_of(spin))};
     }
     if (spin.object != nullptr) note_allocation(finding_, *spin.object, &launch_);
   }
@@ -127,8 +135,7 @@ class StallReport {
     finding_.message = "a spin loop never ends, because the compiler moved its read out of the loop";
     note(
         "the variable is neither atomic nor `volatile`, so the compiler assumes that no other thread changes "
-        "it: it "
-        "reads it once, and what is left of the loop is a jump to itself");
+        "it: it reads it once, and what is left of the loop is a jump to itself");
     finding_.help = {
         "read it with `cuda::atomic_ref<T>::load(cuda::memory_order_acquire)`, or declare it `volatile` and "
         "add fences"};
@@ -144,9 +151,9 @@ class StallReport {
         is_lock ? "a spin lock freezes its warp: the lane that holds it waits for the lanes that want it"
                 : "lanes spin while the lanes of their own warp that could end the wait cannot run";
     note(
-        "before Volta a warp has one program counter; when its lanes part at a branch, it runs one side "
-        "until that "
-        "reaches the point where the sides meet again, and only then the other");
+        "before Volta the 32 lanes of a warp execute one instruction at a time, together; when they disagree "
+        "at a branch or a loop's test, one group runs while the other waits, until all are at the point "
+        "where their ways meet again");
     note("the spinning lanes never get there, so {} never {} on", lanes_name(starved.where.lanes),
          lane_count(starved.where.lanes) == 1 ? "goes" : "go");
     if (is_lock) {
@@ -158,7 +165,12 @@ class StallReport {
           "}"};
     } else {
       finding_.help = {
-          "order the lanes with `__syncwarp()` instead of a spin, or put the waiting thread in another warp"};
+          "put the waiting thread in another warp, or order the lanes with `__syncwarp()` instead of a "
+          "spin:\n"
+          "for (int lane = 0; lane < warpSize; ++lane) {\n"
+          "  if (threadIdx.x % warpSize == lane) { ... }\n"
+          "  __syncwarp();\n"
+          "}"};
     }
     finding_.help.emplace_back(
         "or run only on Volta and later (`-arch=sm_70` and up), where each lane makes progress by itself");
@@ -169,8 +181,7 @@ class StallReport {
         "resident blocks spin, and the blocks that have not started cannot start until they end";
     note(
         "{} on the device, which holds {} of this kernel, and {} more cannot start; a block keeps its place "
-        "until it "
-        "ends, so only those could change {}",
+        "until it ends, so only those could change {}",
         counted(stall_.resident_blocks, "block") + (stall_.resident_blocks == 1 ? " is" : " are"),
         stall_.capacity, stall_.unstarted_blocks, word_of(spin));
     finding_.help = {
@@ -184,8 +195,7 @@ class StallReport {
         fmt::format("{} waits for ever for lanes that its mask names", launch_.call_at(wait.where.pc));
     note(
         "the mask is {:#010x}, and a collective goes on only when every live lane of it has executed one of "
-        "the "
-        "same kind with the same mask; {} cannot, being blocked as shown",
+        "the same kind with the same mask; {} cannot, being blocked as shown",
         wait.named, lanes_name(wait.missing));
     finding_.help = {
         "have every named lane execute it, or work the mask out before the branch:\n"

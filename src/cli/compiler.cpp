@@ -71,10 +71,13 @@ class Build {
     }
     // nvcc hands file names to a shell, so one that a shell would change is included from a plain one.
     fs::path source = input;
-    if (const std::string name = fs::absolute(input); name.find_first_of("$`\\\",\n") != std::string::npos) {
-      const bool has_quote = name.find('"') != std::string::npos;
-      const Result<void> written = diag::replace_file(
-          alias, fmt::format("#include {}{}{}\n", has_quote ? '<' : '"', name, has_quote ? '>' : '"'));
+    const std::string name = fs::absolute(input);
+    if (name.find_first_of("\"\n") != std::string::npos) {
+      return invalid(
+          fmt::format("nvcc cannot compile `{}`, whose path has a double quote or a line break", name));
+    }
+    if (name.find_first_of("$`\\,") != std::string::npos) {
+      const Result<void> written = diag::replace_file(alias, fmt::format("#include \"{}\"\n", name));
       if (!written) return written;
       source = alias;
     }

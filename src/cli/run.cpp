@@ -106,6 +106,12 @@ class Run {
   Output& output_;
 };
 
+// As the collector will name its process.
+std::string name_of_command(const RunOptions& options) {
+  if (options.build.inputs.empty()) return diag::command_line(options.command);
+  return diag::Alias{.name = options.build.inputs[0]}.with_arguments(options.command);
+}
+
 int exit_status(const RunOptions& options, const diag::Report& report) {
   if (report.count(diag::Severity::kError) > 0 && options.error_exit_code != 0)
     return options.error_exit_code;
@@ -126,10 +132,8 @@ int run_command(std::span<const std::string> arguments) {
     fmt::print("{}", *options->help);
     return 0;
   }
-  std::vector<std::string> command = options->command;
-  if (!options->build.inputs.empty()) command.insert(command.begin(), options->build.inputs[0]);
   diag::Report report{
-      .command = diag::command_line(command), .folder = fs::current_path(), .settings = options->settings};
+      .command = name_of_command(*options), .folder = fs::current_path(), .settings = options->settings};
   Result<Output> output = Output::open(*options, report);
   if (!output) return complain(output.error());
 

@@ -135,8 +135,10 @@ std::string place_of(const Site& site, const Report& report) {
 }
 
 Excerpt excerpt_of(std::span<const Site> sites, const Report& report, SourceFiles& sources) {
-  const bool launches_differ = std::ranges::any_of(
-      sites, [&](const Site& site) { return site.host_stack != sites.front().host_stack; });
+  const bool launches_differ = std::ranges::any_of(sites, [&](const Site& site) {
+    return !site.host_stack.empty() && !sites.front().host_stack.empty() &&
+           site.host_stack != sites.front().host_stack;
+  });
   Excerpt excerpt{.lacks_lines = std::ranges::any_of(sites, lacks_device_line)};
   std::map<std::string, std::vector<Placed>> by_file;
   for (const Site& site : sites) {

@@ -119,7 +119,9 @@ std::string TextRenderer::summary() const {
   line += " in " + counted(report_.totals.launches, "launch", "launches");
   if (report_.settings.model == Model::kLockstep) line += " under lockstep";
   if (verdict == Verdict::kFindings && !report_.reasons.empty()) line += "; not everything was checked";
-  if (report_.program && report_.program->signal == 0 && report_.program->exit_code != 0) {
+  if (report_.program && report_.program->signal != 0) {
+    line += "; the program was killed by " + signal_name(report_.program->signal);
+  } else if (report_.program && report_.program->exit_code != 0) {
     line += fmt::format("; the program exited with status {}", report_.program->exit_code);
   }
   return line + "\n";

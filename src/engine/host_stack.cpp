@@ -6,6 +6,7 @@
 #include <gnu/libc-version.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <map>
@@ -99,6 +100,15 @@ diag::Stack frames_in_module(Dwfl_Module* module, Dwarf_Addr address) {
   return frames;
 }
 
+// For `kernel<<<...>>>()` nvcc calls a host function of the kernel's name, which calls generated stubs.
+void drop_launch_stubs(diag::Stack& stack) {
+  const auto outermost = std::find_if(stack.rbegin(), stack.rend(), [](const diag::Frame& frame) {
+    return frame.function.find("__device_stub_") != std::string::npos;
+  });
+  if (outermost != stack.rend() && outermost != stack.rbegin())
+    stack.erase(stack.begin(), outermost.base() + 1);
+}
+
 class Symboliser {
  public:
   diag::Stack symbolise(std::span<void* const> return_addresses) {
@@ -110,6 +120,7 @@ class Symboliser {
         if (!is_anonymous && frame.function != "_start") stack.push_back(frame);
       }
     }
+    drop_launch_stubs(stack);
     return stack;
   }
 

@@ -167,10 +167,9 @@ void Timeline::count_fruitless_poll() {
     return;
   }
   report({.cause = diag::Gap::Cause::kLimit,
-          .message =
-              fmt::format("a kernel has waited {} seconds for the host to write pinned or managed memory; "
-                          "host code is still running, so a deadlock cannot be proved",
-                          kPatience.count())});
+          .message = fmt::format("a kernel has waited {} seconds for the host to write pinned or managed "
+                                 "memory; host code is still running, so a deadlock cannot be proved",
+                                 kPatience.count())});
   fail(Status::kLaunchTimeout);
 }
 

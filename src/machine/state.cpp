@@ -81,7 +81,7 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
       parameter_object{.kind = Object::Kind::kParameters, .size = program.parameter_bytes},
       shared_objects(shared_objects_of(owner, config)),
       recent_regions(program.accesses.size()),
- recent_patterns(program.accesses.size()) {
+      recent_patterns(program.accesses.size()) {
   config.parameters.resize(program.parameter_bytes + kGatherSlack);
   parameters.emplace(parameter_object, 0, program.parameter_bytes, config.parameters.data());
   parameters->define_range(0, program.parameter_bytes);

@@ -131,7 +131,7 @@ struct Launch {
   Object parameter_object;
   std::optional<Region> parameters;
   const std::vector<Object>& shared_objects;
-  std::vector<u16> shared_index;        // for each granule, the last object that starts at or before it
+  std::vector<u16> shared_index;  // for each granule, the last object that starts at or before it
   std::vector<Region*> recent_regions;
   std::vector<Pattern> recent_patterns;  // by access
 

@@ -19,7 +19,8 @@ inline constexpr u32 kGatherSlack = 2 * sizeof(Lanes) + 16;
 // Starts to bring `bytes` bytes into the cache. The address need not be valid.
 inline void prefetch(const void* base, u64 offset, u32 bytes) {
   const u64 first = reinterpret_cast<u64>(base) + offset;
-  for (u64 line = first & ~u64{63}; line < first + bytes; line += 64) __builtin_prefetch(reinterpret_cast<const void*>(line));
+  for (u64 line = first & ~u64{63}; line < first + bytes; line += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(line));
 }
 
 struct PortableSimd {
@@ -34,7 +35,8 @@ struct PortableSimd {
   static void gather_into(void* values, const void* base, const Lanes& indices) {
 #pragma GCC unroll 32
     for (size_t lane = 0; lane < kWarpSize; ++lane) {
-      std::memcpy(static_cast<u8*>(values) + kBytes * lane, static_cast<const u8*>(base) + size_t{kScale} * indices[lane], kBytes);
+      std::memcpy(static_cast<u8*>(values) + kBytes * lane,
+                  static_cast<const u8*>(base) + size_t{kScale} * indices[lane], kBytes);
     }
   }
 
@@ -59,7 +61,8 @@ struct PortableSimd {
   template <u32 kBytes, u32 kScale = 1>
   static void scatter(void* base, const Lanes& indices, const void* values, LaneMask lanes) {
     const auto store = [&](size_t lane) {
-      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane], static_cast<const u8*>(values) + kBytes * lane, kBytes);
+      std::memcpy(static_cast<u8*>(base) + size_t{kScale} * indices[lane],
+                  static_cast<const u8*>(values) + kBytes * lane, kBytes);
     };
     if (lanes != kAllLanes) {
       for (const u32 lane : EachLane(lanes)) store(lane);
@@ -137,7 +140,8 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
     for (u32 lane = 0; lane < kWarpSize; ++lane) indices[lane] = (offsets[lane] - first) / 4;
     Lanes values = choose(base + first, indices);
     const Lanes upper = choose(base + first + sizeof(Lanes), indices);
-    for (u32 lane = 0; lane < kWarpSize; ++lane) values[lane] = indices[lane] < kWarpSize ? values[lane] : upper[lane];
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      values[lane] = indices[lane] < kWarpSize ? values[lane] : upper[lane];
     return values;
   }
 

@@ -27,7 +27,9 @@ template <typename T>
 struct LargeAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name
 
-  static T* allocate(size_t count) { return reinterpret_cast<T*>(allocate_zeroed(count * sizeof(T)).release()); }
+  static T* allocate(size_t count) {
+    return reinterpret_cast<T*>(allocate_zeroed(count * sizeof(T)).release());
+  }
   static void deallocate(T* memory, size_t count) {
     FreeZeroed{count * sizeof(T) >= kSmallestMapped ? count * sizeof(T) : 0}(memory);
   }

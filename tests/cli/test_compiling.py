@@ -69,14 +69,11 @@ class CompilingTest(ProgramTest):
                 self.assertIn("last_thread = threadIdx.x;", run.stderr)
 
     def test_double_quote_in_file_name(self) -> None:
-        """nvcc does not escape one in the PTX that it writes, so a clear refusal will also do."""
+        """nvcc does not escape one in the PTX that it writes, so it is refused."""
         folder, name = self.scratch(), 'a "quoted" name.cu'
         (folder / name).write_bytes(SMALL.read_bytes())
         run = warpsan_run(name, folder=folder, cache=self.scratch())
-        if run.errors:
-            self.assert_error(run, "data-race", name, RACING_LINE)
-        else:
-            self.assert_incomplete(run, "double quote")
+        self.assert_incomplete(run, "double quote")
 
     def test_byte_order_mark_and_carriage_returns(self) -> None:
         folder = self.scratch()

@@ -34,8 +34,8 @@ class RowCheck {
   void for_each_row(const Visit& visit) const {
     const u32 count = access_.bytes() >> shadow_.shift();
     for (u32 index = 0; index < count; ++index) {
-      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.pattern->is_contiguous, shadow_.shift(), count,
-                        index));
+      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.pattern->is_contiguous, shadow_.shift(),
+                        count, index));
     }
   }
 
@@ -47,7 +47,7 @@ class RowCheck {
 
   Seen look(const Row<Target>& row, const Stamp* cells, Time warp_floor) const {
     const auto stamps = row.read(cells);
- const Lanes& times = stamps.times;
+    const Lanes& times = stamps.times;
     const auto before = [&](Time limit) { return V::where([&](u32 i) { return times[i] < limit; }); };
     Seen seen{.is_before_floor = before(check_.floor_), .is_dead = before(check_.horizon_.dead_floor)};
     if ((row.positions & ~seen.is_before_floor) == 0) return seen;
@@ -121,7 +121,8 @@ class RowCheck {
 
   LaneMask silent_positions(const Row<Target>& row) const {
     const u32 per_element = std::countr_zero(access_.element_bytes) - shadow_.shift();
-    if (!event_.pattern->is_contiguous || access_.bytes() >> shadow_.shift() == 1) return event_.unchanged[row.index >> per_element];
+    if (!event_.pattern->is_contiguous || access_.bytes() >> shadow_.shift() == 1)
+      return event_.unchanged[row.index >> per_element];
     LaneMask silent = 0;
     for (u32 element = 0; element < access_.elements; ++element) {
       const LaneMask lanes = event_.unchanged[element];
@@ -141,7 +142,8 @@ class RowCheck {
     const bool has_writes = check_.is_near(shadow_.write_extent) || shadow_.has_histories() || !is_plain;
     if (event_.upcoming != 0) {
       const u32 shift = shadow_.shift();
-      prefetch(shadow_.writes(), (event_.upcoming >> shift) * sizeof(Stamp), ((event_.end - event_.begin) >> shift) * sizeof(Stamp));
+      prefetch(shadow_.writes(), (event_.upcoming >> shift) * sizeof(Stamp),
+               ((event_.end - event_.begin) >> shift) * sizeof(Stamp));
     }
     shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.floor_);
     for_each_row([&](const Row<Target>& row) {
@@ -184,6 +186,39 @@ struct RunCheck {
 
 }  // namespace
 
-void AccessCheck::check_rows() { Vectorised<RunCheck, void(AccessCheck&)>::pick(horizon_.vectors)(*this); }
+// Most stores touch words that nothing unordered has touched, and are forgotten before anything does.
+bool AccessCheck::log_lone_store() {
+  const auto is_near_log = [&](const AccessLog& log) {
+    return log.may_conflict(event_.begin, event_.end, floor_);
+  };
+  if (access_.is_strong() || access_.element_bytes < 4 || !event_.pattern->is_distinct ||
+      shadow_.newest_range >= floor_ || is_near(shadow_.write_extent) || is_near(shadow_.read_extent) ||
+      is_near_log(shadow_.loads) || is_near_log(shadow_.atomics)) {
+    return false;
+  }
+  const LaneMask silent = event_.unchanged[0];
+  for (u32 element = 1; element < access_.elements; ++element) {
+    if (event_.unchanged[element] != silent) return false;
+  }
+
+  AccessLog& log = shadow_.stores;
+  if (log.newest() < horizon_.dead_floor) log.clear();
+  if (log.newest() < floor_) {
+    shadow_.stored_words.clear();
+    shadow_.stored_floor = floor_;
+    shadow_.has_earlier_writes = std::max(log.newest(), shadow_.write_extent.newest()) >= horizon_.dead_floor;
+  }
+  if (floor_ < shadow_.stored_floor || is_long(log) || shadow_.stored_words.meets(event_)) return false;
+  shadow_.stored_words.add(event_);
+  const Effect effect = shadow_.has_earlier_writes ? Effect::kSilentInLaunch : Effect::kSilent;
+  if (silent != 0) log.add(event_, silent, site_ + static_cast<u32>(effect), time_, floor_);
+  if (silent != event_.where.lanes) log.add(event_, event_.where.lanes & ~silent, site_, time_, floor_);
+  return true;
+}
+
+void AccessCheck::check_rows() {
+  shadow_.drain_stores(horizon_);
+  Vectorised<RunCheck, void(AccessCheck&)>::pick(horizon_.vectors)(*this);
+}
 
 }  // namespace warpsan::check

@@ -29,8 +29,10 @@ class AccessCheck {
 
   void run() {
     shadow_.prepare(access_.element_bytes, event_.begin, event_.end);
+    if (access_.kind == lower::Access::Kind::kStore && log_lone_store()) return;
     const bool is_lone_load = access_.kind == lower::Access::Kind::kLoad && shadow_.newest_range < floor_ &&
                               !is_near(shadow_.write_extent) &&
+                              !shadow_.stores.may_conflict(event_.begin, event_.end, floor_) &&
                               !shadow_.atomics.may_conflict(event_.begin, event_.end, floor_);
     if (is_lone_load) return log(shadow_.loads, event_.where.lanes);
     check_rows();
@@ -60,16 +62,17 @@ class AccessCheck {
 
   void log(AccessLog& log, LaneMask lanes) {
     if (log.newest() < horizon_.dead_floor) log.clear();
-    if (log.bytes() > kShortLog) drain_if_long(log);
+    if (is_long(log)) shadow_.drain(log, horizon_);
     log.add(event_, lanes, site_of(first_lane(lanes)), time_, floor_);
   }
+  bool log_lone_store();
   void check_rows();
 
   // A long log is moved into the cells, where repeated accesses take no further room.
   static constexpr size_t kShortLog = 1 << 20;
-  void drain_if_long(AccessLog& log) {
+  bool is_long(const AccessLog& log) const {
     const size_t longest = std::clamp(size_t{32} * event_.region->size, 48 * kShortLog, 192 * kShortLog);
-    if (horizon_.own_block != nullptr || log.bytes() > longest) shadow_.drain(log, horizon_);
+    return log.bytes() > (horizon_.own_block != nullptr ? kShortLog : longest);
   }
 
   // conflicts.cpp

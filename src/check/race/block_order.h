@@ -40,7 +40,8 @@ struct ThreadSync {
   };
 
   Clock acquired;
-  Released held;  // read, but waiting for an acquire fence
+  Released held;   // read, but waiting for an acquire fence
+  Pc held_at = 0;  // the latest such read
   std::map<u64, Released> held_by_address;
   std::array<Fenced, 2> fenced;  // by scope
   std::map<u64, Released> released_by_address;

@@ -48,6 +48,7 @@ struct RangeCheck {
   }
 
   void check_cells() const {
+    if (shadow.stores.may_conflict(begin, end, owner.floor)) shadow.drain_stores(horizon);
     if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
     if (keeps != nullptr && shadow.loads.may_conflict(begin, end, owner.floor))
       shadow.drain(shadow.loads, horizon);
@@ -108,7 +109,7 @@ void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
   if (forgets_all) region.notes.reset();
   if (region.notes == nullptr) return;
   Shadow& shadow = Shadow::of(region);
-  for (AccessLog* log : {&shadow.loads, &shadow.atomics}) {
+  for (AccessLog* log : {&shadow.loads, &shadow.atomics, &shadow.stores}) {
     // A log that has been in use keeps its room until the next time.
     if (log->newest() == 0) *log = {};
     if (log->newest() < ledger_.dead_floor()) log->clear();

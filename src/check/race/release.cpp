@@ -54,6 +54,7 @@ void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publ
   if (!access.acquires() && !(has_idioms_ && (access.is_volatile || access.is_bare))) {
     if (read.narrow.is_empty() && read.wide.is_empty()) return;
     thread.held.join(read);
+    thread.held_at = event.where.pc;
     thread.held_by_address[address].join(read);
     return;
   }

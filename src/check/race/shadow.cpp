@@ -71,6 +71,33 @@ struct Drain {
   }
 };
 
+// Everything that a logged store's cells hold precedes it.
+struct DrainStores {
+  template <VectorTarget Target>
+  static void run(Shadow& shadow, const Horizon& horizon) {
+    for (const AccessLog::Entry& entry : shadow.stores.entries()) {
+      if (entry.time < horizon.dead_floor) continue;
+      const u32 bytes = horizon.sites[entry.site].access->bytes();
+      const Lanes offsets = shadow.stores.offsets(entry, bytes);
+      u32 end = 0;
+      for (const u32 offset : offsets) end = std::max(end, offset + bytes);
+      shadow.write_extent.add(entry.time, entry.begin, end, entry.floor);
+      const u32 count = bytes >> shadow.shift();
+      for (u32 index = 0; index < count; ++index) {
+        const Row<Target> row(offsets, entry.lanes, entry.pattern == AccessLog::kContiguous, shadow.shift(),
+                              count, index);
+        for (const u32 i : EachLane(shadow.has_histories() ? row.positions : 0)) {
+          if (shadow.writes()[row.granules[i]].time == Shadow::kHasHistory) shadow.collapse(row.granules[i]);
+        }
+        Lanes identities;
+        for (u32 i = 0; i < kWarpSize; ++i)
+          identities[i] = identity_of(entry.first_thread + row.lanes[i], entry.site);
+        row.write(shadow.writes(), entry.time, identities, row.positions);
+      }
+    }
+  }
+};
+
 }  // namespace
 
 void Shadow::refine(u32 shift) {
@@ -147,7 +174,15 @@ void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
   add_to_history(granule, stamp, horizon);
 }
 
+void Shadow::drain_stores(const Horizon& horizon) {
+  if (stores.newest() == 0) return;
+  Vectorised<DrainStores, void(Shadow&, const Horizon&)>::pick(horizon.vectors)(*this, horizon);
+  stores.clear();
+  stored_words.clear();
+}
+
 void Shadow::drain(AccessLog& log, const Horizon& horizon) {
+  if (log.newest() != 0) drain_stores(horizon);
   Vectorised<Drain, void(Shadow&, const AccessLog&, const Horizon&)>::pick(horizon.vectors)(*this, log,
                                                                                             horizon);
   log.clear();

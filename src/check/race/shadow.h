@@ -7,6 +7,7 @@
 #include "check/race/access_log.h"
 #include "check/race/block_order.h"
 #include "check/race/history.h"
+#include "check/race/word_set.h"
 
 namespace warpsan::check {
 
@@ -46,11 +47,16 @@ class Shadow : public machine::RegionNotes {
     if (region.notes == nullptr) region.notes = std::make_unique<Shadow>(region.size);
     return static_cast<Shadow&>(*region.notes);
   }
-  explicit Shadow(u32 size) : size_(size) {}
+  explicit Shadow(u32 size) : stored_words(size), size_(size) {}
 
   AccessLog loads;
   AccessLog atomics;
   u32 atomic_bytes = 0;  // the width of all in that log
+  // Plain stores that met nothing unordered. They come after all that is in the cells.
+  AccessLog stores;
+  WordSet stored_words;  // by those of them from `stored_floor` on
+  Time stored_floor = 0;
+  bool has_earlier_writes = false;  // before that floor, but not dead
   Publications publications;
   std::vector<RangeAccess> ranges;
   size_t prune_ranges_at = 0;
@@ -84,6 +90,7 @@ class Shadow : public machine::RegionNotes {
 
   // Moves a log's accesses into the cells.
   void drain(AccessLog& log, const Horizon& horizon);
+  void drain_stores(const Horizon& horizon);
   // A read or an atomic, which all before `floor` preceded.
   void remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon);
 

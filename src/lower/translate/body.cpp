@@ -211,10 +211,12 @@ Space Body::space_of(const ptx::Operand& operand) const {
 Words Body::literal_words(const ptx::Operand& operand, isa::OperandType type) {
   u64 bits = operand.value;
   if (type.bits == 1) return {bits != 0 ? kOne : kZero};
+  // ptxas does not widen a single-precision literal: it keeps its bits.
+  if (operand.kind == Kind::kFloat32) return builder.wide_literal(bits);
   const Kind own_kind = type.bits == 64 ? Kind::kFloat64 : Kind::kFloat32;
   if (operand.kind != own_kind && (type.is_float || operand.kind != Kind::kInteger)) {
     auto number = static_cast<double>(static_cast<s64>(bits));
-    if (operand.kind == Kind::kFloat32) number = std::bit_cast<float>(static_cast<u32>(bits));
+
     if (operand.kind == Kind::kFloat64) number = std::bit_cast<double>(bits);
     bits = type.bits == 64 ? std::bit_cast<u64>(number) : std::bit_cast<u32>(static_cast<float>(number));
   }

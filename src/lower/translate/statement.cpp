@@ -25,7 +25,7 @@ void Statement::take_prefixed(std::string_view prefix) {
 
 std::string_view Statement::take_type_name() {
   const auto found = std::ranges::find_if(modifiers_, [](std::string_view modifier) {
-    return isa::is_type_name(modifier) || modifier == "b128";
+    return isa::is_type_name(modifier) || modifier == "b8" || modifier == "b128";
   });
   if (found == modifiers_.end()) fail_unsupported("`{}` has no type that warpsan knows", spelling());
   const std::string_view name = *found;

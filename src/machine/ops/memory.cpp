@@ -92,7 +92,7 @@ class MemoryOperation {
     for (u32 i = lower::kFirstValue; i < op_.source_count && step_.warp.taints.any(); ++i) {
       tainted |= step_.source_taints(op_, i).lanes() & event.where.lanes;
     }
-    
+
     if (tainted != 0 || access_.element_bytes < 4 || !event.pattern->is_distinct)
       return store_by_lane(step_, op_, event);
     if (access_.bytes() == 4) return WordAccess<Target, 1>::store(step_, op_, event);
@@ -117,8 +117,9 @@ class MemoryOperation {
     event.access_index = op_.detail;
     event.region = region_for(step_, op_, space, address);
     if (event.region != nullptr && (!kWrites || may_write(*event.region))) {
- Shaper<Target>(event, addresses_, step_.launch.recent_patterns[op_.detail]).shape(lanes, step_.launch.device.patterns_made);
-}
+      Shaper<Target>(event, addresses_, step_.launch.recent_patterns[op_.detail])
+          .shape(lanes, step_.launch.device.patterns_made);
+    }
     if (event.where.lanes == 0) {
       access_invalidly(step_, op_, space, address, leader, loaded_);
       return lane_bit(leader);

@@ -112,6 +112,7 @@ class Formatter {
     try {
       if (is_any("%")) return "%";
       if (is_any("c")) return fmt::sprintf(spec, static_cast<char>(next(4)));
+      if (is_any("di") && integer_bytes == 4) return fmt::sprintf(spec, static_cast<s32>(next(4)));
       if (is_any("diouxX")) return fmt::sprintf(spec, next(integer_bytes));
       if (is_any("aAeEfFgG")) return fmt::sprintf(spec, std::bit_cast<double>(next(8)));
       if (is_any("p")) return fmt::sprintf(spec, reinterpret_cast<const void*>(next(8)));

@@ -24,7 +24,8 @@ struct Addresses {
     if (!is_wide) return;
     const Lanes upper = step.source(op, lower::kAddressHigh);
     const auto sign = static_cast<u32>(op.offset >> 31);
-    for (u32 lane = 0; lane < kWarpSize; ++lane) high[lane] = upper[lane] + sign + (low[lane] < offset ? 1 : 0);
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      high[lane] = upper[lane] + sign + (low[lane] < offset ? 1 : 0);
   }
 };
 
@@ -79,7 +80,8 @@ class Shaper {
     const Addresses& at = addresses_;
     const u32 lowest = at.low[leader] - pattern_.steps[leader];
     Lanes differences;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) differences[lane] = at.low[lane] ^ (lowest + pattern_.steps[lane]);
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      differences[lane] = at.low[lane] ^ (lowest + pattern_.steps[lane]);
     if (at.is_wide) {
       const u32 high = at.high[leader];
       for (u32 lane = 0; lane < kWarpSize; ++lane) differences[lane] |= at.high[lane] ^ high;
@@ -115,8 +117,9 @@ class Shaper {
     pattern_.lanes = lanes;
     pattern_.span = highest - lowest;
     const u32 bytes = bytes_;
-    pattern_.is_contiguous = pattern_.span == (kWarpSize - 1) * bytes &&
-                             V::where([&](u32 lane) { return offsets[lane] == first + lane * bytes; }) == kAllLanes;
+    pattern_.is_contiguous =
+        pattern_.span == (kWarpSize - 1) * bytes &&
+        V::where([&](u32 lane) { return offsets[lane] == first + lane * bytes; }) == kAllLanes;
     const bool stores = event_.access->kind == lower::Access::Kind::kStore;
     pattern_.is_distinct = pattern_.is_contiguous || (stores && V::are_distinct(offsets, lanes));
     return lowest;

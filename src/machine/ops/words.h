@@ -34,7 +34,8 @@ struct WordAccess {
     const u8* data = event.region->data;
     const bool is_contiguous = event.pattern->is_contiguous;
     if (!is_contiguous && event.end - event.begin <= V::kNearBytes) {
-      for (size_t word = 0; word < kWords; ++word) values[word] = V::gather_near(data + 4 * word, event.offsets, event.begin);
+      for (size_t word = 0; word < kWords; ++word)
+        values[word] = V::gather_near(data + 4 * word, event.offsets, event.begin);
       return;
     }
     std::array<u32, kWords * kWarpSize> run;

@@ -1,0 +1,51 @@
+// What is known of the synchronisation round a race, and the words for it.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "check/race/races.h"
+
+namespace warpsan::check {
+
+struct Evidence {
+  Evidence(const Race& unordered, diag::Finding& target)
+      : race(unordered),
+        finding(target),
+        launch(race.later.launch()),
+        since(race.earlier.stamp.time),
+        in_one_block(race.relation() <= Relation::kBlock),
+        warp(race.order->warp(race.later.warp())),
+        writer(in_one_block ? race.order->warp(race.earlier.warp()).trail : race.earlier.block->trail),
+        reader(in_one_block ? warp.trail : race.later.block->trail) {}
+
+  const Race& race;
+  diag::Finding& finding;
+  const LaunchInfo& launch;
+  Time since;  // the earlier access
+  bool in_one_block;
+  const WarpOrder& warp;  // of the later thread
+  const Trail& writer;    // the earlier side, whatever it did
+  const Trail& reader;
+
+  template <typename... Args>
+  void note(fmt::format_string<Args...> format, Args&&... args) const {
+    finding.notes.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+  template <typename... Args>
+  void help(fmt::format_string<Args...> format, Args&&... args) const {
+    finding.help.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  std::string line(Pc pc) const { return launch.line_of(pc, race.later.pc()); }
+  std::string call_on_line(const Mark& mark) const {
+    return fmt::format("{} on {}", launch.call_at(mark.pc), line(mark.pc));
+  }
+  const lower::Access& access_at(Pc pc) const { return launch.program->accesses[launch.op(pc)->detail]; }
+};
+
+// flag_causes.cpp. Returns whether the threads signalled to each other through memory, but not well enough.
+bool explain_weak_signal(const Evidence& evidence);
+// barrier_causes.cpp
+void explain_missing_barrier(const Evidence& evidence);
+
+}  // namespace warpsan::check

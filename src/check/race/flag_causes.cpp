@@ -1,0 +1,108 @@
+// Races across a flag or a lock that lacks a fence, has too narrow a one, or has it in the wrong place.
+#include "check/race/evidence.h"
+
+namespace warpsan::check {
+namespace {
+
+class FlagCauses : Evidence {
+ public:
+  explicit FlagCauses(const Evidence& evidence) : Evidence(evidence) {}
+
+  bool explain() const { return missing_acquire() || missing_release(); }
+
+ private:
+  std::string fence() const { return in_one_block ? "`__threadfence_block()`" : "`__threadfence()`"; }
+
+  // Whether the thread has read a release that covers the earlier access, and has not acquired it.
+  bool holds_release(const ThreadSync& thread) const {
+    const auto covers = [&](const Clock& clock) {
+      return race.earlier.block->is_known_to(clock, race.earlier.stamp, !race.earlier.writes);
+    };
+    return covers(thread.held.narrow) || covers(thread.held.wide);
+  }
+
+  const ThreadSync* find_holder() const {
+    if (!warp.threads.empty() && holds_release(warp.threads[race.later.lane()])) {
+      return &warp.threads[race.later.lane()];
+    }
+    for (u32 index = 0; index < launch.warps(); ++index) {
+      for (const ThreadSync& thread : race.order->warp(index).threads) {
+        if (holds_release(thread)) return &thread;
+      }
+    }
+    return nullptr;
+  }
+
+  bool missing_acquire() const {
+    const ThreadSync* holder = find_holder();
+    if (holder == nullptr) return false;
+    const std::string read = line(holder->held_at);
+    note(
+        "the other thread released its work, but the read of the flag on {} does not acquire it, so what "
+        "follows may still see the older values",
+        read);
+    if (reader.fence.time > reader.sense.time && reader.fence.is_narrow && !in_one_block) {
+      note("the {} acquires only from its own block", call_on_line(reader.fence));
+    }
+    help("on {}, read the flag with `cuda::memory_order_acquire`, or put {} after it", read, fence());
+    return true;
+  }
+
+  bool missing_release() const {
+    const Mark& signal = writer.signal;
+    const Mark& sense = reader.sense;
+    const bool has_flag = signal.object != nullptr && signal.object == sense.object && signal.time >= since;
+    const auto is_own = [&](Pc pc) { return pc == race.earlier.pc() || pc == race.later.pc(); };
+    if (!has_flag || is_own(signal.pc) || is_own(sense.pc) || is_data(access_at(sense.pc))) return false;
+
+    if (!in_one_block && (signal.is_narrow || sense.is_narrow)) {
+      note("the flag is accessed with block scope on {}, which orders nothing between blocks",
+           line(signal.is_narrow ? signal.pc : sense.pc));
+      help("use device scope for the flag");
+    } else if (writer.fence.time <= since || writer.fence.time > signal.time) {
+      missing_fence(signal.pc, sense.pc);
+    } else if (!in_one_block && writer.fence.is_narrow) {
+      note("the {} orders the signal on {} only for threads of the same block", call_on_line(writer.fence),
+           line(signal.pc));
+      help("use `__threadfence()` on {}", line(writer.fence.pc));
+    } else {
+      note(
+          "the {} does not carry this access through the flag on {}: a fence covers only what its own thread "
+          "has done or waited for, and only for that thread's signal",
+          call_on_line(writer.fence), line(signal.pc));
+      help("let the threads meet at a barrier, and then let the one that signals execute {} just before {}",
+           fence(), line(signal.pc));
+    }
+    return true;
+  }
+
+  // A volatile load that is used as data signals nothing.
+  static bool is_data(const lower::Access& access) {
+    return access.is_volatile && access.volatile_class == lower::VolatileClass::kData;
+  }
+
+  void missing_fence(Pc signal, Pc sense) const {
+    const std::string early =
+        fmt::format("the {} on {}", type_name(*race.earlier.site->access), line(race.earlier.pc()));
+    if (const lower::Access& wait = access_at(sense); wait.is_poll && wait.replaces && signal != sense) {
+      note(
+          "the lock on {} lets in one thread at a time, but its atomics do not order other memory: the next "
+          "thread can see the unlock on {} before {} has taken effect",
+          line(sense), line(signal), early);
+      return help("put {} after taking the lock on {}, and another before releasing it on {}", fence(),
+                  line(sense), line(signal));
+    }
+    note("{}, but with no fence before it the signal can become visible before {} has taken effect",
+         line(signal) == line(sense)
+             ? fmt::format("the threads signal to each other on {}", line(signal))
+             : fmt::format("the write on {} signals to the read on {}", line(signal), line(sense)),
+         early);
+    help("put {} before {}, or write the flag with `cuda::memory_order_release`", fence(), line(signal));
+  }
+};
+
+}  // namespace
+
+bool explain_weak_signal(const Evidence& evidence) { return FlagCauses(evidence).explain(); }
+
+}  // namespace warpsan::check

@@ -1,0 +1,109 @@
+"""Checks formatting, warnings, types and the order of the layers."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.running import ROOT, parser_for
+
+Command = list[str]
+
+NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
+
+
+def project_files(paths: Sequence[str]) -> list[str]:
+    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "-z", "--", *paths]
+    listing = subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    return sorted(name for name in listing.split("\0") if (ROOT / name).is_file())
+
+
+def ending_in(files: Sequence[str], *endings: str) -> list[str]:
+    return [name for name in files if name.endswith(endings)]
+
+
+def layer_faults(files: Sequence[str]) -> Iterator[str]:
+    layers = re.findall(r"set\(layers (.*)\)", (ROOT / "src/CMakeLists.txt").read_text())[0].split()
+    for name in ending_in(files, ".h", ".cpp"):
+        top, layer, *_ = name.split("/")
+        if top != "src":
+            continue
+        later = layers[layers.index(layer) + 1 :]
+        for included in re.findall(r'^#include "(\w+)/', (ROOT / name).read_text(), re.MULTILINE):
+            if included in later:
+                yield f"{name}: `{layer}` may not include `{included}`, which comes after it"
+
+
+def tidy_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
+    """Reads each folder as one unit, since nearly all the time for a single file goes on system headers."""
+    folders: dict[Path, list[dict[str, str]]] = defaultdict(list)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        if source.is_relative_to(ROOT) and str(source.relative_to(ROOT)) in files:
+            folders[source.parent.relative_to(ROOT)].append(entry)
+    for folder, entries in sorted(folders.items(), key=lambda item: -len(item[1])):
+        unit = build / "lint" / folder / "all.cpp"
+        unit.parent.mkdir(parents=True, exist_ok=True)
+        includes = (f'#include "{entry["file"]}"  // NOLINT(bugprone-suspicious-include)\n' for entry in entries)
+        unit.write_text("".join(includes))
+        flags = shlex.split(entries[0]["command"])[1:]
+        checks = ["--checks=-readability-function-cognitive-complexity"] if folder.parts[0] == "tests" else []
+        command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *checks, str(unit), "--"]
+        yield command + flags[: flags.index("-o")]
+
+
+def nvcc_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
+    for name in ending_in(files, ".cu"):
+        output = build / "lint" / f"{name}.o"
+        output.parent.mkdir(parents=True, exist_ok=True)
+        # A virtual architecture leaves out ptxas. Lockstep's header declares the intrinsics of old GPUs.
+        is_old = "--model lockstep" in (ROOT / name).read_text()
+        target = ["-arch=compute_75", "-include=warpsan/lockstep.h"] if is_old else ["-arch=compute_90"]
+        yield ["nvcc", "-std=c++17", "-Iinclude", *target, *NVCC_WARNINGS, "-c", name, "-o", str(output)]
+
+
+def quick_commands(build: Path, files: Sequence[str], fix: bool) -> Iterator[Command]:
+    if sources := ending_in(files, ".h", ".cpp", ".cuh", ".cu"):
+        yield ["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"]), *sources]
+    if scripts := ending_in(files, ".sh", "dev", ".ci/run"):
+        yield ["shellcheck", "--external-sources", *scripts]
+    if python := ending_in(files, ".py"):
+        yield ["ruff", "check", "--no-cache", *(["--fix"] if fix else []), *python]
+        yield ["ruff", "format", "--no-cache", *([] if fix else ["--diff"]), *python]
+        yield [sys.executable, "-m", "mypy", "--strict", f"--cache-dir={build}/lint/mypy", "tools"]
+
+
+def faults_of(command: Command) -> list[str]:
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return [] if done.returncode == 0 else [f"{Path(command[0]).name} failed:\n{done.stdout}"]
+
+
+def main() -> int:
+    parser = parser_for(__doc__)
+    parser.add_argument("paths", nargs="*", help="files or folders, from the project's root; the default is all")
+    parser.add_argument("--fix", action="store_true", help="reformat, and leave out the checks that compile")
+    options = parser.parse_args()
+    build = options.build.resolve()
+    files = project_files(options.paths)
+    if not files:
+        parser.error("there is no file of the project at those paths")
+
+    faults = list(layer_faults(files))
+    for command in quick_commands(build, files, options.fix):
+        faults += faults_of(command)
+    if not options.fix:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            for found in pool.map(faults_of, [*tidy_commands(build, files), *nvcc_commands(build, files)]):
+                faults += found
+    print(*faults, f"lint: {len(files)} files, {len(faults)} failed checks", sep="\n")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
