@@ -27,7 +27,7 @@ class Departures {
   void accessed(const machine::AccessEvent& event) {
     if (event.access->kind != lower::Access::Kind::kLoad && !event.region->is_shared()) return;
     Warp& warp = blocks_[event.where.seat].warps[event.where.warp];
-    if ((warp.recent_lanes & ~event.where.lanes) != 0) warp.flush();
+    if ((warp.recent_lanes & ~event.where.lanes) != 0) warp.flush(warp.recent_lanes & ~event.where.lanes);
     warp.recent_lanes = event.where.lanes;
     warp.recent = event.where.pc;
   }
@@ -43,12 +43,12 @@ class Departures {
     Pc recent = lower::kNone;
     LaneMask recent_lanes = 0;
     LaneMask earlier_lanes = 0;
-    std::array<Pc, kWarpSize> earlier{};
+    Lanes earlier{};
 
     void clear() { recent_lanes = earlier_lanes = 0; }
-    void flush() {
-      for (const u32 lane : EachLane(recent_lanes)) earlier[lane] = recent;
-      earlier_lanes |= recent_lanes;
+    void flush(LaneMask lanes) {
+      blend(earlier, broadcast(recent), lanes);
+      earlier_lanes |= lanes;
     }
   };
 

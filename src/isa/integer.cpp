@@ -73,7 +73,12 @@ using Doubled = std::conditional_t<kBits<T> == 16, std::conditional_t<kIsSigned<
 
 template <typename T>
 struct MulWide {
-  static Doubled<T> lane(T a, T b) { return Doubled<T>(Native<Doubled<T>>{a} * b); }
+  static Doubled<T> lane(T a, T b) {
+    if constexpr (kBits<T> == 32)
+      return {MulLo<u32>::lane(a, b), static_cast<u32>(high_product(a, b))};
+    else
+      return Doubled<T>(Native<Doubled<T>>{a} * b);
+  }
 };
 
 template <typename T>

@@ -25,33 +25,25 @@ struct Where {
   u32 first_thread() const { return warp * kWarpSize + first_lane(lanes); }
 };
 
-// How the addresses of a warp's lanes lie to each other.
-struct Pattern {
-  Lanes steps{};  // from the lowest; the lanes that take no part repeat the first one's
-  u64 id = 0;     // equal ids mean equal patterns
-  u32 last_begin = 0;
-  LaneMask lanes = 0;
-  u32 span = 0;                // the longest step
-  bool is_contiguous = false;  // all 32 lanes, each right after the one before
-  bool is_distinct = false;    // no two lanes have one address; for a scattered access, known only of a store
-};
-
 // Valid accesses to one region. They took effect in the order of their lanes.
 struct AccessEvent {
-  Lanes offsets;  // valid in every lane
   Where where;
   const lower::Access* access = nullptr;
   u32 access_index = 0;
   Region* region = nullptr;
   u32 begin = 0;  // no lane touches a byte outside this range
   u32 end = 0;
-  u32 upcoming = 0;  // where this instruction is likely to begin soon, if that is worth prefetching
   const Pattern* pattern = nullptr;
   // For each element of a store, the lanes that wrote the defined bytes that were there already.
   std::array<LaneMask, 4> unchanged{};
   // For a CAS, the lanes that only read, and the bytes of the first word that each of the others changed.
   LaneMask failed = 0;
   std::array<u8, kWarpSize> changed_bytes;
+
+  // Valid for every lane, even one that takes no part.
+  u32 offset(u32 lane) const { return begin + pattern->steps[lane]; }
+  // For an access of whole words.
+  Footprint footprint() const { return {pattern->footprint(access->bytes()), begin / 4, end / 4}; }
 };
 
 struct InvalidAccess {
@@ -75,8 +67,8 @@ struct CollectiveEvent {
 
 // Lanes of a warp that reached a barrier together.
 struct BarrierPart {
-  Pc pc = 0;
-  LaneMask lanes = 0;
+  Pc pc;
+  LaneMask lanes;
 };
 
 // All of a warp's live lanes have reached a barrier.

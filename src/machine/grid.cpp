@@ -75,7 +75,7 @@ std::unique_ptr<Cta> Grid::start_block() {
   cta->live_warps = cta->warps.size();
   cta->turns = 0;
   cta->start_cycles = cycles_;
-  cta->barriers = {};
+  for (const u32 id : EachLane(std::exchange(cta->open_barriers, 0))) cta->barriers[id] = {};
   std::ranges::fill(cta->shared_bytes, 0);
   for (Region& region : cta->shared) region.forget_contents();
   const u32 threads = launch_.config.block.volume();
@@ -253,8 +253,8 @@ bool Grid::watches_host_memory() const {
 }
 
 void Grid::forget_object(const Object& object) {
-  for (Region*& region : launch_.recent_regions) {
-    if (region != nullptr && region->object == &object) region = nullptr;
+  for (AccessCache& cache : launch_.access_caches) {
+    if (cache.region != nullptr && cache.region->object == &object) cache.region = nullptr;
   }
   for (const auto& cta : resident_) {
     wake_if(*cta, [](const Watch&) { return true; });

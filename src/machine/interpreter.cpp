@@ -60,6 +60,17 @@ void read_special(Step& step, const Op& op) {
   step.fail(Failure::Kind::kUnsupported, step.launch.program.messages[op.detail]);
 }
 
+std::vector<Handler*> access_handlers(const Launch& launch) {
+  std::vector<Handler*> handlers;
+  for (const Op& op : launch.program.ops) {
+    const bool is_access = op.code >= Code::kLoad && op.code <= Code::kAtomic;
+    handlers.push_back(
+        is_access ? access_handler(op.code, launch.program.accesses[op.detail], launch.device.settings)
+                  : nullptr);
+  }
+  return handlers;
+}
+
 }  // namespace
 
 // Runs the last path of a warp until it waits, splits, ends or yields.
@@ -75,13 +86,14 @@ struct PathRunner {
     PathRunner runner{interpreter, step};
     const RegisterTaints& taints = step.warp.taints;
     for (const Op* op = runner.ops + step.pc; op != nullptr;) {
-      runner.steps += op->weight;
-      if (op->code == Code::kCompute && !taints.any()) [[likely]] {
-        op->compute(step.registers, op->operands);
-        ++op;
-      } else {
-        op = runner.execute(*op);
+      if (!taints.any()) [[likely]] {
+        for (; op->code == Code::kCompute; ++op) {
+          runner.steps += op->weight;
+          op->compute(step.registers, op->operands);
+        }
       }
+      runner.steps += op->weight;
+      op = runner.execute(*op);
     }
     runner.count_steps();
     return runner.outcome;
@@ -135,16 +147,10 @@ struct PathRunner {
         read_special(step, op);
         break;
       case Code::kLoad:
-        interpreter.load_(step, op);
-        break;
       case Code::kCheckLoad:
-        interpreter.check_load_(step, op);
-        break;
       case Code::kStore:
-        interpreter.store_(step, op);
-        break;
       case Code::kAtomic:
-        interpreter.atomic_(step, op);
+        interpreter.access_handlers_[step.pc](step, op);
         break;
       case Code::kFence:
         step.launch.observer.fenced(step.where(), op.as<lower::Fence>());
@@ -200,10 +206,7 @@ struct RunPath {
 
 Interpreter::Interpreter(Launch& launch)
     : launch_(launch),
-      load_(memory_handler(Code::kLoad, launch.device.settings.vector_target)),
-      check_load_(memory_handler(Code::kCheckLoad, launch.device.settings.vector_target)),
-      store_(memory_handler(Code::kStore, launch.device.settings.vector_target)),
-      atomic_(memory_handler(Code::kAtomic, launch.device.settings.vector_target)),
+      access_handlers_(access_handlers(launch)),
       collective_(collective_handler(launch.device.settings.vector_target)),
       run_path_(Vectorised<RunPath, LoopOutcome(const Interpreter&, Step&)>::pick(
           launch.device.settings.vector_target)) {}

@@ -24,10 +24,7 @@ class Interpreter {
   void yield(Warp& warp) const;
 
   Launch& launch_;
-  Handler* load_;
-  Handler* check_load_;
-  Handler* store_;
-  Handler* atomic_;
+  std::vector<Handler*> access_handlers_;  // by position
   CollectiveHandler* collective_;
   LoopOutcome (*run_path_)(const Interpreter&, Step&);
 

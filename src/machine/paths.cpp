@@ -5,21 +5,10 @@
 namespace warpsan::machine {
 
 void Paths::reset(LaneMask lanes) {
-  all.assign(1, {.lanes = lanes});
+  all.resize(1);
+  all[0] = {.lanes = lanes};
   joins_.clear();
   live_ = lanes;
-}
-
-LaneMask Paths::lanes_in(Path::State state) const {
-  LaneMask lanes = 0;
-  for (const Path& path : all) lanes |= path.state == state ? path.lanes : 0;
-  return lanes;
-}
-
-LaneMask Paths::joined_lanes() const {
-  LaneMask lanes = 0;
-  for (const Join& join : joins_) lanes |= join.arrived;
-  return lanes;
 }
 
 void Paths::split(LaneMask first, Pc first_pc, Pc other_pc, Pc join) {
@@ -66,7 +55,7 @@ bool Paths::break_joins() {
   return all.size() > before;
 }
 
-void Paths::advance(LaneMask lanes) {
+void Paths::advance_some(LaneMask lanes) {
   for (size_t i = 0; i < all.size() && lanes != 0; ++i) {
     const Path path = all[i];
     const Path moved{.pc = path.pc + 1, .lanes = path.lanes & lanes, .join = path.join};

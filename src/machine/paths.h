@@ -46,8 +46,16 @@ class Paths {
 
   LaneMask live() const { return live_; }
   const std::vector<Join>& joins() const { return joins_; }
-  LaneMask lanes_in(Path::State state) const;
-  LaneMask joined_lanes() const;
+  LaneMask lanes_in(Path::State state) const {
+    LaneMask lanes = 0;
+    for (const Path& path : all) lanes |= path.state == state ? path.lanes : 0;
+    return lanes;
+  }
+  LaneMask joined_lanes() const {
+    LaneMask lanes = 0;
+    for (const Join& join : joins_) lanes |= join.arrived;
+    return lanes;
+  }
 
   // These act on the last path, which is the one that runs. `first` runs before the remaining lanes.
   void split(LaneMask first, Pc first_pc, Pc other_pc, Pc join);
@@ -59,11 +67,16 @@ class Paths {
   // Lets the lanes that wait at joins go on without the others. Returns whether there were any.
   bool break_joins();
   // Moves these waiting lanes on to their next operation.
-  void advance(LaneMask lanes);
+  void advance(LaneMask lanes) {
+    if (all.size() != 1 || all[0].lanes != lanes) return advance_some(lanes);
+    ++all[0].pc;
+    all[0].state = Path::State::kReady;
+  }
   // Unites the ready paths that are at the same place.
   void merge();
 
  private:
+  void advance_some(LaneMask lanes);
   void release(Join& join);
 
   std::vector<Join> joins_;

@@ -19,22 +19,36 @@ Region::Region(const Object& owner, u64 first_address, u32 length, u8* bytes)
       address(first_address),
       size(length),
       data(bytes),
-      states_(allocate_zeroed(length / 4 + 4)),
-      incomplete_words_(divide_up(length, 4U)) {
-  states_.get()[size / 4] = kDefined & ~low_bits(size % 4);  // the bytes past the end
-}
+      is_shared_(owner.kind == Object::Kind::kShared),
+      incomplete_words_(divide_up(length, 4U)),
+      complete_(incomplete_words_) {}
 
 void Region::forget_contents() {
-  std::memset(states_.get(), 0, size / 4);
-  states_.get()[size / 4] = kDefined & ~low_bits(size % 4);
   incomplete_words_ = divide_up(size, 4U);
-  written_begin_ = ~u32{0};
-  written_end_ = 0;
+  complete_.clear();
+  if (states_ != nullptr) std::memset(states_.get(), 0, incomplete_words_);
   if (!stored_taints_.empty()) stored_taints_.clear();
 }
 
+u8 Region::state_of(u32 word) const {
+  if (complete_.contains(word)) return kDefined;
+  const u8 past_the_end = word == size / 4 ? kDefined & ~low_bits(size % 4) : 0;
+  return past_the_end | (states_ != nullptr ? states_.get()[word] : 0);
+}
+
+void Region::set_state(u32 word, u8 state) {
+  if (state == kDefined) {
+    incomplete_words_ -= complete_.insert(word, word + 1);
+    return;
+  }
+  if (complete_.contains(word)) ++incomplete_words_;
+  complete_.erase(word);
+  if (states_ == nullptr) states_ = allocate_zeroed(size / 4 + 1);
+  states_.get()[word] = state;
+}
+
 Taint Region::taint(u32 offset, u32 bytes) const {
-  const u8 state = states_.get()[offset / 4];
+  const u8 state = state_of(offset / 4);
   const auto part = [&](u32 bits) { return bits >> 8 * (offset % 4) & low_bits(8 * bytes); };
   const Taint unwritten{.bits = part(bits_of_bytes(~state))};
   if ((state & kHasStoredTaint) == 0) return unwritten;
@@ -43,7 +57,7 @@ Taint Region::taint(u32 offset, u32 bytes) const {
 }
 
 void Region::set_taint(u32 offset, u32 bytes, Taint taint) {
-  u8& state = states_.get()[offset / 4];
+  const u8 state = state_of(offset / 4);
   const u32 shift = 8 * (offset % 4);
   const u32 covered = low_bits(8 * bytes) << shift;
   // The host may define such memory at any time, unseen.
@@ -53,19 +67,24 @@ void Region::set_taint(u32 offset, u32 bytes, Taint taint) {
     taint = merged(taint, old.with_bits(old.bits & ~covered));
   }
   if (taint) stored_taints_[offset / 4] = taint;
-  count_defined(offset, offset + bytes, state != kDefined ? 1 : 0);
-  state = (state & kDefined) | low_bits(bytes) << offset % 4 | (taint ? kHasStoredTaint : 0);
-  if (state != kDefined) ++incomplete_words_;
+  set_state(offset / 4, (state & kDefined) | low_bits(bytes) << offset % 4 | (taint ? kHasStoredTaint : 0));
 }
 
 void Region::copy_taint(u32 offset, u32 bytes, Taint taint) {
   if (!taint || taint.source != 0) return set_taint(offset, bytes, taint);
   set_taint(offset, bytes, {});
-  u8& state = states_.get()[offset / 4];
-  if (state == kDefined) ++incomplete_words_;
+  u8 state = state_of(offset / 4);
   for (u32 byte = 0; byte < bytes; ++byte) {
     if ((taint.bits >> 8 * byte & 0xFF) != 0) state &= ~(1U << (offset + byte) % 4);
   }
+  set_state(offset / 4, state);
+}
+
+void Region::define_words(u32 offset, u32 count) {
+  for (u32 word = offset / 4; has_stored_taints() && word < offset / 4 + count; ++word) {
+    if ((state_of(word) & kHasStoredTaint) != 0) stored_taints_.erase(word);
+  }
+  incomplete_words_ -= complete_.insert(offset / 4, offset / 4 + count);
 }
 
 void Region::define_range(u32 offset, u32 bytes) {

@@ -1,15 +1,13 @@
 // Memory that threads can share: its bytes, and which of them are defined.
 #pragma once
 
-#include <algorithm>
-#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
 #include <unordered_map>
 
 #include "machine/taint.h"
-#include "support/zeroed.h"
+#include "machine/word_set.h"
 
 namespace warpsan::machine {
 
@@ -40,9 +38,6 @@ class Region {
  public:
   static constexpr u64 kLargest = u64{1} << 31;
 
-  // A word's state has a bit for each byte that has been written, and one for a stored taint.
-  static constexpr u8 kDefined = 0xF;
-
   // `bytes` has kGatherSlack more after its end.
   Region(const Object& owner, u64 first_address, u32 length, u8* bytes);
 
@@ -52,54 +47,44 @@ class Region {
   u8* data;
   std::unique_ptr<RegionNotes> notes;
 
-  bool is_shared() const { return object->kind == Object::Kind::kShared; }
+  bool is_shared() const { return is_shared_; }
   u64 offset_in_object(u32 offset) const { return address - object->address + offset; }
 
   bool is_all_defined() const { return incomplete_words_ == 0; }
-  bool is_word_defined(u32 offset) const { return states_.get()[offset / 4] == kDefined; }
+  bool is_word_defined(u32 offset) const { return complete_.contains(offset / 4); }
   // Of the words that the range touches.
   bool is_range_defined(u32 offset, u32 bytes) const {
-    if (is_all_defined()) return true;
-    const u32 end = divide_up(offset + bytes, 4U);
-    u8 differences = 0;
-    for (size_t word = offset / 4; word < end; ++word) differences |= states()[word] ^ kDefined;
-    return differences == 0;
+    return is_all_defined() || complete_.contains_all(offset / 4, divide_up(offset + bytes, 4U));
   }
+  const WordSet& defined_words() const { return complete_; }
+  bool has_stored_taints() const { return !stored_taints_.empty(); }
+
   // For up to four bytes within one word, in the low bits. The source is 0 if they were never written.
   Taint taint(u32 offset, u32 bytes) const;
   void set_taint(u32 offset, u32 bytes, Taint taint);
   // The same, but bytes that were never written in the source become so here.
   void copy_taint(u32 offset, u32 bytes, Taint taint);
-  void define_words(u32 offset, u32 count) {
-    u8* const first = states() + offset / 4;
-    u32 incomplete = 0;
-    for (u32 word = 0; word < count; ++word) incomplete += first[word] != kDefined ? 1 : 0;
-    for (u32 word = 0; has_stored_taints() && word < count; ++word) {
-      if (first[word] > kDefined) stored_taints_.erase(offset / 4 + word);
-    }
-    std::memset(first, kDefined, count);
-    count_defined(offset, offset + 4 * count, incomplete);
+  void define_words(u32 offset, u32 count);
+  // For `count` words of which none is defined or has a stored taint.
+  void define_fresh_words(const Footprint& footprint, u32 count) {
+    complete_.insert(footprint);
+    incomplete_words_ -= count;
   }
   void define_range(u32 offset, u32 bytes);
   void forget_contents();
 
-  // For code that defines many scattered words at once.
-  u8* states() const { return states_.get(); }
-  bool has_stored_taints() const { return !stored_taints_.empty(); }
-  bool is_untouched(u32 begin, u32 end) const { return end <= written_begin_ || written_end_ <= begin; }
-  void count_defined(u32 begin, u32 end, u32 words) {
-    written_begin_ = std::min(written_begin_, begin);
-    written_end_ = std::max(written_end_, end);
-    incomplete_words_ -= words;
-  }
-
  private:
+  // A word's state has a bit for each byte that has been written, and one for a stored taint.
+  static constexpr u8 kDefined = 0xF;
   static constexpr u8 kHasStoredTaint = 0x10;
 
-  Zeroed<u8> states_;
+  u8 state_of(u32 word) const;
+  void set_state(u32 word, u8 state);
+
+  bool is_shared_;
   u32 incomplete_words_ = 0;
-  u32 written_begin_ = ~u32{0};
-  u32 written_end_ = 0;
+  WordSet complete_;
+  Zeroed<u8> states_;  // of the other words; null while all those are unwritten
   std::unordered_map<u32, Taint> stored_taints_;
 };
 

@@ -80,8 +80,9 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
       thread_ids(divide_up<u64>(config.block.volume(), kWarpSize)),
       parameter_object{.kind = Object::Kind::kParameters, .size = program.parameter_bytes},
       shared_objects(shared_objects_of(owner, config)),
-      recent_regions(program.accesses.size()),
-      recent_patterns(program.accesses.size()) {
+      access_caches(program.accesses.size()) {
+  for (size_t index = 0; index < access_caches.size(); ++index)
+    access_caches[index].access = &program.accesses[index];
   config.parameters.resize(program.parameter_bytes + kGatherSlack);
   parameters.emplace(parameter_object, 0, program.parameter_bytes, config.parameters.data());
   parameters->define_range(0, program.parameter_bytes);
@@ -126,15 +127,6 @@ void Step::report_use(const LaneTaints& taints, LaneMask used, UndefinedUse::Kin
 
 void Step::fail(Failure::Kind kind, std::string message) const {
   launch.failure = {kind, where(), std::move(message)};
-}
-
-Step step_in(Launch& launch, Cta& cta, Warp& warp) {
-  return {launch,
-          cta,
-          warp,
-          {.constants = launch.constants.data(),
-           .values = warp.values.data(),
-           .constant_count = static_cast<u32>(launch.constants.size())}};
 }
 
 }  // namespace warpsan::machine

@@ -77,6 +77,7 @@ struct BarrierState {
 };
 
 inline constexpr u32 kBarrierCount = 16;
+inline constexpr u32 kMostWarps = 32;
 
 struct Cta {
   u32 seat = 0;
@@ -88,6 +89,7 @@ struct Cta {
   std::vector<u8> shared_bytes;
   std::vector<Region> shared;
   std::array<BarrierState, kBarrierCount> barriers;
+  u32 open_barriers = 0;  // a bit for each that has arrivals
 
   // Counts the times that lanes ran without being known to idle in a loop.
   u64 unrest = 0;
@@ -116,6 +118,15 @@ struct Failure {
 struct Step;
 using Handler = void(Step&, const lower::Op&);
 
+// What a memory instruction did last time, and so is likely to do again.
+struct AccessCache {
+  const lower::Access* access = nullptr;
+  Region* region = nullptr;  // in global memory
+  u32 shared_region = 0;
+  std::array<u32, kMostWarps> last_begins{};
+  Pattern pattern;
+};
+
 // What all the blocks of a launch share.
 struct Launch {
   Launch(Device& owner, LaunchConfig request, Observer& watcher);
@@ -132,8 +143,7 @@ struct Launch {
   std::optional<Region> parameters;
   const std::vector<Object>& shared_objects;
   std::vector<u16> shared_index;  // for each granule, the last object that starts at or before it
-  std::vector<Region*> recent_regions;
-  std::vector<Pattern> recent_patterns;  // by access
+  std::vector<AccessCache> access_caches;
 
   u64 skipped_cycles = 0;  // by which time has jumped for loops that wait on it
   u64 steps_since_exit = 0;
@@ -177,6 +187,13 @@ struct Step {
 };
 
 // A step for no lanes yet.
-Step step_in(Launch& launch, Cta& cta, Warp& warp);
+inline Step step_in(Launch& launch, Cta& cta, Warp& warp) {
+  return {launch,
+          cta,
+          warp,
+          {.constants = launch.constants.data(),
+           .values = warp.values.data(),
+           .constant_count = static_cast<u32>(launch.constants.size())}};
+}
 
 }  // namespace warpsan::machine

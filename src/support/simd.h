@@ -2,6 +2,7 @@
 // others for the targets that have an instruction for it.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/lanes.h"
@@ -29,8 +30,7 @@ struct PortableSimd {
     return lanes_where([&](u32 lane) { return values[lane] >> 31 != 0; });
   }
 
-  // Copies `kBytes` bytes for every lane, from `kScale * indices[lane]` bytes past `base`. Unrolled moves
-  // measured faster than the processor's gather and scatter instructions.
+  // Copies `kBytes` bytes for every lane, from `kScale * indices[lane]` bytes past `base`.
   template <u32 kBytes, u32 kScale = 1>
   static void gather_into(void* values, const void* base, const Lanes& indices) {
 #pragma GCC unroll 32
@@ -47,10 +47,11 @@ struct PortableSimd {
     return values;
   }
 
-  // The same for aligned offsets that are less than kNearBytes past `first`.
+  // Gathers neighbouring words for each lane, where none ends more than kNearBytes past `base`.
   static constexpr u32 kNearBytes = 0;
-  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 /*first*/) {
-    return gather<1>(base, offsets);
+  template <size_t kWords>
+  static void gather_near(std::array<Lanes, kWords>& values, const u8* base, const Lanes& offsets) {
+    for (size_t word = 0; word < kWords; ++word) values[word] = gather<1>(base + 4 * word, offsets);
   }
 
   static Lanes permute(const Lanes& values, const Lanes& sources) {
@@ -110,6 +111,10 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
     return _mm512_load_si512(&values[16 * index]);
   }
 
+  static constexpr __mmask16 kWhole = 0xFFFF;
+
+  [[WARPSAN_AVX512]] static __m512i splat(u32 value) { return _mm512_set1_epi32(static_cast<int>(value)); }
+
   [[WARPSAN_AVX512]] static Lanes joined(__m512i low, __m512i high) {
     Lanes values;
     _mm512_store_si512(values.data(), low);
@@ -135,14 +140,31 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
   }
 
   static constexpr u32 kNearBytes = 2 * sizeof(Lanes);
-  static Lanes gather_near(const u8* base, const Lanes& offsets, u32 first) {
-    Lanes indices;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) indices[lane] = (offsets[lane] - first) / 4;
-    Lanes values = choose(base + first, indices);
-    const Lanes upper = choose(base + first + sizeof(Lanes), indices);
-    for (u32 lane = 0; lane < kWarpSize; ++lane)
-      values[lane] = indices[lane] < kWarpSize ? values[lane] : upper[lane];
-    return values;
+  template <size_t kWords>
+  [[WARPSAN_AVX512]] static void gather_near(std::array<Lanes, kWords>& values, const u8* base,
+                                             const Lanes& offsets) {
+    const __m512i window[]{_mm512_loadu_si512(base), _mm512_loadu_si512(base + 64),
+                           _mm512_loadu_si512(base + 128), _mm512_loadu_si512(base + 192)};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 2 * kWords; ++i) {
+      const __m512i indices =
+          _mm512_add_epi32(_mm512_maskz_srli_epi32(kWhole, half(offsets, i % 2), 2), splat(i / 2));
+      const __mmask16 is_upper = _mm512_test_epi32_mask(indices, splat(kWarpSize));
+      _mm512_store_si512(
+          &values[i / 2][16 * (i % 2)],
+          _mm512_mask_blend_epi32(is_upper, _mm512_permutex2var_epi32(window[0], indices, window[1]),
+                                  _mm512_permutex2var_epi32(window[2], indices, window[3])));
+    }
+  }
+
+  [[WARPSAN_AVX512]] static LaneMask equal(const Lanes& a, const Lanes& b) {
+    return _mm512_kunpackw(_mm512_cmpeq_epi32_mask(half(a, 1), half(b, 1)),
+                           _mm512_cmpeq_epi32_mask(half(a, 0), half(b, 0)));
+  }
+
+  [[WARPSAN_AVX512]] static void fill(Lanes& values, u32 value, LaneMask lanes) {
+    values = joined(_mm512_mask_blend_epi32(lanes, half(values, 0), splat(value)),
+                    _mm512_mask_blend_epi32(lanes >> 16, half(values, 1), splat(value)));
   }
 
   static Lanes permute(const Lanes& values, const Lanes& sources) { return choose(values.data(), sources); }
@@ -153,7 +175,7 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
     u32 equal = _mm512_test_epi32_mask(within, within);
 #pragma GCC unroll 16
     for (u32 lane = 0; lane < kWarpSize / 2; ++lane) {
-      equal |= _mm512_cmpeq_epi32_mask(high, _mm512_set1_epi32(static_cast<int>(values[lane])));
+      equal |= _mm512_cmpeq_epi32_mask(high, splat(values[lane]));
     }
     return equal != 0;
   }
@@ -174,6 +196,36 @@ struct Simd : SimdForms<Target> {
   static LaneMask nonzero(const Lanes& values) {
     if constexpr (requires { SimdForms<Target>::nonzero(values); }) return SimdForms<Target>::nonzero(values);
     return where([&](u32 lane) { return values[lane] != 0; });
+  }
+
+  static LaneMask equal(const Lanes& a, const Lanes& b) {
+    if constexpr (requires { SimdForms<Target>::equal(a, b); }) return SimdForms<Target>::equal(a, b);
+    return where([&](u32 lane) { return a[lane] == b[lane]; });
+  }
+  static LaneMask equal(const Lanes& values, u32 value) { return equal(values, broadcast(value)); }
+
+  // The lanes whose value is `base` plus their step.
+  static LaneMask follow(const Lanes& values, u32 base, const Lanes& steps) {
+    Lanes expected;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) expected[lane] = base + steps[lane];
+    return equal(values, expected);
+  }
+
+  static void fill(Lanes& values, u32 value, LaneMask lanes) {
+    if constexpr (requires { SimdForms<Target>::fill(values, value, lanes); })
+      return SimdForms<Target>::fill(values, value, lanes);
+    blend(values, broadcast(value), lanes);
+  }
+
+  // The least and the greatest.
+  static std::pair<u32, u32> bounds(const Lanes& values) {
+    u32 least = ~u32{0};
+    u32 greatest = 0;
+    for (const u32 value : values) {
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    }
+    return {least, greatest};
   }
 
   // For offsets below 2^31.

@@ -33,14 +33,20 @@ struct Vectorised;
 
 template <typename Body, typename R, typename... Args>
 struct Vectorised<Body, R(Args...)> {
-  [[gnu::flatten]] static R portable(Args... args) {
+  [[gnu::flatten, gnu::noinline]] static R portable(Args... args) {
     return Body::template run<VectorTarget::kPortable>(args...);
   }
-  [[gnu::flatten, WARPSAN_AVX2]] static R avx2(Args... args) {
+  [[gnu::flatten, gnu::noinline, WARPSAN_AVX2]] static R avx2(Args... args) {
     return Body::template run<VectorTarget::kAvx2>(args...);
   }
-  [[gnu::flatten, WARPSAN_AVX512]] static R avx512(Args... args) {
+  [[gnu::flatten, gnu::noinline, WARPSAN_AVX512]] static R avx512(Args... args) {
     return Body::template run<VectorTarget::kAvx512>(args...);
+  }
+
+  // For a caller that knows its target, but should not inline the body.
+  template <VectorTarget Target>
+  static R call(Args... args) {
+    return pick(Target)(args...);
   }
 
   static constexpr auto pick(VectorTarget target) {

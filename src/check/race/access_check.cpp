@@ -33,9 +33,11 @@ class RowCheck {
   template <typename Visit>
   void for_each_row(const Visit& visit) const {
     const u32 count = access_.bytes() >> shadow_.shift();
+    Lanes offsets = event_.pattern->steps;
+    for (u32& offset : offsets) offset += event_.begin;
     for (u32 index = 0; index < count; ++index) {
-      visit(Row<Target>(event_.offsets, event_.where.lanes, event_.pattern->is_contiguous, shadow_.shift(),
-                        count, index));
+      visit(Row<Target>(offsets, event_.where.lanes, event_.pattern->is_contiguous, shadow_.shift(), count,
+                        index));
     }
   }
 
@@ -72,18 +74,6 @@ class RowCheck {
   }
   const WarpOrder& warp() const { return check_.order_.warp(event_.where.warp); }
 
-  void log_atomics() {
-    for (LaneMask rest = event_.where.lanes & ~event_.failed; rest != 0;) {
-      LaneMask alike = rest;
-      for (const u32 lane : EachLane(access_.is_cas ? rest : 0)) {
-        if (event_.changed_bytes[lane] != event_.changed_bytes[first_lane(rest)]) alike &= ~lane_bit(lane);
-      }
-      check_.log(shadow_.atomics, alike);
-      rest &= ~alike;
-    }
-    if (event_.failed != 0) check_.log(shadow_.atomics, event_.failed);
-  }
-
   void load() {
     check_.drain_if_near(shadow_.atomics);
     if (check_.is_near(shadow_.write_extent)) {
@@ -97,7 +87,8 @@ class RowCheck {
         }
       });
     }
-    check_.log(shadow_.loads, event_.where.lanes);
+    check_.make_room(shadow_.loads);
+    shadow_.loads.add(event_, event_.where.lanes, check_.site_, check_.time_, check_.floor_);
   }
 
   void atomic() {
@@ -115,7 +106,8 @@ class RowCheck {
         for (const u32 i : EachLane(row.positions & ~ordered)) check_.check_cell(touch_at(row, i));
       });
     }
-    log_atomics();
+    check_.make_room(shadow_.atomics);
+    shadow_.log_atomics(event_, check_.site_, check_.time_, check_.floor_);
     if (is_narrow) shadow_.drain(shadow_.atomics, check_.horizon_);
   }
 
@@ -140,11 +132,6 @@ class RowCheck {
     const bool has_reads = check_.is_near(shadow_.read_extent);
     const bool is_plain = !access_.is_strong();
     const bool has_writes = check_.is_near(shadow_.write_extent) || shadow_.has_histories() || !is_plain;
-    if (event_.upcoming != 0) {
-      const u32 shift = shadow_.shift();
-      prefetch(shadow_.writes(), (event_.upcoming >> shift) * sizeof(Stamp),
-               ((event_.end - event_.begin) >> shift) * sizeof(Stamp));
-    }
     shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.floor_);
     for_each_row([&](const Row<Target>& row) {
       const LaneMask silent = silent_positions(row);
@@ -186,37 +173,7 @@ struct RunCheck {
 
 }  // namespace
 
-// Most stores touch words that nothing unordered has touched, and are forgotten before anything does.
-bool AccessCheck::log_lone_store() {
-  const auto is_near_log = [&](const AccessLog& log) {
-    return log.may_conflict(event_.begin, event_.end, floor_);
-  };
-  if (access_.is_strong() || access_.element_bytes < 4 || !event_.pattern->is_distinct ||
-      shadow_.newest_range >= floor_ || is_near(shadow_.write_extent) || is_near(shadow_.read_extent) ||
-      is_near_log(shadow_.loads) || is_near_log(shadow_.atomics)) {
-    return false;
-  }
-  const LaneMask silent = event_.unchanged[0];
-  for (u32 element = 1; element < access_.elements; ++element) {
-    if (event_.unchanged[element] != silent) return false;
-  }
-
-  AccessLog& log = shadow_.stores;
-  if (log.newest() < horizon_.dead_floor) log.clear();
-  if (log.newest() < floor_) {
-    shadow_.stored_words.clear();
-    shadow_.stored_floor = floor_;
-    shadow_.has_earlier_writes = std::max(log.newest(), shadow_.write_extent.newest()) >= horizon_.dead_floor;
-  }
-  if (floor_ < shadow_.stored_floor || is_long(log) || shadow_.stored_words.meets(event_)) return false;
-  shadow_.stored_words.add(event_);
-  const Effect effect = shadow_.has_earlier_writes ? Effect::kSilentInLaunch : Effect::kSilent;
-  if (silent != 0) log.add(event_, silent, site_ + static_cast<u32>(effect), time_, floor_);
-  if (silent != event_.where.lanes) log.add(event_, event_.where.lanes & ~silent, site_, time_, floor_);
-  return true;
-}
-
-void AccessCheck::check_rows() {
+void AccessCheck::run() {
   shadow_.drain_stores(horizon_);
   Vectorised<RunCheck, void(AccessCheck&)>::pick(horizon_.vectors)(*this);
 }

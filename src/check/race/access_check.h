@@ -27,16 +27,7 @@ class AccessCheck {
     own_floor_ = order.floor(false);
   }
 
-  void run() {
-    shadow_.prepare(access_.element_bytes, event_.begin, event_.end);
-    if (access_.kind == lower::Access::Kind::kStore && log_lone_store()) return;
-    const bool is_lone_load = access_.kind == lower::Access::Kind::kLoad && shadow_.newest_range < floor_ &&
-                              !is_near(shadow_.write_extent) &&
-                              !shadow_.stores.may_conflict(event_.begin, event_.end, floor_) &&
-                              !shadow_.atomics.may_conflict(event_.begin, event_.end, floor_);
-    if (is_lone_load) return log(shadow_.loads, event_.where.lanes);
-    check_rows();
-  }
+  void run();
 
  private:
   // One lane's access to one granule.
@@ -60,19 +51,9 @@ class AccessCheck {
     if (log.may_conflict(event_.begin, event_.end, floor_)) shadow_.drain(log, horizon_);
   }
 
-  void log(AccessLog& log, LaneMask lanes) {
+  void make_room(AccessLog& log) {
     if (log.newest() < horizon_.dead_floor) log.clear();
-    if (is_long(log)) shadow_.drain(log, horizon_);
-    log.add(event_, lanes, site_of(first_lane(lanes)), time_, floor_);
-  }
-  bool log_lone_store();
-  void check_rows();
-
-  // A long log is moved into the cells, where repeated accesses take no further room.
-  static constexpr size_t kShortLog = 1 << 20;
-  bool is_long(const AccessLog& log) const {
-    const size_t longest = std::clamp(size_t{32} * event_.region->size, 48 * kShortLog, 192 * kShortLog);
-    return log.bytes() > (horizon_.own_block != nullptr ? kShortLog : longest);
+    if (log.is_long()) shadow_.drain(log, horizon_);
   }
 
   // conflicts.cpp

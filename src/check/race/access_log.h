@@ -2,7 +2,6 @@
 // barrier or host wait; they go into the cells only if something that could conflict comes near them.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "check/race/extent.h"
@@ -12,13 +11,16 @@ namespace warpsan::check {
 
 class AccessLog {
  public:
+  static constexpr u32 kContiguous = ~u32{0};
+  static constexpr u32 kUniform = kContiguous - 1;
+
   struct Entry {
     Time time = 0;
     u32 first_thread = 0;  // of its warp
     u32 site = 0;
     LaneMask lanes = 0;
     u32 begin = 0;
-    u32 pattern = 0;  // where each lane's offset from `begin` is kept
+    u32 pattern = 0;  // where its lanes' offsets from `begin` are kept, or one of the two above
     Time floor = 0;   // every access before this time preceded it
   };
 
@@ -28,9 +30,9 @@ class AccessLog {
     Lanes result = broadcast(entry.begin);
     if (entry.pattern == kContiguous) {
       for (u32 lane = 0; lane < kWarpSize; ++lane) result[lane] += lane * bytes;
-      return result;
     }
-    const u32* kept = &patterns_[entry.pattern];
+    if (entry.pattern >= kUniform) return result;
+    const u32* kept = &steps_[entry.pattern];
     if (entry.lanes != kAllLanes) {
       for (const u32 lane : EachLane(entry.lanes)) result[lane] += *kept++;
     } else {
@@ -38,53 +40,56 @@ class AccessLog {
     }
     return result;
   }
+
   Time newest() const { return extent_.newest(); }
   bool has_strong_access() const { return has_strong_access_; }
-  size_t bytes() const { return entries_.size() * sizeof(Entry) + patterns_.size() * sizeof(u32); }
+  // A long log is moved into the cells, where repeated accesses take no further room.
+  bool is_long() const { return bytes_ > longest_; }
+  void set_longest(size_t bytes) { longest_ = bytes; }
+
   bool may_conflict(u32 begin, u32 end, Time floor) const { return extent_.may_touch(begin, end, floor); }
+  // Whether all that may conflict was done by this warp, before `time`. For the log of one block.
+  bool has_only_own(u32 begin, u32 end, Time floor, u32 warp, Time time) const {
+    return warp == last_warp_ && extent_.newest() < time && !before_last_warp_.may_touch(begin, end, floor);
+  }
 
   void add(const machine::AccessEvent& event, LaneMask lanes, u32 site, Time time, Time floor) {
     const machine::Pattern& pattern = *event.pattern;
-    u32 kept = kContiguous;
-    if (lanes != kAllLanes || !pattern.is_contiguous) {
-      if (pattern.id != recent_id_ || lanes != recent_lanes_) keep_pattern(pattern, lanes);
-      kept = recent_;
+    u32 kept = pattern.span == 0 ? kUniform : kContiguous;
+    if (pattern.span != 0 && (lanes != kAllLanes || !pattern.is_contiguous)) {
+      Kept& recent = recent_[event.access_index % recent_.size()];
+      if (recent.id != pattern.id || recent.lanes != lanes) recent = keep(pattern, lanes);
+      kept = recent.position;
     }
     entries_.emplace_back() = {time, event.where.warp * kWarpSize, site, lanes, event.begin, kept, floor};
+    bytes_ += sizeof(Entry);
     has_strong_access_ |= event.access->is_strong();
+    if (std::exchange(last_warp_, event.where.warp) != event.where.warp) before_last_warp_ = extent_;
     extent_.add(time, event.begin, event.end, floor);
   }
 
-  void clear() {
-    entries_.clear();
-    patterns_.clear();
-    extent_ = {};
-    recent_id_ = 0;
-    has_strong_access_ = false;
-  }
-
-  static constexpr u32 kContiguous = ~u32{0};
+  void clear();
+  void free_room();
 
  private:
-  // Only these lanes' steps are kept.
-  [[gnu::noinline]] void keep_pattern(const machine::Pattern& pattern, LaneMask lanes) {
-    recent_ = patterns_.size();
-    recent_id_ = pattern.id;
-    recent_lanes_ = lanes;
-    if (lanes == kAllLanes) {
-      patterns_.insert(patterns_.end(), pattern.steps.begin(), pattern.steps.end());
-    } else {
-      for (const u32 lane : EachLane(lanes)) patterns_.push_back(pattern.steps[lane]);
-    }
-  }
+  struct Kept {
+    u64 id = 0;
+    LaneMask lanes = 0;
+    u32 position = 0;
+  };
 
-  std::vector<Entry, LargeAllocator<Entry>> entries_;
-  std::vector<u32, LargeAllocator<u32>> patterns_;
-  u32 recent_ = 0;
-  u64 recent_id_ = 0;
-  LaneMask recent_lanes_ = 0;
+  Kept keep(const machine::Pattern& pattern, LaneMask lanes);
+
   Extent extent_;
+  Extent before_last_warp_;
+  u32 last_warp_ = 0;
   bool has_strong_access_ = false;
+  size_t bytes_ = 0;
+  size_t longest_ = 0;
+  std::vector<Entry, LargeAllocator<Entry>> entries_;
+  std::vector<u32, LargeAllocator<u32>> steps_;
+  size_t step_count_ = 0;  // the rest of `steps_` is room
+  std::array<Kept, 64> recent_;
 };
 
 }  // namespace warpsan::check

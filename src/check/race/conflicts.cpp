@@ -205,7 +205,7 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
     const bool is_near = range.begin < event_.end && event_.begin < range.end;
     if (!is_near || range.owner->precedes(*order_.record().owner)) continue;
     for (const u32 lane : EachLane(event_.where.lanes)) {
-      const u32 offset = event_.offsets[lane];
+      const u32 offset = event_.offset(lane);
       const Stamp stamp = stamp_of(lane, site_of(lane));
       const Site& site = horizon_.sites[stamp.site];
       if (offset >= range.end || offset + access_.bytes() <= range.begin || (!range.writes && !site.writes))

@@ -19,17 +19,13 @@ void LaunchRaces::block_started(u32 seat, u64 index) {
   blocks_[seat]->start(record_, index);
 }
 
-[[gnu::flatten]] void LaunchRaces::accessed(const machine::AccessEvent& event) {
-  u32& site = first_sites_[event.access_index];
-  if (site == 0) site = detector_.sites_.add(*event.access);
-  BlockOrder& order = *blocks_[event.where.seat];
-  order.before_access(event);
-  // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
-  AccessCheck(event, site, order, {detector_.sites_, detector_.ledger_, nullptr, 0, detector_.vectors_},
-              detector_.reporter_)
-      .run();
-  Publications& publications = Shadow::of(*event.region).publications;
-  if (!event.access->is_strong() && publications.empty()) return;
+void LaunchRaces::check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order) {
+  const Horizon horizon{detector_.sites_, detector_.ledger_, nullptr, 0, detector_.vectors_};
+  AccessCheck(event, site, order, horizon, detector_.reporter_).run();
+}
+
+void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& order,
+                              Publications& publications) {
   if (order.synchronises(event, publications)) {
     for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, publications);
   }
@@ -39,7 +35,7 @@ void LaunchRaces::block_started(u32 seat, u64 index) {
   if (!event.access->is_poll || !may_meet_volatile_store) return;
   for (const u32 lane : EachLane(event.where.lanes)) {
     for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
-      detector_.reporter_.note_poll(*record_, event.region->address + event.offsets[lane] + byte);
+      detector_.reporter_.note_poll(*record_, event.region->address + event.offset(lane) + byte);
     }
   }
 }

@@ -7,6 +7,7 @@
 
 #include <functional>
 
+#include "check/race/lone_access.h"
 #include "check/race/races.h"
 #include "support/settings.h"
 
@@ -43,10 +44,28 @@ class LaunchRaces {
 
   BlockOrder& block(u32 seat) { return *blocks_[seat]; }
   void block_started(u32 seat, u64 index);
-  void accessed(const machine::AccessEvent& event);
+  void accessed(const machine::AccessEvent& event) {
+    u32& site = first_sites_[event.access_index];
+    if (site == 0) site = detector_.sites_.add(*event.access);
+    BlockOrder& order = *blocks_[event.where.seat];
+    order.before_access(event);
+    Shadow& shadow = Shadow::of(*event.region);
+    shadow.prepare(event.access->element_bytes, event.begin, event.end);
+    const bool is_shared = event.region->is_shared();
+    const Time floor = is_shared ? order.floor(true) : record_->floor;
+    const Time dead_floor = is_shared ? floor : detector_.ledger_.dead_floor();
+    // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
+    const LoneAccess lone{event, shadow, order.warp(event.where.warp), site, floor, dead_floor, is_shared};
+    if (!lone.log()) check_cells(event, site, order);
+    if (event.access->is_strong() || !shadow.publications.empty())
+      synchronise(event, order, shadow.publications);
+  }
   void finish() { detector_.reporter_.finish(*record_); }
 
  private:
+  void check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order);
+  void synchronise(const machine::AccessEvent& event, BlockOrder& order, Publications& publications);
+
   RaceDetector& detector_;
   std::shared_ptr<OperationRecord> record_;
   std::vector<u32>& first_sites_;

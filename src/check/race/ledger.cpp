@@ -15,11 +15,13 @@ bool BlockRecord::is_known_to(const Clock& clock, Stamp stamp, bool is_load) con
          (is_load && is_covered(Reach::kLoads)) || owner->is_known_to(clock);
 }
 
-Time Ledger::tick() {
-  constexpr Time kLast = ~Time{0} - 2;
-  if (now_ == kLast)
-    throw std::overflow_error("4 billion synchronisations with no wait for the whole device");
-  return ++now_;
+void Ledger::run_out() {
+  throw std::overflow_error("4 billion synchronisations with no wait for the whole device");
+}
+
+void Ledger::begin_run(const std::shared_ptr<BlockRecord>& block) {
+  runs_.push_back({now_ + 1, block});
+  latest_block_ = block.get();
 }
 
 std::shared_ptr<OperationRecord> Ledger::begin(const Operation& operation, std::optional<LaunchInfo> launch) {
@@ -39,6 +41,7 @@ std::shared_ptr<OperationRecord> Ledger::begin(const Operation& operation, std::
   }
   if (!unsettled_.empty()) unsettled_.back()->next_start = record->start;
   unsettled_.push_back(record);
+  first_unsettled_ = unsettled_.front()->start;
   unsettled_by_stream_[operation.stream].push_back(record);
   return record;
 }
@@ -65,9 +68,11 @@ void Ledger::settle(const StreamClock& past) {
     }
   }
   while (!unsettled_.empty() && unsettled_.front()->is_settled) unsettled_.pop_front();
+  first_unsettled_ = unsettled_.empty() ? 0 : unsettled_.front()->start;
   while (runs_.size() > 1 && runs_[1].start <= dead_floor()) runs_.pop_front();
   if (!unsettled_.empty()) return;
   runs_.clear();
+  latest_block_ = nullptr;
   known_to_host_ = {};
 }
 

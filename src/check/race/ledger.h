@@ -95,18 +95,18 @@ class Ledger {
 
   // Throws std::overflow_error if time runs out.
   Time tick(const std::shared_ptr<BlockRecord>& block) {
-    if (runs_.empty() || runs_.back().block != block) runs_.push_back({now_ + 1, block});
+    if (latest_block_ != block.get()) begin_run(block);
     return tick();
   }
   // All times from this one on are the block's.
   Time own_since(const BlockRecord& block) const {
-    return !runs_.empty() && runs_.back().block.get() == &block ? runs_.back().start : now_ + 1;
+    return latest_block_ == &block ? runs_.back().start : now_ + 1;
   }
   // For a time that is not dead.
   const BlockRecord& block_at(Time time) const;
 
   // Accesses before this time precede everything still to come.
-  Time dead_floor() const { return unsettled_.empty() ? now_ + 1 : unsettled_.front()->start; }
+  Time dead_floor() const { return first_unsettled_ != 0 ? first_unsettled_ : now_ + 1; }
   bool is_all_settled() const { return unsettled_.empty(); }
   void settle(const StreamClock& past);
   // Starts time again if much of it is used and all is dead. Every stamp then has to be forgotten.
@@ -118,10 +118,19 @@ class Ledger {
     std::shared_ptr<BlockRecord> block;
   };
 
-  Time tick();
+  Time tick() {
+    if (now_ == kLast) run_out();
+    return ++now_;
+  }
+  void begin_run(const std::shared_ptr<BlockRecord>& block);
+  [[noreturn]] static void run_out();
+
+  static constexpr Time kLast = ~Time{0} - 2;
 
   Time now_ = 1;
+  Time first_unsettled_ = 0;
   std::deque<Run> runs_;
+  const BlockRecord* latest_block_ = nullptr;  // of the last run
   mutable size_t recent_run_ = 0;
   std::deque<std::shared_ptr<OperationRecord>> unsettled_;
   std::vector<std::deque<std::shared_ptr<OperationRecord>>> unsettled_by_stream_;

@@ -111,7 +111,7 @@ void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
   Shadow& shadow = Shadow::of(region);
   for (AccessLog* log : {&shadow.loads, &shadow.atomics, &shadow.stores}) {
     // A log that has been in use keeps its room until the next time.
-    if (log->newest() == 0) *log = {};
+    if (log->newest() == 0) log->free_room();
     if (log->newest() < ledger_.dead_floor()) log->clear();
   }
   if (ledger_.is_all_settled()) shadow.publications.clear();

@@ -101,7 +101,7 @@ void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Public
   const lower::Access& access = *event.access;
   const bool writes = access.kind != Kind::kLoad && !has_lane(event.failed, lane);
   for (u32 element = 0; element < access.elements; ++element) {
-    const u32 offset = event.offsets[lane] + element * access.element_bytes;
+    const u32 offset = event.offset(lane) + element * access.element_bytes;
     const u64 address = event.region->address + offset;
     if (access.kind == Kind::kStore) {
       publications.erase(publications.lower_bound(offset),

@@ -100,6 +100,24 @@ struct DrainStores {
 
 }  // namespace
 
+Shadow::Shadow(const machine::Region& region) : stored_words(region.size / 4), size_(region.size) {
+  constexpr size_t kMegabyte = 1 << 20;
+  const size_t longest = std::clamp(size_t{32} * size_, 48 * kMegabyte, 192 * kMegabyte);
+  for (AccessLog* log : {&loads, &atomics, &stores})
+    log->set_longest(region.is_shared() ? kMegabyte : longest);
+}
+
+void Shadow::log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor) {
+  for (LaneMask rest = event.where.lanes & ~event.failed; rest != 0;) {
+    const u8 changed = event.changed_bytes[first_lane(rest)];
+    LaneMask alike = 0;
+    for (const u32 lane : EachLane(rest)) alike |= event.changed_bytes[lane] == changed ? lane_bit(lane) : 0;
+    atomics.add(event, alike, site + changed, time, floor);
+    rest &= ~alike;
+  }
+  if (event.failed != 0) atomics.add(event, event.failed, site + Sites::kFailedCas, time, floor);
+}
+
 void Shadow::refine(u32 shift) {
   const size_t granules = (size_t{size_} + 8) >> shift;
   const Zeroed<Stamp> old_writes = std::exchange(writes_, zeroed_array<Stamp>(granules));

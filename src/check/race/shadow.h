@@ -7,7 +7,6 @@
 #include "check/race/access_log.h"
 #include "check/race/block_order.h"
 #include "check/race/history.h"
-#include "check/race/word_set.h"
 
 namespace warpsan::check {
 
@@ -44,17 +43,17 @@ class Shadow : public machine::RegionNotes {
   static constexpr Time kHasHistory = ~Time{0};
 
   static Shadow& of(machine::Region& region) {
-    if (region.notes == nullptr) region.notes = std::make_unique<Shadow>(region.size);
+    if (region.notes == nullptr) region.notes = std::make_unique<Shadow>(region);
     return static_cast<Shadow&>(*region.notes);
   }
-  explicit Shadow(u32 size) : stored_words(size), size_(size) {}
+  explicit Shadow(const machine::Region& region);
 
   AccessLog loads;
   AccessLog atomics;
   u32 atomic_bytes = 0;  // the width of all in that log
   // Plain stores that met nothing unordered. They come after all that is in the cells.
   AccessLog stores;
-  WordSet stored_words;  // by those of them from `stored_floor` on
+  machine::WordSet stored_words;  // by those of them from `stored_floor` on
   Time stored_floor = 0;
   bool has_earlier_writes = false;  // before that floor, but not dead
   Publications publications;
@@ -88,6 +87,11 @@ class Shadow : public machine::RegionNotes {
   void collapse(u32 granule);
   void add_to_history(u32 granule, Stamp stamp, const Horizon& horizon);
 
+  // One entry for each group of lanes that had the same effect.
+  void log_atomics(const machine::AccessEvent& event, u32 site, Time time, Time floor) {
+    if (event.access->is_cas) return log_swaps(event, site, time, floor);
+    atomics.add(event, event.where.lanes, site, time, floor);
+  }
   // Moves a log's accesses into the cells.
   void drain(AccessLog& log, const Horizon& horizon);
   void drain_stores(const Horizon& horizon);
@@ -97,6 +101,7 @@ class Shadow : public machine::RegionNotes {
  private:
   static constexpr u32 kUnused = 4;
 
+  void log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor);
   void refine(u32 shift);
   Stamp new_history();
 

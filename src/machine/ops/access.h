@@ -1,5 +1,4 @@
-// The parts of a memory operation. memory.cpp finds where each lane's address lies, and moves defined words;
-// the files beside it do the rest.
+// The parts of a memory operation. regular_access.cpp serves the common ones, and memory.cpp all the rest.
 #pragma once
 
 #include "machine/ops/ops.h"
@@ -36,10 +35,14 @@ Taint sourced(Step& step, Taint taint, const Object* object, u64 offset);
 // The taint that a lane stores in one piece.
 Taint stored_taint(const Step& step, const lower::Op& op, Pieces pieces, u32 piece, u32 lane);
 
+Handler* general_access_handler(lower::Code code, VectorTarget target);
+
 // region_access.cpp: a lane at a time, for any width and any definedness.
 void load_by_lane(Step& step, const AccessEvent& event, Loaded& loaded);
 void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event);
-void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, LaneMask defined, Loaded& loaded);
+void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded);
+// A bit for each of the low four.
+u8 differing_bytes(u64 a, u64 b);
 void show_probes_before(Step& step, const AccessEvent& event);
 void show_probes_after(Step& step, const AccessEvent& event);
 
@@ -70,6 +73,19 @@ inline Region* shared_region_near(Step& step, u32 address) {
   const std::vector<u16>& index = step.launch.shared_index;
   if (index.empty()) return nullptr;
   return &step.cta.shared[index[std::min<size_t>(address / lower::kSharedGranule, index.size() - 1)]];
+}
+
+inline Region* region_for(Step& step, const lower::Op& op, lower::Space space, u64 address) {
+  if (space == lower::Space::kShared) return shared_region_near(step, address);
+  if (space == lower::Space::kParam) return &*step.launch.parameters;
+  Region*& recent = step.launch.access_caches[op.detail].region;
+  if (recent == nullptr || address - recent->address >= recent->size)
+    recent = find_region(step, space, address);
+  return recent;
+}
+
+inline bool may_write(const Region& region) {
+  return region.object->kind != Object::Kind::kConstant && region.object->kind != Object::Kind::kParameters;
 }
 
 }  // namespace warpsan::machine

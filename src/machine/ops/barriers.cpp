@@ -43,6 +43,7 @@ void complete_if_full(Launch& launch, Cta& cta, u32 id) {
     if (released != 0) warp.cycles = cycles;
   }
   state = {};
+  cta.open_barriers &= ~(1U << id);
 }
 
 void count_votes(const Step& step, const lower::Op& op, LaneMask lanes, BarrierState& state) {
@@ -78,6 +79,7 @@ void arrive_if_whole(Step& step) {
     state.needed = std::min<u64>(divide_up<u64>(arrival.count, kWarpSize), step.cta.warps.size());
   }
   state.warps |= 1U << step.warp.index;
+  step.cta.open_barriers |= 1U << first.barrier;
   LaneMask passing = 0;
   for (Path& path : paths.all) {
     count_votes(step, ops[path.pc], path.lanes, state);
@@ -101,12 +103,18 @@ void reach_barrier(Step& step, const lower::Op& op) {
 
   // Lanes that name different barriers wait apart.
   const Lanes& ids = step.source(op, 0);
+  if (op.operands.sources[0] == lower::kZeroSlot) {
+    Path& path = paths.all.back();
+    path.pc = step.pc;
+    path.state = State::kAtBarrier;
+    path.barrier = 0;
+    return arrive_if_whole(step);
+  }
   const u32 join = paths.all.back().join;
   paths.all.pop_back();
   for (LaneMask rest = step.lanes; rest != 0;) {
     const u32 id = ids[first_lane(rest)];
-    const bool is_uniform = op.operands.sources[0] == lower::kZeroSlot;
-    const LaneMask same = is_uniform ? rest : rest & lanes_where([&](u32 lane) { return ids[lane] == id; });
+    const LaneMask same = rest & lanes_where([&](u32 lane) { return ids[lane] == id; });
     paths.all.push_back({step.pc, same, join, State::kAtBarrier, static_cast<u8>(id % kBarrierCount)});
     rest &= ~same;
   }
@@ -116,7 +124,7 @@ void reach_barrier(Step& step, const lower::Op& op) {
 void resolve_barriers(Step& step) {
   arrive_if_whole(step);
   if (step.warp.paths.live() != 0) return;
-  for (u32 id = 0; id < kBarrierCount; ++id) complete_if_full(step.launch, step.cta, id);
+  for (const u32 id : EachLane(step.cta.open_barriers)) complete_if_full(step.launch, step.cta, id);
 }
 
 }  // namespace warpsan::machine

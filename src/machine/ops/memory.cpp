@@ -1,5 +1,4 @@
-// Loads, stores and atomics. The lanes are served in groups, by the region that they touch. Nearly always
-// there is one group.
+// Loads, stores and atomics in general. The lanes are served in groups, by the region that they touch.
 #include "machine/ops/shape.h"
 #include "machine/ops/words.h"
 
@@ -8,18 +7,6 @@ namespace {
 
 using lower::Code;
 using lower::Space;
-
-Region* region_for(Step& step, const lower::Op& op, Space space, u64 address) {
-  if (space == Space::kShared) return shared_region_near(step, address);
-  Region*& recent = step.launch.recent_regions[op.detail];
-  if (recent == nullptr || address - recent->address >= recent->size)
-    recent = find_region(step, space, address);
-  return recent;
-}
-
-bool may_write(const Region& region) {
-  return region.object->kind != Object::Kind::kConstant && region.object->kind != Object::Kind::kParameters;
-}
 
 template <Code kCode, VectorTarget Target>
 class MemoryOperation {
@@ -69,35 +56,16 @@ class MemoryOperation {
   }
 
   void load(const AccessEvent& event, bool is_first_group) {
-    if (!is_first_group || defined_lanes<Target>(event) != kAllLanes)
+    if (!is_first_group || access_.element_bytes >= 4 || !reads_defined_words(event)) {
       return load_by_lane(step_, event, loaded_);
-    const std::span values(loaded_.values);
-    if (access_.element_bytes < 4) return load_narrow(event);
-    if (op_.result_count == 1) return WordAccess<Target, 1>::load(event, values.template first<1>());
-    if (op_.result_count == 2) return WordAccess<Target, 2>::load(event, values.template first<2>());
-    WordAccess<Target, 4>::load(event, values);
-  }
+    }
 
-  void load_narrow(const AccessEvent& event) {
     const Pieces pieces(access_);
     for (u32 piece = 0; piece < pieces.count; ++piece) {
-      const Lanes words =
-          V::template gather<1>(event.region->data + size_t{piece} * pieces.bytes, event.offsets);
+      const Lanes words = V::template gather<1>(
+          event.region->data + event.begin + size_t{piece} * pieces.bytes, event.pattern->steps);
       for (u32 lane = 0; lane < kWarpSize; ++lane) loaded_.values[piece][lane] = pieces.extend(words[lane]);
     }
-  }
-
-  void store(AccessEvent& event) {
-    LaneMask tainted = 0;
-    for (u32 i = lower::kFirstValue; i < op_.source_count && step_.warp.taints.any(); ++i) {
-      tainted |= step_.source_taints(op_, i).lanes() & event.where.lanes;
-    }
-
-    if (tainted != 0 || access_.element_bytes < 4 || !event.pattern->is_distinct)
-      return store_by_lane(step_, op_, event);
-    if (access_.bytes() == 4) return WordAccess<Target, 1>::store(step_, op_, event);
-    if (access_.bytes() == 8) return WordAccess<Target, 2>::store(step_, op_, event);
-    WordAccess<Target, 4>::store(step_, op_, event);
   }
 
   // Serves the first of `lanes` and the others that touch the same region, and returns them.
@@ -117,8 +85,8 @@ class MemoryOperation {
     event.access_index = op_.detail;
     event.region = region_for(step_, op_, space, address);
     if (event.region != nullptr && (!kWrites || may_write(*event.region))) {
-      Shaper<Target>(event, addresses_, step_.launch.recent_patterns[op_.detail])
-          .shape(lanes, step_.launch.device.patterns_made);
+      shape_access<Target>(event, addresses_, lanes, step_.launch.access_caches[op_.detail].pattern,
+                           step_.launch.device.patterns_made);
     }
     if (event.where.lanes == 0) {
       access_invalidly(step_, op_, space, address, leader, loaded_);
@@ -128,8 +96,8 @@ class MemoryOperation {
     const bool is_probed = kCode != Code::kCheckLoad && !step_.warp.probes.empty();
     if (is_probed) show_probes_before(step_, event);
     if (kCode == Code::kLoad) load(event, is_first_group);
-    if (kCode == Code::kStore) store(event);
-    if (kCode == Code::kAtomic) update_atomically(step_, op_, event, defined_lanes<Target>(event), loaded_);
+    if (kCode == Code::kStore) store_by_lane(step_, op_, event);
+    if (kCode == Code::kAtomic) update_atomically(step_, op_, event, loaded_);
     if (is_probed && kWrites) show_probes_after(step_, event);
     if (counts_ && space != Space::kParam) step_.launch.observer.accessed(event);
     return event.where.lanes;
@@ -153,7 +121,7 @@ struct Execute {
 
 }  // namespace
 
-Handler* memory_handler(Code code, VectorTarget target) {
+Handler* general_access_handler(Code code, VectorTarget target) {
   switch (code) {
     case Code::kLoad:
       return Vectorised<Execute<Code::kLoad>, Handler>::pick(target);

@@ -10,8 +10,8 @@ void compute_carefully(Step& step, const lower::Op& op);
 // The undefined bits of a result, given those of the operands merged.
 u64 spread_bits(isa::Spread spread, u64 undefined);
 
-// memory.cpp: kLoad, kCheckLoad, kStore and kAtomic.
-Handler* memory_handler(lower::Code code, VectorTarget target);
+// regular_access.cpp: kLoad, kCheckLoad, kStore and kAtomic.
+Handler* access_handler(lower::Code code, const lower::Access& access, const Settings& settings);
 
 // local_memory.cpp
 void enter_frame(Step& step, const lower::Op& op);

@@ -1,7 +1,7 @@
 // Accesses to a region, a lane at a time.
 #include <cstring>
 
-#include "machine/ops/access.h"
+#include "machine/ops/words.h"
 
 namespace warpsan::machine {
 namespace {
@@ -62,7 +62,7 @@ void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u3
                    Loaded& loaded) {
   Region& region = *event.region;
   const Pieces pieces(*event.access);
-  const u32 offset = event.offsets[lane];
+  const u32 offset = event.offset(lane);
   WideTaint old;
   WideTaint operand;  // the last one, which for a CAS is the new value
   for (u32 i = 0; i < pieces.count; ++i) {
@@ -92,56 +92,22 @@ void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u3
   for (u32 i = 0; i < pieces.count; ++i) region.set_taint(offset + 4 * i, pieces.bytes, fresh.word(i));
 }
 
-u8 differing_bytes(u64 a, u64 b) {
-  u8 bytes = 0;
-  for (u32 byte = 0; byte < 4; ++byte) bytes |= ((a ^ b) >> 8 * byte & 0xFF) != 0 ? 1 << byte : 0;
-  return bytes;
-}
-
 void note_comparison(AccessEvent& event, u32 lane, u64 old, u64 expected, u64 fresh) {
   if (old != expected) event.failed |= lane_bit(lane);
   event.changed_bytes[lane] = old == fresh ? 0 : differing_bytes(old, fresh);
 }
 
-// The common atomics: on a defined word, with defined operands.
-void update_words(const Step& step, const lower::Op& op, AccessEvent& event, isa::AtomicUpdate* update,
-                  Lanes& old) {
-  u8* const data = event.region->data;
-  const Lanes& operands = step.source(op, lower::kFirstValue);
-  const Lanes& swapped = step.source(op, op.source_count - 1);
-  const LaneMask lanes = event.where.lanes;
-  constexpr u32 kFitsInCache = 1 << 16;
-  for (const u32 lane : EachLane(event.region->size > kFitsInCache ? lanes : 0))
-    __builtin_prefetch(data + event.offsets[lane]);
-  const auto for_each_word = [&](const auto& compute) {
-    for (const u32 lane : EachLane(lanes)) {
-      u8* const word = data + event.offsets[lane];
-      const u32 before = read_bytes(word, 4);
-      write_bytes(word, 4, compute(before, lane));
-      old[lane] = before;
-    }
-  };
-  if (event.access->is_integer_sum)
-    return for_each_word([&](u32 before, u32 lane) { return before + operands[lane]; });
-  if (!event.access->is_cas)
-    return for_each_word([&](u32 before, u32 lane) { return update(before, operands[lane], 0); });
-  for_each_word([&](u32 before, u32 lane) { return before == operands[lane] ? swapped[lane] : before; });
-  event.failed = lanes & lanes_where([&](u32 lane) { return old[lane] != operands[lane]; });
-  for (const u32 lane : EachLane(lanes & ~event.failed))
-    event.changed_bytes[lane] = differing_bytes(old[lane], swapped[lane]);
-}
-
 void report_overhang(Step& step, const AccessEvent& event) {
   const Region& region = *event.region;
   for (const u32 lane : EachLane(event.where.lanes)) {
-    if (event.offsets[lane] + 4 <= region.size) continue;
+    if (event.offset(lane) + 4 <= region.size) continue;
     step.launch.observer.accessed_invalidly(
         {.where = event.where.with_lanes(lane_bit(lane)),
          .access = event.access,
          .reason = event.access->is_retried ? InvalidAccess::Reason::kOverhang
                                             : InvalidAccess::Reason::kOutOfBounds,
          .space = region.is_shared() ? lower::Space::kShared : lower::Space::kGlobal,
-         .address = region.address + event.offsets[lane],
+         .address = region.address + event.offset(lane),
          .nearest = region.object});
   }
 }
@@ -151,7 +117,7 @@ void for_each_probed_word(Step& step, const AccessEvent& event, const Visit& vis
   for (Probe& probe : step.warp.probes) {
     for (const u32 lane : EachLane(probe.lanes() & event.where.lanes)) {
       for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
-        const u32 offset = event.offsets[lane] + byte;
+        const u32 offset = event.offset(lane) + byte;
         visit(probe, reinterpret_cast<const u32*>(event.region->data) + offset / 4, offset);
       }
     }
@@ -159,6 +125,20 @@ void for_each_probed_word(Step& step, const AccessEvent& event, const Visit& vis
 }
 
 }  // namespace
+
+u8 differing_bytes(u64 a, u64 b) {
+  u8 bytes = 0;
+  for (u32 byte = 0; byte < 4; ++byte) bytes |= ((a ^ b) >> 8 * byte & 0xFF) != 0 ? 1 << byte : 0;
+  return bytes;
+}
+
+LaneMask defined_lanes(const AccessEvent& event) {
+  LaneMask defined = 0;
+  for (const u32 lane : EachLane(event.where.lanes)) {
+    if (event.region->is_range_defined(event.offset(lane), event.access->bytes())) defined |= lane_bit(lane);
+  }
+  return defined;
+}
 
 Taint sourced(Step& step, Taint taint, const Object* object, u64 offset) {
   if (!taint || taint.source != 0) return taint;
@@ -183,7 +163,7 @@ void load_by_lane(Step& step, const AccessEvent& event, Loaded& loaded) {
   const Pieces pieces(*event.access);
   for (u32 piece = 0; piece < pieces.count; ++piece) {
     for (const u32 lane : EachLane(event.where.lanes)) {
-      const u32 offset = event.offsets[lane] + piece * pieces.bytes;
+      const u32 offset = event.offset(lane) + piece * pieces.bytes;
       loaded.values[piece][lane] = pieces.extend(read_bytes(region.data + offset, pieces.bytes));
       if (region.is_all_defined() || region.is_word_defined(offset)) continue;
       const Taint taint =
@@ -207,7 +187,7 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
       is_wholly_undefined &= taints[piece].bits == all_bits;
     }
     for (u32 piece = 0; piece < pieces.count; ++piece) {
-      const u32 offset = event.offsets[lane] + piece * pieces.bytes;
+      const u32 offset = event.offset(lane) + piece * pieces.bytes;
       const u32 value = step.source(op, lower::kFirstValue + piece)[lane] & all_bits;
       bool is_same = read_bytes(region.data + offset, pieces.bytes) == value;
       write_bytes(region.data + offset, pieces.bytes, value);
@@ -221,23 +201,22 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
   }
 }
 
-void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, LaneMask defined,
-                       Loaded& loaded) {
+void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded) {
   Region& region = *event.region;
   const lower::Access& access = *event.access;
   const u32 bytes = access.element_bytes;
   const u32 words = divide_up(bytes, 4U);
   const u64 all_bits = ~u64{0} >> (64 - 8 * bytes);
+  bool is_defined = reads_defined_words(event);
   for (u32 i = lower::kFirstValue; i < op.source_count; ++i) {
-    if ((step.source_taints(op, i).lanes() & event.where.lanes) != 0) defined = 0;
+    is_defined &= (step.source_taints(op, i).lanes() & event.where.lanes) == 0;
   }
   if (event.end > region.size) report_overhang(step, event);
 
+  if (is_defined && bytes == 4) return update_words(step, op, event, loaded.values[0]);
   AtomicLane values{.update = region.is_shared() ? access.arithmetic.shared : access.arithmetic.global};
-  if (defined == kAllLanes && bytes == 4)
-    return update_words(step, op, event, values.update, loaded.values[0]);
   for (const u32 lane : EachLane(event.where.lanes)) {
-    const u32 offset = event.offsets[lane];
+    const u32 offset = event.offset(lane);
     values.old = read_bytes(region.data + offset, bytes);
     values.operand = wide_source(step, op, lower::kFirstValue, words, lane) & all_bits;
     if (access.is_cas) values.swapped = wide_source(step, op, lower::kFirstValue + words, words, lane);
@@ -246,7 +225,7 @@ void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Lane
     loaded.values[0][lane] = values.old;
     loaded.values[1][lane] = values.old >> 32;
     if (access.is_cas) note_comparison(event, lane, values.old, values.operand, fresh);
-    if (defined != kAllLanes) update_taints(step, op, event, lane, values, loaded);
+    if (!is_defined) update_taints(step, op, event, lane, values, loaded);
   }
 }
 

@@ -1,4 +1,4 @@
-// Loads and stores of whole, defined words, for all lanes at once.
+// Loads, stores and atomics of whole, defined words, for all lanes at once.
 #pragma once
 
 #include <cstring>
@@ -9,90 +9,146 @@
 namespace warpsan::machine {
 
 // The lanes that touch only defined words.
-template <VectorTarget Target>
-LaneMask defined_lanes(const AccessEvent& event) {
+LaneMask defined_lanes(const AccessEvent& event);
+
+inline bool reads_defined_words(const AccessEvent& event) {
   const Region& region = *event.region;
-  if (region.is_all_defined()) return kAllLanes;
-  constexpr u32 kLongestScan = 512;
-  const u32 length = event.end - event.begin;
-  if (length <= kLongestScan && region.is_range_defined(event.begin, length)) return kAllLanes;
-  // The states of a lane's words are adjacent bytes.
-  const u32 wanted = low_bits(8 * divide_up(event.access->bytes(), 4U));
-  Lanes words;
-  for (u32 lane = 0; lane < kWarpSize; ++lane) words[lane] = event.offsets[lane] / 4;
-  const Lanes states = Simd<Target>::template gather<1>(region.states(), words);
-  return Simd<Target>::where(
-      [&](u32 lane) { return ((states[lane] ^ Region::kDefined * 0x0101'0101U) & wanted) == 0; });
+  if (region.is_all_defined()) return true;
+  return event.access->element_bytes < 4 ? defined_lanes(event) == event.where.lanes
+                                         : region.defined_words().contains_all(event.footprint());
 }
 
 template <VectorTarget Target, u32 kWords>
 struct WordAccess {
   using V = Simd<Target>;
-  using Values = std::span<Lanes, kWords>;
+  using Values = std::array<Lanes, kWords>;
+  using Run = std::array<u32, size_t{kWords} * kWarpSize>;
 
-  static void load(const AccessEvent& event, Values values) {
-    const u8* data = event.region->data;
-    const bool is_contiguous = event.pattern->is_contiguous;
-    if (!is_contiguous && event.end - event.begin <= V::kNearBytes) {
-      for (size_t word = 0; word < kWords; ++word)
-        values[word] = V::gather_near(data + 4 * word, event.offsets, event.begin);
-      return;
+  static Values load(const AccessEvent& event) {
+    const u8* data = event.region->data + event.begin;
+    const Pattern& pattern = *event.pattern;
+    Values values;
+    if (pattern.span == 0) {
+      for (size_t word = 0; word < kWords; ++word) values[word] = broadcast(word_at(data + 4 * word));
+      return values;
     }
-    std::array<u32, kWords * kWarpSize> run;
-    if (is_contiguous) {
-      std::memcpy(run.data(), data + event.begin, sizeof run);
+    if (!pattern.is_contiguous && pattern.span + 4 * kWords <= V::kNearBytes) {
+      V::gather_near(values, data, pattern.steps);
+      return values;
+    }
+    alignas(64) Run run;
+    if (pattern.is_contiguous) {
+      std::memcpy(run.data(), data, sizeof run);
     } else {
-      V::template gather_into<4 * kWords>(run.data(), data, event.offsets);
+      V::template gather_into<4 * kWords>(run.data(), data, pattern.steps);
     }
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       for (u32 word = 0; word < kWords; ++word) values[word][lane] = run[lane * kWords + word];
     }
+    return values;
   }
 
   // No two lanes have one address.
   static void store(const Step& step, const lower::Op& op, AccessEvent& event) {
     Region& region = *event.region;
-    std::array<Lanes, kWords> values;
+    const Pattern& pattern = *event.pattern;
+    Values values;
     for (u32 word = 0; word < kWords; ++word) values[word] = step.source(op, lower::kFirstValue + word);
-    const bool is_fresh = region.is_untouched(event.begin, event.end);
-    const LaneMask defined = is_fresh ? 0 : defined_lanes<Target>(event);
-    event.unchanged.fill(defined & event.where.lanes);
-    if (event.unchanged[0] != 0) {
-      std::array<Lanes, kWords> old;
-      load(event, old);
-      for (u32 word = 0; word < kWords; ++word) {
-        event.unchanged[word * 4 / event.access->element_bytes] &=
-            V::where([&](u32 lane) { return old[word][lane] == values[word][lane]; });
-      }
+    const LaneMask defined = region.is_all_defined() ? pattern.lanes : define(event);
+    event.unchanged.fill(defined);
+    if (std::has_single_bit(pattern.lanes)) return store_one(values, event);
+    if (defined != 0) {
+      const Values old = load(event);
+      for (u32 word = 0; word < kWords; ++word) unchanged(event, word) &= V::equal(old[word], values[word]);
     }
 
-    std::array<u32, kWords * kWarpSize> run;
+    alignas(64) Run run;
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       for (u32 word = 0; word < kWords; ++word) run[lane * kWords + word] = values[word][lane];
     }
-    u8* const data = region.data;
-    if (event.pattern->is_contiguous) {
-      std::memcpy(data + event.begin, run.data(), sizeof run);
-      if (defined != kAllLanes) region.define_words(event.begin, kWords * kWarpSize);
-      return;
+    if (pattern.is_contiguous) {
+      std::memcpy(region.data + event.begin, run.data(), sizeof run);
+    } else {
+      V::template scatter<4 * kWords>(region.data + event.begin, pattern.steps, run.data(), pattern.lanes);
     }
-    V::template scatter<4 * kWords>(data, event.offsets, run.data(), event.where.lanes);
-    if ((event.where.lanes & ~defined) != 0) define(event, event.where.lanes & ~defined, is_fresh);
   }
 
-  static void define(const AccessEvent& event, LaneMask lanes, bool is_fresh) {
-    Region& region = *event.region;
-    if (!is_fresh && (kWords > 1 || region.has_stored_taints())) {
-      for (const u32 lane : EachLane(lanes)) region.define_words(event.offsets[lane], kWords);
-      return;
+ private:
+  static u32 word_at(const u8* data) {
+    u32 word = 0;
+    std::memcpy(&word, data, sizeof word);
+    return word;
+  }
+
+  static LaneMask& unchanged(AccessEvent& event, u32 word) {
+    return event.unchanged[4 * word >> std::countr_zero(event.access->element_bytes)];
+  }
+
+  static void store_one(const Values& values, AccessEvent& event) {
+    for (u32 word = 0; word < kWords; ++word) {
+      u8* const target = event.region->data + event.begin + size_t{4} * word;
+      const u32 value = values[word][first_lane(event.where.lanes)];
+      if (word_at(target) != value) unchanged(event, word) = 0;
+      std::memcpy(target, &value, sizeof value);
     }
-    Lanes words;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) words[lane] = event.offsets[lane] / 4;
-    std::array<u8, kWords * kWarpSize> states;
-    states.fill(Region::kDefined);
-    V::template scatter<kWords>(region.states(), words, states.data(), lanes);
-    region.count_defined(event.begin, event.end, kWords * lane_count(lanes));
+  }
+
+  // Returns the lanes whose words were defined already.
+  static LaneMask define(const AccessEvent& event) {
+    Region& region = *event.region;
+    const Footprint footprint = event.footprint();
+    if (!region.defined_words().contains_any(footprint) && !region.has_stored_taints()) {
+      region.define_fresh_words(footprint, kWords * lane_count(event.where.lanes));
+      return 0;
+    }
+    if (region.defined_words().contains_all(footprint)) return event.where.lanes;
+    const LaneMask defined = defined_lanes(event);
+    for (const u32 lane : EachLane(event.where.lanes & ~defined))
+      region.define_words(event.offset(lane), kWords);
+    return defined;
   }
 };
+
+// An atomic on defined words, with defined operands.
+inline void update_words(const Step& step, const lower::Op& op, AccessEvent& event, Lanes& old) {
+  u8* const data = event.region->data + event.begin;
+  const lower::Access& access = *event.access;
+  const Lanes& steps = event.pattern->steps;
+  const Lanes& operands = step.source(op, lower::kFirstValue);
+  const LaneMask lanes = event.where.lanes;
+  const auto for_each_word = [&](const auto& compute) {
+    const auto update = [&](size_t lane) {
+      auto* const word = reinterpret_cast<u32*>(data + steps[lane]);
+      const u32 before = __atomic_load_n(word, __ATOMIC_RELAXED);
+      __atomic_store_n(word, compute(before, lane), __ATOMIC_RELAXED);
+      old[lane] = before;
+    };
+    if (lanes != kAllLanes) {
+      for (const u32 lane : EachLane(lanes)) update(lane);
+      return;
+    }
+#pragma GCC unroll 8
+    for (u32 lane = 0; lane < kWarpSize; ++lane) update(lane);
+  };
+  if (access.is_integer_sum)
+    return for_each_word([&](u32 before, size_t lane) { return before + operands[lane]; });
+  if (!access.is_cas) {
+    isa::AtomicUpdate* const update =
+        event.region->is_shared() ? access.arithmetic.shared : access.arithmetic.global;
+    return for_each_word(
+        [&](u32 before, size_t lane) { return static_cast<u32>(update(before, operands[lane], 0)); });
+  }
+  // No branch waits for a word, so the lanes' cache misses overlap.
+  const Lanes& swapped = step.source(op, op.source_count - 1);
+  LaneMask failed = 0;
+  for_each_word([&](u32 before, size_t lane) {
+    const u32 differs = -static_cast<u32>(before != operands[lane]);
+    failed |= differs & kLaneBits[lane];
+    return swapped[lane] ^ ((swapped[lane] ^ before) & differs);
+  });
+  event.failed = failed;
+  for (const u32 lane : EachLane(lanes & ~failed))
+    event.changed_bytes[lane] = differing_bytes(old[lane], swapped[lane]);
+}
 
 }  // namespace warpsan::machine
