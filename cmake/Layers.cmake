@@ -6,6 +6,13 @@ target_compile_options(warpsan_settings INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
   $<$<BOOL:${WARPSAN_WERROR}>:-Werror>)
 
+# Left to itself g++ copies a register's lanes 16 bytes at a time, and the wider load that follows stalls.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=512 WARPSAN_HAS_MOVE_MAX)
+if(WARPSAN_HAS_MOVE_MAX)
+  target_compile_options(warpsan_settings INTERFACE -mmove-max=512 -mstore-max=512)
+endif()
+
 # warpsan_layer(NAME [LIBRARY...]) builds the sources below the current folder as warpsan_NAME.
 function(warpsan_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -15,6 +15,7 @@ from tools.running import ROOT, parser_for
 
 Command = list[str]
 
+GCC_ONLY = ("-mmove-max", "-mstore-max")
 NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
 
 
@@ -52,7 +53,7 @@ def tidy_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
         unit.parent.mkdir(parents=True, exist_ok=True)
         includes = (f'#include "{entry["file"]}"  // NOLINT(bugprone-suspicious-include)\n' for entry in entries)
         unit.write_text("".join(includes))
-        flags = shlex.split(entries[0]["command"])[1:]
+        flags = [flag for flag in shlex.split(entries[0]["command"])[1:] if not flag.startswith(GCC_ONLY)]
         checks = ["--checks=-readability-function-cognitive-complexity"] if folder.parts[0] == "tests" else []
         command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *checks, str(unit), "--"]
         yield command + flags[: flags.index("-o")]

@@ -97,6 +97,22 @@ struct SimdForms<VectorTarget::kAvx2> : PortableSimd {
     return _mm256_load_si256(reinterpret_cast<const __m256i*>(&values[8 * index]));
   }
 
+  [[WARPSAN_AVX2]] static bool has_duplicates(const Lanes& values) {
+    const __m256i next_lane = _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 0);
+    __m256i equal = _mm256_setzero_si256();
+#pragma GCC unroll 4
+    for (size_t turning = 0; turning < 4; ++turning) {
+      __m256i turned = quarter(values, turning);
+#pragma GCC unroll 8
+      for (size_t turns = 0; turns < 8; ++turns) {
+        for (size_t fixed = 0; fixed < turning + (turns > 0 ? 1 : 0); ++fixed)
+          equal |= _mm256_cmpeq_epi32(turned, quarter(values, fixed));
+        turned = _mm256_permutevar8x32_epi32(turned, next_lane);
+      }
+    }
+    return _mm256_movemask_epi8(equal) != 0;
+  }
+
   [[WARPSAN_AVX2]] static LaneMask sign_bits(const Lanes& values) {
     LaneMask lanes = 0;
     for (u32 i = 0; i < 4; ++i)
