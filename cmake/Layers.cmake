@@ -13,6 +13,9 @@ if(WARPSAN_HAS_MOVE_MAX)
   target_compile_options(warpsan_settings INTERFACE -mmove-max=512 -mstore-max=512)
 endif()
 
+check_cxx_compiler_flag(-mpopcnt WARPSAN_HAS_POPCNT)
+target_compile_options(warpsan_settings INTERFACE $<$<BOOL:${WARPSAN_HAS_POPCNT}>:-mpopcnt>)
+
 # warpsan_layer(NAME [LIBRARY...]) builds the sources below the current folder as warpsan_NAME.
 function(warpsan_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

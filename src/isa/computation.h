@@ -130,4 +130,7 @@ std::vector<std::string_view> computation_opcodes();
 // An unknown or unimplemented modifier, or a wrong number of operands, is an error that names it.
 Result<Computation> decode(const Spelling& spelling, VectorTarget target);
 
+// `mul.wide` of 32-bit values by a power of two, for a second source that holds the exponent.
+Handler* widening_shift(bool is_signed, VectorTarget target);
+
 }  // namespace warpsan::isa

@@ -82,6 +82,11 @@ struct MulWide {
 };
 
 template <typename T>
+Doubled<T> shift_wide(T a, u32 count) {
+  return {static_cast<u32>(a) << (count & 31), static_cast<u32>(a >> 1 >> (~count & 31))};
+}
+
+template <typename T>
 struct MadLo {
   static T lane(T a, T b, T c) { return Add<T>::lane(MulLo<T>::lane(a, b), c); }
 };
@@ -238,6 +243,12 @@ void add_quotients(FormTable& table) {
 }
 
 }  // namespace
+
+Handler* widening_shift(bool is_signed, VectorTarget target) {
+  constexpr Specialisation kSigned = specialise<Lanewise<shift_wide<s32>>, kPlain>();
+  constexpr Specialisation kUnsigned = specialise<Lanewise<shift_wide<u32>>, kPlain>();
+  return (is_signed ? kSigned : kUnsigned).handlers[static_cast<size_t>(target)];
+}
 
 void add_integer_forms(FormTable& table) {
   add_sums(table);

@@ -23,6 +23,8 @@ Role role_of(const isa::Spelling& spelling, const isa::Computation& computation)
   if (spelling.opcode == "and" && on_predicates) return Role::kAndPredicates;
   if (spelling.opcode == "or" && on_predicates) return Role::kOrPredicates;
   if (spelling.opcode == "add" && computation.spread == isa::Spread::kUpward) return Role::kAdd;
+  if (spelling.opcode == "mul" && computation.results[0].bits == 64 && computation.sources[0].bits == 32)
+    return Role::kWideProduct;
   return Role::kOther;
 }
 

@@ -21,8 +21,9 @@ constexpr bool is_constant(Reg reg) { return (reg & kConstantBit) != 0; }
 enum class Role : u8 {
   kOther,
   kCopy,
-  kAdd,     // of integers
-  kSelect,  // the predicate is the last source
+  kAdd,          // of integers
+  kWideProduct,  // of 32-bit values
+  kSelect,       // the predicate is the last source
   kCompare,
   kAndPredicates,
   kOrPredicates,
@@ -74,6 +75,7 @@ class Graph {
   Program& program;
   std::vector<Block> blocks;
 
+  VectorTarget vectors() const { return vectors_; }
   u32 register_count() const { return register_count_; }
   Reg new_register() { return register_count_++; }
   BlockId new_block();

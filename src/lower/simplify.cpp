@@ -37,6 +37,16 @@ void narrow_space(const Graph& graph, const Instruction& instruction) {
   if (high == kLocalWindow) access.space = Space::kLocal;
 }
 
+// Nearly every index is scaled this way, and vector units are slow at wide products.
+void multiply_by_shifting(Graph& graph, Instruction& instruction) {
+  const u32 factor = graph.literal_value(instruction.sources[1]).value_or(0);
+  if (!std::has_single_bit(factor) || factor >> 31 != 0) return;
+  const bool is_signed = graph.program.computations[instruction.op.detail].sources[0].is_signed;
+  instruction.op.compute = isa::widening_shift(is_signed, graph.vectors());
+  instruction.sources[1] = graph.literal(std::countr_zero(factor));
+  instruction.role = Role::kOther;
+}
+
 class Forwarder {
  public:
   explicit Forwarder(Graph& graph)
@@ -68,6 +78,7 @@ class Forwarder {
     }
     if (instruction.is_memory()) narrow_space(graph_, instruction);
     if (instruction.code() != Code::kCompute) return;
+    if (instruction.role == Role::kWideProduct) multiply_by_shifting(graph_, instruction);
     const std::optional<std::vector<Reg>> values =
         instruction.role == Role::kCopy ? instruction.sources : fold(graph_, instruction);
     if (!values) return;

@@ -103,7 +103,8 @@ class LaneTaints {
 class RegisterTaints {
  public:
   void reset(const lower::Program& program, LaneMask lanes) {
-    if (any() || slots_.empty()) slots_ = std::vector<LaneTaints>(program.slot_count);
+    slots_.resize(program.slot_count);
+    for (LaneTaints& slot : std::span(slots_).first(any() ? slots_.size() : 0)) slot.clear(kAllLanes);
     for (const lower::Slot slot : program.unwritten_slots) slots_[slot].set_unwritten(lanes);
     tainted_slots_ = program.unwritten_slots.size();
   }

@@ -4,10 +4,26 @@
 
 namespace warpsan::check {
 
+namespace {
+
+// A vector that has grown this large is given all the room that it can need. That costs nothing until it is
+// used, whereas each doubling would copy the whole to fresh pages.
+template <typename Vector>
+void reserve_if_large(Vector& vector, size_t longest) {
+  constexpr size_t kLarge = 128 << 10;
+  const size_t element = sizeof(typename Vector::value_type);
+  if (vector.size() * element >= kLarge) vector.reserve((longest + kLarge) / element);
+}
+
+}  // namespace
+
+void AccessLog::grow() { reserve_if_large(entries_, longest_); }
+
 // Only these lanes' steps are kept.
 AccessLog::Kept AccessLog::keep(const machine::Pattern& pattern, LaneMask lanes) {
   if (step_count_ + kWarpSize > steps_.size()) {
     constexpr size_t kGrowth = 1024;
+    reserve_if_large(steps_, longest_);
     steps_.resize(step_count_ + kGrowth);
   }
   const Kept kept{pattern.id, lanes, static_cast<u32>(step_count_)};

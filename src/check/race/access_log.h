@@ -61,6 +61,7 @@ class AccessLog {
       if (recent.id != pattern.id || recent.lanes != lanes) recent = keep(pattern, lanes);
       kept = recent.position;
     }
+    if (entries_.size() == entries_.capacity()) grow();
     entries_.emplace_back() = {time, event.where.warp * kWarpSize, site, lanes, event.begin, kept, floor};
     bytes_ += sizeof(Entry);
     has_strong_access_ |= event.access->is_strong();
@@ -78,6 +79,7 @@ class AccessLog {
     u32 position = 0;
   };
 
+  void grow();
   Kept keep(const machine::Pattern& pattern, LaneMask lanes);
 
   Extent extent_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <unordered_set>
 
 #include "check/findings.h"
 #include "check/race/shadow.h"
@@ -65,7 +65,7 @@ class RaceReporter {
   };
 
   struct Launch {
-    std::set<u64> polled;
+    std::unordered_set<u64> polled;
     std::map<Findings::Key, size_t> indices;
     std::vector<std::pair<Findings::Key, Undecided>> undecided;
   };

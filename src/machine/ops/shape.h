@@ -23,7 +23,7 @@ struct Addresses {
     for (u32 lane = 0; lane < kWarpSize; ++lane) low[lane] = base[lane] + offset;
     is_wide = space != lower::Space::kShared && space != lower::Space::kLocal;
     if (!is_wide) {
-      high = {};
+      high = broadcast(0);
       return;
     }
     const Lanes& upper = step.source(op, lower::kAddressHigh);
