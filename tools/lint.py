@@ -15,6 +15,8 @@ from tools.running import ROOT, parser_for
 
 Command = list[str]
 
+# These declare the same names as their neighbours do.
+READ_ALONE = ("src/isa/", "src/cudart/unsupported.cpp")
 GCC_ONLY = ("-mmove-max", "-mstore-max")
 NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
 
@@ -43,20 +45,22 @@ def layer_faults(files: Sequence[str]) -> Iterator[str]:
 
 def tidy_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
     """Reads each folder as one unit, since nearly all the time for a single file goes on system headers."""
-    folders: dict[Path, list[dict[str, str]]] = defaultdict(list)
+    units: dict[Path, list[dict[str, str]]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if source.is_relative_to(ROOT) and str(source.relative_to(ROOT)) in files:
-            folders[source.parent.relative_to(ROOT)].append(entry)
-    for folder, entries in sorted(folders.items(), key=lambda item: -len(item[1])):
+        if source.is_relative_to(ROOT) and (name := str(source.relative_to(ROOT))) in files:
+            units[Path(name) if name.startswith(READ_ALONE) else Path(name).parent].append(entry)
+    for folder, entries in sorted(units.items(), key=lambda item: -len(item[1])):
         unit = build / "lint" / folder / "all.cpp"
         unit.parent.mkdir(parents=True, exist_ok=True)
-        includes = (f'#include "{entry["file"]}"  // NOLINT(bugprone-suspicious-include)\n' for entry in entries)
+        includes = (
+            f'#include "{entry["file"]}"  // NOLINT(bugprone-suspicious-include)\n' for entry in entries
+        )
         unit.write_text("".join(includes))
         flags = [flag for flag in shlex.split(entries[0]["command"])[1:] if not flag.startswith(GCC_ONLY)]
         checks = ["--checks=-readability-function-cognitive-complexity"] if folder.parts[0] == "tests" else []
         command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *checks, str(unit), "--"]
-        yield command + flags[: flags.index("-o")]
+        yield [*command, *flags[: flags.index("-o")], "-Wno-unknown-pragmas"]
 
 
 def nvcc_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
@@ -87,7 +91,7 @@ def faults_of(command: Command) -> list[str]:
 
 def main() -> int:
     parser = parser_for(__doc__)
-    parser.add_argument("paths", nargs="*", help="files or folders, from the project's root; the default is all")
+    parser.add_argument("paths", nargs="*", help="files or folders, from the project's root (default: all)")
     parser.add_argument("--fix", action="store_true", help="reformat, and leave out the checks that compile")
     options = parser.parse_args()
     build = options.build.resolve()

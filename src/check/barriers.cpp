@@ -8,7 +8,6 @@ namespace {
 using diag::Kind;
 using diag::Severity;
 
-constexpr char kRule = 0;
 enum Fault : u32 { kSplit, kOperands, kSites, kTwice, kMixed, kCounts, kWentRound, kExited, kUnmatched };
 
 constexpr std::string_view kHoistHelp =
@@ -32,7 +31,7 @@ void BarrierChecker::block_finished(u32 seat) {
   for (const Barrier& barrier : blocks_[seat]) {
     if (barrier.current.empty()) continue;
     const Where& where = barrier.current[0].where;
-    findings_.add({&kRule, launch_.op(where.pc), nullptr, kUnmatched}, 1, [&] {
+    findings_.add({Checker::kBarrier, launch_.op(where.pc), nullptr, kUnmatched}, 1, [&] {
       diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kNote,
                                               "the block ended with a `bar.arrive` that nothing waited for");
       finding.sites = {launch_.site(where, fmt::format("{} arrived here", launch_.who(where)))};
@@ -42,7 +41,7 @@ void BarrierChecker::block_finished(u32 seat) {
 }
 
 void BarrierChecker::split(const Where& where, LaneMask absent) {
-  findings_.add({&kRule, launch_.op(where.pc), nullptr, kSplit}, lane_count(where.lanes), [&] {
+  findings_.add({Checker::kBarrier, launch_.op(where.pc), nullptr, kSplit}, lane_count(where.lanes), [&] {
     diag::Finding finding =
         launch_.finding(Kind::kBarrierDivergence, Severity::kError,
                         fmt::format("{} is executed by only part of a warp", launch_.call_at(where.pc)));
@@ -61,7 +60,7 @@ bool BarrierChecker::check_operands(const machine::BarrierArrival& event) {
   const bool has_bad_count =
       event.barrier.has_count && (event.count == 0 || event.count % kWarpSize != 0 || event.count > most);
   if (event.id < std::tuple_size_v<Block> && !has_bad_count) return true;
-  findings_.add({&kRule, launch_.op(event.where.pc), nullptr, kOperands}, 1, [&] {
+  findings_.add({Checker::kBarrier, launch_.op(event.where.pc), nullptr, kOperands}, 1, [&] {
     std::string message = fmt::format("there is no barrier {}: the ids are 0 to 15", event.id);
     if (has_bad_count)
       message = fmt::format("barrier {} is given a count of {}", event.id, counted(event.count, "thread"));
@@ -81,52 +80,58 @@ bool BarrierChecker::check_operands(const machine::BarrierArrival& event) {
 
 void BarrierChecker::check_sites(const Where& first, const Where& second) {
   if (first.pc == second.pc || launch_.program->same_source(first.pc, second.pc)) return;
-  findings_.add({&kRule, launch_.op(first.pc), launch_.op(second.pc), kSites}, lane_count(second.lanes), [&] {
-    diag::Finding finding = launch_.finding(Kind::kBarrierDivergence, Severity::kError,
-                                            fmt::format("threads of one {} wait at different barriers",
-                                                        first.warp == second.warp ? "warp" : "block"));
-    finding.sites = {launch_.site(first, fmt::format("reached by {}", launch_.who(first))),
-                     launch_.site(second, fmt::format("reached by {} instead", launch_.who(second)))};
-    finding.notes = {
-        fmt::format("all threads have to execute the same {}; two different ones may hang, or release each "
-                    "other before the work that they guard is done",
-                    launch_.call_at(first.pc))};
-    finding.help = {std::string(kHoistHelp)};
-    return finding;
-  });
+  findings_.add(
+      {Checker::kBarrier, launch_.op(first.pc), launch_.op(second.pc), kSites}, lane_count(second.lanes),
+      [&] {
+        diag::Finding finding = launch_.finding(Kind::kBarrierDivergence, Severity::kError,
+                                                fmt::format("threads of one {} wait at different barriers",
+                                                            first.warp == second.warp ? "warp" : "block"));
+        finding.sites = {launch_.site(first, fmt::format("reached by {}", launch_.who(first))),
+                         launch_.site(second, fmt::format("reached by {} instead", launch_.who(second)))};
+        finding.notes = {fmt::format(
+            "all threads have to execute the same {}; two different ones may hang, or release each "
+            "other before the work that they guard is done",
+            launch_.call_at(first.pc))};
+        finding.help = {std::string(kHoistHelp)};
+        return finding;
+      });
 }
 
 void BarrierChecker::report_counts(const Arrival& arrival, const Arrival& other, u32 id) {
-  findings_.add({&kRule, launch_.op(arrival.where.pc), launch_.op(other.where.pc), kCounts}, 1, [&] {
-    diag::Finding finding =
-        launch_.finding(Kind::kBarrierMisuse, Severity::kError,
-                        fmt::format("barrier {} is used with two different counts at once", id));
-    for (const Arrival* each : {&arrival, &other}) {
-      finding.sites.push_back(launch_.site(each->where, fmt::format("{} expects {}", launch_.who(each->where),
-                                                                    counted(each->threads, "thread"))));
-    }
-    finding.notes = {
-        "nothing makes one use end before the other begins, so a warp can be counted for the wrong one"};
-    if (id == 0) finding.notes.emplace_back("`__syncthreads()` is barrier 0");
-    finding.help = {
-        "give each group of warps a barrier id of its own, from 1 to 15, such as the group's number plus 1"};
-    if (std::min(arrival.threads, other.threads) == kWarpSize)
-      finding.help.emplace_back("for a single warp, `__syncwarp()` needs no id");
-    return finding;
-  });
+  findings_.add(
+      {Checker::kBarrier, launch_.op(arrival.where.pc), launch_.op(other.where.pc), kCounts}, 1, [&] {
+        diag::Finding finding =
+            launch_.finding(Kind::kBarrierMisuse, Severity::kError,
+                            fmt::format("barrier {} is used with two different counts at once", id));
+        for (const Arrival* each : {&arrival, &other}) {
+          finding.sites.push_back(launch_.site(
+              each->where,
+              fmt::format("{} expects {}", launch_.who(each->where), counted(each->threads, "thread"))));
+        }
+        finding.notes = {
+            "nothing makes one use end before the other begins, so a warp can be counted for the wrong one"};
+        if (id == 0) finding.notes.emplace_back("`__syncthreads()` is barrier 0");
+        finding.help = {
+            "give each group of warps a barrier id of its own, from 1 to 15, such as the group's number plus "
+            "1"};
+        if (std::min(arrival.threads, other.threads) == kWarpSize)
+          finding.help.emplace_back("for a single warp, `__syncwarp()` needs no id");
+        return finding;
+      });
 }
 
 void BarrierChecker::check_against_phase(const Arrival& arrival, const Barrier& barrier, u32 id) {
   const Arrival& first = barrier.current[0];
   const auto report = [&](Fault fault, const Arrival& other, std::string_view problem) {
-    findings_.add({&kRule, launch_.op(arrival.where.pc), launch_.op(other.where.pc), fault}, 1, [&] {
-      diag::Finding finding =
-          launch_.finding(Kind::kBarrierMisuse, Severity::kError, fmt::format("barrier {} {}", id, problem));
-      finding.sites = {
-          launch_.site(arrival.where, fmt::format("{} arrives here", launch_.who(arrival.where))),
-          launch_.site(other.where, fmt::format("{} has arrived here", launch_.who(other.where)))};
-      return finding;
-    });
+    findings_.add(
+        {Checker::kBarrier, launch_.op(arrival.where.pc), launch_.op(other.where.pc), fault}, 1, [&] {
+          diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError,
+                                                  fmt::format("barrier {} {}", id, problem));
+          finding.sites = {
+              launch_.site(arrival.where, fmt::format("{} arrives here", launch_.who(arrival.where))),
+              launch_.site(other.where, fmt::format("{} has arrived here", launch_.who(other.where)))};
+          return finding;
+        });
   };
   if (arrival.threads != first.threads) return report_counts(arrival, first, id);
   if (has_lane(barrier.warps, arrival.where.warp)) {
@@ -180,7 +185,7 @@ void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOr
 void BarrierChecker::report_departure(const Departure& departure, const Where& waiting, bool went_round) {
   Where at = departure.where;
   if (went_round) at.pc = departure.last_access;
-  const Findings::Key key{&kRule, launch_.op(waiting.pc), went_round ? launch_.op(at.pc) : nullptr,
+  const Findings::Key key{Checker::kBarrier, launch_.op(waiting.pc), went_round ? launch_.op(at.pc) : nullptr,
                           went_round ? kWentRound : kExited};
   findings_.add(key, lane_count(at.lanes), [&] {
     const std::string call = launch_.call_at(waiting.pc);

@@ -9,12 +9,14 @@
 
 namespace warpsan::check {
 
+enum class Checker : u8 { kNone, kRace, kHang, kBarrier, kMask, kInvalidAccess, kUndefined };
+
 class Findings {
  public:
-  // What a checker can tell about a fault without looking up any name: a rule of its own, and two things
-  // that stand for instructions. The rule's address keeps checkers apart.
+  // What a checker can tell about a fault without looking up any name: two things that stand for
+  // instructions, and a variant of its own.
   struct Key {
-    const void* rule = nullptr;
+    Checker checker = Checker::kNone;
     const void* first = nullptr;
     const void* second = nullptr;
     u32 variant = 0;

@@ -8,9 +8,6 @@ namespace warpsan::check {
 namespace {
 
 using machine::Wait;
-using Kind = Wait::Kind;
-
-constexpr char kRule = 0;
 
 // The threads that wait at one place in the source.
 struct Group {
@@ -28,7 +25,7 @@ class StallReport {
     // Each group shows its first wait, and a warp that starves its own lanes makes the best example.
     std::vector<Wait> waits = stall.waits;
     const auto starved =
-        std::ranges::find_if(stall.waits, [](const Wait& wait) { return wait.kind >= Kind::kJoin; });
+        std::ranges::find_if(stall.waits, [](const Wait& wait) { return wait.kind >= Wait::Kind::kJoin; });
     if (starved != stall.waits.end()) {
       std::ranges::stable_partition(waits, [&](const Wait& wait) { return in_one_warp(wait, *starved); });
     }
@@ -46,10 +43,10 @@ class StallReport {
   diag::Finding describe() {
     finding_ = launch_.finding(diag::Kind::kDeadlock, diag::Severity::kError, "");
     const Wait& first = groups_[0].example;
-    if (first.kind == Kind::kSpin) {
+    if (first.kind == Wait::Kind::kSpin) {
       explain_spin(first);
-    } else if (groups_.back().example.kind == Kind::kCollective) {
-      std::ranges::rotate(groups_, std::ranges::find(groups_, Kind::kCollective,
+    } else if (groups_.back().example.kind == Wait::Kind::kCollective) {
+      std::ranges::rotate(groups_, std::ranges::find(groups_, Wait::Kind::kCollective,
                                                      [](const Group& group) { return group.example.kind; }));
       explain_collective(groups_[0].example);
     } else {
@@ -57,7 +54,7 @@ class StallReport {
     }
     for (const Group& group : groups_)
       finding_.sites.push_back(launch_.site(group.example.where, label(group)));
-    if (first.kind == Kind::kSpin && first.loop->hoisted_load != lower::kNone) add_hoisted_load(first);
+    if (first.kind == Wait::Kind::kSpin && first.loop->hoisted_load != lower::kNone) add_hoisted_load(first);
     return std::move(finding_);
   }
 
@@ -75,17 +72,17 @@ class StallReport {
     std::string who = launch_.who(wait.where);
     if (others != 0) who += fmt::format(" and {}", counted(others, "more thread"));
     switch (wait.kind) {
-      case Kind::kSpin:
+      case Wait::Kind::kSpin:
         if (wait.object == nullptr) return fmt::format("{}: looping", who);
         return fmt::format("{}: spinning on {}, which stays {}", who, word_of(wait),
                            static_cast<s32>(wait.value));
-      case Kind::kBarrier:
+      case Wait::Kind::kBarrier:
         return fmt::format("{}: waiting, with {} of {} threads arrived", who, wait.arrived, wait.expected);
-      case Kind::kCollective:
+      case Wait::Kind::kCollective:
         return fmt::format("{}: waiting for {}", who, lanes_name(wait.missing));
-      case Kind::kJoin:
+      case Wait::Kind::kJoin:
         return fmt::format("{}: held here until the other lanes catch up", who);
-      case Kind::kStarved:
+      case Wait::Kind::kStarved:
         break;
     }
     return fmt::format("{}: never given a turn", who);
@@ -105,7 +102,7 @@ class StallReport {
 
   void explain_spin(const Wait& spin) {
     const auto starved =
-        std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return wait.kind >= Kind::kJoin; });
+        std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return wait.kind >= Wait::Kind::kJoin; });
     if (spin.loop->hoisted_load != lower::kNone) {
       explain_hoisting();
     } else if (starved != stall_.waits.end() && spin.object != nullptr) {
@@ -146,7 +143,7 @@ class StallReport {
         *std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return in_one_warp(wait, starved); });
     const lower::Access* access = access_at(spin.where.pc);
     const bool is_lock = access != nullptr && access->kind == lower::Access::Kind::kAtomic &&
-                         access->replaces && starved.kind == Kind::kJoin;
+                         access->replaces && starved.kind == Wait::Kind::kJoin;
     finding_.message =
         is_lock ? "a spin lock freezes its warp: the lane that holds it waits for the lanes that want it"
                 : "lanes spin while the lanes of their own warp that could end the wait cannot run";
@@ -223,7 +220,7 @@ class StallReport {
 
 void report_stall(const LaunchInfo& launch, const machine::Stall& stall, Findings& findings) {
   if (stall.waits.empty()) return;  // it never found room, and the launch that fills the device reports
-  findings.add({&kRule, launch.op(stall.waits[0].where.pc)}, 1,
+  findings.add({Checker::kHang, launch.op(stall.waits[0].where.pc)}, 1,
                [&] { return StallReport(launch, stall).describe(); });
 }
 
@@ -231,7 +228,8 @@ void report_fragile_wait(const LaunchInfo& launch, const machine::FragileWait& e
   using Reason = machine::FragileWait::Kind;
   const Where& where = event.where;
   findings.add(
-      {&kRule, launch.op(where.pc), nullptr, 1 + static_cast<u32>(event.kind)}, lane_count(where.lanes), [&] {
+      {Checker::kHang, launch.op(where.pc), nullptr, 1 + static_cast<u32>(event.kind)},
+      lane_count(where.lanes), [&] {
         diag::Finding finding = launch.finding(diag::Kind::kDeadlock, diag::Severity::kNote, "");
         finding.sites = {launch.site(where, fmt::format("{} waited here", launch.who(where)))};
         if (event.kind == Reason::kOnOwnWarp && launch.is_lockstep) {

@@ -7,8 +7,6 @@ namespace {
 
 using Reason = machine::InvalidAccess::Reason;
 
-constexpr char kRule = 0;
-
 void explain_stray(const machine::InvalidAccess& event, diag::Finding& finding) {
   const std::string type = type_name(*event.access);
   constexpr u64 kNearNull = 1 << 20;
@@ -90,8 +88,8 @@ diag::Finding describe(const LaunchInfo& launch, const machine::InvalidAccess& e
 
 void report_invalid_access(const LaunchInfo& launch, const machine::InvalidAccess& event,
                            Findings& findings) {
-  findings.add({&kRule, launch.op(event.where.pc), nullptr, static_cast<u32>(event.reason)}, 1,
-               [&] { return describe(launch, event); });
+  findings.add({Checker::kInvalidAccess, launch.op(event.where.pc), nullptr, static_cast<u32>(event.reason)},
+               1, [&] { return describe(launch, event); });
 }
 
 }  // namespace warpsan::check

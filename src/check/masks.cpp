@@ -5,8 +5,7 @@
 namespace warpsan::check {
 namespace {
 
-constexpr char kRule = 0;
-enum Fault : u32 { kWithoutSelf, kInactive, kWentRound };
+enum MaskFault : u32 { kWithoutSelf, kInactive, kBypassed };
 
 constexpr std::string_view kBallotHelp =
     "have every named lane execute it, or work the mask out before the branch:\n"
@@ -29,7 +28,7 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
   const Where& where = event.where;
   const lower::Op* op = launch.op(where.pc);
   if (const LaneMask unnamed = where.lanes & ~event.named; unnamed != 0) {
-    return findings.add({&kRule, op, nullptr, kWithoutSelf}, lane_count(unnamed), [&] {
+    return findings.add({Checker::kMask, op, nullptr, kWithoutSelf}, lane_count(unnamed), [&] {
       diag::Finding finding =
           mask_finding(launch, event, fmt::format("leaves out {}, which executed it", lanes_name(unnamed)));
       finding.notes = {
@@ -41,7 +40,7 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
     });
   }
   if (const LaneMask inactive = event.named & event.live & ~where.lanes; inactive != 0) {
-    return findings.add({&kRule, op, nullptr, kInactive}, lane_count(where.lanes), [&] {
+    return findings.add({Checker::kMask, op, nullptr, kInactive}, lane_count(where.lanes), [&] {
       diag::Finding finding = mask_finding(
           launch, event,
           fmt::format("names {}, which did not execute it at the same time", lanes_name(inactive)));
@@ -57,7 +56,7 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
     Where gone = departure.where.with_lanes(departure.where.lanes & event.named);
     if (gone.warp != where.warp || gone.lanes == 0 || !departures.went_round(departure, where.pc)) continue;
     gone.pc = departure.last_access;
-    findings.add({&kRule, op, launch.op(gone.pc), kWentRound}, lane_count(where.lanes), [&] {
+    findings.add({Checker::kMask, op, launch.op(gone.pc), kBypassed}, lane_count(where.lanes), [&] {
       diag::Finding finding =
           mask_finding(launch, event, fmt::format("names {}, which went round it", lanes_name(gone.lanes)));
       finding.sites.push_back(launch.site(gone, fmt::format("{} went on here instead", launch.who(gone))));

@@ -11,20 +11,18 @@ using machine::Taint;
 using machine::TaintSource;
 using Source = TaintSource::Kind;
 
-constexpr char kRule = 0;
-
 const lower::Op* op_of(const TaintSource& source) {
   return source.program == nullptr ? nullptr : &source.program->ops[source.pc];
 }
 
-diag::Site source_site(const TaintSource& source, std::string label) {
+diag::Site source_site(const TaintSource& source, std::string_view label) {
   diag::Site site = source.program->site(source.pc);
-  site.label = std::move(label);
+  site.label = label;
   return site;
 }
 
 // `effect` is "decides a branch" or the like. The finding's last site is the use.
-diag::Finding describe(const TaintSource& source, Taint taint, std::string_view effect, diag::Site use,
+diag::Finding describe(const TaintSource& source, Taint taint, std::string_view effect, const diag::Site& use,
                        const LaunchInfo* launch) {
   diag::Finding finding{.kind = diag::Kind::kUninitializedRead};
   if (launch != nullptr || source.program != nullptr)
@@ -58,7 +56,7 @@ diag::Finding describe(const TaintSource& source, Taint taint, std::string_view 
       finding.help = {"write every element that is read later, then `__syncthreads()`"};
     }
   }
-  finding.sites.push_back(std::move(use));
+  finding.sites.push_back(use);
   return finding;
 }
 
@@ -72,7 +70,7 @@ struct Run {
 
 void report_undefined_use(const LaunchInfo& launch, const machine::UndefinedUse& event, Findings& findings) {
   if (event.source.kind == Source::kInvalidLoad) return;  // it has been reported as that
-  const Findings::Key key{&kRule, op_of(event.source), launch.op(event.where.pc),
+  const Findings::Key key{Checker::kUndefined, op_of(event.source), launch.op(event.where.pc),
                           static_cast<u32>(event.source.kind)};
   findings.add(key, lane_count(event.where.lanes), [&] {
     constexpr std::array kEffects{"decides a branch", "is used in an address",
@@ -98,7 +96,7 @@ void check_copied_bytes(const Operation& copy, u64 serial, const machine::Region
     const TaintSource& source = sources[entry.first];
     const Run& run = entry.second;
     if (source.kind == Source::kInvalidLoad) continue;
-    findings.add({&kRule, op_of(source), nullptr, 0, serial}, divide_up<u64>(run.bytes, 4), [&] {
+    findings.add({Checker::kUndefined, op_of(source), nullptr, 0, serial}, divide_up<u64>(run.bytes, 4), [&] {
       const std::string location =
           location_name(*region.object, region.offset_in_object(run.offset), nullptr);
       const diag::Site use = host_call_site(copy, fmt::format("`{}` copies it from {}", copy.call, location));

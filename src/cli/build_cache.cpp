@@ -64,7 +64,7 @@ Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::
   errno = error.value();
   if (error) return diag::file_error("write", kept);
   if (!is_trustworthy) return kept;
-  return diag::replace_file(folder_ / "inputs", manifest).map([&] { return kept; });
+  return diag::replace_file(folder_ / "inputs", manifest).map([&] { return fs::path(kept); });
 }
 
 std::vector<std::string> read_dependencies(std::string_view text) {

@@ -77,7 +77,7 @@ class Build {
           fmt::format("nvcc cannot compile `{}`, whose path has a double quote or a line break", name));
     }
     if (name.find_first_of("$`\\,") != std::string::npos) {
-      const Result<void> written = diag::replace_file(alias, fmt::format("#include \"{}\"\n", name));
+      Result<void> written = diag::replace_file(alias, fmt::format("#include \"{}\"\n", name));
       if (!written) return written;
       source = alias;
     }
@@ -135,8 +135,7 @@ Result<void> check_inputs(const Words& inputs) {
 
 Result<fs::path> build_program(const BuildOptions& options, Model model,
                                const std::function<void(std::string_view)>& show) {
-  const Result<fs::path> nvcc =
-      check_inputs(options.inputs).and_then([&] { return find_nvcc(options.nvcc); });
+  Result<fs::path> nvcc = check_inputs(options.inputs).and_then([&] { return find_nvcc(options.nvcc); });
   if (!nvcc) return nvcc;
   const Words flags = compile_flags(options, model);
   const fs::path cache = cache_folder();

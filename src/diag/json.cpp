@@ -38,7 +38,7 @@ Json json_of(const std::optional<T>& value) {
   return value ? json_of(*value) : Json();
 }
 
-Json place_of(const Frame& frame, const Report& report) {
+Json json_of_place(const Frame& frame, const Report& report) {
   return {{"file", text_or_null(report.shown_path(frame))},
           {"line", number_or_null(frame.line)},
           {"column", number_or_null(frame.column)},
@@ -48,7 +48,7 @@ Json place_of(const Frame& frame, const Report& report) {
 Json json_of(const Stack& stack, const Report& report) {
   Json frames = Json::array();
   for (const Frame& frame : stack) {
-    frames.push_back(place_of(frame, report));
+    frames.push_back(json_of_place(frame, report));
     frames.back()["library"] = frame.library;
   }
   return frames;
@@ -56,7 +56,7 @@ Json json_of(const Stack& stack, const Report& report) {
 
 Json json_of(const Site& site, const Report& report) {
   const Frame* blamed = blamed_frame(site);
-  Json out = place_of(blamed != nullptr ? *blamed : Frame{}, report);
+  Json out = json_of_place(blamed != nullptr ? *blamed : Frame{}, report);
   out["label"] = site.label;
   out["stack"] = json_of(site.stack, report);
   out["host_stack"] = json_of(site.host_stack, report);

@@ -70,7 +70,8 @@ constexpr std::string_view kTypeNames[] = {"pred", "b16",   "b32",  "b64",    "u
 
 template <typename Value, std::size_t Size>
 Value look_up(const Entry<Value> (&dictionary)[Size], std::string_view key, Value otherwise) {
-  for (const auto& [name, value] : dictionary) {
+  for (const Entry<Value>& entry : dictionary) {
+    const auto& [name, value] = entry;
     if (name == key) return value;
   }
   return otherwise;

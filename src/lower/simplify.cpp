@@ -13,7 +13,7 @@ namespace {
 std::optional<std::vector<Reg>> fold(Graph& graph, const Instruction& instruction) {
   std::array<Lanes, isa::kMaxSourceSlots + isa::kMaxResultSlots> slots{};
   isa::Operands operands = instruction.op.operands;
-  for (Slot i = 0; i < instruction.sources.size(); ++i) {
+  for (u32 i = 0; i < instruction.sources.size(); ++i) {
     const std::optional<u32> value = graph.literal_value(instruction.sources[i]);
     if (!value) return std::nullopt;
     slots[i].fill(*value);

@@ -20,7 +20,7 @@ struct Literal {
   bool negated = false;
   u32 read_at = 0;
 
-  auto operator<=>(const Literal&) const = default;
+  auto operator<=>(const Literal&) const = default;  // NOLINT(readability-implicit-bool-conversion)
 };
 
 // True when all the literals of some term are.

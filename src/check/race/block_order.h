@@ -127,7 +127,7 @@ class BlockOrder {
   void add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) const;
   void add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const;
   static void pool_acquired(WarpOrder& warp, LaneMask lanes);
-  void order_lockstep(WarpOrder& warp, LaneMask lanes);
+  static void order_lockstep(WarpOrder& warp, LaneMask lanes);
   Released fences_of(u32 warp, u32 lane);
   Released take_fences_to_carry(u32 warp);
   void give(Phase& phase, u32 warp);

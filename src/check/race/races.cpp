@@ -1,11 +1,7 @@
 #include "check/race/races.h"
 
 namespace warpsan::check {
-namespace {
-
-constexpr char kRule = 0;
-
-}  // namespace
+namespace {}  // namespace
 
 Relation Race::relation() const {
   if (earlier.owner != later.owner) return Relation::kDevice;
@@ -17,7 +13,7 @@ Relation Race::relation() const {
 void RaceReporter::report(const Race& race, u64 count) {
   // A repair for lanes of one warp would not serve for two warps, so the widest example is the one to show.
   const auto rank = static_cast<u32>(race.relation());
-  Findings::Key key{.rule = &kRule, .variant = static_cast<u32>(race.conflict) << 8 | rank};
+  Findings::Key key{.checker = Checker::kRace, .variant = static_cast<u32>(race.conflict) << 8 | rank};
   for (const auto& [party, instruction] :
        {std::pair{&race.earlier, &key.first}, {&race.later, &key.second}}) {
     *instruction = party->is_thread() ? static_cast<const void*>(party->site->access) : nullptr;

@@ -26,9 +26,10 @@ class Builder {
   void emit(Instruction instruction);
   template <typename Packed = u32>
   void emit(Code code, Packed detail, Words results, Words sources) {
-    emit({.op = {.code = code, .detail = std::bit_cast<u32>(detail)},
-          .results = std::move(results),
-          .sources = std::move(sources)});
+    Instruction instruction{.op = {.code = code, .detail = std::bit_cast<u32>(detail)}};
+    instruction.results = std::move(results);
+    instruction.sources = std::move(sources);
+    emit(std::move(instruction));
   }
   void copy(Reg to, Reg from) { emit(graph.copy(to, from)); }
   void copy(const Words& to, const Words& from);

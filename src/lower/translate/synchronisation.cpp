@@ -4,7 +4,7 @@
 namespace warpsan::lower {
 namespace {
 
-using Kind = Collective::Kind;
+using Meeting = Collective::Kind;
 
 // The mask is the last operand, and the first source.
 Reg read_mask(Body& body, const Statement& statement, Collective collective) {
@@ -58,10 +58,10 @@ void translate_barrier(Body& body, Statement& statement) {
 }
 
 void translate_shuffle(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"up", Kind::kShuffleUp},
-                                                               {"down", Kind::kShuffleDown},
-                                                               {"bfly", Kind::kShuffleXor},
-                                                               {"idx", Kind::kShuffleIndex}}),
+  const Collective collective{.kind = statement.require<Kind>({{"up", Meeting::kShuffleUp},
+                                                               {"down", Meeting::kShuffleDown},
+                                                               {"bfly", Meeting::kShuffleXor},
+                                                               {"idx", Meeting::kShuffleIndex}}),
                               .has_mask = statement.take("sync")};
   statement.take("b32");
   statement.finish(collective.has_mask ? 5 : 4);
@@ -71,10 +71,10 @@ void translate_shuffle(Body& body, Statement& statement) {
 }
 
 void translate_vote(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"all", Kind::kVoteAll},
-                                                               {"any", Kind::kVoteAny},
-                                                               {"uni", Kind::kVoteUniform},
-                                                               {"ballot", Kind::kBallot}}),
+  const Collective collective{.kind = statement.require<Kind>({{"all", Meeting::kVoteAll},
+                                                               {"any", Meeting::kVoteAny},
+                                                               {"uni", Meeting::kVoteUniform},
+                                                               {"ballot", Meeting::kBallot}}),
                               .has_mask = statement.take("sync")};
   statement.take_any({"pred", "b32"});
   statement.finish(collective.has_mask ? 3 : 2);
@@ -83,7 +83,7 @@ void translate_vote(Body& body, Statement& statement) {
 
 void translate_match(Body& body, Statement& statement) {
   const Collective collective{
-      .kind = statement.require<Kind>({{"any", Kind::kMatchAny}, {"all", Kind::kMatchAll}})};
+      .kind = statement.require<Kind>({{"any", Meeting::kMatchAny}, {"all", Meeting::kMatchAll}})};
   statement.take("sync");
   const isa::OperandType type = statement.take_type();
   statement.finish(3);
@@ -93,12 +93,12 @@ void translate_match(Body& body, Statement& statement) {
 }
 
 void translate_redux(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"add", Kind::kReduceAdd},
-                                                               {"min", Kind::kReduceMin},
-                                                               {"max", Kind::kReduceMax},
-                                                               {"and", Kind::kReduceAnd},
-                                                               {"or", Kind::kReduceOr},
-                                                               {"xor", Kind::kReduceXor}}),
+  const Collective collective{.kind = statement.require<Kind>({{"add", Meeting::kReduceAdd},
+                                                               {"min", Meeting::kReduceMin},
+                                                               {"max", Meeting::kReduceMax},
+                                                               {"and", Meeting::kReduceAnd},
+                                                               {"or", Meeting::kReduceOr},
+                                                               {"xor", Meeting::kReduceXor}}),
                               .is_signed = statement.take_any({"s32", "u32", "b32"}) == "s32"};
   statement.take("sync");
   statement.finish(3);
@@ -108,7 +108,7 @@ void translate_redux(Body& body, Statement& statement) {
 void translate_elect(Body& body, Statement& statement) {
   statement.take("sync");
   statement.finish(2);
-  emit_collective(body, statement, {.kind = Kind::kElect}, {});
+  emit_collective(body, statement, {.kind = Meeting::kElect}, {});
 }
 
 void translate_activemask(Body& body, Statement& statement) {

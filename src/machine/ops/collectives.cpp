@@ -108,7 +108,7 @@ void match(Meeting& meeting) {
   for (LaneMask rest = meeting.lanes; rest != 0;) {
     const u32 leader = first_lane(rest);
     const LaneMask equal = rest & lanes_where([&](u32 lane) {
-                             return (low[lane] == low[leader]) & (high[lane] == high[leader]);
+                             return ((low[lane] ^ low[leader]) | (high[lane] ^ high[leader])) == 0;
                            });
     blend(meeting.values, broadcast(wants_all && equal != meeting.lanes ? 0 : equal), equal);
     meeting.predicates.fill(equal == meeting.lanes ? 1 : 0);
