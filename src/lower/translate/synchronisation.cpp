@@ -58,10 +58,10 @@ void translate_barrier(Body& body, Statement& statement) {
 }
 
 void translate_shuffle(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"up", Meeting::kShuffleUp},
-                                                               {"down", Meeting::kShuffleDown},
-                                                               {"bfly", Meeting::kShuffleXor},
-                                                               {"idx", Meeting::kShuffleIndex}}),
+  const Collective collective{.kind = statement.require<Meeting>({{"up", Meeting::kShuffleUp},
+                                                                  {"down", Meeting::kShuffleDown},
+                                                                  {"bfly", Meeting::kShuffleXor},
+                                                                  {"idx", Meeting::kShuffleIndex}}),
                               .has_mask = statement.take("sync")};
   statement.take("b32");
   statement.finish(collective.has_mask ? 5 : 4);
@@ -71,10 +71,10 @@ void translate_shuffle(Body& body, Statement& statement) {
 }
 
 void translate_vote(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"all", Meeting::kVoteAll},
-                                                               {"any", Meeting::kVoteAny},
-                                                               {"uni", Meeting::kVoteUniform},
-                                                               {"ballot", Meeting::kBallot}}),
+  const Collective collective{.kind = statement.require<Meeting>({{"all", Meeting::kVoteAll},
+                                                                  {"any", Meeting::kVoteAny},
+                                                                  {"uni", Meeting::kVoteUniform},
+                                                                  {"ballot", Meeting::kBallot}}),
                               .has_mask = statement.take("sync")};
   statement.take_any({"pred", "b32"});
   statement.finish(collective.has_mask ? 3 : 2);
@@ -83,7 +83,7 @@ void translate_vote(Body& body, Statement& statement) {
 
 void translate_match(Body& body, Statement& statement) {
   const Collective collective{
-      .kind = statement.require<Kind>({{"any", Meeting::kMatchAny}, {"all", Meeting::kMatchAll}})};
+      .kind = statement.require<Meeting>({{"any", Meeting::kMatchAny}, {"all", Meeting::kMatchAll}})};
   statement.take("sync");
   const isa::OperandType type = statement.take_type();
   statement.finish(3);
@@ -93,12 +93,12 @@ void translate_match(Body& body, Statement& statement) {
 }
 
 void translate_redux(Body& body, Statement& statement) {
-  const Collective collective{.kind = statement.require<Kind>({{"add", Meeting::kReduceAdd},
-                                                               {"min", Meeting::kReduceMin},
-                                                               {"max", Meeting::kReduceMax},
-                                                               {"and", Meeting::kReduceAnd},
-                                                               {"or", Meeting::kReduceOr},
-                                                               {"xor", Meeting::kReduceXor}}),
+  const Collective collective{.kind = statement.require<Meeting>({{"add", Meeting::kReduceAdd},
+                                                                  {"min", Meeting::kReduceMin},
+                                                                  {"max", Meeting::kReduceMax},
+                                                                  {"and", Meeting::kReduceAnd},
+                                                                  {"or", Meeting::kReduceOr},
+                                                                  {"xor", Meeting::kReduceXor}}),
                               .is_signed = statement.take_any({"s32", "u32", "b32"}) == "s32"};
   statement.take("sync");
   statement.finish(3);
