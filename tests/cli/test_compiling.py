@@ -1,6 +1,7 @@
 """Kinds and names of input files, and the cache of compiled programs."""
 
 import codecs
+import os
 import subprocess
 from pathlib import Path
 
@@ -23,6 +24,9 @@ class CompilingTest(ProgramTest):
             return warpsan_run(*flags, SMALL.name, folder=folder, cache=cache).stdout
 
         header.write_text("#ifndef VALUE\n#define VALUE 1\n#endif\n")
+        # A file saved in the same instant as the build may have changed under it, and so is not cached.
+        for path in (header, source):
+            os.utime(path, (0, 0))
         self.assertEqual(output(), "1\n")
         built = programs_in(cache)
         self.assertTrue(built)

@@ -1,7 +1,6 @@
 #include "check/race/races.h"
 
 namespace warpsan::check {
-namespace {}  // namespace
 
 Relation Race::relation() const {
   if (earlier.owner != later.owner) return Relation::kDevice;
