@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cli/explain.h"
 #include "cli/options.h"
 #include "cli/run.h"
 
@@ -11,6 +12,7 @@ constexpr std::string_view kUsage = R"(warpsan finds races and hangs in CUDA pro
 
 usage: warpsan run [OPTIONS] FILE.cu... [-- ARGUMENTS]   compile, run and check
        warpsan run [OPTIONS] PROGRAM [ARGUMENTS]         run and check a built program
+       warpsan explain [KIND]                            explain a kind of finding, or list the kinds
        warpsan --version
 
 `warpsan run --help` lists the options.
@@ -19,6 +21,7 @@ usage: warpsan run [OPTIONS] FILE.cu... [-- ARGUMENTS]   compile, run and check
 int dispatch(std::span<const std::string> arguments) {
   const std::string command = arguments.empty() ? "" : arguments[0];
   if (command == "run") return warpsan::cli::run_command(arguments.subspan(1));
+  if (command == "explain") return warpsan::cli::explain_command(arguments.subspan(1));
   if (command == "--version") {
     fmt::print("warpsan {}\n", WARPSAN_VERSION);
     return 0;
