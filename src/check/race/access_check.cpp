@@ -132,13 +132,14 @@ class RowCheck {
     const bool has_reads = check_.is_near(shadow_.read_extent);
     const bool is_plain = !access_.is_strong();
     const bool has_writes = check_.is_near(shadow_.write_extent) || shadow_.has_histories() || !is_plain;
+    const bool may_meet_atomics = shadow_.newest_atomic >= check_.floor_;
     shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.floor_);
     for_each_row([&](const Row<Target>& row) {
       const LaneMask silent = silent_positions(row);
       const Seen writes = has_writes || silent != 0 ? look_at_writes(row) : Seen{};
       const Seen reads = has_reads ? look_at_reads(row) : Seen{};
       LaneMask replaced = writes.is_dead;
-      if (is_plain) replaced |= (writes.precedes & ~silent) | (writes.is_before_floor & silent);
+      if (is_plain) replaced |= writes.is_before_floor | (may_meet_atomics ? 0 : writes.precedes & ~silent);
       replaced &= event_.pattern->is_distinct ? reads.precedes & row.positions : 0;
 
       const LaneMask again = writes.is_own_and_recent | reads.is_own_and_recent;

@@ -69,6 +69,7 @@ class AccessCheck {
 
   bool precedes(Stamp stamp, u32 lane) const;
   bool is_observed(std::span<const Stamp> from_write, u32 lane) const;
+  void keep_latest_reader(u32 granule);
   void store_slowly(Touch touch, bool is_silent);
   std::optional<Effect> effect_of_replacing(Stamp old, const Touch& touch) const;
 

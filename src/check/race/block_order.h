@@ -44,6 +44,7 @@ struct ThreadSync {
   Pc held_at = 0;  // the latest such read
   std::map<u64, Released> held_by_address;
   std::array<Fenced, 2> fenced;  // by scope
+  Released carried;              // other lanes' fences, across a barrier of part of the warp
   std::map<u64, Released> released_by_address;
 };
 
@@ -130,6 +131,7 @@ class BlockOrder {
   static void order_lockstep(WarpOrder& warp, LaneMask lanes);
   Released fences_of(u32 warp, u32 lane);
   Released take_fences_to_carry(u32 warp);
+  void carry_fences(u32 warp, LaneMask lanes);
   void give(Phase& phase, u32 warp);
   void note_departures(u32 warp);
   void complete_whole_barrier(Pc pc);

@@ -5,6 +5,7 @@ namespace warpsan::check {
 namespace {
 
 bool stores_equal_value(const Site& old, const Site& fresh, bool in_one_launch, bool in_one_block) {
+  if (old.writes && old.is_atomic()) return false;
   if (fresh.writes) return fresh.is_silent() && old.effect != Effect::kChangesAgain;
   return old.effect == Effect::kSilent || (old.effect == Effect::kSilentInLaunch && in_one_launch) ||
          (old.effect == Effect::kSilentInBlock && in_one_block);
@@ -162,6 +163,22 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
   return std::nullopt;
 }
 
+// Before a store takes the place of what a granule holds. A store of the same value that is unordered with it
+// will get only a note, unless it also meets a reader of the value before.
+void AccessCheck::keep_latest_reader(u32 granule) {
+  const Stamp write = shadow_.writes()[granule];
+  const bool has_history = write.time == Shadow::kHasHistory;
+  Stamp latest = shadow_.reads()[granule];
+  for (const Stamp stamp : has_history ? shadow_.history_of(granule).stamps() : std::span(&write, 1)) {
+    if (stamp.time >= std::max(floor_, latest.time) && !horizon_.sites[stamp.site].is_store()) latest = stamp;
+  }
+  if (has_history) shadow_.collapse(granule);
+  if (latest.time < floor_) return;
+  shadow_.reads()[granule] = latest;
+  const u32 begin = granule << shadow_.shift();
+  shadow_.read_extent.add(latest.time, begin, begin + (1U << shadow_.shift()), horizon_.dead_floor);
+}
+
 [[gnu::noinline]] void AccessCheck::store_slowly(Touch touch, bool is_silent) {
   const u32 granule = touch.granule;
   Stamp* const writes = shadow_.writes();
@@ -192,11 +209,12 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
   const bool is_again = has_history
                             ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_and_recent)
                             : is_own_and_recent(old) || is_own_and_recent(shadow_.reads()[granule]);
-  if (must_keep || (access_.is_strong() && old.time >= horizon_.dead_floor)) {
+  const Time newest = std::max(old.time, shadow_.reads()[granule].time);
+  if (must_keep || (access_.is_strong() && newest >= horizon_.dead_floor)) {
     return shadow_.add_to_history(granule, touch.stamp, horizon_);
   }
   // All that came before either precedes this store or has been reported.
-  if (has_history) shadow_.collapse(granule);
+  keep_latest_reader(granule);
   writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : Effect::kChanges);
 }
 

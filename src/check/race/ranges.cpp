@@ -44,7 +44,8 @@ struct RangeCheck {
     if (block.is_known_to(owner.known, stamp, !site.writes)) return;
     const u32 shift = shadow.shift();
     report(Party::thread(block, stamp, site), std::max(begin, granule << shift),
-           std::min(end, (granule + 1) << shift), is_outdated || site.effect == Effect::kChangesAgain);
+           std::min(end, (granule + 1) << shift),
+           is_outdated || site.effect == Effect::kChangesAgain || (site.writes && site.is_atomic()));
   }
 
   void check_cells() const {

@@ -36,7 +36,9 @@ Released BlockOrder::fences_of(u32 warp, u32 lane) {
   narrow.others.raise(agent, std::exchange(narrow.own, 0));
   if (are_one_fence) wide = narrow;
   wide.others.raise(agent, std::exchange(wide.own, 0));
-  return {narrow.others, wide.others};
+  Released fences{narrow.others, wide.others};
+  fences.join(warps_[warp].threads[lane].carried);
+  return fences;
 }
 
 void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication,

@@ -44,8 +44,11 @@ struct Drain {
     for (const u32 offset : offsets) end = std::max(end, offset + bytes);
     (site.writes ? shadow.write_extent : shadow.read_extent)
         .add(entry.time, entry.begin, end, horizon.dead_floor);
+    if (site.writes) shadow.newest_atomic = std::max(shadow.newest_atomic, entry.time);
     const bool is_contiguous = entry.pattern == AccessLog::kContiguous;
-    const bool is_simple = !site.writes && (is_contiguous || V::are_distinct(offsets, entry.lanes));
+    const bool may_observe = site.access->is_strong() && shadow.write_extent.newest() >= entry.floor;
+    const bool is_simple =
+        !site.writes && !may_observe && (is_contiguous || V::are_distinct(offsets, entry.lanes));
     const Time limit = is_simple ? replaceable_below(entry, horizon) : 0;
     const u32 count = bytes >> shadow.shift();
     for (u32 index = 0; index < count; ++index) {
@@ -182,8 +185,10 @@ void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
   if (writes()[granule].time != kHasHistory) {
     const bool is_write = horizon.sites[stamp.site].writes;
     Stamp& cell = (is_write ? writes() : reads())[granule];
-    // A cell cannot say that an atomic came after its read.
-    const bool has_room = !is_write || reads()[granule].time < horizon.dead_floor;
+    // A cell cannot say that an atomic came after its read, or that a strong read saw its write.
+    const bool has_room =
+        is_write ? reads()[granule].time < horizon.dead_floor
+                 : !horizon.sites[stamp.site].access->is_strong() || writes()[granule].time < floor;
     if (has_room && (cell.time < horizon.dead_floor || is_superseded(cell, stamp, floor, horizon))) {
       cell = stamp;
       return;

@@ -62,6 +62,7 @@ class Shadow : public machine::RegionNotes {
   // Of the stamps in cells and histories.
   Extent write_extent;
   Extent read_extent;
+  Time newest_atomic = 0;
   Time newest_range = 0;
 
   u32 shift() const { return shift_; }

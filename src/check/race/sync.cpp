@@ -47,6 +47,7 @@ void BlockOrder::order_lockstep(WarpOrder& warp, LaneMask lanes) {
 
 void BlockOrder::met(const Where& where, bool is_warp_barrier) {
   WarpOrder& warp = warps_[where.warp];
+  if (is_warp_barrier && has_idioms_ && !warp.threads.empty()) carry_fences(where.warp, where.lanes);
   if (is_lockstep_) {
     ran_together(where);
     return order_lockstep(warp, where.lanes);
@@ -112,6 +113,18 @@ Released BlockOrder::take_fences_to_carry(u32 warp) {
     fences.join(fences_of(warp, lane));
   own.carried.join(fences);
   return own.carried;
+}
+
+void BlockOrder::carry_fences(u32 warp, LaneMask lanes) {
+  WarpOrder& own = warps_[warp];
+  if ((own.live & ~lanes) == 0) {
+    take_fences_to_carry(warp);
+    return;
+  }
+  Released fences;
+  for (const u32 lane : EachLane(lanes)) fences.join(fences_of(warp, lane));
+  for (const u32 lane : EachLane(lanes)) own.threads[lane].carried = fences;
+  if (!fences.narrow.is_empty()) own.fenced_apart |= lanes;
 }
 
 void BlockOrder::give(Phase& phase, u32 warp) {

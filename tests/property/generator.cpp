@@ -1,0 +1,298 @@
+#include "generator.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <span>
+
+#include "support/lanes.h"
+
+namespace warpsan::testing {
+namespace {
+
+class Generator {
+ public:
+  Generator(const Shape& shape, Dice& dice) : shape_(shape), dice_(dice) {
+    for (const u64 address : std::span(shape.arrays).subspan(1))
+      arrays_.push_back({"global", std::to_string(address)});
+    arrays_.push_back({"shared", "tile0"});
+    arrays_.push_back({"shared", "tile1"});
+    for (Array& array : arrays_) {
+      array.index = any_index();
+      array.bytes = shape.mixes_widths ? dice.pick({1, 2, 4, 4, 8}) : 4;
+    }
+    for (Actor& actor : actors_) {
+      const u32 anyone = dice.below(shape.threads);
+      actor = {dice.below(shape.blocks), dice.one_in(2) ? anyone % 3 : anyone};
+    }
+  }
+
+  std::string kernel(const std::string& name) {
+    text_ = fmt::format(".visible .entry {}() {{\n", name);
+    emit(".shared .align 16 .b8 tile0[{0}], tile1[{0}], flags[{0}]", kArrayBytes);
+    emit(".reg .b32 %lane, %thread, %warp, %block, %id, %index, %value, %got, %pass");
+    emit(".reg .b64 %at, %base, %long, %got64");
+    emit(".reg .pred %p");
+    emit("mov.u32 %lane, %laneid");
+    emit("mov.u32 %thread, %tid.x");
+    emit("mov.u32 %block, %ctaid.x");
+    emit("mov.u32 %pass, 0");
+    emit("shr.u32 %warp, %thread, 5");
+    emit("mad.lo.u32 %id, %block, {}, %thread", shape_.threads);
+    statements({}, 4 + dice_.below(14));
+    emit("ret");
+    return text_ + "}\n";
+  }
+
+ private:
+  // The element that a thread touches: `(source ^ flip) + add >> halvings`, wrapped round.
+  struct Index {
+    std::string source;
+    u32 flip = 0;
+    u32 add = 0;
+    u32 halvings = 0;
+  };
+
+  struct Array {
+    std::string space;
+    std::string base;
+    Index index;  // as most accesses have it
+    u32 bytes = 4;
+  };
+
+  struct Actor {
+    u32 block = 0;
+    u32 thread = 0;
+  };
+
+  // Who executes the statements being written.
+  struct Context {
+    LaneMask lanes = kAllLanes;
+    bool has_whole_blocks = true;
+    bool is_one_thread = false;
+    bool is_in_loop = false;
+    u32 depth = 0;
+  };
+
+  template <typename... Args>
+  void emit(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += fmt::format(format, std::forward<Args>(args)...) + ";\n";
+  }
+  u32 new_label() { return labels_++; }
+  void place(u32 label) { text_ += fmt::format("L{}:\n", label); }
+  void skip_unless_equal(std::string_view reg, u32 value, u32 label) {
+    emit("setp.ne.u32 %p, {}, {}", reg, value);
+    emit("@%p bra L{}", label);
+  }
+  u32 warps() const { return divide_up(shape_.threads, kWarpSize); }
+  Actor any_actor() { return actors_[dice_.below(actors_.size())]; }
+  const char* any_scope() { return dice_.pick({"cta", "gpu", "gpu", "sys"}); }
+
+  Index any_index() {
+    Index index{.source = dice_.pick({"%id", "%id", "%id", "%id", "%thread", "%lane", "%block", "%warp"})};
+    if (dice_.one_in(3)) index.flip = dice_.pick({1, 16, 32});
+    if (dice_.one_in(4)) index.add = dice_.pick({1, 32, 64});
+    if (dice_.one_in(8)) index.halvings = 1;
+    return index;
+  }
+
+  void set_address(const Array& array, const Index& index, u32 stride, u32 offset) {
+    emit("xor.b32 %index, {}, {}", index.source, index.flip);
+    emit("add.u32 %index, %index, {}", index.add);
+    emit("shr.u32 %index, %index, {}", index.halvings);
+    emit("mad.lo.u32 %index, %index, {}, {}", stride, offset);
+    emit("and.b32 %index, %index, {}", kArrayBytes - 1);
+    emit("cvt.u64.u32 %at, %index");
+    emit("mov.u64 %base, {}", array.base);
+    emit("add.u64 %at, %at, %base");
+  }
+
+  void set_value() {
+    if (shape_.repeats_values) {
+      emit("mov.u32 %value, {}", dice_.below(3) / 2);
+    } else {
+      emit("mad.lo.u32 %value, %id, 0x01030507, {}", dice_.below(1 << 30));
+      emit("mad.lo.u32 %value, %pass, 0x0b0d1113, %value");
+    }
+    emit("mov.b64 %long, {{%value, %value}}");
+  }
+
+  std::string strong_order(const char* one_way) {
+    if (dice_.one_in(3)) return ".volatile";
+    return fmt::format(".{}.{}", dice_.pick({"relaxed", one_way}), any_scope());
+  }
+  std::string atomic_order() {
+    if (dice_.one_in(3)) return dice_.one_in(4) ? ".cta" : "";
+    return fmt::format(".{}.{}", dice_.pick({"relaxed", "acquire", "release", "acq_rel"}), any_scope());
+  }
+
+  void atomic(const std::string& space, u32 bytes) {
+    const char* result = bytes == 8 ? "%got64" : "%got";
+    const char* value = bytes == 8 ? "%long" : "%value";
+    const u32 bits = 8 * bytes;
+    if (dice_.one_in(4))
+      return emit("atom{}.{}.cas.b{} {}, [%at], 0, {}", atomic_order(), space, bits, result, value);
+    if (dice_.one_in(4))
+      return emit("red.{}.{}.{}.add.u{} [%at], 1", dice_.pick({"relaxed", "release"}), any_scope(), space,
+                  bits);
+    emit("atom{}.{}.add.u{} {}, [%at], 1", atomic_order(), space, bits, result);
+  }
+
+  void access(const Context& context) {
+    const Array& array = arrays_[dice_.below(arrays_.size())];
+    const u32 bytes = shape_.mixes_widths && dice_.one_in(3) ? dice_.pick({1, 2, 4, 8}) : array.bytes;
+    const bool is_pair = shape_.mixes_widths && dice_.one_in(6);
+    const u32 whole = is_pair ? 2 * bytes : bytes;
+    const u32 stride = std::max(whole, array.bytes);
+    Index index = dice_.one_in(4) ? any_index() : array.index;
+    if (context.is_one_thread) index = {.source = "0", .add = any_actor().thread};
+    const u32 offset = dice_.below(stride / whole) * whole;
+    set_address(array, index, stride, offset);
+    set_value();
+    if (bytes >= 4 && !is_pair && dice_.one_in(6)) return atomic(array.space, bytes);
+
+    const bool loads = dice_.one_in(2);
+    const std::string order = dice_.one_in(6) ? strong_order(loads ? "acquire" : "release") : "";
+    const std::string form = fmt::format("{}.{}{}.u{}", order, array.space, is_pair ? ".v2" : "", 8 * bytes);
+    const std::string value = bytes == 8 ? "%long" : "%value";
+    const std::string result = bytes == 8 ? "%got64" : "%got";
+    if (loads) return emit("ld{} {}, [%at]", form, is_pair ? "{" + result + ", " + value + "}" : result);
+    emit("st{} [%at], {}", form, is_pair ? "{" + value + ", " + value + "}" : value);
+  }
+
+  void fence() {
+    if (dice_.one_in(3)) return emit("membar.{}", dice_.pick({"cta", "gl", "gl"}));
+    emit("fence.{}.{}", dice_.pick({"sc", "acq_rel", "acq_rel", "acquire", "release"}), any_scope());
+  }
+
+  template <typename Write>
+  void as(Actor actor, const Write& write) {
+    const u32 end = new_label();
+    skip_unless_equal("%id", actor.block * shape_.threads + actor.thread, end);
+    write(Context{.lanes = lane_bit(actor.thread % kWarpSize),
+                  .has_whole_blocks = false,
+                  .is_one_thread = true,
+                  .depth = kDeepest});
+    place(end);
+  }
+
+  void maybe_fence(const Context& context) {
+    if (dice_.one_in(2)) access(context);
+    if (dice_.one_in(2)) fence();
+    if (dice_.one_in(4)) access(context);
+  }
+
+  // One thread writes a flag, and another waits for that. Each part may be too weak.
+  void handshake() {
+    const Actor from = any_actor();
+    const Actor to = any_actor();
+    const bool is_shared = from.block == to.block && dice_.one_in(3);
+    const Array flags =
+        is_shared ? Array{"shared", "flags"} : Array{"global", std::to_string(shape_.arrays[0])};
+    const Index flag{.source = "0", .add = dice_.below(6)};
+    as(from, [&](const Context& context) {
+      maybe_fence(context);
+      set_address(flags, flag, 4, 0);
+      if (dice_.one_in(2)) return emit("st{}.{}.u32 [%at], 1", strong_order("release"), flags.space);
+      emit("atom{}.{}.add.u32 %got, [%at], 1", atomic_order(), flags.space);
+    });
+    as(to, [&](const Context& context) {
+      const u32 again = new_label();
+      set_address(flags, flag, 4, 0);
+      place(again);
+      if (dice_.one_in(3)) {
+        emit("atom{}.{}.or.b32 %got, [%at], 0", atomic_order(), flags.space);
+      } else {
+        emit("ld{}.{}.u32 %got, [%at]", strong_order("acquire"), flags.space);
+      }
+      emit("setp.eq.u32 %p, %got, 0");
+      emit("@%p bra L{}", again);
+      if (dice_.one_in(8)) emit("st.{}.u32 [%at], 2", flags.space);
+      maybe_fence(context);
+    });
+  }
+
+  void named_barrier() {
+    const u32 id = ++named_barriers_;
+    const u32 first = dice_.below(warps());
+    for (const u32 warp : {first, (first + 1) % warps()}) {
+      const u32 end = new_label();
+      skip_unless_equal("%warp", warp, end);
+      emit("bar.{} {}, 64", warp == first && dice_.one_in(2) ? "arrive" : "sync", id);
+      place(end);
+    }
+  }
+
+  void branch(Context context) {
+    const u32 otherwise = new_label();
+    const u32 end = new_label();
+    ++context.depth;
+    Context rest = context;
+    if (dice_.one_in(4)) {
+      skip_unless_equal("%block", dice_.below(shape_.blocks), otherwise);
+    } else if (dice_.one_in(3)) {
+      skip_unless_equal("%warp", dice_.below(warps()), otherwise);
+      rest.has_whole_blocks = context.has_whole_blocks = false;
+    } else {
+      const LaneMask lanes = dice_.pick({0xFFFFU, 0xFFFF0000U, 0x55555555U, 0x00FFFF00U, 0x3U, 0x6U, ~1U});
+      emit("bfe.u32 %index, {}, %lane, 1", lanes);
+      skip_unless_equal("%index", 1, otherwise);
+      context.lanes &= lanes;
+      rest.lanes &= ~lanes;
+      rest.has_whole_blocks = context.has_whole_blocks = false;
+    }
+    statements(context, 1 + dice_.below(3));
+    emit("{}", dice_.one_in(10) ? "ret" : fmt::format("bra L{}", end));
+    place(otherwise);
+    statements(rest, dice_.below(3));
+    place(end);
+  }
+
+  void loop(Context context) {
+    context.is_in_loop = true;
+    ++context.depth;
+    const u32 again = new_label();
+    emit("mov.u32 %pass, 0");
+    place(again);
+    statements(context, 2 + dice_.below(4));
+    emit("add.u32 %pass, %pass, 1");
+    skip_unless_equal("%pass", 2 + dice_.below(2), again);
+  }
+
+  void statement(const Context& context) {
+    const u32 roll = dice_.below(100);
+    const bool is_outermost = context.depth == 0;
+    if (roll < 12 && context.has_whole_blocks) return emit("bar.sync 0");
+    if (roll < 20) return emit("bar.warp.sync {}", context.lanes);
+    if (roll < 24) return emit("shfl.sync.bfly.b32 %got, %lane, 0, 31, {}", context.lanes);
+    if (roll < 30) return fence();
+    if (roll < 43 && context.depth < kDeepest) return branch(context);
+    if (roll < 47 && !context.is_in_loop && context.depth < kDeepest) return loop(context);
+    if (roll < 51 && is_outermost && warps() > 1 && named_barriers_ < 15) return named_barrier();
+    if (roll < 63 && is_outermost) return handshake();
+    if (roll < 75 && is_outermost) return as(any_actor(), [&](const Context& one) { access(one); });
+    access(context);
+  }
+
+  void statements(const Context& context, u32 count) {
+    for (u32 i = 0; i < count && context.lanes != 0; ++i) statement(context);
+  }
+
+  static constexpr u32 kDeepest = 2;
+
+  const Shape& shape_;
+  Dice& dice_;
+  std::vector<Array> arrays_;
+  std::array<Actor, 3> actors_;
+  std::string text_;
+  u32 labels_ = 0;
+  u32 named_barriers_ = 0;
+};
+
+}  // namespace
+
+std::string generate_kernel(const std::string& name, const Shape& shape, Dice& dice) {
+  return Generator(shape, dice).kernel(name);
+}
+
+}  // namespace warpsan::testing

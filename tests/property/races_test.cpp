@@ -1,0 +1,48 @@
+// The race checker must agree with the reference: each of its findings is a race of that severity, and each
+// byte that has a harmful race is named by one of its errors.
+//
+// WARPSAN_TRIALS sets the number of trials in each test, and WARPSAN_FIRST_TRIAL the seed of the first.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "trial.h"
+
+namespace warpsan::testing {
+namespace {
+
+u64 number_from(const char* variable, u64 otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+void expect_agreement(const TrialKind& kind) {
+  const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
+  const u64 count = number_from("WARPSAN_TRIALS", 1000);
+  u64 racy = 0;
+  u64 synchronised = 0;
+  for (u64 seed = first; seed < first + count; ++seed) {
+    const TrialResult result = run_trial(kind, seed);
+    EXPECT_TRUE(result.disagreements.empty())
+        << "trial " << seed << ": " << ::testing::PrintToString(result.disagreements) << "\n"
+        << (count == 1 ? result.program : "");
+    racy += result.has_errors ? 1 : 0;
+    synchronised += result.has_ordered_conflicts ? 1 : 0;
+  }
+  // The generator has to give both checkers something to judge.
+  EXPECT_GE(racy, count / 5);
+  EXPECT_GE(synchronised, count / 5);
+}
+
+TEST(Races, OneLaunch) { expect_agreement({}); }
+TEST(Races, WithoutIdioms) { expect_agreement({.strict = true}); }
+TEST(Races, MixedWidths) { expect_agreement({.mixes_widths = true}); }
+TEST(Races, RepeatedValues) { expect_agreement({.repeats_values = true}); }
+TEST(Races, Streams) { expect_agreement({.has_streams = true}); }
+TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep}); }
+TEST(Races, AllAtOnce) {
+  expect_agreement({.repeats_values = true, .mixes_widths = true, .has_streams = true});
+}
+
+}  // namespace
+}  // namespace warpsan::testing

@@ -1,0 +1,105 @@
+// Happens-before as the rulebook states it, with a whole vector clock for each thread and no shortcut. It
+// shares no code with the checker that it is compared with.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "machine/events.h"
+
+namespace warpsan::testing {
+
+// A thread, a copy or a memset, numbered across the whole run.
+using Agent = u32;
+
+// One agent's moment. Its times count from 1.
+struct Moment {
+  Agent agent = 0;
+  u32 time = 0;
+};
+
+class Knowledge {
+ public:
+  bool covers(Moment moment, bool is_load) const;
+  void learn(Moment moment);
+  void learn_loads(Moment moment);
+  void join(const Knowledge& other);
+
+ private:
+  std::vector<u32> all_;
+  std::vector<u32> loads_;
+};
+
+// A byte of global memory, or of one block's shared memory.
+struct Location {
+  Agent shared_by = 0;  // the block's first thread; 0 for global memory
+  u64 address = 0;
+
+  bool operator<(const Location& other) const {
+    return std::pair(shared_by, address) < std::pair(other.shared_by, other.address);
+  }
+};
+
+class ReferenceOrder {
+ public:
+  ReferenceOrder(bool has_idioms, bool is_lockstep) : has_idioms_(has_idioms), is_lockstep_(is_lockstep) {}
+
+  // Returns the first of `count` new agents that form a block.
+  Agent start_block(u32 count, const Knowledge& past);
+  Agent block_of(Agent agent) const { return threads_[agent].block; }
+  Moment step(Agent agent) { return {agent, ++threads_[agent].time}; }
+  // All that the agent knows and has done.
+  Knowledge past_of(Agent agent) const;
+  bool precedes(Moment moment, bool is_load, Agent agent) const;
+  // In lockstep: whether the warp is bound to execute the moment first.
+  bool ran_before(Moment moment, Agent agent) const;
+
+  void run_together(const std::vector<Agent>& lanes);
+  void fence(const std::vector<Agent>& lanes, lower::Fence fence);
+  void collective(const std::vector<Agent>& lanes);
+  void warp_barrier(const std::vector<Agent>& lanes);
+  void arrive(const std::vector<Agent>& lanes, u32 id, bool waits);
+  void complete(Agent block, u32 id);
+
+  void read_strongly(Agent agent, Location word, const lower::Access& access);
+  void write_strongly(Agent agent, Location word, const lower::Access& access);
+  void overwrite(Location byte) { published_.erase(byte); }
+
+ private:
+  // Knowledge on its way to other threads: any of the device, or only those of the block.
+  struct Gift {
+    Knowledge to_block;
+    Knowledge to_device;
+
+    void join(const Gift& other);
+  };
+
+  struct Thread {
+    Agent block = 0;
+    u32 time = 0;
+    Knowledge known;
+    Gift fenced;  // what its strong writes publish
+    std::map<Location, Gift> released;
+    std::map<Location, Gift> held;
+    Knowledge executed;  // lockstep
+    Knowledge settled;   // lockstep: what its fences and collectives have put in memory
+  };
+
+  struct Phase {
+    Knowledge known;
+    Gift fenced;
+    std::vector<Agent> waiting;
+  };
+
+  void give(Phase& phase, Agent agent) const;
+  void receive(const Phase& phase);
+  void order_in_lockstep(const std::vector<Agent>& lanes);
+
+  bool has_idioms_;
+  bool is_lockstep_;
+  std::vector<Thread> threads_{1};
+  std::map<std::pair<Agent, u32>, Phase> phases_;
+  std::map<Location, std::map<Agent, Gift>> published_;  // by the writers' blocks
+};
+
+}  // namespace warpsan::testing

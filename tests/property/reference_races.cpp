@@ -1,0 +1,166 @@
+#include "reference_races.h"
+
+#include <algorithm>
+
+namespace warpsan::testing {
+namespace {
+
+using AccessKind = lower::Access::Kind;
+
+// Memory shows only the last lane's value. An earlier one's is the same if those after it changed nothing.
+std::vector<u8> value_of(const machine::AccessEvent& event, u32 lane, u32 element) {
+  const lower::Access& access = *event.access;
+  const u32 offset = event.offset(lane) + element * access.element_bytes;
+  for (const u32 later : EachLane(event.where.lanes & ~low_bits(lane + 1))) {
+    const bool keeps = access.kind == AccessKind::kLoad || has_lane(event.failed, later) ||
+                       (access.kind == AccessKind::kStore && has_lane(event.unchanged[element], later));
+    if (event.offset(later) == event.offset(lane) && !keeps) return {};
+  }
+  for (u32 byte = 0; byte < access.element_bytes; ++byte) {
+    if (event.region->taint(offset + byte, 1)) return {};
+  }
+  return {event.region->data + offset, event.region->data + offset + access.element_bytes};
+}
+
+}  // namespace
+
+std::optional<u8> ReferenceRaces::Record::byte_at(u64 at) const {
+  return value.empty() ? std::nullopt : std::optional(value[at - address]);
+}
+
+void ReferenceRaces::begin(const Knowledge& past, const lower::Program* program, u32 threads) {
+  past_ = past;
+  program_ = program;
+  threads_ = threads;
+  started_.clear();
+}
+
+Knowledge ReferenceRaces::end() const {
+  Knowledge past = past_;
+  for (const Agent agent : started_) past.join(order_.past_of(agent));
+  return past;
+}
+
+void ReferenceRaces::block_started(u32 seat, u64 /*block*/) {
+  blocks_[seat] = order_.start_block(threads_, past_);
+  for (u32 thread = 0; thread < threads_; ++thread) started_.push_back(blocks_[seat] + thread);
+}
+
+std::vector<Agent> ReferenceRaces::agents(const machine::Where& where) const {
+  std::vector<Agent> lanes;
+  for (const u32 lane : EachLane(where.lanes))
+    lanes.push_back(blocks_.at(where.seat) + where.warp * kWarpSize + lane);
+  return lanes;
+}
+
+void ReferenceRaces::fenced(const machine::Where& where, lower::Fence fence) {
+  order_.fence(agents(where), fence);
+}
+
+void ReferenceRaces::met(const machine::CollectiveEvent& event) {
+  if (event.collective.kind == lower::Collective::Kind::kSyncWarp)
+    return order_.warp_barrier(agents(event.where));
+  order_.collective(agents(event.where));
+}
+
+void ReferenceRaces::arrived(const machine::BarrierArrival& event) {
+  order_.arrive(agents(event.where), event.id, event.barrier.kind != lower::Barrier::Kind::kArrive);
+}
+
+void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool writes) {
+  block_started(0, 0);
+  const Moment moment = order_.step(blocks_[0]);
+  const lower::Access access{.kind = writes ? AccessKind::kStore : AccessKind::kLoad, .element_bytes = 1};
+  for (const u8 byte : bytes) touch(0, {moment, access, 0, writes, address++, {byte}});
+}
+
+void ReferenceRaces::accessed(const machine::AccessEvent& event) {
+  const lower::Access& access = *event.access;
+  const Agent block = blocks_.at(event.where.seat);
+  if (access.is_strong()) order_.run_together(agents(event.where));
+  for (const u32 lane : EachLane(event.where.lanes)) {
+    Record record{.moment = order_.step(block + event.where.warp * kWarpSize + lane),
+                  .access = access,
+                  .line = program_->site(event.where.pc).ptx_line,
+                  .writes = access.kind != AccessKind::kLoad && !has_lane(event.failed, lane)};
+    if (access.is_cas && record.writes) record.changed_bytes = event.changed_bytes[lane];
+    for (u32 element = 0; element < access.elements; ++element) {
+      record.address = event.region->address + event.offset(lane) + element * access.element_bytes;
+      record.value = value_of(event, lane, element);
+      touch(event.region->is_shared() ? block : 0, record);
+    }
+  }
+}
+
+void ReferenceRaces::touch(Agent shared_by, Record record) {
+  const lower::Access& access = record.access;
+  for (u64 at = record.address; at < record.address + access.element_bytes; ++at) {
+    std::vector<Record>& earlier = records_[{shared_by, at}];
+    record.ordered_value = shared_by == 0 ? std::optional<u8>(0) : std::nullopt;
+    for (const Record& old : earlier) {
+      if (old.writes && precedes(old, record)) record.ordered_value = old.byte_at(at);
+    }
+    for (size_t index = 0; index < earlier.size(); ++index) {
+      const Record& old = earlier[index];
+      if (!old.writes && !record.writes) continue;
+      if (precedes(old, record) || is_observed(std::span(earlier).subspan(index), record)) {
+        ordered_conflicts_ += old.moment.agent != record.moment.agent ? 1 : 0;
+        continue;
+      }
+      const LinePair lines = std::minmax(old.line, record.line);
+      const bool is_allowed = are_morally_strong(old, record);
+      if (!is_allowed || (old.access.is_volatile && access.is_volatile)) unordered_.insert(lines);
+      if (!is_allowed && is_error(old, record, at)) errors_[{shared_by, at}].insert(lines);
+    }
+    earlier.push_back(record);
+    if (access.kind == AccessKind::kStore) order_.overwrite({shared_by, at});
+  }
+  if (!access.is_strong()) return;
+  const Location word{shared_by, record.address};
+  if (access.kind != AccessKind::kStore && !access.is_reduction)
+    order_.read_strongly(record.moment.agent, word, access);
+  if (record.writes) order_.write_strongly(record.moment.agent, word, access);
+}
+
+bool ReferenceRaces::precedes(const Record& old, const Record& fresh) const {
+  const bool are_strong = old.access.is_strong() && fresh.access.is_strong();
+  return order_.precedes(old.moment, !old.writes, fresh.moment.agent) ||
+         (are_strong && order_.ran_before(old.moment, fresh.moment.agent));
+}
+
+bool ReferenceRaces::are_morally_strong(const Record& a, const Record& b) const {
+  const bool are_wide = a.access.scope == lower::Scope::kGpu && b.access.scope == lower::Scope::kGpu;
+  return a.access.is_strong() && b.access.is_strong() && a.access.element_bytes == b.access.element_bytes &&
+         (are_wide || order_.block_of(a.moment.agent) == order_.block_of(b.moment.agent));
+}
+
+bool ReferenceRaces::is_observed(std::span<const Record> from_write, const Record& fresh) const {
+  for (const Record& read : from_write.subspan(1)) {
+    if (!from_write[0].writes || read.access.kind == AccessKind::kStore) return false;
+    if (!read.access.is_reduction && are_morally_strong(from_write[0], read) &&
+        order_.precedes(read.moment, !read.writes, fresh.moment.agent)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool ReferenceRaces::is_error(const Record& old, const Record& fresh, u64 at) const {
+  const auto leaves_alone = [](const Record& cas, const Record& other) {
+    const u32 bytes = other.access.element_bytes;
+    return cas.access.is_cas && cas.access.element_bytes == 4 && bytes < 4 &&
+           (cas.changed_bytes >> other.address % 4 & low_bits(bytes)) == 0;
+  };
+  const bool are_atomic = old.access.kind == AccessKind::kAtomic && fresh.access.kind == AccessKind::kAtomic;
+  if (are_atomic && old.access.element_bytes != fresh.access.element_bytes) return false;
+  if (leaves_alone(old, fresh) || leaves_alone(fresh, old)) return false;
+  // An atomic's result depends on what it reads, so it never counts as writing the same value.
+  const auto updates = [](const Record& each) {
+    return each.writes && each.access.kind == AccessKind::kAtomic;
+  };
+  if (updates(old) || updates(fresh) || !old.byte_at(at) || old.byte_at(at) != fresh.byte_at(at)) return true;
+  if (old.writes && fresh.writes) return false;
+  return (old.writes ? fresh : old).ordered_value != old.byte_at(at);
+}
+
+}  // namespace warpsan::testing

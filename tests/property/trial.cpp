@@ -1,0 +1,206 @@
+#include "trial.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <sstream>
+
+#include "both_observers.h"
+#include "check/launch_checker.h"
+#include "engine/checked_device.h"
+#include "generator.h"
+#include "lower/lower.h"
+#include "machine/grid.h"
+#include "ptx/parser.h"
+#include "reference_races.h"
+
+namespace warpsan::testing {
+namespace {
+
+class RaceSink : public diag::Sink {
+ public:
+  std::set<LinePair> errors;
+  std::set<LinePair> notes;
+
+  void finding(u32 /*id*/, const diag::Finding& finding) override {
+    if (finding.kind != diag::Kind::kDataRace) return;
+    const LinePair lines = std::minmax(finding.sites.front().ptx_line, finding.sites.back().ptx_line);
+    (finding.severity == diag::Severity::kError ? errors : notes).insert(lines);
+  }
+  void count(u32 /*id*/, u64 /*count*/) override {}
+  void gap(const diag::Gap& /*gap*/) override {}
+  void totals(const diag::Totals& /*totals*/) override {}
+  void progress(const diag::Progress& /*progress*/) override {}
+};
+
+Settings settings_for(const TrialKind& kind, u64 seed) {
+  const auto target = static_cast<VectorTarget>(seed % 3);
+  return {.model = kind.model,
+          .strict = kind.strict,
+          .seed = seed % 2 == 0 ? 0 : seed,
+          .vector_target = std::min(target, best_vector_target())};
+}
+
+class Trial {
+ public:
+  Trial(const TrialKind& kind, u64 seed)
+      : kind_(kind),
+        dice_(seed),
+        device_(settings_for(kind, seed), sink_),
+        reference_(!kind.strict, kind.model == Model::kLockstep) {
+    for (u32 i = 0; i < 3; ++i) {
+      const machine::Object array{
+          .kind = machine::Object::Kind::kVariable, .size = kArrayBytes, .name = "array"};
+      arrays_.push_back(device_.machine.memory.allocate(array).address);
+    }
+    std::vector<Shape> shapes(kind.has_streams ? 2 + dice_.below(3) : 1);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const u32 blocks = dice_.pick({1, 1, 2, 3});
+      shapes[i] = {blocks, dice_.pick({3U, 32U, 40U, 64U, 96U}), arrays_, kind.repeats_values,
+                   kind.mixes_widths};
+      text_ += generate_kernel(fmt::format("kernel{}", i), shapes[i], dice_);
+    }
+    module_ = ptx::parse(text_).value();
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      if (kind.has_streams) call_host();
+      if (!launch(*module_.find_function(fmt::format("kernel{}", i)), shapes[i])) return;
+    }
+    if (kind.has_streams) call_host();
+  }
+
+  TrialResult result() const {
+    TrialResult result{.disagreements = disagreements(),
+                       .has_errors = !reference_.errors().empty(),
+                       .has_ordered_conflicts = reference_.ordered_conflicts() > 0};
+    std::istringstream lines(text_);
+    u32 number = 0;
+    for (std::string line; std::getline(lines, line);)
+      result.program += fmt::format("{:4} {}\n", ++number, line);
+    result.program += fmt::format("{}the errors: {}\nthe notes: {}\n", calls_, sink_.errors, sink_.notes);
+    return result;
+  }
+
+ private:
+  // What lies before the next operation of a stream, or of the host, in the terms of each checker.
+  struct Past {
+    check::StreamClock operations;
+    Knowledge known;
+
+    void join(const Past& other) {
+      operations.join(other.operations);
+      known.join(other.known);
+    }
+  };
+
+  template <typename Perform>
+  void enqueue(const std::string& call, const lower::Program* program, u32 threads, const Perform& perform) {
+    const u32 id = dice_.below(streams_.size());
+    calls_ += fmt::format("stream {}: {}\n", id, call);
+    Past& stream = streams_[id];
+    stream.join(host_);
+    reference_.begin(stream.known, program, threads);
+    perform(check::Operation{.stream = id, .index = stream.operations.at(id), .past = stream.operations});
+    stream.known = reference_.end();
+    stream.operations.raise(id, stream.operations.at(id) + 1);
+  }
+
+  // Returns whether it ended.
+  bool launch(const ptx::Function& kernel, const Shape& shape) {
+    const Settings& settings = device_.machine.settings;
+    const lower::Program& program =
+        programs_.emplace_back(lower::lower(module_, kernel, {}, settings.vector_target).value());
+    for (const std::string& message : program.messages) ADD_FAILURE() << message;
+    const Dim3 grid{shape.blocks, 1, 1};
+    const Dim3 block{shape.threads, 1, 1};
+    bool has_ended = false;
+    const std::string call = fmt::format("{}<<<{}, {}>>>", kernel.name, shape.blocks, shape.threads);
+    enqueue(call, &program, shape.threads, [&](const check::Operation& operation) {
+      check::LaunchChecker checker(device_.races, device_.findings, operation,
+                                   {.program = &program,
+                                    .grid = grid,
+                                    .block = block,
+                                    .is_lockstep = kind_.model == Model::kLockstep});
+      BothObservers observers(checker, reference_);
+      machine::Grid running(device_.machine, {&program, grid, block}, observers, [](u64 /*blocks*/) {});
+      machine::Grid::State state = running.run();
+      while (state == machine::Grid::State::kYielded) state = running.run();
+      checker.finish();
+      has_ended = state == machine::Grid::State::kFinished;
+    });
+    return has_ended;
+  }
+
+  void transfer() {
+    const u32 offset = dice_.pick({0, 0, 2, 128});
+    const u64 address = arrays_[1 + dice_.below(2)] + offset;
+    std::vector<u8> bytes(dice_.pick({1, 4, 130}), dice_.below(kind_.repeats_values ? 2 : 256));
+    const bool writes = dice_.one_in(2);
+    const std::string call = fmt::format("{} {} bytes at {}", writes ? "set" : "copy", bytes.size(), address);
+    enqueue(call, nullptr, 1, [&](const check::Operation& operation) {
+      if (writes) device_.fill(operation, address, bytes[0], bytes.size());
+      if (!writes) device_.copy(operation, reinterpret_cast<u64>(bytes.data()), address, bytes.size());
+      reference_.transferred(address, bytes, writes);
+    });
+  }
+
+  void call_host() {
+    while (dice_.one_in(2)) {
+      const u32 awaited = dice_.below(streams_.size());
+      if (dice_.one_in(2)) {
+        transfer();
+      } else if (dice_.one_in(2)) {
+        calls_ += fmt::format("the other stream waits for stream {}\n", awaited);
+        streams_[1 - awaited].join(streams_[awaited]);
+      } else {
+        calls_ += fmt::format("the host waits for stream {}\n", awaited);
+        host_.join(streams_[awaited]);
+        device_.settle(host_.operations);
+      }
+    }
+  }
+
+  std::vector<std::string> disagreements() const {
+    std::set<std::string> faults;
+    const auto complain = [&](std::string_view what, LinePair lines) {
+      faults.insert(fmt::format("{}: lines {} and {}", what, lines.first, lines.second));
+    };
+    std::set<LinePair> errors;
+    std::map<std::set<LinePair>, u64> missed;
+    for (const auto& [location, pairs] : reference_.errors()) {
+      errors.insert(pairs.begin(), pairs.end());
+      if (std::ranges::none_of(pairs, [&](LinePair lines) { return sink_.errors.contains(lines); }))
+        missed.try_emplace(pairs, location.address);
+    }
+    for (const auto& [pairs, address] : missed)
+      faults.insert(fmt::format("missed: address {}, lines {}", address, pairs));
+    for (const LinePair& lines : sink_.errors) {
+      if (errors.contains(lines)) continue;
+      complain(reference_.unordered().contains(lines) ? "error for a note" : "false error", lines);
+    }
+    for (const LinePair& lines : sink_.notes) {
+      if (!reference_.unordered().contains(lines)) complain("false note", lines);
+    }
+    return {faults.begin(), faults.end()};
+  }
+
+  TrialKind kind_;
+  Dice dice_;
+  std::string text_ = ".version 9.0\n.target sm_90\n.address_size 64\n";
+  std::string calls_;
+  ptx::Module module_;
+  std::deque<lower::Program> programs_;
+  RaceSink sink_;
+  engine::CheckedDevice device_;
+  ReferenceRaces reference_;
+  std::vector<u64> arrays_;
+  std::array<Past, 2> streams_;
+  Past host_;
+};
+
+}  // namespace
+
+TrialResult run_trial(const TrialKind& kind, u64 seed) { return Trial(kind, seed).result(); }
+
+}  // namespace warpsan::testing
