@@ -1,137 +1,124 @@
-"""Removes one barrier or fence at a time from the workloads, and checks that each loss is reported.
+"""Removes or weakens one piece of synchronisation at a time, in the cases' clean runs and the workloads.
 
-A mutant is caught when a race joins a line before the call to a line after it.
+Each mutant must be reported, or be listed with a reason in tools/mutation_harmless.toml.
 """
 
-import re
-import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from tools.bench import WORKLOADS
-from tools.running import FOUND_ERRORS, Outcome, parser_for, run_warpsan
+from tools import running
+from tools.mutation_operators import OPERATORS, Mutant, mutants_of
+from tools.mutation_programs import Program, all_programs
+from tools.mutation_verdicts import (
+    HARMLESS_LIST,
+    TIMED_OUT,
+    Judgement,
+    Verdict,
+    is_clean,
+    judge,
+    read_excuses,
+    run_source,
+    summary_of,
+    write_mutant,
+)
 
-CALL = re.compile(r"\b(__syncthreads|__syncwarp|__threadfence\w*)\([^()]*\)")
-WEAKER = {
-    "__syncthreads": "__syncwarp()",
-    "__threadfence": "__threadfence_block()",
-    "__threadfence_system": "__threadfence_block()",
-}
-
-# Both tables name a call by its workload and its rank there, counting from 1.
-
-# A barrier that ends a loop's body separates one round from the next, so both accesses come before it
-# in the text. They are given as a part of each one's line.
-GUARDED: dict[tuple[str, int], tuple[str, str]] = {
-    ("reduce", 2): ("tree[tid + stride]", "tree[tid + stride]"),
-    ("sgemm_tiled", 2): ("a_tile[kk]", "a_tile[a_col"),
-}
-
-# The calls that a program works without, and why. Their mutants must be clean, and caught with --strict.
-HARMLESS: dict[tuple[str, int], str] = {
-    ("reduce", 4): "the last block may read fenced results with no fence of its own, an accepted idiom",
-}
+SLOW_SECONDS = 10
+Result = tuple[Mutant, Judgement]
 
 
-@dataclass(frozen=True)
-class Mutant:
-    workload: str
-    rank: int
-    line: int
-    change: str
-    source: str
-
-    @property
-    def file(self) -> str:
-        return f"{self.workload}.cu"
-
-    @property
-    def key(self) -> tuple[str, int]:
-        return self.workload, self.rank
+def is_named(program: Program, name: str) -> bool:
+    path = program.name.split()[0]
+    return name == path or name in path.split("/")
 
 
-def mutants_of(workload: str, weaken: bool) -> Iterator[Mutant]:
-    source = (WORKLOADS / f"{workload}.cu").read_text()
-    code = re.sub(r"//.*", lambda comment: " " * len(comment[0]), source)
-    for rank, call in enumerate(CALL.finditer(code), 1):
-        if replacement := WEAKER.get(call[1]) if weaken else "(void)0":
-            yield Mutant(
-                workload,
-                rank,
-                line=source.count("\n", 0, call.start()) + 1,
-                change=f"{call[0]} -> {replacement}" if weaken else f"no {call[0]}",
-                source=source[: call.start()] + replacement + source[call.end() :],
-            )
+def print_judgement(mutant: Mutant, judgement: Judgement, source: Path) -> None:
+    print(f"  line {mutant.line}, {mutant.name} => {judgement.verdict.value}: {judgement.detail}")
+    if not judgement.verdict.is_right:
+        print(f"    the mutant is {source}")
+    sys.stdout.flush()
 
 
-def points_at_call(mutant: Mutant, error: dict[str, Any]) -> bool:
-    if error["kind"] != "data-race":
-        return False
-    # An access in an inlined function is also on the line of each call that leads to it.
-    first, second = (
-        [frame["line"] for frame in site["stack"] if frame["file"] == mutant.file]
-        for site in error["sites"][:2]
-    )
-    pairs = [pair for a in first for b in second for pair in ((a, b), (b, a))]
-    if guarded := GUARDED.get(mutant.key):
-        lines = mutant.source.splitlines()
-        return any(guarded[0] in lines[a - 1] and guarded[1] in lines[b - 1] for a, b in pairs)
-    return any(a < mutant.line < b for a, b in pairs)
+def print_counts(title: str, results: Sequence[Result]) -> None:
+    def print_row(label: str, cells: Sequence[object]) -> None:
+        print(f"{label:<24}" + "".join(f"{cell:>11}" for cell in cells))
+
+    right = [verdict for verdict in Verdict if verdict.is_right]
+    print()
+    print_row(title, ["mutants", *(verdict.value for verdict in right), "failed"])
+    for kind in [*(operator.kind for operator in OPERATORS), "all"]:
+        counts = Counter(each.verdict for mutant, each in results if kind in (mutant.operator.kind, "all"))
+        if total := counts.total():
+            passed = [counts[verdict] for verdict in right]
+            print_row(kind, [total, *passed, total - sum(passed)])
 
 
-def summary_of(mutant: Mutant, outcome: Outcome) -> str:
-    places = []
-    for error in outcome.errors:
-        lines = sorted(site["line"] for site in error["sites"] if site["file"] == mutant.file)
-        places.append(f"{error['kind']} {'/'.join(map(str, lines))}")
-    return ", ".join(dict.fromkeys(places)) or f"no error, status {outcome.status}"
-
-
-def judge(build: Path, mutant: Mutant, folder: Path) -> tuple[bool, str]:
-    """Returns whether the mutant gets the right verdict, and a summary of it."""
-    (folder / mutant.file).write_text(mutant.source)
-    outcome = run_warpsan(build, ["-O2", mutant.file], folder)
-    caught = "caught"
-    if reason := HARMLESS.get(mutant.key):
-        if outcome.status != 0:
-            return False, f"NOT HARMLESS: {summary_of(mutant, outcome)}"
-        outcome = run_warpsan(build, ["--strict", "-O2", mutant.file], folder)
-        caught = f"harmless ({reason}); caught with --strict"
-    is_caught = outcome.status == FOUND_ERRORS and any(
-        points_at_call(mutant, each) for each in outcome.errors
-    )
-    return (
-        is_caught,
-        f"{caught if is_caught else 'MISSED'} in {outcome.seconds:.0f} s: {summary_of(mutant, outcome)}",
-    )
+def print_summary(results: Sequence[Result]) -> None:
+    for title, is_workload in (("cases", False), ("workloads", True)):
+        if part := [(mutant, each) for mutant, each in results if mutant.program.is_workload == is_workload]:
+            print_counts(title, part)
+    print()
+    for mutant, judgement in results:
+        if judgement.outcome.status == TIMED_OUT:
+            print(f"slow, stopped at the limit: {mutant.program.name}, {mutant.name}")
+        elif judgement.outcome.seconds > SLOW_SECONDS:
+            print(f"slow, {judgement.outcome.seconds:.0f} s: {mutant.program.name}, {mutant.name}")
 
 
 def main() -> int:
-    workloads = sorted(source.stem for source in WORKLOADS.glob("*.cu"))
-    parser = parser_for(__doc__)
-    parser.add_argument("names", nargs="*", help="the workloads to mutate; the default is all")
-    parser.add_argument("--weaken", action="store_true", help="narrow each call's scope instead")
+    parser = running.parser_for(__doc__)
+    parser.add_argument("names", nargs="*", help="as in `workloads`, `idioms` or `reduce` (default: all)")
+    parser.add_argument("--seeds", type=int, default=5, metavar="N", help="to try on survivors (default: 5)")
+    parser.add_argument("--timeout", type=int, default=30, metavar="SECONDS", help="for a run (default: 30)")
+    parser.add_argument(
+        "--folder", type=Path, help="for the mutants (default: `mutants` in the build folder)"
+    )
     options = parser.parse_args()
-    if unknown := set(options.names) - set(workloads):
-        parser.error(f"there is no workload {', '.join(sorted(unknown))}")
+    if options.timeout < 1 or options.seeds < 0:
+        parser.error("--timeout needs a number above 0, and --seeds cannot be negative")
+    running.SECONDS_A_RUN = options.timeout
+    folder = options.folder or options.build / "mutants"
+    try:
+        excuses = read_excuses()
+    except ValueError as error:
+        parser.error(f"{HARMLESS_LIST.name}: {error}")
+    mutants = {program: list(mutants_of(program)) for program in all_programs()}
+    if unknown := [name for name in options.names if not any(is_named(each, name) for each in mutants)]:
+        parser.error(f"there is no workload, clean case or topic called {', '.join(unknown)}")
 
-    verdicts = []
-    for name in options.names or workloads:
-        mutants = list(mutants_of(name, options.weaken))
-        if not mutants:
-            print(f"{name + '.cu':<20}has no barrier or fence of its own")
-        for mutant in mutants:
-            with tempfile.TemporaryDirectory() as scratch:
-                shutil.copy(WORKLOADS / "workload.h", scratch)
-                is_right, summary = judge(options.build, mutant, Path(scratch))
-            verdicts.append(is_right)
-            print(f"{f'{mutant.file}:{mutant.line}':<20}{mutant.change}, {summary}", flush=True)
-    print(f"{sum(verdicts)} of {len(verdicts)} mutants have the right verdict")
-    return 0 if all(verdicts) else 1
+    known = {(program.name, mutant.name) for program in mutants for mutant in mutants[program]}
+    faults = [
+        f"{program}, {name}: listed, but no such mutant" for program, name in sorted(excuses.keys() - known)
+    ]
+    started = time.perf_counter()
+    results: list[Result] = []
+    for program in mutants:
+        is_chosen = not options.names or any(is_named(program, name) for name in options.names)
+        if not (is_chosen and mutants[program]):
+            continue
+        print(program.name, flush=True)
+        if not is_clean(original := run_source(options.build, program, program.source)):
+            faults.append(f"{program.name}: not clean before any change: {summary_of(original)}")
+            continue
+        for mutant in mutants[program]:
+            source = write_mutant(mutant, folder)
+            excuse = excuses.get((program.name, mutant.name))
+            judgement = judge(options.build, mutant, source, excuse, options.seeds)
+            print_judgement(mutant, judgement, source)
+            results.append((mutant, judgement))
+            if not judgement.verdict.is_right:
+                faults.append(f"{program.name}, {mutant.name}: {judgement.verdict.value}")
+
+    print_summary(results)
+    for fault in faults:
+        print(f"FAIL {fault}")
+    passed = sum(judgement.verdict.is_right for _, judgement in results)
+    print(
+        f"{passed} of {len(results)} mutants have the right verdict, in {time.perf_counter() - started:.0f} s"
+    )
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":
