@@ -138,7 +138,14 @@ class Generator {
     emit("atom{}.{}.add.u{} {}, [%at], 1", atomic_order(), space, bits, result);
   }
 
+  // Each access has registers of its own, as it would from a compiler, so that none seems to feed another.
   void access(const Context& context) {
+    emit("{{ .reg .b32 %index, %value, %got; .reg .b64 %at, %base, %long, %got64");
+    write_access(context);
+    text_ += "}\n";
+  }
+
+  void write_access(const Context& context) {
     const Array& array = arrays_[dice_.below(arrays_.size())];
     const u32 bytes = shape_.mixes_widths && dice_.one_in(3) ? dice_.pick({1, 2, 4, 8}) : array.bytes;
     const bool is_pair = shape_.mixes_widths && dice_.one_in(6);
@@ -156,8 +163,11 @@ class Generator {
     const std::string form = fmt::format("{}.{}{}.u{}", order, array.space, is_pair ? ".v2" : "", 8 * bytes);
     const std::string value = bytes == 8 ? "%long" : "%value";
     const std::string result = bytes == 8 ? "%got64" : "%got";
-    if (loads) return emit("ld{} {}, [%at]", form, is_pair ? "{" + result + ", " + value + "}" : result);
-    emit("st{} [%at], {}", form, is_pair ? "{" + value + ", " + value + "}" : value);
+    if (!loads) return emit("st{} [%at], {}", form, is_pair ? "{" + value + ", " + value + "}" : value);
+    emit("ld{} {}, [%at]", form, is_pair ? "{" + result + ", " + value + "}" : result);
+    // A load counts only if its value is used.
+    emit("{}", bytes == 8 ? "cvt.u32.u64 %got, %got64" : "and.b32 %got, %got, 1");
+    emit("nanosleep.u32 %got");
   }
 
   void fence() {

@@ -19,6 +19,7 @@ u64 number_from(const char* variable, u64 otherwise) {
 void expect_agreement(const TrialKind& kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
   const u64 count = number_from("WARPSAN_TRIALS", 1000);
+  u64 severe = 0;
   u64 racy = 0;
   u64 synchronised = 0;
   for (u64 seed = first; seed < first + count; ++seed) {
@@ -26,8 +27,14 @@ void expect_agreement(const TrialKind& kind) {
     EXPECT_TRUE(result.disagreements.empty())
         << "trial " << seed << ": " << ::testing::PrintToString(result.disagreements) << "\n"
         << (count == 1 ? result.program : "");
+    severe += result.has_error_for_note ? 1 : 0;
     racy += result.has_errors ? 1 : 0;
     synchronised += result.has_ordered_conflicts ? 1 : 0;
+  }
+  // Where the checker has forgotten which value was there before, a same-value race is an error to it.
+  // It also compares whole values, where the reference compares bytes.
+  if (!kind.repeats_values || !kind.mixes_widths) {
+    EXPECT_LE(severe, count / 25);
   }
   // The generator has to give both checkers something to judge.
   EXPECT_GE(racy, count / 5);

@@ -159,7 +159,10 @@ void ReferenceOrder::write_strongly(Agent agent, Location word, const lower::Acc
   if (access.releases() && is_wide) released.to_device.join(past_of(agent));
   Gift gift = thread.fenced;
   gift.join(released);
-  if (!is_wide) gift.to_device = {};
+  if (!is_wide) {
+    gift.to_device = {};
+    std::erase_if(published_[word], [&](const auto& entry) { return entry.first != thread.block; });
+  }
   published_[word][thread.block].join(gift);
 }
 

@@ -8,25 +8,23 @@ namespace {
 using AccessKind = lower::Access::Kind;
 
 // Memory shows only the last lane's value. An earlier one's is the same if those after it changed nothing.
-std::vector<u8> value_of(const machine::AccessEvent& event, u32 lane, u32 element) {
+std::array<std::optional<u8>, 8> value_of(const machine::AccessEvent& event, u32 lane, u32 element) {
   const lower::Access& access = *event.access;
   const u32 offset = event.offset(lane) + element * access.element_bytes;
   for (const u32 later : EachLane(event.where.lanes & ~low_bits(lane + 1))) {
     const bool keeps = access.kind == AccessKind::kLoad || has_lane(event.failed, later) ||
+                       (access.is_cas && event.changed_bytes[later] == 0) ||
                        (access.kind == AccessKind::kStore && has_lane(event.unchanged[element], later));
     if (event.offset(later) == event.offset(lane) && !keeps) return {};
   }
+  std::array<std::optional<u8>, 8> value;
   for (u32 byte = 0; byte < access.element_bytes; ++byte) {
-    if (event.region->taint(offset + byte, 1)) return {};
+    if (!event.region->taint(offset + byte, 1)) value[byte] = event.region->data[offset + byte];
   }
-  return {event.region->data + offset, event.region->data + offset + access.element_bytes};
+  return value;
 }
 
 }  // namespace
-
-std::optional<u8> ReferenceRaces::Record::byte_at(u64 at) const {
-  return value.empty() ? std::nullopt : std::optional(value[at - address]);
-}
 
 void ReferenceRaces::begin(const Knowledge& past, const lower::Program* program, u32 threads) {
   past_ = past;
@@ -71,7 +69,8 @@ void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool wr
   block_started(0, 0);
   const Moment moment = order_.step(blocks_[0]);
   const lower::Access access{.kind = writes ? AccessKind::kStore : AccessKind::kLoad, .element_bytes = 1};
-  for (const u8 byte : bytes) touch(0, {moment, access, 0, writes, address++, {byte}});
+  for (const u8 byte : bytes)
+    touch(0, {.moment = moment, .access = access, .writes = writes, .address = address++, .value = {byte}});
 }
 
 void ReferenceRaces::accessed(const machine::AccessEvent& event) {
@@ -96,22 +95,13 @@ void ReferenceRaces::touch(Agent shared_by, Record record) {
   const lower::Access& access = record.access;
   for (u64 at = record.address; at < record.address + access.element_bytes; ++at) {
     std::vector<Record>& earlier = records_[{shared_by, at}];
+    record.may_rely_on_value = false;
     record.ordered_value = shared_by == 0 ? std::optional<u8>(0) : std::nullopt;
     for (const Record& old : earlier) {
       if (old.writes && precedes(old, record)) record.ordered_value = old.byte_at(at);
+      if (old.writes && are_morally_strong(old, record)) record.may_rely_on_value = true;
     }
-    for (size_t index = 0; index < earlier.size(); ++index) {
-      const Record& old = earlier[index];
-      if (!old.writes && !record.writes) continue;
-      if (precedes(old, record) || is_observed(std::span(earlier).subspan(index), record)) {
-        ordered_conflicts_ += old.moment.agent != record.moment.agent ? 1 : 0;
-        continue;
-      }
-      const LinePair lines = std::minmax(old.line, record.line);
-      const bool is_allowed = are_morally_strong(old, record);
-      if (!is_allowed || (old.access.is_volatile && access.is_volatile)) unordered_.insert(lines);
-      if (!is_allowed && is_error(old, record, at)) errors_[{shared_by, at}].insert(lines);
-    }
+    compare({shared_by, at}, earlier, record);
     earlier.push_back(record);
     if (access.kind == AccessKind::kStore) order_.overwrite({shared_by, at});
   }
@@ -120,6 +110,33 @@ void ReferenceRaces::touch(Agent shared_by, Record record) {
   if (access.kind != AccessKind::kStore && !access.is_reduction)
     order_.read_strongly(record.moment.agent, word, access);
   if (record.writes) order_.write_strongly(record.moment.agent, word, access);
+}
+
+void ReferenceRaces::compare(Location byte, std::span<Record> earlier, const Record& fresh) {
+  const bool stores = fresh.access.kind == AccessKind::kStore;
+  bool keeps_value = false;
+  for (const Record& old : earlier) {
+    if (old.writes) keeps_value = stores && old.byte_at(byte.address) == fresh.byte_at(byte.address);
+  }
+  for (size_t index = 0; index < earlier.size(); ++index) {
+    Record& old = earlier[index];
+    if (!old.writes && !fresh.writes) continue;
+    if (precedes(old, fresh) || is_observed(earlier.subspan(index), fresh)) {
+      ordered_conflicts_ += old.moment.agent != fresh.moment.agent ? 1 : 0;
+      old.is_overwritten |= stores && old.access.kind == AccessKind::kStore;
+      continue;
+    }
+    const bool is_allowed = are_morally_strong(old, fresh);
+    if (is_allowed && !(old.access.is_volatile && fresh.access.is_volatile)) continue;
+    RacesAt& races = races_[byte];
+    races.pairs.insert(std::minmax(old.line, fresh.line));
+    if (is_allowed || !is_error(old, fresh, byte.address)) continue;
+    races.has_error = true;
+    const bool reads_same =
+        old.byte_at(byte.address) && old.byte_at(byte.address) == fresh.byte_at(byte.address) &&
+        ((!old.writes && old.may_rely_on_value) || (!fresh.writes && fresh.may_rely_on_value));
+    races.must_be_reported |= !(old.is_overwritten && keeps_value) && !reads_same;
+  }
 }
 
 bool ReferenceRaces::precedes(const Record& old, const Record& fresh) const {

@@ -11,6 +11,15 @@ namespace warpsan::testing {
 // The PTX lines of two accesses, the lower first. A copy or a memset has line 0.
 using LinePair = std::pair<u32, u32>;
 
+// The races on one byte.
+struct RacesAt {
+  std::set<LinePair> pairs;
+  bool has_error = false;
+  // False if the errors are only those that the rulebook lets pass as same-value notes: a store that had
+  // been overwritten in order, or a read that was free to see that value anyway.
+  bool must_be_reported = false;
+};
+
 class ReferenceRaces : public machine::Observer {
  public:
   ReferenceRaces(bool has_idioms, bool is_lockstep) : order_(has_idioms, is_lockstep) {}
@@ -21,8 +30,7 @@ class ReferenceRaces : public machine::Observer {
   // After a copy from these bytes, or a memset of them.
   void transferred(u64 address, std::span<const u8> bytes, bool writes);
 
-  const std::map<Location, std::set<LinePair>>& errors() const { return errors_; }
-  const std::set<LinePair>& unordered() const { return unordered_; }
+  const std::map<Location, RacesAt>& races() const { return races_; }
   u64 ordered_conflicts() const { return ordered_conflicts_; }
 
   void block_started(u32 seat, u64 block) override;
@@ -41,24 +49,27 @@ class ReferenceRaces : public machine::Observer {
   void waited(const machine::FragileWait& /*event*/) override {}
 
  private:
-  // What one element of an access read or left in memory; empty if that is undefined or was not seen.
-  using Value = std::vector<u8>;
+  // What one element of an access read or left in memory, less the bytes that are undefined or were not seen.
+  using Value = std::array<std::optional<u8>, 8>;
 
   struct Record {
     Moment moment;
     lower::Access access;
     u32 line = 0;
     bool writes = false;
-    u64 address = 0;  // of the element
+    bool may_rely_on_value = false;  // a read that is morally strong with an earlier write
+    bool is_overwritten = false;     // a store, by one that it precedes
+    u64 address = 0;                 // of the element
     Value value;
     u8 changed_bytes = 0;             // by a CAS
     std::optional<u8> ordered_value;  // for a load: the byte as the last write that precedes it left it
 
-    std::optional<u8> byte_at(u64 at) const;
+    std::optional<u8> byte_at(u64 at) const { return value[at - address]; }
   };
 
   std::vector<Agent> agents(const machine::Where& where) const;
   void touch(Agent shared_by, Record record);
+  void compare(Location byte, std::span<Record> earlier, const Record& fresh);
   bool precedes(const Record& old, const Record& fresh) const;
   bool are_morally_strong(const Record& a, const Record& b) const;
   bool is_observed(std::span<const Record> from_write, const Record& fresh) const;
@@ -71,8 +82,7 @@ class ReferenceRaces : public machine::Observer {
   std::map<u32, Agent> blocks_;  // by seat
   std::vector<Agent> started_;
   std::map<Location, std::vector<Record>> records_;
-  std::map<Location, std::set<LinePair>> errors_;
-  std::set<LinePair> unordered_;
+  std::map<Location, RacesAt> races_;
   u64 ordered_conflicts_ = 0;
 };
 

@@ -71,9 +71,7 @@ class Trial {
   }
 
   TrialResult result() const {
-    TrialResult result{.disagreements = disagreements(),
-                       .has_errors = !reference_.errors().empty(),
-                       .has_ordered_conflicts = reference_.ordered_conflicts() > 0};
+    TrialResult result = compare();
     std::istringstream lines(text_);
     u32 number = 0;
     for (std::string line; std::getline(lines, line);)
@@ -161,28 +159,32 @@ class Trial {
     }
   }
 
-  std::vector<std::string> disagreements() const {
-    std::set<std::string> faults;
-    const auto complain = [&](std::string_view what, LinePair lines) {
-      faults.insert(fmt::format("{}: lines {} and {}", what, lines.first, lines.second));
-    };
-    std::set<LinePair> errors;
+  TrialResult compare() const {
+    std::set<LinePair> unordered;
+    std::set<LinePair> harmful;
     std::map<std::set<LinePair>, u64> missed;
-    for (const auto& [location, pairs] : reference_.errors()) {
-      errors.insert(pairs.begin(), pairs.end());
-      if (std::ranges::none_of(pairs, [&](LinePair lines) { return sink_.errors.contains(lines); }))
-        missed.try_emplace(pairs, location.address);
+    const auto is_reported = [&](LinePair lines) { return sink_.errors.contains(lines); };
+    for (const auto& [byte, races] : reference_.races()) {
+      unordered.insert(races.pairs.begin(), races.pairs.end());
+      if (races.has_error) harmful.insert(races.pairs.begin(), races.pairs.end());
+      if (races.must_be_reported && std::ranges::none_of(races.pairs, is_reported))
+        missed.try_emplace(races.pairs, byte.address);
     }
+
+    TrialResult result{.has_errors = !sink_.errors.empty(),
+                       .has_ordered_conflicts = reference_.ordered_conflicts() > 0};
     for (const auto& [pairs, address] : missed)
-      faults.insert(fmt::format("missed: address {}, lines {}", address, pairs));
+      result.disagreements.push_back(fmt::format("missed: address {}, lines {}", address, pairs));
     for (const LinePair& lines : sink_.errors) {
-      if (errors.contains(lines)) continue;
-      complain(reference_.unordered().contains(lines) ? "error for a note" : "false error", lines);
+      if (!unordered.contains(lines))
+        result.disagreements.push_back(fmt::format("false error: lines {}", lines));
+      result.has_error_for_note |= !harmful.contains(lines);
     }
     for (const LinePair& lines : sink_.notes) {
-      if (!reference_.unordered().contains(lines)) complain("false note", lines);
+      if (!unordered.contains(lines))
+        result.disagreements.push_back(fmt::format("false note: lines {}", lines));
     }
-    return {faults.begin(), faults.end()};
+    return result;
   }
 
   TrialKind kind_;

@@ -19,6 +19,7 @@ struct TrialKind {
 struct TrialResult {
   std::string program;  // the PTX with its line numbers, and what the host did
   std::vector<std::string> disagreements;
+  bool has_error_for_note = false;
   bool has_errors = false;
   bool has_ordered_conflicts = false;
 };

@@ -64,12 +64,14 @@ class AccessCheck {
   // These return whether they found accesses that a store cannot stand for, such as those behind a note.
   bool check_cell(const Touch& touch);
   bool check_history(const Touch& touch, const History& history);
-  Conflict judge(const Touch& touch, Stamp old, bool is_outdated) const;
+  Conflict judge(const Touch& touch, Stamp old, bool is_outdated, bool knows_value = false) const;
+
+  bool knows_value(const History& history, u32 lane) const;
   void report(const Touch& touch, Stamp old, Conflict conflict);
 
   bool precedes(Stamp stamp, u32 lane) const;
   bool is_observed(std::span<const Stamp> from_write, u32 lane) const;
-  void keep_latest_reader(u32 granule);
+  void keep_latest_reader(u32 granule, u32 lane);
   void store_slowly(Touch touch, bool is_silent);
   std::optional<Effect> effect_of_replacing(Stamp old, const Touch& touch) const;
 

@@ -27,7 +27,7 @@ struct Released {
 // What a strong read of a word acquires.
 struct Publication {
   Clock wide;
-  std::vector<std::pair<std::shared_ptr<const BlockRecord>, Clock>> narrow;
+  std::vector<std::pair<std::shared_ptr<const BlockRecord>, Released>> by_block;
 };
 
 using Publications = std::map<u32, Publication>;  // by offset
@@ -40,8 +40,9 @@ struct ThreadSync {
   };
 
   Clock acquired;
-  Released held;   // read, but waiting for an acquire fence
-  Pc held_at = 0;  // the latest such read
+  Clock acquired_at_fence;  // lockstep
+  Released held;            // read, but waiting for an acquire fence
+  Pc held_at = 0;           // the latest such read
   std::map<u64, Released> held_by_address;
   std::array<Fenced, 2> fenced;  // by scope
   Released carried;              // other lanes' fences, across a barrier of part of the warp
@@ -128,15 +129,18 @@ class BlockOrder {
   void add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) const;
   void add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const;
   static void pool_acquired(WarpOrder& warp, LaneMask lanes);
+  static void share_acquired_at_fences(WarpOrder& warp, LaneMask fenced, LaneMask lanes);
   static void order_lockstep(WarpOrder& warp, LaneMask lanes);
   Released fences_of(u32 warp, u32 lane);
-  Released take_fences_to_carry(u32 warp);
+  Released fences_to_carry(u32 warp);
+  void carry_own_fences(u32 warp);
   void carry_fences(u32 warp, LaneMask lanes);
   void give(Phase& phase, u32 warp);
   void note_departures(u32 warp);
   void complete_whole_barrier(Pc pc);
   void acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication, u64 address);
   Released release(const machine::AccessEvent& event, u32 lane, u64 address);
+  void keep_own_releases(Publication& publication) const;
   void publish(Publication& publication, const Released& released);
 
   Ledger& ledger_;

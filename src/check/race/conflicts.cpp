@@ -1,5 +1,6 @@
 // An access that meets a stamp which no floor puts before it.
 #include "check/race/access_check.h"
+#include "check/race/observation.h"
 
 namespace warpsan::check {
 namespace {
@@ -19,29 +20,22 @@ bool AccessCheck::precedes(Stamp stamp, u32 lane) const {
                          lane, access_.is_strong());
 }
 
-// A strong write precedes what follows a strong read of it, or of the atomics after it.
 bool AccessCheck::is_observed(std::span<const Stamp> from_write, u32 lane) const {
-  const Site& write = horizon_.sites[from_write[0].site];
-  if (!write.writes || !write.access->is_strong()) return false;
-  const BlockRecord& writer = horizon_.block_at(from_write[0].time);
-  // The observer is usually among the last, so look there first, and only then for a store in between.
-  for (size_t index = from_write.size(); index-- > 1;) {
-    const Stamp stamp = from_write[index];
-    const Site& site = horizon_.sites[stamp.site];
-    if (stamp.time < horizon_.dead_floor || site.is_store() || site.access->is_reduction) continue;
-    if (!are_morally_strong(write, site, &writer == &horizon_.block_at(stamp.time))) continue;
-    if (!order_.precedes(horizon_.block_at(stamp.time), stamp, site, event_.where.warp, lane, false))
-      continue;
-    const auto is_store = [&](Stamp between) { return horizon_.sites[between.site].is_store(); };
-    const auto store =
-        std::find_if(from_write.begin() + 1, from_write.begin() + static_cast<s64>(index), is_store);
-    if (store == from_write.begin() + static_cast<s64>(index)) return true;
-    index = store - from_write.begin();
+  return is_observed_before(from_write, horizon_, [&](const BlockRecord& block, Stamp read) {
+    return order_.precedes(block, read, horizon_.sites[read.site], event_.where.warp, lane, false);
+  });
+}
+
+// Whether a write of the present value precedes the lane, so that it would read that value in any order.
+bool AccessCheck::knows_value(const History& history, u32 lane) const {
+  const std::span<const Stamp> stamps = history.stamps();
+  for (u32 index = stamps.size(); index-- > 0 && !history.is_outdated(index);) {
+    if (horizon_.sites[stamps[index].site].writes && precedes(stamps[index], lane)) return true;
   }
   return false;
 }
 
-Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated) const {
+Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, bool knows_value) const {
   if (old.time < floor_) return Conflict::kNone;
   const BlockRecord& block = horizon_.block_at(old.time);
   const bool in_one_block = &block == &order_.record();
@@ -50,7 +44,9 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated) con
   const Conflict conflict = conflict_between(earlier, later, in_one_block, touch.granule << shadow_.shift());
   if (conflict == Conflict::kNone || precedes(old, touch.lane)) return Conflict::kNone;
   const bool is_harmless =
-      !is_outdated && stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block);
+      !is_outdated &&
+      ((knows_value && earlier.is_store() && earlier.effect != Effect::kChangesAgain) ||
+       stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block));
   if (!is_harmless || !is_error(conflict)) return conflict;
   return conflict == Conflict::kVolatileData ? Conflict::kVolatileSameValue : Conflict::kSameValue;
 }
@@ -83,8 +79,10 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
     size_t observed_from = stamps.size();
     for (u32 index = group.last + 1; index-- > group.first;) {
       if (stamps[index].site != group.site || (has_note && !history.is_outdated(index))) continue;
-      const Conflict conflict = judge(touch, stamps[index], history.is_outdated(index));
+      Conflict conflict = judge(touch, stamps[index], history.is_outdated(index));
       if (conflict == Conflict::kNone) continue;
+      if (is_error(conflict) && !site.writes && knows_value(history, touch.lane))
+        conflict = judge(touch, stamps[index], history.is_outdated(index), true);
       // An observer of a later write of the same kind has observed this one too, unless a store lies between.
       const bool follows_chain =
           observed_from < stamps.size() && conflict != Conflict::kNarrowScope &&
@@ -104,11 +102,10 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
 }
 
 [[gnu::noinline]] bool AccessCheck::check_cell(const Touch& touch) {
+  // Draining may change the cell, so it is read afterwards.
+  if (shadow_.writes()[touch.granule].time == Shadow::kHasHistory) drain_observers();
   const Stamp write = shadow_.writes()[touch.granule];
-  if (write.time == Shadow::kHasHistory) {
-    drain_observers();
-    return check_history(touch, shadow_.history_of(touch.granule));
-  }
+  if (write.time == Shadow::kHasHistory) return check_history(touch, shadow_.history_of(touch.granule));
   if (write.time >= floor_ && horizon_.sites[write.site].access->is_strong() &&
       judge(touch, write, false) != Conflict::kNone) {
     shadow_.expand(touch.granule, horizon_);
@@ -122,8 +119,10 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
     must_keep |= conflict != Conflict::kNone && conflict != Conflict::kOrdinary;
   };
   check(write, false);
-  if (horizon_.sites[touch.stamp.site].writes) {
-    const Stamp read = shadow_.reads()[touch.granule];
+  const Site& site = horizon_.sites[touch.stamp.site];
+  const Stamp read = shadow_.reads()[touch.granule];
+  // An atomic is in the place of the read only as `keep_latest_reader` left it.
+  if (site.writes && (site.is_silent() || !horizon_.sites[read.site].writes)) {
     check(read, write.time != 0 && horizon_.sites[write.site].changes() &&
                     read_precedes_write(read, write, horizon_.sites));
   }
@@ -156,22 +155,27 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
   if (old.time < horizon_.dead_floor) return Effect::kSilent;
   if (old.time == Shadow::kHasHistory || access_.is_strong()) return std::nullopt;
   const Effect effect = horizon_.sites[old.site].effect;
+  if (old.time >= floor_ && horizon_.sites[old.site].is_atomic()) return std::nullopt;
   if (old.time == time_ && old.thread == touch.stamp.thread) return effect;
   if (old.time < floor_) return Effect::kSilentInLaunch;
   const bool is_behind_barrier = old.time >= own_since_ && old.time < own_floor_;
-  if (is_behind_barrier && !order_.record().has_released) return Effect::kSilentInBlock;
+  if (is_behind_barrier && !order_.record().has_released)
+    return horizon_.sites[old.site].is_silent() ? effect : Effect::kSilentInBlock;
   return std::nullopt;
 }
 
 // Before a store takes the place of what a granule holds. A store of the same value that is unordered with it
 // will get only a note, unless it also meets a reader of the value before.
-void AccessCheck::keep_latest_reader(u32 granule) {
+void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   const Stamp write = shadow_.writes()[granule];
   const bool has_history = write.time == Shadow::kHasHistory;
   Stamp latest = shadow_.reads()[granule];
-  for (const Stamp stamp : has_history ? shadow_.history_of(granule).stamps() : std::span(&write, 1)) {
-    if (stamp.time >= std::max(floor_, latest.time) && !horizon_.sites[stamp.site].is_store()) latest = stamp;
-  }
+  const std::span<const Stamp> stamps =
+      has_history ? shadow_.history_of(granule).stamps() : std::span(&write, 1);
+  const auto reader = std::find_if(stamps.rbegin(), stamps.rend(), [&](Stamp stamp) {
+    return stamp.time >= floor_ && !horizon_.sites[stamp.site].is_store() && precedes(stamp, lane);
+  });
+  if (reader != stamps.rend() && reader->time >= latest.time) latest = *reader;
   if (has_history) shadow_.collapse(granule);
   if (latest.time < floor_) return;
   shadow_.reads()[granule] = latest;
@@ -214,7 +218,7 @@ void AccessCheck::keep_latest_reader(u32 granule) {
     return shadow_.add_to_history(granule, touch.stamp, horizon_);
   }
   // All that came before either precedes this store or has been reported.
-  keep_latest_reader(granule);
+  keep_latest_reader(granule, touch.lane);
   writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : Effect::kChanges);
 }
 
@@ -230,8 +234,9 @@ void AccessCheck::keep_latest_reader(u32 granule) {
         continue;
       if (order_.knows(*range.owner, event_.where.warp, lane)) continue;
       const auto is_silent = [&](LaneMask unchanged) { return has_lane(unchanged, lane); };
-      const bool is_same_value =
-          access_.kind == lower::Access::Kind::kStore && std::ranges::all_of(event_.unchanged, is_silent);
+      const bool is_same_value = access_.kind == lower::Access::Kind::kStore &&
+                                 std::ranges::all_of(event_.unchanged, is_silent) &&
+                                 !shadow_.may_be_outdated(range, offset, offset + access_.bytes());
       reporter_.report({.earlier = Party::host_call(*range.owner, range.writes),
                         .later = Party::thread(order_.record(), stamp, site),
                         .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,

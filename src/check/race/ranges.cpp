@@ -1,5 +1,6 @@
 // Copies and memsets, which are remembered as ranges and never stamped into cells.
 #include "check/race/detector.h"
+#include "check/race/observation.h"
 
 namespace warpsan::check {
 namespace {
@@ -32,16 +33,26 @@ struct RangeCheck {
       if (!conflicts || range.owner.get() == &owner) continue;
       if (range.owner->precedes(owner) || range.owner->is_known_to(owner.known)) continue;
       report(Party::host_call(*range.owner, range.writes), std::max(begin, range.begin),
-             std::min(end, range.end), false);
+             std::min(end, range.end), shadow.may_be_outdated(range, begin, end));
     }
   }
 
-  void check_stamp(Stamp stamp, u32 granule, bool is_outdated) const {
+  bool precedes(const BlockRecord& block, Stamp stamp) const {
+    return block.owner->precedes(owner) ||
+           block.is_known_to(owner.known, stamp, !horizon.sites[stamp.site].writes);
+  }
+
+  // Checks the first of the stamps, which the others followed.
+  void check_stamp(std::span<const Stamp> stamps, u32 granule, bool is_outdated) const {
+    const Stamp stamp = stamps[0];
     if (stamp.time < owner.floor) return;
     const Site& site = horizon.sites[stamp.site];
     const BlockRecord& block = horizon.block_at(stamp.time);
-    if ((!site.writes && keeps == nullptr) || block.owner->precedes(owner)) return;
-    if (block.is_known_to(owner.known, stamp, !site.writes)) return;
+    if ((!site.writes && keeps == nullptr) || precedes(block, stamp)) return;
+    // The search is long, and can succeed only if another launch has run since, or beside the writer's.
+    const bool has_company = block.owner->next_start < owner.start || block.owner->floor < block.owner->start;
+    if (has_company && is_observed_before(stamps, horizon, std::bind_front(&RangeCheck::precedes, this)))
+      return;
     const u32 shift = shadow.shift();
     report(Party::thread(block, stamp, site), std::max(begin, granule << shift),
            std::min(end, (granule + 1) << shift),
@@ -51,7 +62,8 @@ struct RangeCheck {
   void check_cells() const {
     if (shadow.stores.may_conflict(begin, end, owner.floor)) shadow.drain_stores(horizon);
     if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
-    if (keeps != nullptr && shadow.loads.may_conflict(begin, end, owner.floor))
+    if ((keeps != nullptr || shadow.loads.has_strong_access()) &&
+        shadow.loads.may_conflict(begin, end, owner.floor))
       shadow.drain(shadow.loads, horizon);
     const bool checks_reads = keeps != nullptr && shadow.read_extent.may_touch(begin, end, owner.floor);
     if (!shadow.write_extent.may_touch(begin, end, owner.floor) && !checks_reads) return;
@@ -59,14 +71,14 @@ struct RangeCheck {
     for (u32 granule = first >> shadow.shift(); first < last && granule << shadow.shift() < last; ++granule) {
       const Stamp write = shadow.writes()[granule];
       if (write.time != Shadow::kHasHistory) {
-        check_stamp(write, granule, false);
-        if (checks_reads)
-          check_stamp(shadow.reads()[granule], granule, shadow.reads()[granule].time < write.time);
+        const Stamp read = shadow.reads()[granule];
+        check_stamp({&write, 1}, granule, false);
+        if (checks_reads) check_stamp({&read, 1}, granule, read.time < write.time);
         continue;
       }
       const History& history = shadow.history_of(granule);
       for (u32 index = 0; index < history.stamps().size(); ++index) {
-        check_stamp(history.stamps()[index], granule, history.is_outdated(index));
+        check_stamp(history.stamps().subspan(index), granule, history.is_outdated(index));
       }
     }
   }

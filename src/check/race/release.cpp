@@ -46,8 +46,8 @@ void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publ
   const lower::Access& access = *event.access;
   Released read;
   if (is_wide(event)) read.wide = publication.wide;
-  for (const auto& [block, clock] : publication.narrow) {
-    if (block == record_) read.narrow = clock;
+  for (const auto& [block, released] : publication.by_block) {
+    if (block == record_) read.narrow = released.narrow;
   }
   WarpOrder& warp = warps_[event.where.warp];
   if (read.narrow.is_empty() && read.wide.is_empty() && warp.threads.empty()) return;
@@ -92,11 +92,17 @@ Released BlockOrder::release(const machine::AccessEvent& event, u32 lane, u64 ad
 void BlockOrder::publish(Publication& publication, const Released& released) {
   record_->has_released |= !released.wide.is_empty();
   publication.wide.join(released.wide);
-  std::erase_if(publication.narrow, [](const auto& entry) { return entry.first->is_finished; });
+  std::erase_if(publication.by_block, [](const auto& entry) { return entry.first->is_finished; });
   auto own =
-      std::ranges::find_if(publication.narrow, [&](const auto& entry) { return entry.first == record_; });
-  if (own == publication.narrow.end()) own = publication.narrow.emplace(own, record_, Clock());
-  own->second.join(released.narrow);
+      std::ranges::find_if(publication.by_block, [&](const auto& entry) { return entry.first == record_; });
+  if (own == publication.by_block.end()) own = publication.by_block.emplace(own, record_, Released());
+  own->second.join(released);
+}
+
+// A block-scoped atomic is not morally strong with other blocks' writes, so it ends their release sequences.
+void BlockOrder::keep_own_releases(Publication& publication) const {
+  std::erase_if(publication.by_block, [&](const auto& entry) { return entry.first != record_; });
+  publication.wide = publication.by_block.empty() ? Clock() : publication.by_block[0].second.wide;
 }
 
 void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Publications& publications) {
@@ -114,6 +120,8 @@ void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Public
       acquire(event, lane, found == publications.end() ? kNothing : found->second, address);
     }
     if (!writes || !access.is_strong()) continue;
+    if (access.scope == lower::Scope::kCta && publications.contains(offset))
+      keep_own_releases(publications[offset]);
     const Released released = release(event, lane, address);
     if (!released.narrow.is_empty()) publish(publications[offset], released);
   }

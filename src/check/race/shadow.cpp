@@ -110,6 +110,16 @@ Shadow::Shadow(const machine::Region& region) : stored_words(region.size / 4), s
     log->set_longest(region.is_shared() ? kMegabyte : longest);
 }
 
+bool Shadow::may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const {
+  if (range.writes) return false;
+  const Time since = range.owner->start;
+  const auto is_later_write = [&](const RangeAccess& other) {
+    return other.writes && other.owner->start > since && other.begin < end && begin < other.end;
+  };
+  return write_extent.may_touch(begin, end, since) || stores.may_conflict(begin, end, since) ||
+         atomics.may_conflict(begin, end, since) || std::ranges::any_of(ranges, is_later_write);
+}
+
 void Shadow::log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor) {
   for (LaneMask rest = event.where.lanes & ~event.failed; rest != 0;) {
     const u8 changed = event.changed_bytes[first_lane(rest)];

@@ -79,6 +79,9 @@ class Shadow : public machine::RegionNotes {
     return {std::max(begin, begin_), std::min(end, end_)};
   }
 
+  // Whether some of these bytes may have been written since a copy read them.
+  bool may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const;
+
   bool has_histories() const { return histories_.size() != free_histories_.size(); }
   History& history_of(u32 granule) {
     return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]];

@@ -18,6 +18,16 @@ void BlockOrder::pool_acquired(WarpOrder& warp, LaneMask lanes) {
   warp.has_acquired = !is_everyone;
 }
 
+void BlockOrder::share_acquired_at_fences(WarpOrder& warp, LaneMask fenced, LaneMask lanes) {
+  Clock pooled;
+  for (const u32 lane : EachLane(warp.has_acquired ? fenced : 0))
+    pooled.join(warp.threads[lane].acquired_at_fence);
+  for (const u32 lane : EachLane(pooled.is_empty() ? 0 : lanes)) {
+    warp.threads[lane].acquired.join(pooled);
+    warp.threads[lane].acquired_at_fence.join(pooled);
+  }
+}
+
 void BlockOrder::ran_together(const Where& where) {
   WarpOrder& warp = warps_[where.warp];
   const bool is_whole = warp.is_whole(where.lanes);
@@ -29,6 +39,7 @@ void BlockOrder::ran_together(const Where& where) {
     for (const u32 lane : EachLane(fenced)) row[lane] = std::max(row[lane], warp.fence_times[lane]);
     warp.all.teach(where.lanes, row);
     if (is_whole) warp.fence_times = {};
+    share_acquired_at_fences(warp, fenced, where.lanes);
   }
   warp.executed.meet(where.lanes, tick(warp), is_whole);
 }
@@ -43,6 +54,8 @@ void BlockOrder::order_lockstep(WarpOrder& warp, LaneMask lanes) {
     blend(warp.fence_times, broadcast(warp.time), lanes);
   }
   pool_acquired(warp, lanes);
+  for (const u32 lane : EachLane(warp.has_acquired ? lanes : 0))
+    warp.threads[lane].acquired_at_fence = warp.threads[lane].acquired;
 }
 
 void BlockOrder::met(const Where& where, bool is_warp_barrier) {
@@ -106,21 +119,25 @@ void BlockOrder::fenced(const Where& where, lower::Fence fence) {
   if (is_wide) warp.to_carry.wide = warp.to_carry.narrow;
 }
 
-Released BlockOrder::take_fences_to_carry(u32 warp) {
+Released BlockOrder::fences_to_carry(u32 warp) {
+  const WarpOrder& own = warps_[warp];
+  Released fences = own.to_carry;
+  for (const u32 lane : EachLane(own.fenced_apart & own.live)) fences.join(fences_of(warp, lane));
+  fences.join(own.carried);
+  return fences;
+}
+
+// When all the warp's live lanes pass a barrier.
+void BlockOrder::carry_own_fences(u32 warp) {
   WarpOrder& own = warps_[warp];
-  Released fences = std::exchange(own.to_carry, {});
-  for (const u32 lane : EachLane(std::exchange(own.fenced_apart, 0) & own.live))
-    fences.join(fences_of(warp, lane));
-  own.carried.join(fences);
-  return own.carried;
+  own.carried = fences_to_carry(warp);
+  own.to_carry = {};
+  own.fenced_apart = 0;
 }
 
 void BlockOrder::carry_fences(u32 warp, LaneMask lanes) {
   WarpOrder& own = warps_[warp];
-  if ((own.live & ~lanes) == 0) {
-    take_fences_to_carry(warp);
-    return;
-  }
+  if ((own.live & ~lanes) == 0) return carry_own_fences(warp);
   Released fences;
   for (const u32 lane : EachLane(lanes)) fences.join(fences_of(warp, lane));
   for (const u32 lane : EachLane(lanes)) own.threads[lane].carried = fences;
@@ -133,7 +150,7 @@ void BlockOrder::give(Phase& phase, u32 warp) {
   add_lane_knowledge(given, warp, own.live);
   add_own_times(given, warp, own.live, tick(own));
   phase.given.join(given);
-  phase.carried.join(take_fences_to_carry(warp));
+  phase.carried.join(fences_to_carry(warp));
 }
 
 void BlockOrder::arrived(const machine::BarrierArrival& arrival) {
@@ -176,7 +193,8 @@ void BlockOrder::complete_whole_barrier(Pc pc) {
     if (warp.live == 0) continue;
     pool_acquired(warp, warp.live);
     if (!warp.acquired.is_empty()) acquired_.join(std::exchange(warp.acquired, {}));
-    if (!warp.threads.empty() || !warp.carried.narrow.is_empty()) carried.join(take_fences_to_carry(index));
+    if (!warp.threads.empty()) carry_own_fences(index);
+    carried.join(warp.carried);
   }
   barrier_ = {ledger_.tick(record_), pc};
   for (WarpOrder& warp : warps_) {
