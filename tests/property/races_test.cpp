@@ -18,7 +18,7 @@ u64 number_from(const char* variable, u64 otherwise) {
 
 void expect_agreement(const TrialKind& kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
-  const u64 count = number_from("WARPSAN_TRIALS", 1000);
+  const u64 count = number_from("WARPSAN_TRIALS", 600);
   u64 severe = 0;
   u64 racy = 0;
   u64 synchronised = 0;

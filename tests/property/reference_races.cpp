@@ -76,6 +76,7 @@ void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool wr
 void ReferenceRaces::accessed(const machine::AccessEvent& event) {
   const lower::Access& access = *event.access;
   const Agent block = blocks_.at(event.where.seat);
+  const Agent shared_by = event.region->is_shared() ? block : 0;
   if (access.is_strong()) order_.run_together(agents(event.where));
   for (const u32 lane : EachLane(event.where.lanes)) {
     Record record{.moment = order_.step(block + event.where.warp * kWarpSize + lane),
@@ -86,8 +87,11 @@ void ReferenceRaces::accessed(const machine::AccessEvent& event) {
     for (u32 element = 0; element < access.elements; ++element) {
       record.address = event.region->address + event.offset(lane) + element * access.element_bytes;
       record.value = value_of(event, lane, element);
-      touch(event.region->is_shared() ? block : 0, record);
+      touch(shared_by, record);
     }
+    for (u32 element = 0; element < access.elements && access.is_strong(); ++element)
+      synchronise({shared_by, event.region->address + event.offset(lane) + element * access.element_bytes},
+                  record);
   }
 }
 
@@ -105,8 +109,10 @@ void ReferenceRaces::touch(Agent shared_by, Record record) {
     earlier.push_back(record);
     if (access.kind == AccessKind::kStore) order_.overwrite({shared_by, at});
   }
-  if (!access.is_strong()) return;
-  const Location word{shared_by, record.address};
+}
+
+void ReferenceRaces::synchronise(Location word, const Record& record) {
+  const lower::Access& access = record.access;
   if (access.kind != AccessKind::kStore && !access.is_reduction)
     order_.read_strongly(record.moment.agent, word, access);
   if (record.writes) order_.write_strongly(record.moment.agent, word, access);

@@ -69,6 +69,7 @@ class ReferenceRaces : public machine::Observer {
 
   std::vector<Agent> agents(const machine::Where& where) const;
   void touch(Agent shared_by, Record record);
+  void synchronise(Location word, const Record& record);
   void compare(Location byte, std::span<Record> earlier, const Record& fresh);
   bool precedes(const Record& old, const Record& fresh) const;
   bool are_morally_strong(const Record& a, const Record& b) const;
