@@ -1,6 +1,7 @@
 """Runs a mutant, and decides whether warpsan's verdict on it is right."""
 
 import hashlib
+import re
 import shutil
 import tomllib
 from dataclasses import dataclass
@@ -16,10 +17,10 @@ HARMLESS_LIST = Path(__file__).with_name("mutation_harmless.toml")
 TIMED_OUT = 124  # the status of `timeout`, which hides warpsan's own
 
 # A barrier that ends a loop's body separates one round from the next, so both accesses come before it
-# in the text. They are given as a part of each one's line.
+# in the text. They are given as a pattern for each one's line.
 GUARDED: dict[tuple[str, str], tuple[str, str]] = {
-    ("workloads/reduce", "__syncthreads() #2"): ("tree[tid + stride]", "tree[tid + stride]"),
-    ("workloads/sgemm_tiled", "__syncthreads() #2"): ("a_tile[kk]", "a_tile[a_col"),
+    ("workloads/reduce", "__syncthreads() #2"): (r"tree\[tid \+ stride", r"tree\[tid \+ stride"),
+    ("workloads/sgemm_tiled", "__syncthreads() #2"): (r"[ab]_tile\[kk", r"a_tile\[a_col|&b\["),
 }
 
 
@@ -96,7 +97,9 @@ def points_at_change(mutant: Mutant, error: dict[str, Any]) -> bool:
     pairs = [pair for a in lines[0] for b in lines[1] for pair in ((a, b), (b, a))]
     if guarded := GUARDED.get((mutant.program.name, mutant.site)):
         text = mutant.text.splitlines()
-        return any(guarded[0] in text[a - 1] and guarded[1] in text[b - 1] for a, b in pairs)
+        return any(
+            re.search(guarded[0], text[a - 1]) and re.search(guarded[1], text[b - 1]) for a, b in pairs
+        )
     return mutant.operator.blame is Blame.ACROSS and any(a < mutant.line < b for a, b in pairs)
 
 
