@@ -26,6 +26,7 @@ GUARDED: dict[tuple[str, str], tuple[str, str]] = {
 
 class Verdict(Enum):
     REPORTED = "reported"
+    OTHER_SEED = "other seed"
     IDIOM = "idiom"
     REDUNDANT = "redundant"
     SURVIVED = "SURVIVED"
@@ -37,7 +38,7 @@ class Verdict(Enum):
 
     @property
     def is_right(self) -> bool:
-        return self in (Verdict.REPORTED, Verdict.IDIOM, Verdict.REDUNDANT)
+        return self in (Verdict.REPORTED, Verdict.OTHER_SEED, Verdict.IDIOM, Verdict.REDUNDANT)
 
 
 @dataclass(frozen=True)
@@ -148,11 +149,11 @@ def strict_fault(build: Path, program: Program, source: Path, excuse: Excuse) ->
     return None if is_right else f"--strict gives {summary_of(strict)}"
 
 
-def seed_fault(build: Path, program: Program, source: Path, seeds: int) -> str | None:
+def first_unclean_seed(build: Path, program: Program, source: Path, seeds: int) -> tuple[int, Outcome] | None:
     """Tells a mutant that is harmless from one that the default schedule happens to order."""
     for seed in range(1, seeds + 1):
         if not is_clean(outcome := run_source(build, program, source, "--seed", str(seed))):
-            return f"--seed {seed} gives {summary_of(outcome)}"
+            return seed, outcome
     return None
 
 
@@ -164,9 +165,14 @@ def judge(build: Path, mutant: Mutant, source: Path, excuse: Excuse | None, seed
     if (verdict := verdict_on(mutant, outcome)) is not Verdict.SURVIVED:
         return Judgement(verdict, summary_of(outcome), outcome)
 
-    fault = seed_fault(build, program, source, seeds)
+    if unclean := first_unclean_seed(build, program, source, seeds):
+        seed, other = unclean
+        verdict = Verdict.OTHER_SEED if is_reported(other) else verdict_on(mutant, other)
+        return Judgement(
+            Verdict.WRONGLY_LISTED if excuse else verdict, f"--seed {seed} gives {summary_of(other)}", outcome
+        )
     if excuse is None:
-        return Judgement(Verdict.SURVIVED, fault or "clean on every seed tried", outcome)
-    if fault := fault or strict_fault(build, program, source, excuse):
+        return Judgement(Verdict.SURVIVED, "clean on every seed tried", outcome)
+    if fault := strict_fault(build, program, source, excuse):
         return Judgement(Verdict.WRONGLY_LISTED, fault, outcome)
     return Judgement(excuse.verdict, excuse.reason, outcome)

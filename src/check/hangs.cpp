@@ -27,7 +27,8 @@ class StallReport {
     const auto starved =
         std::ranges::find_if(stall.waits, [](const Wait& wait) { return wait.kind >= Wait::Kind::kJoin; });
     if (starved != stall.waits.end()) {
-      std::ranges::stable_partition(waits, [&](const Wait& wait) { return in_one_warp(wait, *starved); });
+      std::stable_partition(waits.begin(), waits.end(),
+                            [&](const Wait& wait) { return in_one_warp(wait, *starved); });
     }
     for (const Wait& wait : waits) {
       auto group = std::ranges::find_if(groups_, [&](const Group& each) {
@@ -46,8 +47,9 @@ class StallReport {
     if (first.kind == Wait::Kind::kSpin) {
       explain_spin(first);
     } else if (groups_.back().example.kind == Wait::Kind::kCollective) {
-      std::ranges::rotate(groups_, std::ranges::find(groups_, Wait::Kind::kCollective,
-                                                     [](const Group& group) { return group.example.kind; }));
+      const auto kind_of = [](const Group& group) { return group.example.kind; };
+      std::rotate(groups_.begin(), std::ranges::find(groups_, Wait::Kind::kCollective, kind_of),
+                  groups_.end());
       explain_collective(groups_[0].example);
     } else {
       explain_barrier(first);

@@ -80,7 +80,7 @@ struct Bfe {
     const u32 position = start.value & 0xff;
     const u32 count = length.value & 0xff;
     const auto shifted = static_cast<Unsigned>(a >> std::min(position, kBits<T> - 1));
-    const Unsigned mask = ones<Unsigned>(count);
+    const auto mask = ones<Unsigned>(count);
     if constexpr (!kIsSigned<T>) return position < kBits<T> ? shifted & mask : 0;
     const Unsigned sign = mask ^ mask >> 1;
     return static_cast<T>(((shifted & mask) ^ sign) - sign);

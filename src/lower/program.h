@@ -149,6 +149,8 @@ struct Access {
 
   u32 bytes() const { return u32{element_bytes} * elements; }
   bool is_strong() const { return order != Order::kWeak; }
+  // An atomic whose result is unused might as well be a `red`, and tells its thread nothing.
+  bool observes() const { return !is_reduction && !(kind == Kind::kAtomic && is_discarded); }
   bool acquires() const { return order == Order::kAcquire || order == Order::kAcqRel; }
   bool releases() const { return order == Order::kRelease || order == Order::kAcqRel; }
 };

@@ -156,7 +156,11 @@ class Generator {
     const u32 offset = dice_.below(stride / whole) * whole;
     set_address(array, index, stride, offset);
     set_value();
-    if (bytes >= 4 && !is_pair && dice_.one_in(6)) return atomic(array.space, bytes);
+    if (bytes >= 4 && !is_pair && dice_.one_in(6)) {
+      atomic(array.space, bytes);
+      if (dice_.one_in(2)) use_result(bytes);
+      return;
+    }
 
     const bool loads = dice_.one_in(2);
     const std::string order = dice_.one_in(6) ? strong_order(loads ? "acquire" : "release") : "";
@@ -165,7 +169,11 @@ class Generator {
     const std::string result = bytes == 8 ? "%got64" : "%got";
     if (!loads) return emit("st{} [%at], {}", form, is_pair ? "{" + value + ", " + value + "}" : value);
     emit("ld{} {}, [%at]", form, is_pair ? "{" + result + ", " + value + "}" : result);
-    // A load counts only if its value is used.
+    use_result(bytes);
+  }
+
+  // A load counts only if its value is used.
+  void use_result(u32 bytes) {
     emit("{}", bytes == 8 ? "cvt.u32.u64 %got, %got64" : "and.b32 %got, %got, 1");
     emit("nanosleep.u32 %got");
   }

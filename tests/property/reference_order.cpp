@@ -26,7 +26,11 @@ bool Knowledge::covers(Moment moment, bool is_load) const {
 }
 
 void Knowledge::learn(Moment moment) { raise(all_, moment); }
-void Knowledge::learn_loads(Moment moment) { raise(loads_, moment); }
+
+void Knowledge::join_loads(const Knowledge& other) {
+  raise(loads_, other.all_);
+  raise(loads_, other.loads_);
+}
 
 void Knowledge::join(const Knowledge& other) {
   raise(all_, other.all_);
@@ -87,8 +91,8 @@ void ReferenceOrder::fence(const std::vector<Agent>& lanes, lower::Fence fence) 
   for (const Agent lane : lanes) {
     Thread& thread = threads_[lane];
     for (const auto& [word, gift] : thread.held) {
-      if (fence.acquires) thread.known.join(gift.to_block);
-      if (fence.acquires && is_wide) thread.known.join(gift.to_device);
+      if (fence.acquires) thread.acquire(gift.to_block);
+      if (fence.acquires && is_wide) thread.acquire(gift.to_device);
     }
   }
   order_in_lockstep(lanes);
@@ -101,22 +105,24 @@ void ReferenceOrder::fence(const std::vector<Agent>& lanes, lower::Fence fence) 
 void ReferenceOrder::collective(const std::vector<Agent>& lanes) {
   order_in_lockstep(lanes);
   if (!has_idioms_) return;
-  Knowledge known;
+  Knowledge passed;
   for (const Agent lane : lanes) {
-    known.join(threads_[lane].known);
-    known.learn_loads({lane, threads_[lane].time});
+    passed.join(threads_[lane].acquired);
+    passed.join_loads(past_of(lane));
   }
-  for (const Agent lane : lanes) threads_[lane].known = known;
+  for (const Agent lane : lanes) threads_[lane].acquire(passed);
 }
 
 void ReferenceOrder::give(Phase& phase, Agent agent) const {
   phase.known.join(past_of(agent));
+  phase.acquired.join(threads_[agent].acquired);
   if (has_idioms_) phase.fenced.join(threads_[agent].fenced);
 }
 
 void ReferenceOrder::receive(const Phase& phase) {
   for (const Agent agent : phase.waiting) {
     threads_[agent].known.join(phase.known);
+    threads_[agent].acquired.join(phase.acquired);
     threads_[agent].fenced.join(phase.fenced);
   }
 }
@@ -146,8 +152,8 @@ void ReferenceOrder::read_strongly(Agent agent, Location word, const lower::Acce
     if (is_wide) held.to_device.join(gift.to_device);
   }
   if (access.acquires() || (has_idioms_ && (access.is_volatile || access.is_bare))) {
-    thread.known.join(held.to_block);
-    if (is_wide) thread.known.join(held.to_device);
+    thread.acquire(held.to_block);
+    if (is_wide) thread.acquire(held.to_device);
   }
 }
 

@@ -22,8 +22,8 @@ class Knowledge {
  public:
   bool covers(Moment moment, bool is_load) const;
   void learn(Moment moment);
-  void learn_loads(Moment moment);
   void join(const Knowledge& other);
+  void join_loads(const Knowledge& other);
 
  private:
   std::vector<u32> all_;
@@ -78,15 +78,22 @@ class ReferenceOrder {
     Agent block = 0;
     u32 time = 0;
     Knowledge known;
-    Gift fenced;  // what its strong writes publish
+    Knowledge acquired;  // the part of that which came through memory
+    Gift fenced;         // what its strong writes publish
     std::map<Location, Gift> released;
     std::map<Location, Gift> held;
     Knowledge executed;  // lockstep
     Knowledge settled;   // lockstep: what its fences and collectives have put in memory
+
+    void acquire(const Knowledge& given) {
+      known.join(given);
+      acquired.join(given);
+    }
   };
 
   struct Phase {
     Knowledge known;
+    Knowledge acquired;
     Gift fenced;
     std::vector<Agent> waiting;
   };

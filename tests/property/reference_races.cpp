@@ -160,7 +160,7 @@ bool ReferenceRaces::are_morally_strong(const Record& a, const Record& b) const 
 bool ReferenceRaces::is_observed(std::span<const Record> from_write, const Record& fresh) const {
   for (const Record& read : from_write.subspan(1)) {
     if (!from_write[0].writes || read.access.kind == AccessKind::kStore) return false;
-    if (!read.access.is_reduction && are_morally_strong(from_write[0], read) &&
+    if (read.access.observes() && are_morally_strong(from_write[0], read) &&
         order_.precedes(read.moment, !read.writes, fresh.moment.agent)) {
       return true;
     }
@@ -168,7 +168,7 @@ bool ReferenceRaces::is_observed(std::span<const Record> from_write, const Recor
   return false;
 }
 
-bool ReferenceRaces::is_error(const Record& old, const Record& fresh, u64 at) const {
+bool ReferenceRaces::is_error(const Record& old, const Record& fresh, u64 at) {
   const auto leaves_alone = [](const Record& cas, const Record& other) {
     const u32 bytes = other.access.element_bytes;
     return cas.access.is_cas && cas.access.element_bytes == 4 && bytes < 4 &&

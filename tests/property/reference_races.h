@@ -74,7 +74,7 @@ class ReferenceRaces : public machine::Observer {
   bool precedes(const Record& old, const Record& fresh) const;
   bool are_morally_strong(const Record& a, const Record& b) const;
   bool is_observed(std::span<const Record> from_write, const Record& fresh) const;
-  bool is_error(const Record& old, const Record& fresh, u64 at) const;
+  static bool is_error(const Record& old, const Record& fresh, u64 at);
 
   ReferenceOrder order_;
   Knowledge past_;

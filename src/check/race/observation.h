@@ -16,7 +16,7 @@ bool is_observed_before(std::span<const Stamp> from_write, const Horizon& horizo
   for (size_t index = from_write.size(); index-- > 1;) {
     const Stamp stamp = from_write[index];
     const Site& site = horizon.sites[stamp.site];
-    if (stamp.time < horizon.dead_floor || site.is_store() || site.access->is_reduction) continue;
+    if (stamp.time < horizon.dead_floor || site.is_store() || !site.access->observes()) continue;
     const BlockRecord& reader = horizon.block_at(stamp.time);
     if (!are_morally_strong(write, site, &writer == &reader) || !precedes(reader, stamp)) continue;
     const std::span<const Stamp> between = from_write.subspan(1, index - 1);

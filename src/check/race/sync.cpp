@@ -69,16 +69,8 @@ void BlockOrder::met(const Where& where, bool is_warp_barrier) {
   (is_warp_barrier ? warp.warp_barrier : warp.collective) = {now, where.pc, where.lanes};
   if (!is_warp_barrier && !has_idioms_) return;
   const bool is_whole = warp.is_whole(where.lanes);
-  if (is_warp_barrier) {
-    warp.all.meet(where.lanes, now, is_whole);
-  } else {
-    warp.all.share(where.lanes);
-  }
-  if (is_warp_barrier && !is_whole) {
-    warp.loads.share(where.lanes);
-  } else {
-    warp.loads.meet(where.lanes, now, is_whole);
-  }
+  if (is_warp_barrier) warp.all.meet(where.lanes, now, is_whole);
+  warp.loads.meet(where.lanes, now, is_whole);
   pool_acquired(warp, where.lanes);
 }
 
