@@ -47,7 +47,10 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, boo
       !is_outdated &&
       ((knows_value && earlier.is_store() && earlier.effect != Effect::kChangesAgain) ||
        stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block));
-  if (!is_harmless || !is_error(conflict)) return conflict;
+  // The other launch's store may have replaced its stream's earlier atomics, of which no witness is kept.
+  const bool may_hide_atomics = block.owner != order_.record().owner && earlier.writes &&
+                                std::max(shadow_.newest_atomic, shadow_.atomics.newest()) >= floor_;
+  if (!is_harmless || may_hide_atomics || !is_error(conflict)) return conflict;
   return conflict == Conflict::kVolatileData ? Conflict::kVolatileSameValue : Conflict::kSameValue;
 }
 
@@ -173,11 +176,12 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   const std::span<const Stamp> stamps =
       has_history ? shadow_.history_of(granule).stamps() : std::span(&write, 1);
   const auto reader = std::find_if(stamps.rbegin(), stamps.rend(), [&](Stamp stamp) {
-    return stamp.time >= floor_ && !horizon_.sites[stamp.site].is_store() && precedes(stamp, lane);
+    return stamp.time >= horizon_.dead_floor && !horizon_.sites[stamp.site].is_store() &&
+           precedes(stamp, lane);
   });
   if (reader != stamps.rend() && reader->time >= latest.time) latest = *reader;
   if (has_history) shadow_.collapse(granule);
-  if (latest.time < floor_) return;
+  if (latest.time < horizon_.dead_floor) return;
   shadow_.reads()[granule] = latest;
   const u32 begin = granule << shadow_.shift();
   shadow_.read_extent.add(latest.time, begin, begin + (1U << shadow_.shift()), horizon_.dead_floor);

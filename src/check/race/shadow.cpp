@@ -16,6 +16,16 @@ bool is_superseded(Stamp old, Stamp fresh, Time floor, const Horizon& horizon) {
   return block.is_sealed() && block.owner == old_block.owner && !horizon.sites[old.site].writes;
 }
 
+// A cell cannot say that an atomic came after its read, that a strong read saw its write, or that there were
+// reads both before and after a change of value.
+bool fits_in_cell(const Site& site, Stamp write, Stamp read, Time floor, const Horizon& horizon) {
+  if (site.writes) return read.time < horizon.dead_floor;
+  if (write.time < floor) return true;
+  const bool would_hide_change =
+      read.time >= floor && read.time < write.time && horizon.sites[write.site].effect == Effect::kChanges;
+  return !site.access->is_strong() && !would_hide_change;
+}
+
 // A logged read may take the place of any read before this time.
 Time replaceable_below(const AccessLog::Entry& entry, const Horizon& horizon) {
   if (!horizon.sites[entry.site].is_plain) return horizon.dead_floor;
@@ -57,13 +67,15 @@ struct Drain {
       for (u32 i = 0; i < kWarpSize; ++i)
         identities[i] = identity_of(entry.first_thread + row.lanes[i], entry.site);
       LaneMask free = is_simple ? row.positions : 0;
-      if (free != 0 && shadow.has_histories()) {
-        const Lanes times = row.read(shadow.writes()).times;
-        free &= V::where([&](u32 i) { return times[i] != Shadow::kHasHistory; });
-      }
       if (free != 0) {
         const Lanes times = row.read(shadow.reads()).times;
         free &= V::where([&](u32 i) { return times[i] < limit; });
+        if (shadow.has_histories() || (limit > entry.floor && shadow.write_extent.newest() >= entry.floor)) {
+          const Lanes written = row.read(shadow.writes()).times;
+          const LaneMask is_outdated = V::where([&](u32 i) { return times[i] < written[i]; }) &
+                                       V::where([&](u32 i) { return times[i] >= entry.floor; });
+          free &= ~is_outdated & V::where([&](u32 i) { return written[i] != Shadow::kHasHistory; });
+        }
         row.write(shadow.reads(), entry.time, identities, free);
       }
       for (const u32 i : EachLane(row.positions & ~free)) {
@@ -195,10 +207,8 @@ void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
   if (writes()[granule].time != kHasHistory) {
     const bool is_write = horizon.sites[stamp.site].writes;
     Stamp& cell = (is_write ? writes() : reads())[granule];
-    // A cell cannot say that an atomic came after its read, or that a strong read saw its write.
     const bool has_room =
-        is_write ? reads()[granule].time < horizon.dead_floor
-                 : !horizon.sites[stamp.site].access->is_strong() || writes()[granule].time < floor;
+        fits_in_cell(horizon.sites[stamp.site], writes()[granule], reads()[granule], floor, horizon);
     if (has_room && (cell.time < horizon.dead_floor || is_superseded(cell, stamp, floor, horizon))) {
       cell = stamp;
       return;
