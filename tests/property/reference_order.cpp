@@ -149,7 +149,7 @@ void ReferenceOrder::read_strongly(Agent agent, Location word, const lower::Acce
   Gift& held = thread.held[word];
   for (const auto& [block, gift] : published_[word]) {
     if (block == thread.block) held.to_block.join(gift.to_block);
-    if (is_wide) held.to_device.join(gift.to_device);
+    if (is_wide && !narrowed_.contains(word)) held.to_device.join(gift.to_device);
   }
   if (access.acquires() || (has_idioms_ && (access.is_volatile || access.is_bare))) {
     thread.acquire(held.to_block);
@@ -165,8 +165,12 @@ void ReferenceOrder::write_strongly(Agent agent, Location word, const lower::Acc
   if (access.releases() && is_wide) released.to_device.join(past_of(agent));
   Gift gift = thread.fenced;
   gift.join(released);
+  const bool was_narrowed = narrowed_.erase(word) > 0;
   if (!is_wide) {
     gift.to_device = {};
+    narrowed_.insert(word);
+  }
+  if (!is_wide || was_narrowed) {
     std::erase_if(published_[word], [&](const auto& entry) { return entry.first != thread.block; });
   }
   published_[word][thread.block].join(gift);

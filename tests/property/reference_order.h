@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "machine/events.h"
@@ -107,6 +108,7 @@ class ReferenceOrder {
   std::vector<Thread> threads_{1};
   std::map<std::pair<Agent, u32>, Phase> phases_;
   std::map<Location, std::map<Agent, Gift>> published_;  // by the writers' blocks
+  std::set<Location> narrowed_;                          // last written with block scope
 };
 
 }  // namespace warpsan::testing

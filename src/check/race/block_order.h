@@ -28,6 +28,7 @@ struct Released {
 struct Publication {
   Clock wide;
   std::vector<std::pair<std::shared_ptr<const BlockRecord>, Released>> by_block;
+  bool is_narrowed = false;  // the last write was a block-scoped atomic
 };
 
 using Publications = std::map<u32, Publication>;  // by offset
@@ -140,7 +141,7 @@ class BlockOrder {
   void complete_whole_barrier(Pc pc);
   void acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication, u64 address);
   Released release(const machine::AccessEvent& event, u32 lane, u64 address);
-  void keep_own_releases(Publication& publication) const;
+  void pass_on(Publication& publication, bool is_narrow) const;
   void publish(Publication& publication, const Released& released);
 
   Ledger& ledger_;

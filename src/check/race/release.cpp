@@ -99,10 +99,13 @@ void BlockOrder::publish(Publication& publication, const Released& released) {
   own->second.join(released);
 }
 
-// A block-scoped atomic is not morally strong with other blocks' writes, so it ends their release sequences.
-void BlockOrder::keep_own_releases(Publication& publication) const {
+// A block-scoped atomic is morally strong with no other block's access. So only its own block's releases pass
+// through it, and they reach other blocks only by way of a later, wider atomic of that block.
+void BlockOrder::pass_on(Publication& publication, bool is_narrow) const {
+  if (!std::exchange(publication.is_narrowed, is_narrow) && !is_narrow) return;
   std::erase_if(publication.by_block, [&](const auto& entry) { return entry.first != record_; });
-  publication.wide = publication.by_block.empty() ? Clock() : publication.by_block[0].second.wide;
+  publication.wide =
+      is_narrow || publication.by_block.empty() ? Clock() : publication.by_block[0].second.wide;
 }
 
 void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Publications& publications) {
@@ -120,8 +123,9 @@ void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Public
       acquire(event, lane, found == publications.end() ? kNothing : found->second, address);
     }
     if (!writes || !access.is_strong()) continue;
-    if (access.scope == lower::Scope::kCta && publications.contains(offset))
-      keep_own_releases(publications[offset]);
+    if (const auto found = publications.find(offset); found != publications.end()) {
+      pass_on(found->second, access.scope == lower::Scope::kCta);
+    }
     const Released released = release(event, lane, address);
     if (!released.narrow.is_empty()) publish(publications[offset], released);
   }

@@ -74,12 +74,16 @@ class Classifier {
   }
 
   void find_guesses() {
+    if (replacing_atomics_.empty()) return;
+    std::set<AddressNumbers::Number> loaded;
+    for (const Node load : loads_) loaded.insert(addresses_.address_of(*load.instruction));
     for (const Node atomic : replacing_atomics_) {
+      const AddressNumbers::Number address = addresses_.address_of(*atomic.instruction);
+      if (!loaded.contains(address)) continue;
       Slice inputs(slicer_, {.region = &whole_graph_, .passes_reads = false});
       inputs.add_controllers(atomic.block);
       const std::vector<Reg>& sources = atomic.instruction->sources;
       for (u32 source = kGuard; source < sources.size(); ++source) inputs.add_register(sources[source]);
-      const AddressNumbers::Number address = addresses_.address_of(*atomic.instruction);
       for (const Node input : inputs.nodes()) {
         const Instruction& load = *input.instruction;
         if (load.code() != Code::kLoad || data_.contains(load) || addresses_.address_of(load) != address)
