@@ -134,9 +134,11 @@ bool Grid::has_room() const {
          device.occupied + share_ <= kMultiprocessorParts * device.model.multiprocessors;
 }
 
-bool Grid::is_stuck(const Cta& cta) const {
+bool Grid::are_all_stuck() const {
   const auto can_run = [&](const Warp& warp) { return interpreter_.can_run(warp); };
-  return (cta.is_parked || std::ranges::none_of(cta.warps, can_run)) && !has_changed_watch(cta);
+  return std::ranges::all_of(resident_, [&](const auto& cta) {
+    return (cta->is_parked || std::ranges::none_of(cta->warps, can_run)) && !has_changed_watch(*cta);
+  });
 }
 
 void Grid::mark_dependent_waits(FragileWait::Kind kind) {
@@ -150,10 +152,7 @@ void Grid::mark_dependent_waits(FragileWait::Kind kind) {
 // Starts blocks until some stay resident: as many as there are already, if none of those has just ended.
 void Grid::start_blocks(Round& round) {
   if (!has_room()) return;
-  if (!launch_.config.cooperative &&
-      std::ranges::all_of(resident_, [&](const auto& cta) { return is_stuck(*cta); })) {
-    mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
-  }
+  if (!launch_.config.cooperative && are_all_stuck()) mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
   const size_t wanted = resident_.size() + (round.finished ? 1 : std::max<size_t>(resident_.size(), 1));
   while (resident_.size() < wanted && has_room() && !launch_.failure) {
     resident_.push_back(start_block());
@@ -223,8 +222,9 @@ Grid::State Grid::run_rounds() {
     }
     if (round.finished || has_room()) continue;
     // A thread that is not stuck may be waiting for what a parked one would write.
-    for (const auto& cta : resident_) {
-      if (round.waited) wake_if(*cta, [](const Watch& watch) { return !watch.varied.empty(); });
+    if (round.waited && !are_all_stuck()) {
+      for (const auto& cta : resident_)
+        wake_if(*cta, [](const Watch& watch) { return !watch.varied.empty(); });
     }
     let_time_pass();
     if (round.waited) return State::kYielded;

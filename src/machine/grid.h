@@ -43,7 +43,7 @@ class Grid {
   bool run_block(Cta& cta, Round& round);
   void retire(std::unique_ptr<Cta> cta);
   bool has_room() const;
-  bool is_stuck(const Cta& cta) const;
+  bool are_all_stuck() const;
   void mark_dependent_waits(FragileWait::Kind kind);
   void start_blocks(Round& round);
   bool wake_writers();
