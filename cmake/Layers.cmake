@@ -16,6 +16,23 @@ endif()
 check_cxx_compiler_flag(-mpopcnt WARPSAN_HAS_POPCNT)
 target_compile_options(warpsan_settings INTERFACE $<$<BOOL:${WARPSAN_HAS_POPCNT}>:-mpopcnt>)
 
+# warpsan_api_layer(NAME) builds the entry points in the current folder as the objects of warpsan_NAME. NVIDIA's
+# headers give those in streamed/ other names when each host thread has a default stream, so they are built twice.
+function(warpsan_api_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB streamed CONFIGURE_DEPENDS streamed/*.cpp)
+  add_library(warpsan_${name} OBJECT ${sources} ${streamed})
+  add_library(warpsan_${name}_per_thread OBJECT ${streamed})
+  target_compile_definitions(warpsan_${name}_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+  set_target_properties(warpsan_${name}_per_thread PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  foreach(target warpsan_${name} warpsan_${name}_per_thread)
+    target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+    target_link_libraries(${target} PUBLIC warpsan_engine warpsan_cuda_headers)
+    # Each file is small, and nearly all its time would go on the same headers.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+  endforeach()
+endfunction()
+
 # warpsan_layer(NAME [LIBRARY...]) builds the sources below the current folder as warpsan_NAME.
 function(warpsan_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -120,6 +120,26 @@ def logic() -> Iterator[Form]:
     yield from forms("prmt.b32{.f4e|b4e|rc8|ecl|ecr|rc16}", "T T T T")
 
 
+def video() -> Iterator[Form]:
+    """Selectors are tried on one spelling or two, and the signs in all their combinations."""
+    signs, two, three = "u32|s32.u32|s32.u32|s32", "b32 b32 b32", "b32 b32 b32 b32"
+    sums = "vadd|vsub|vabsdiff|vmin|vmax"
+    yield from forms(f"{sums}.{signs}.sat", two)
+    yield from forms(f"{sums}.s32.u32.s32", two, "@ d, a.b2, b.h1;", "parts")
+    yield from forms("vadd|vabsdiff.u32|s32.s32.u32.add|min|max", three, "@ d, a.h0, b.b1, c;")
+    yield from forms("vsub.u32|s32.s32.s32{.sat}", three, "@ d.b1, a.b0, b.b3, c;", "merge")
+    yield from forms("vshl|vshr.u32|s32.u32|s32.u32{.sat}.clamp|wrap", "b32 b32 count")
+    yield from forms("vset.u32|s32.u32|s32.icmp", two)
+    yield from forms("vmad.s32.u32|s32.u32|s32{.po}{.sat}{.shr7|shr15}", three, "@ d, a.h1, b.h0, c;")
+    yield from forms("vmad.s32.s32.s32{.sat}", three, "@ d, -a, b.b0, c;", "minus-product")
+    yield from forms("vmad.s32.s32.s32{.sat}", three, "@ d, a, b.b0, -c;", "minus-c")
+    for parts, selectors in ((2, "d.h1, a.h02, b.h13"), (4, "d.b310, a.b0527, b.b6134")):
+        packed = "|".join(f"{name}{parts}" for name in (*sums.split("|"), "vavrg"))
+        yield from forms(f"{packed}.u32|s32.u32|s32.s32{{.sat|add}}", three)
+        yield from forms(f"vset{parts}.u32|s32.u32.lt|eq|ge{{.add}}", three)
+        yield from forms(f"vadd{parts}.u32.u32.u32{{.add}}", three, f"@ {selectors}, c;", "parts")
+
+
 def comparison() -> Iterator[Form]:
     for test in ("eq|ne.bits", "icmp.int", "lo|ls|hi|hs.u16|u32|u64", "fcmp{.ftz}.f32|f16", "fcmp.f64|bf16"):
         yield from forms(f"setp.{test}", "pred T T")
@@ -333,7 +353,7 @@ def collective() -> Iterator[Form]:
 
 
 def all_forms() -> list[Form]:
-    exact = (integer, bits, carry, logic, comparison, floating, underflow, literals, half, conversion)
+    exact = (integer, bits, carry, logic, video, comparison, floating, underflow, literals, half, conversion)
     result = [form for family in (*exact, approximate, atomic, collective) for form in family()]
     assert len({form.name for form in result}) == len(result), "two forms have the same name"
     return result

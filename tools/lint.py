@@ -16,8 +16,9 @@ from tools.running import ROOT, parser_for
 Command = list[str]
 
 # These declare the same names as their neighbours do.
-READ_ALONE = ("src/isa/", "src/cudart/unsupported.cpp")
+READ_ALONE = ("src/isa/", "src/cudart/entry_points.cpp", "src/preload/")
 GCC_ONLY = ("-mmove-max", "-mstore-max")
+NVCC_LANGUAGE = ["-std=c++17", "--extended-lambda", "-rdc=true", "-Iinclude"]
 NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
 
 
@@ -70,7 +71,7 @@ def nvcc_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
         # A virtual architecture leaves out ptxas. Lockstep's header declares the intrinsics of old GPUs.
         is_old = "--model lockstep" in (ROOT / name).read_text()
         target = ["-arch=compute_75", "-include=warpsan/lockstep.h"] if is_old else ["-arch=compute_90"]
-        yield ["nvcc", "-std=c++17", "-Iinclude", *target, *NVCC_WARNINGS, "-c", name, "-o", str(output)]
+        yield ["nvcc", *NVCC_LANGUAGE, *target, *NVCC_WARNINGS, "-c", name, "-o", str(output)]
 
 
 def quick_commands(build: Path, files: Sequence[str], fix: bool) -> Iterator[Command]:

@@ -134,6 +134,10 @@ std::string location_name(const Object& object, u64 offset, const LaunchInfo* la
   return object.size <= 8 && offset == 0 ? name : fmt::format("{}+{}", name, offset);
 }
 
+std::string call_name(const std::string& call) {
+  return call.find(' ') == std::string::npos ? fmt::format("`{}`", call) : call;
+}
+
 std::string host_line(const HostStack& stack) {
   const diag::Stack frames = stack ? stack() : diag::Stack{};
   const diag::Frame* frame = diag::user_frame(frames);
@@ -143,7 +147,7 @@ std::string host_line(const HostStack& stack) {
 void note_allocation(diag::Finding& finding, const Object& object, const LaunchInfo* launch) {
   if (!object.is_allocation()) return;
   const std::string line = host_line(object.allocated_at);
-  const std::string source = fmt::format("`{}`{}{}", object.name, line.empty() ? "" : " at ", line);
+  const std::string source = fmt::format("{}{}{}", call_name(object.name), line.empty() ? "" : " at ", line);
   const u32 argument = launch == nullptr ? 0 : launch->argument_for(object);
   finding.notes.push_back(argument == 0 ? fmt::format("the allocation comes from {}", source)
                                         : fmt::format("argument {} points into {} from {}", argument,

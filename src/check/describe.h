@@ -57,5 +57,7 @@ std::string type_name(const lower::Access& access);
 diag::Access access_record(std::string type, u64 bytes, const machine::Object& object, s64 offset,
                            const LaunchInfo* launch);
 diag::Site host_call_site(const Operation& operation, std::string label);
+// "`cudaMemcpy`", or a description such as "a memcpy node".
+std::string call_name(const std::string& call);
 
 }  // namespace warpsan::check

@@ -38,6 +38,7 @@ struct Operation {
   std::string call;         // "cudaMemsetAsync"; empty for a launch
   std::string stream_name;  // "the default stream", "stream 2", "non-blocking stream 1"
   HostStack host_stack;
+  bool is_in_graph = false;
 
   bool precedes(const Operation& later) const { return index < later.past.at(stream); }
 };

@@ -99,7 +99,8 @@ void check_copied_bytes(const Operation& copy, u64 serial, const machine::Region
     findings.add({Checker::kUndefined, op_of(source), nullptr, 0, serial}, divide_up<u64>(run.bytes, 4), [&] {
       const std::string location =
           location_name(*region.object, region.offset_in_object(run.offset), nullptr);
-      const diag::Site use = host_call_site(copy, fmt::format("`{}` copies it from {}", copy.call, location));
+      const diag::Site use =
+          host_call_site(copy, fmt::format("{} copies it from {}", call_name(copy.call), location));
       if (entry.first != 0) return describe(source, run.taint, "reaches the host", use, nullptr);
       diag::Finding finding{.kind = diag::Kind::kUninitializedRead,
                             .severity = diag::Severity::kNote,

@@ -7,7 +7,7 @@ target_compile_definitions(warpsan_cli PUBLIC WARPSAN_VERSION="${PROJECT_VERSION
 
 add_executable(warpsan main.cpp)
 target_link_libraries(warpsan PRIVATE warpsan_cli)
-add_dependencies(warpsan warpsan_cudart)
+add_dependencies(warpsan warpsan_preload)
 
 # The build folder has the layout of an installation.
 foreach(folder include/warpsan share/warpsan)

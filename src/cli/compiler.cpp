@@ -28,6 +28,7 @@ Words compile_flags(const BuildOptions& options, Model model) {
   Words flags{"-arch=compute_" + options.architecture, "-Xcompiler=-g1,-fno-optimize-sibling-calls"};
   if (!has("-std") && !has("--std")) flags.emplace_back("-std=c++17");
   if (!has("-G") && !has("--device-debug")) flags.emplace_back("-lineinfo");
+  if (options.is_separable) flags.emplace_back("-rdc=true");
   append(flags, options.compile_flags);
   append(flags, {"-I", installation_root() / "include"});
   if (model == Model::kLockstep) append(flags, {"-include", "warpsan/lockstep.h"});
@@ -87,15 +88,13 @@ class Build {
   }
 
   Result<void> link(const BuildOptions& options) {
-    Words flags{"-arch=compute_" + options.architecture,
-                "-cudart=shared",
-                "-cudadevrt=none",
-                "--no-device-link",
-                "-o",
-                program()};
+    Words flags{"-arch=compute_" + options.architecture, "-cudart=shared", "-o", program()};
+    if (!options.is_separable) append(flags, {"-cudadevrt=none", "--no-device-link"});
     append(flags, {"-Xlinker", "--dependency-file=" + (folder_ / "dependencies").string()});
     append(flags, objects_);
     append(flags, options.link_flags);
+    // A machine with no GPU has no driver for `-lcuda` to find.
+    append(flags, {"-L", installation_root() / "lib/warpsan"});
     return run(flags, "link the program");
   }
 

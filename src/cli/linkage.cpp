@@ -13,6 +13,7 @@ namespace {
 
 struct Linkage {
   bool has_device_code = false;
+  bool has_symbols = false;
   std::string runtime;  // the shared one that it needs
 };
 
@@ -29,6 +30,7 @@ Linkage read_linkage(Elf* elf) {
   for (Elf_Scn* section = elf_nextscn(elf, nullptr); gelf_getshdr(section, &header) != nullptr;
        section = elf_nextscn(elf, section)) {
     linkage.has_device_code |= string_at(elf, names, header.sh_name) == ".nvFatBinSegment";
+    linkage.has_symbols |= header.sh_type == SHT_SYMTAB;
     GElf_Dyn entry;
     for (int i = 0;
          header.sh_type == SHT_DYNAMIC && gelf_getdyn(elf_getdata(section, nullptr), i, &entry) != nullptr;
@@ -49,16 +51,19 @@ std::optional<diag::Gap> check_linkage(const std::filesystem::path& program, con
   const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr),
                                                      elf_end);
   const Linkage linkage = read_linkage(elf.get());
-  if (linkage.runtime.empty() && linkage.has_device_code) {
-    return diag::Gap{
-        .message = fmt::format(
-            "`{}` has the CUDA runtime linked in statically, so warpsan cannot take its place", name),
-        .help = {"link it with `-cudart shared`, or with CMake's `-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared`"}};
+  if (linkage.runtime.empty() && linkage.has_device_code && !linkage.has_symbols) {
+    return diag::Gap{.message = fmt::format("`{}` has the CUDA runtime linked in statically and has been "
+                                            "stripped, so warpsan cannot take its place",
+                                            name),
+                     .help = {"keep its symbols, or link it with `-cudart shared` or with CMake's "
+                              "`-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared`"}};
   }
-  if (!linkage.runtime.empty() && linkage.runtime != "libcudart.so.13") {
-    return diag::Gap{.message = fmt::format("`{}` needs `{}`, and only CUDA 13's runtime is supported", name,
-                                            linkage.runtime),
-                     .help = {"build it with a CUDA 13 toolkit"}};
+  if (!linkage.runtime.empty() && linkage.runtime != "libcudart.so.12" &&
+      linkage.runtime != "libcudart.so.13") {
+    return diag::Gap{
+        .message = fmt::format("`{}` needs `{}`, and only the runtimes of CUDA 12 and 13 are supported", name,
+                               linkage.runtime),
+        .help = {"build it with one of those toolkits"}};
   }
   return std::nullopt;
 }

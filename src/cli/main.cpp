@@ -12,15 +12,19 @@ constexpr std::string_view kUsage = R"(warpsan finds races and hangs in CUDA pro
 
 usage: warpsan run [OPTIONS] FILE.cu... [-- ARGUMENTS]   compile, run and check
        warpsan run [OPTIONS] PROGRAM [ARGUMENTS]         run and check a built program
+       warpsan launch [OPTIONS] FILE.ptx                 run and check one kernel, with no host program
        warpsan explain [KIND]                            explain a kind of finding, or list the kinds
        warpsan --version
 
-`warpsan run --help` lists the options.
+`warpsan run --help` and `warpsan launch --help` list the options.
 )";
 
 int dispatch(std::span<const std::string> arguments) {
   const std::string command = arguments.empty() ? "" : arguments[0];
-  if (command == "run") return warpsan::cli::run_command(arguments.subspan(1));
+  if (command == "run")
+    return warpsan::cli::run_command(warpsan::cli::parse_run_options(arguments.subspan(1)));
+  if (command == "launch")
+    return warpsan::cli::run_command(warpsan::cli::parse_launch_options(arguments.subspan(1)));
   if (command == "explain") return warpsan::cli::explain_command(arguments.subspan(1));
   if (command == "--version") {
     fmt::print("warpsan {}\n", WARPSAN_VERSION);

@@ -2,24 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <regex>
+
+#include "cli/checking_options.h"
 
 namespace warpsan::cli {
 namespace {
 
-constexpr const char* kFooter = R"(These go to nvcc, in its own spellings: -D -U -I -l -L -O -G -std= -arch=
+constexpr const char* kFooter =
+    R"(These go to nvcc, in its own spellings: -D -U -I -l -L -O -G -std= -arch= -rdc=
 The defaults are -std=c++17 -arch=sm_90 -lineinfo. An -arch below sm_70 selects --model lockstep.
 
 Exit status: 66 if an error was found; 125 if not everything could be checked; else the program's own.)";
-
-struct Choices {
-  std::string model;
-  std::string vector_target;
-  std::vector<std::string> nvcc_flags;
-};
 
 class Usage : public CLI::Formatter {
  public:
@@ -29,49 +24,16 @@ class Usage : public CLI::Formatter {
   }
 };
 
-// CLI11 would read "-1" as a huge unsigned number, and "010" as octal.
-const CLI::Validator kDecimal(
-    [](std::string& text) -> std::string {
-      u64 value = 0;
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (error != std::errc() || end != text.data() + text.size())
-        return fmt::format("`{}` is not a whole number from 0 to 2^64 - 1", text);
-      text = std::to_string(value);
-      return "";
-    },
-    "");
-
-void declare(CLI::App& app, RunOptions& options, Choices& choices) {
+void declare(CLI::App& app, RunOptions& options, std::vector<std::string>& nvcc_flags) {
   app.formatter(std::make_shared<Usage>());
   app.footer(kFooter);
-  app.option_defaults()->take_last();
-  app.add_option("--model", choices.model, "its (Volta and later; the default), or lockstep (before it)")
-      ->check(CLI::IsMember({"its", "lockstep"}).description(""))
-      ->type_name("MODEL");
-  app.add_flag("--strict", options.settings.strict, "report notes as errors");
-  app.add_option("--seed", options.settings.seed, "the schedule; the default is 0")
-      ->transform(kDecimal)
-      ->type_name("N");
-  app.add_option("--json", options.json, "write the report as JSON too")->type_name("FILE");
-  app.add_option("--log-file", options.log_file, "write the text there instead of to standard error")
-      ->type_name("FILE");
-  app.add_option("--error-exitcode", options.error_exit_code,
-                 "the status in place of 66; 0 keeps the program's own")
-      ->transform(kDecimal)
-      ->check(CLI::Range(0, 255).description(""))
-      ->type_name("N");
+  declare_checking(app, options);
   app.add_flag("--allow-no-kernels", options.allow_no_kernels, "let a run with no launch pass");
-  app.add_option("--max-steps", options.settings.max_steps,
-                 "give a launch up after this many steps with no thread ending")
-      ->transform(kDecimal)
-      ->type_name("N");
   app.add_option("--nvcc", options.build.nvcc, "the compiler to use")->type_name("PATH");
-  app.add_option("--nvcc-flag", choices.nvcc_flags, "any other flag for nvcc; may be repeated")
+  app.add_option("--nvcc-flag", nvcc_flags, "any other flag for nvcc; may be repeated")
       ->take_all()
       ->allow_extra_args(false)
       ->type_name("FLAG");
-  app.add_option("--vector-target", choices.vector_target, "portable, avx2 or avx512; never changes a result")
-      ->type_name("NAME");
 }
 
 bool is_input(const std::string& argument) {
@@ -126,7 +88,8 @@ class Sorter {
     if (value.empty() && !rest_.empty() && !parts[4].matched) value = take();
     if (value.empty()) return invalid(fmt::format("`{}` needs a value", name));
     if (name == "-rdc") {
-      if (value != "false") return unsupported("separable compilation (`-rdc=true`) is not supported");
+      if (value != "true" && value != "false") return invalid("`-rdc` is `true` or `false`");
+      options_.build.is_separable = value == "true";
     } else if (name == "-arch") {
       architecture = value;
     } else {
@@ -154,31 +117,21 @@ class Sorter {
   RunOptions& options_;
 };
 
-Result<void> choose_model(RunOptions& options, const std::string& model, const std::string& architecture) {
-  bool is_lockstep = model == "lockstep";
+Result<void> choose_architecture(RunOptions& options, const std::string& architecture) {
+  constexpr int kOldest = 75;  // that nvcc 13 knows
+  Settings& settings = options.settings;
+  std::string& chosen = options.build.architecture;
+  chosen = std::to_string(settings.architecture);
   std::smatch parts;
   if (std::regex_match(architecture, parts, std::regex("(?:sm|compute)_(([0-9]{2,3})[af]?)"))) {
     const int number = std::stoi(parts[2]);
-    is_lockstep |= number < 70 && model.empty();
-    options.build.architecture = number < 75 ? "75" : parts[1].str();  // the oldest that nvcc 13 knows
+    if (number < 70 && !settings.is_model_chosen) settings.model = Model::kLockstep;
+    chosen = number < kOldest ? std::to_string(kOldest) : parts[1].str();
   } else if (!architecture.empty() && architecture != "native") {
     return invalid(
         fmt::format("`-arch={}` names no single architecture; write one such as `sm_90`", architecture));
   }
-  if (is_lockstep) {
-    options.settings.model = Model::kLockstep;
-    options.build.architecture = "75";
-  }
-  return {};
-}
-
-Result<void> choose_vector_target(Settings& settings, const std::string& name) {
-  if (name.empty()) return {};
-  const std::optional<VectorTarget> target = vector_target_named(name);
-  if (!target || *target > best_vector_target()) {
-    return invalid(fmt::format("`{}` is not a vector target that this processor runs", name));
-  }
-  settings.vector_target = *target;
+  if (settings.model == Model::kLockstep) chosen = std::to_string(kOldest);
   return {};
 }
 
@@ -186,23 +139,18 @@ Result<void> choose_vector_target(Settings& settings, const std::string& name) {
 
 Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
   RunOptions options;
-  Choices choices;
+  std::vector<std::string> nvcc_flags;
   CLI::App app("Runs a CUDA program on the CPU, and reports its races and hangs.");
-  declare(app, options, choices);
+  declare(app, options, nvcc_flags);
   Sorter sorter(arguments, app, options);
   if (const Result<void> sorted = sorter.run(); !sorted) return tl::unexpected(sorted.error());
-  try {
-    std::ranges::reverse(sorter.ours);
-    app.parse(sorter.ours);
-  } catch (const CLI::CallForHelp&) {
-    return RunOptions{.help = app.help()};
-  } catch (const CLI::ParseError& error) {
-    return invalid(error.what());
-  }
+  if (const Result<void> parsed = parse_with(app, sorter.ours, options); !parsed)
+    return tl::unexpected(parsed.error());
+  if (options.help) return options;
 
   BuildOptions& build = options.build;
   for (std::vector<std::string>* flags : {&build.compile_flags, &build.link_flags}) {
-    flags->insert(flags->end(), choices.nvcc_flags.begin(), choices.nvcc_flags.end());
+    flags->insert(flags->end(), nvcc_flags.begin(), nvcc_flags.end());
   }
   if (build.inputs.empty() && options.command.empty())
     return invalid("name a `.cu` file or a program to run");
@@ -210,9 +158,7 @@ Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
     return invalid(
         fmt::format("there are options for nvcc, but `{}` is not a file to compile", options.command[0]));
   }
-  return choose_model(options, choices.model, sorter.architecture)
-      .and_then([&] { return choose_vector_target(options.settings, choices.vector_target); })
-      .map([&] { return options; });
+  return choose_architecture(options, sorter.architecture).map([&] { return options; });
 }
 
 }  // namespace warpsan::cli

@@ -1,4 +1,4 @@
-// The command line of `warpsan run`.
+// The command lines of `warpsan run` and `warpsan launch`.
 #pragma once
 
 #include <filesystem>
@@ -19,7 +19,8 @@ struct BuildOptions {
   std::vector<std::string> inputs;  // empty if a built program is run
   std::vector<std::string> compile_flags;
   std::vector<std::string> link_flags;
-  std::string architecture = "90";  // as in "compute_90a"
+  std::string architecture;  // as in "compute_90a"
+  bool is_separable = false;
   std::string nvcc;
 };
 
@@ -27,6 +28,7 @@ struct RunOptions {
   Settings settings;
   BuildOptions build;
   std::vector<std::string> command;  // the program and its arguments; only the arguments if it is built here
+  bool is_launch = false;            // then `command` is the arguments of our launcher
   std::string json;
   std::string log_file;
   int error_exit_code = kFoundErrors;
@@ -35,5 +37,6 @@ struct RunOptions {
 };
 
 Result<RunOptions> parse_run_options(std::span<const std::string> arguments);
+Result<RunOptions> parse_launch_options(std::span<const std::string> arguments);
 
 }  // namespace warpsan::cli

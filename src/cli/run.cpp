@@ -1,6 +1,6 @@
 #include "cli/run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -16,12 +16,15 @@ namespace {
 namespace fs = std::filesystem;
 using Cause = diag::Gap::Cause;
 
-// The loader splits its list at blanks and colons, so the library is named through a link with neither.
+// The loader splits its list at blanks and colons, so each library is named through a link with neither.
+// Runtime 12's few calls of its own have to be found before the usual ones.
 std::string preload_list(const fs::path& folder) {
-  const fs::path link = folder / "libcudart.so.13";
-  fs::create_symlink(installation_root() / "lib/warpsan/libcudart.so.13", link);
-  const char* others = std::getenv("LD_PRELOAD");
-  return others == nullptr ? link.string() : fmt::format("{}:{}", others, link.string());
+  std::vector<std::string> libraries;
+  if (const char* others = std::getenv("LD_PRELOAD")) libraries.emplace_back(others);
+  for (const char* name : {"libcudart.so.12", "libwarpsan.so", "libcudart.so.13", "libcuda.so.1"}) {
+    fs::create_symlink(installation_root() / "lib/warpsan" / name, libraries.emplace_back(folder / name));
+  }
+  return fmt::format("{}", fmt::join(libraries, ":"));
 }
 
 class Run {
@@ -51,8 +54,11 @@ class Run {
  private:
   bool builds() const { return !options_.build.inputs.empty(); }
   const std::string& name() const { return builds() ? options_.build.inputs[0] : options_.command[0]; }
+  // Otherwise the program is one of our making, and reports name the user's file in its place.
+  bool runs_command() const { return !builds() && !options_.is_launch; }
 
   Result<fs::path> locate_program() {
+    if (options_.is_launch) return installation_root() / "lib/warpsan/launcher";
     if (builds())
       return build_program(options_.build, options_.settings.model,
                            [&](std::string_view text) { output_.write(text); });
@@ -83,11 +89,12 @@ class Run {
     const Result<diag::TemporaryFolder> folder = diag::TemporaryFolder::create(fs::temp_directory_path());
     if (!folder) return tl::unexpected(folder.error());
     Command command{.program = program, .arguments = options_.command};
-    if (builds()) command.arguments.insert(command.arguments.begin(), program);
+    if (!runs_command()) command.arguments.insert(command.arguments.begin(), program);
     const fs::path channel = folder->path() / "channel";
     fs::create_directory(channel);
-    diag::Collector collector(channel, options_.settings,
-                              builds() ? diag::Alias{program, name()} : diag::Alias{});
+    diag::Collector collector(
+        channel, options_.settings,
+        runs_command() ? diag::Alias{} : diag::Alias{program, name(), options_.is_launch});
     command.environment = collector.environment();
     command.environment["LD_PRELOAD"] = preload_list(folder->path());
     const Result<Child> child = Child::start(command);
@@ -108,6 +115,7 @@ class Run {
 
 // As the collector will name its process.
 std::string name_of_command(const RunOptions& options) {
+  if (options.is_launch) return options.command[0];
   if (options.build.inputs.empty()) return diag::command_line(options.command);
   return diag::Alias{.name = options.build.inputs[0]}.with_arguments(options.command);
 }
@@ -125,8 +133,7 @@ int complain(const Error& error) {
 
 }  // namespace
 
-int run_command(std::span<const std::string> arguments) {
-  const Result<RunOptions> options = parse_run_options(arguments);
+int run_command(const Result<RunOptions>& options) {
   if (!options) return complain(options.error());
   if (options->help) {
     fmt::print("{}", *options->help);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <span>
-#include <string>
+#include "cli/options.h"
 
 namespace warpsan::cli {
 
 // `warpsan run`. Returns the exit status.
-int run_command(std::span<const std::string> arguments);
+int run_command(const Result<RunOptions>& options);
 
 }  // namespace warpsan::cli

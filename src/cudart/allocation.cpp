@@ -6,11 +6,19 @@ using engine::MemoryKind;
 
 namespace {
 
-cudaError_t allocate(const char* name, void** pointer, size_t size, MemoryKind kind) {
+cudaError_t allocate(const char* name, void** pointer, size_t size, MemoryKind kind, unsigned flags = 0) {
   return call([&](Context& context) {
     if (pointer == nullptr) return Status::kInvalidValue;
-    return give_pointer(pointer, context.memory().allocate(from_here(name), size, kind));
+    return give_pointer(pointer, context.memory().allocate(from_here(name), size, kind, flags));
   });
+}
+
+cudaError_t allocate_rows(const char* name, void** pointer, size_t* pitch, size_t width, size_t height) {
+  if (pitch == nullptr) return remember(Status::kInvalidValue);
+  *pitch = align_up<size_t>(width, 512);
+  size_t size = 0;
+  if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size)) return remember(Status::kOutOfMemory);
+  return allocate(name, pointer, size, MemoryKind::kDevice);
 }
 
 template <typename Use>
@@ -34,7 +42,7 @@ cudaError_t cudaMallocHost(void** ptr, size_t size) {
 cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
   constexpr unsigned kKnown = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
   if ((flags & ~kKnown) != 0) return remember(Status::kInvalidValue);
-  return allocate("cudaHostAlloc", pHost, size, MemoryKind::kPinned);
+  return allocate("cudaHostAlloc", pHost, size, MemoryKind::kPinned, flags);
 }
 
 cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned flags) {
@@ -43,11 +51,36 @@ cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned flags) {
 }
 
 cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, size_t height) {
-  if (pitch == nullptr) return remember(Status::kInvalidValue);
-  *pitch = align_up<size_t>(width, 512);
-  size_t size = 0;
-  if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size)) return remember(Status::kOutOfMemory);
-  return allocate("cudaMallocPitch", devPtr, size, MemoryKind::kDevice);
+  return allocate_rows("cudaMallocPitch", devPtr, pitch, width, height);
+}
+
+cudaError_t cudaMalloc3D(cudaPitchedPtr* pitchedDevPtr, cudaExtent extent) {
+  size_t rows = 0;
+  if (pitchedDevPtr == nullptr) return remember(Status::kInvalidValue);
+  if (__builtin_mul_overflow(extent.height, extent.depth, &rows)) return remember(Status::kOutOfMemory);
+  *pitchedDevPtr = {.xsize = extent.width, .ysize = extent.height};
+  return allocate_rows("cudaMalloc3D", &pitchedDevPtr->ptr, &pitchedDevPtr->pitch, extent.width, rows);
+}
+
+cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned flags) {
+  constexpr unsigned kKnown = cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterReadOnly;
+  return call([&](Context& context) {
+    if ((flags & ~kKnown) != 0) return Status::kInvalidValue;
+    return context.memory().register_host(from_here("cudaHostRegister"), number_of(ptr), size, flags);
+  });
+}
+
+cudaError_t cudaHostUnregister(void* ptr) {
+  return call([&](Context& context) {
+    return context.memory().unregister_host(from_here("cudaHostUnregister"), number_of(ptr));
+  });
+}
+
+cudaError_t cudaHostGetFlags(unsigned* pFlags, void* pHost) {
+  return call([&](Context& context) {
+    const StatusOr<u32> flags = context.memory().host_flags(number_of(pHost));
+    return flags ? give(pFlags, *flags | cudaHostAllocMapped) : flags.error();
+  });
 }
 
 cudaError_t cudaFree(void* devPtr) {

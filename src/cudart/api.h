@@ -9,27 +9,44 @@
 #include <functional>
 #include <string>
 
+#include "cudart/entry_points.h"
 #include "engine/host_stack.h"
 #include "engine/process.h"
-
-#define WARPSAN_EXPORT extern "C" [[gnu::visibility("default")]]
 
 namespace warpsan::cudart {
 
 using engine::Context;
 using engine::Status;
+using engine::status_of;
+using engine::StatusOr;
 
 // Makes a failure the thread's last error.
 cudaError_t remember(Status status);
 cudaError_t& last_error();
+// Whether the thread has used the device through the runtime, which makes the primary context current.
+bool& has_used_runtime();
 
 // For a call that needs the device. After a failed launch it gives the sticky error instead.
 cudaError_t call(const std::function<Status(Context&)>& body);
 // For one that works even then.
 cudaError_t query(const std::function<Status(Context&)>& body);
-cudaError_t call_in(u64 stream_handle, const std::function<Status(Context&, const engine::Stream&)>& body);
 
-inline engine::Call from_here(std::string name) { return {std::move(name), engine::capture_host_stack()}; }
+// While one lasts, reports name it in place of the runtime calls that serve it, and those leave the thread's
+// last error alone.
+class OuterCall {
+ public:
+  explicit OuterCall(const char* name);
+  OuterCall(const OuterCall&) = delete;
+  OuterCall& operator=(const OuterCall&) = delete;
+  ~OuterCall();
+
+ private:
+  cudaError_t last_error_;
+};
+
+engine::Call from_here(const char* name);
+// Reports something that warpsan lacks, such as "launch attribute 4".
+cudaError_t refuse_feature(const std::string& what);
 
 inline u64 number_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
@@ -48,6 +65,22 @@ Status give(T* out, Value value) {
 template <typename Pointer>
 Status give_pointer(Pointer* out, const engine::StatusOr<u64>& address) {
   return address ? give(out, pointer_from<Pointer>(*address)) : address.error();
+}
+
+// With no array it gives the count; otherwise as many as fit, and nulls after them.
+template <typename Pointer>
+Status give_list(Pointer* out, size_t* count, const std::vector<u64>& handles) {
+  if (count == nullptr) return Status::kInvalidValue;
+  for (size_t i = 0; out != nullptr && i < *count; ++i)
+    out[i] = pointer_from<Pointer>(i < handles.size() ? handles[i] : 0);
+  return give(count, out == nullptr ? handles.size() : std::min(*count, handles.size()));
+}
+
+template <typename Pointer>
+std::vector<u64> numbers_of(const Pointer* pointers, size_t count) {
+  std::vector<u64> numbers(count);  // a null array gives handles that nothing has
+  for (size_t i = 0; pointers != nullptr && i < count; ++i) numbers[i] = number_of(pointers[i]);
+  return numbers;
 }
 
 }  // namespace warpsan::cudart

@@ -1,36 +1,11 @@
 // Choosing, asking about, waiting for and resetting the one device.
 #include <fmt/core.h>
 
-#include <map>
-
 #include "cudart/properties.h"
+#include "cudart/tuning.h"
 
 using namespace warpsan;
 using namespace warpsan::cudart;
-
-namespace {
-
-cudaError_t about_device(int device, const std::function<Status(Context&)>& body) {
-  return query([&](Context& context) { return device == 0 ? body(context) : Status::kInvalidDevice; });
-}
-
-// Settings that only tune hardware are kept for the program to read back.
-struct Tuning {
-  unsigned flags = cudaDeviceMapHost;
-  cudaFuncCache cache = cudaFuncCachePreferNone;
-  std::map<cudaLimit, size_t> limits{{cudaLimitStackSize, 1024},
-                                     {cudaLimitPrintfFifoSize, 8 << 20},
-                                     {cudaLimitMallocHeapSize, 8 << 20},
-                                     {cudaLimitMaxL2FetchGranularity, 64},
-                                     {cudaLimitPersistingL2CacheSize, 0}};
-};
-
-Tuning& tuning() {
-  static auto* const settings = new Tuning;
-  return *settings;
-}
-
-}  // namespace
 
 cudaError_t cudaGetDeviceCount(int* count) {
   return query([&](Context&) { return give(count, 1); });
@@ -59,8 +34,11 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) 
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  return call(
-      [](Context& context) { return context.timeline().wait_for(context.timeline().order().all_work()); });
+  return call([](Context& context) {
+    if (context.captures().is_any_open())
+      return context.captures().invalidate_all(Status::kCaptureUnsupported);
+    return context.timeline().wait_for(context.timeline().order().all_work());
+  });
 }
 
 cudaError_t cudaDeviceReset() {
@@ -107,7 +85,8 @@ cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return call([&](Context&) {
+  return call([&](Context& context) {
+    if (limit == cudaLimitMallocHeapSize) context.simulator().set_heap_limit(value);
     return tuning().limits.contains(limit) ? give(&tuning().limits[limit], value) : Status::kUnsupportedLimit;
   });
 }
@@ -122,6 +101,38 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPr
   if (leastPriority != nullptr) *leastPriority = 0;
   if (greatestPriority != nullptr) *greatestPriority = -5;
   return cudaSuccess;
+}
+
+cudaError_t cudaInitDevice(int device, unsigned deviceFlags, unsigned flags) {
+  const cudaError_t error = cudaSetDevice(device);
+  return error == cudaSuccess && flags == cudaInitDeviceFlagsAreValid ? cudaSetDeviceFlags(deviceFlags)
+                                                                      : error;
+}
+
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* prop) {
+  return prop == nullptr ? remember(Status::kInvalidValue) : cudaGetDevice(device);
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device) {
+  return about_device(device, [&](Context&) {
+    if (pciBusId == nullptr || len <= 0) return Status::kInvalidValue;
+    *fmt::format_to_n(pciBusId, len - 1, "0000:00:00.0").out = '\0';
+    return Status::kSuccess;
+  });
+}
+
+// A device is not its own peer, and there is no other.
+cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevice) {
+  return about_device(device | peerDevice, [&](Context&) { return give(canAccessPeer, 0); });
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int /*peerDevice*/, unsigned /*flags*/) {
+  return remember(Status::kInvalidDevice);
+}
+
+// Caches are no part of the model.
+cudaError_t cudaCtxResetPersistingL2Cache() {
+  return call([](Context&) { return Status::kSuccess; });
 }
 
 // With no profiler attached, NVIDIA's do nothing either.

@@ -18,7 +18,7 @@ constexpr std::array kNames = std::to_array<ErrorText>({
 #include "error_names.inc"
 });
 
-// CUDA's own words, which programs compare, for the errors that warpsan gives.
+// CUDA's own words, which programs compare, for the usual errors.
 constexpr std::array kDescriptions = std::to_array<ErrorText>({
     {cudaSuccess, "no error"},
     {cudaErrorInvalidValue, "invalid argument"},
@@ -27,6 +27,7 @@ constexpr std::array kDescriptions = std::to_array<ErrorText>({
     {cudaErrorInvalidConfiguration, "invalid configuration argument"},
     {cudaErrorInvalidPitchValue, "invalid pitch argument"},
     {cudaErrorInvalidSymbol, "invalid device symbol"},
+    {cudaErrorInvalidChannelDescriptor, "invalid channel descriptor"},
     {cudaErrorInvalidMemcpyDirection, "invalid copy direction for memcpy"},
     {cudaErrorInvalidDeviceFunction, "invalid device function"},
     {cudaErrorInvalidDevice, "invalid device ordinal"},
@@ -34,6 +35,8 @@ constexpr std::array kDescriptions = std::to_array<ErrorText>({
     {cudaErrorUnsupportedLimit, "limit is not supported on this architecture"},
     {cudaErrorInvalidPtx, "a PTX JIT compilation failed"},
     {cudaErrorInvalidResourceHandle, "invalid resource handle"},
+    {cudaErrorIllegalState, "the operation cannot be performed in the present state"},
+    {cudaErrorSymbolNotFound, "named symbol not found"},
     {cudaErrorNotReady, "device not ready"},
     {cudaErrorLaunchTimeout, "the launch timed out and was terminated"},
     {cudaErrorAssert, "device-side assert triggered"},
@@ -41,19 +44,12 @@ constexpr std::array kDescriptions = std::to_array<ErrorText>({
     {cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"},
     {cudaErrorNotPermitted, "operation not permitted"},
     {cudaErrorNotSupported, "operation not supported"},
+    {cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"},
+    {cudaErrorStreamCaptureInvalidated, "operation failed due to a previous error during capture"},
     {cudaErrorUnknown, "unknown error"},
 });
 
 }  // namespace
-
-namespace warpsan::cudart {
-
-int refuse_call(const char* name) {
-  return query(
-      [&](Context& context) { return context.report_unsupported(std::string("CUDA call `") + name + "`"); });
-}
-
-}  // namespace warpsan::cudart
 
 const char* cudaGetErrorName(cudaError_t error) {
   const auto* found = std::ranges::find(kNames, error, &ErrorText::code);

@@ -63,3 +63,37 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, const 
   return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize, dynamicSMemSize,
                                                                 0);
 }
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, const void* func,
+                                                      int numBlocks, int blockSize) {
+  return with_function(func, [&](Context&, Function& function) {
+    if (numBlocks <= 0 || blockSize <= 0) return Status::kInvalidValue;
+    const auto fits = [&](u32 bytes) {
+      return std::cmp_greater_equal(function.blocks_per_multiprocessor(blockSize, bytes), numBlocks);
+    };
+    u32 bytes = 0;
+    for (u32 step = 1 << 20; step > 0; step /= 2) bytes += fits(bytes + step) ? step : 0;
+    return fits(bytes) ? give(dynamicSmemSize, bytes) : Status::kInvalidValue;
+  });
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* func) {
+  return with_function(func,
+                       [&](Context&, Function& function) { return give(name, function.name().c_str()); });
+}
+
+cudaError_t cudaFuncGetParamInfo(const void* func, size_t paramIndex, size_t* paramOffset,
+                                 size_t* paramSize) {
+  return with_function(func, [&](Context&, Function& function) {
+    const auto& parameters = function.signature().parameters;
+    if (paramIndex >= parameters.size()) return Status::kInvalidValue;
+    if (paramSize != nullptr) *paramSize = parameters[paramIndex].size;
+    return give(paramOffset, parameters[paramIndex].offset);
+  });
+}
+
+// The driver's handle of a kernel is the runtime's.
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t* functionPtr, const void* symbolPtr) {
+  return with_function(symbolPtr,
+                       [&](Context&, Function&) { return give_pointer(functionPtr, number_of(symbolPtr)); });
+}

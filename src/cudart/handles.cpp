@@ -43,6 +43,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return call([&](Context& context) {
+    if (context.captures().is_captured(number_of(event)))
+      return context.captures().refuse_event(number_of(event));
     const auto work = context.streams().work_before(number_of(event));
     return work ? context.timeline().wait_for(*work) : work.error();
   });
@@ -50,6 +52,8 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return call([&](Context& context) {
+    if (context.captures().is_captured(number_of(event)))
+      return context.captures().refuse_event(number_of(event));
     const auto work = context.streams().work_before(number_of(event));
     return work ? context.timeline().query(*work) : work.error();
   });

@@ -1,14 +1,43 @@
 // The modelled device, as queries see it. What warpsan cannot run is reported as absent.
 #include "cudart/properties.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <string_view>
+#include <span>
 
 namespace warpsan::cudart {
+namespace {
+
+void set_limits(std::span<int> limits, std::initializer_list<int> values) {
+  std::ranges::copy(values, limits.begin());
+}
+
+void set_texture_limits(cudaDeviceProp& p) {
+  constexpr int kLayers = 2048;
+  p.maxTexture1D = 131072;
+  p.maxTexture1DMipmap = p.maxTextureCubemap = p.maxSurface1D = p.maxSurfaceCubemap = 32768;
+  set_limits(p.maxTexture2D, {131072, 65536});
+  set_limits(p.maxSurface2D, {131072, 65536});
+  set_limits(p.maxTexture2DMipmap, {32768, 32768});
+  set_limits(p.maxTexture2DGather, {32768, 32768});
+  set_limits(p.maxTexture2DLinear, {131072, 65000, 2097120});
+  set_limits(p.maxTexture3D, {16384, 16384, 16384});
+  set_limits(p.maxSurface3D, {16384, 16384, 16384});
+  set_limits(p.maxTexture3DAlt, {8192, 8192, 32768});
+  set_limits(p.maxTexture1DLayered, {32768, kLayers});
+  set_limits(p.maxSurface1DLayered, {32768, kLayers});
+  set_limits(p.maxTexture2DLayered, {32768, 32768, kLayers});
+  set_limits(p.maxSurface2DLayered, {32768, 32768, kLayers});
+  set_limits(p.maxTextureCubemapLayered, {32768, kLayers - 2});
+  set_limits(p.maxSurfaceCubemapLayered, {32768, kLayers - 2});
+}
+
+}  // namespace
 
 cudaDeviceProp properties_of(const machine::DeviceModel& device) {
   cudaDeviceProp p{};
-  std::ranges::copy(std::string_view("warpsan's model of an H100"), p.name);
+  fmt::format_to(p.name, "{}, as modelled by warpsan", device.name);
   p.major = static_cast<int>(device.architecture / 10);
   p.minor = static_cast<int>(device.architecture % 10);
   p.multiProcessorCount = static_cast<int>(device.multiprocessors);
@@ -35,7 +64,12 @@ cudaDeviceProp properties_of(const machine::DeviceModel& device) {
   p.canMapHostMemory = p.concurrentKernels = p.unifiedAddressing = p.managedMemory = 1;
   p.concurrentManagedAccess = p.cooperativeLaunch = p.streamPrioritiesSupported = 1;
   p.globalL1CacheSupported = p.localL1CacheSupported = p.computePreemptionSupported = 1;
-  p.memoryPoolsSupported = 1;
+  p.memoryPoolsSupported = p.hostRegisterSupported = p.canUseHostPointerForRegisteredMem = 1;
+  if (device.architecture >= 80) {
+    p.persistingL2CacheMaxSize = 30 << 20;
+    p.accessPolicyMaxWindowSize = (128 << 20) - 1024;
+  }
+  set_texture_limits(p);
   return p;
 }
 
@@ -96,6 +130,22 @@ std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAt
       return p.memoryBusWidth;
     case cudaDevAttrAsyncEngineCount:
       return p.asyncEngineCount;
+    case cudaDevAttrMaxPersistingL2CacheSize:
+      return p.persistingL2CacheMaxSize;
+    case cudaDevAttrMaxAccessPolicyWindowSize:
+      return p.accessPolicyMaxWindowSize;
+    case cudaDevAttrMaxTexture1DWidth:
+      return p.maxTexture1D;
+    case cudaDevAttrMaxTexture1DLinearWidth:
+      return 1 << 28;
+    case cudaDevAttrMaxTexture2DWidth:
+      return p.maxTexture2D[0];
+    case cudaDevAttrMaxTexture2DHeight:
+      return p.maxTexture2D[1];
+    case cudaDevAttrMaxTexture3DWidth:
+    case cudaDevAttrMaxTexture3DHeight:
+    case cudaDevAttrMaxTexture3DDepth:
+      return p.maxTexture3D[0];
     case cudaDevAttrClockRate:
       return 1'000'000;  // in kHz: a virtual cycle takes a nanosecond
     case cudaDevAttrMemoryClockRate:
@@ -114,6 +164,8 @@ std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAt
     case cudaDevAttrLocalL1CacheSupported:
     case cudaDevAttrComputePreemptionSupported:
     case cudaDevAttrMemoryPoolsSupported:
+    case cudaDevAttrHostRegisterSupported:
+    case cudaDevAttrCanUseHostPointerForRegisteredMem:
       return 1;
     case cudaDevAttrComputeMode:
     case cudaDevAttrKernelExecTimeout:
@@ -126,7 +178,10 @@ std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAt
     case cudaDevAttrIsMultiGpuBoard:
     case cudaDevAttrPageableMemoryAccess:
     case cudaDevAttrHostNativeAtomicSupported:
-    case cudaDevAttrHostRegisterSupported:
+    case cudaDevAttrPageableMemoryAccessUsesHostPageTables:
+    case cudaDevAttrDirectManagedMemAccessFromHost:
+    case cudaDevAttrMemoryPoolSupportedHandleTypes:
+    case cudaDevAttrIpcEventSupport:
     case cudaDevAttrClusterLaunch:
       return 0;
     default:

@@ -105,6 +105,7 @@ class ChannelSink final : public Sink {
     page.launches.store(totals.launches - inherited_.launches, kRelaxed);
     page.warp_instructions.store(totals.warp_instructions - inherited_.warp_instructions, kRelaxed);
     page.timing_dependent.store(totals.timing_dependent, kRelaxed);
+    page.used_lockstep.store(totals.used_lockstep, kRelaxed);
     if (launch_ended && page.progress_shown.load(kRelaxed) && isatty(STDERR_FILENO) != 0) {
       page.progress_shown = !write_all(STDERR_FILENO, wire::kEraseLine);
     }

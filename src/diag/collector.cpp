@@ -81,6 +81,7 @@ News Collector::finish(Report& report) {
   running_.clear();
   report.findings = std::move(findings_);
   report.totals = totals_;
+  if (totals_.used_lockstep) report.settings.model = Model::kLockstep;
   return news;
 }
 
@@ -138,6 +139,7 @@ void Collector::retire(Process& process, News& news) {
   totals_.unfinished_launches += page.unfinished_launches;
   totals_.warp_instructions += page.warp_instructions;
   totals_.timing_dependent = totals_.timing_dependent || page.timing_dependent;
+  totals_.used_lockstep = totals_.used_lockstep || page.used_lockstep;
 
   if (page.lost_records || !process.unread.empty()) news.reasons.push_back({lost_records(), process.name});
   if (page.unfinished_launches > 0) {
@@ -156,7 +158,7 @@ std::string Collector::name_of_process(std::vector<std::string> arguments) const
 }
 
 std::string Alias::with_arguments(const std::vector<std::string>& arguments) const {
-  return arguments.empty() ? name : fmt::format("{} -- {}", name, command_line(arguments));
+  return arguments.empty() || hides_arguments ? name : fmt::format("{} -- {}", name, command_line(arguments));
 }
 
 }  // namespace warpsan::diag

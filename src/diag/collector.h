@@ -17,6 +17,7 @@ namespace warpsan::diag {
 struct Alias {
   std::string path;
   std::string name;
+  bool hides_arguments = false;
 
   std::string with_arguments(const std::vector<std::string>& arguments) const;
 };

@@ -107,6 +107,7 @@ struct Totals {
   u64 unfinished_launches = 0;  // requested, but not yet run to their end or judged
   u64 warp_instructions = 0;
   bool timing_dependent = false;  // several host threads, or a kernel that waited on host-visible memory
+  bool used_lockstep = false;
 };
 
 // Where the engine sends what it learns, as soon as it learns it. One thread calls it at a time.

@@ -161,8 +161,8 @@ std::string function_name(std::string_view mangled) {
 }
 
 std::string variable_name(std::string_view mangled) {
-  if (!mangled.starts_with("_Z")) return std::string(mangled);
   const std::string_view symbol = without_suffix(mangled);
+  if (!mangled.starts_with("_Z")) return std::string(symbol);
   const std::optional<std::string> demangled = demangle(symbol);
   if (!demangled) return std::string(trailing_identifier(symbol).value_or(mangled));
   std::string_view text = *demangled;

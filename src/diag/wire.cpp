@@ -17,7 +17,8 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace warpsan {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, model, strict, seed, max_steps, vector_target)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, model, is_model_chosen, architecture, multiprocessors,
+                                   memory_bytes, strict, seed, max_steps, vector_target)
 
 namespace diag {
 

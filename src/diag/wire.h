@@ -35,6 +35,7 @@ struct StatusPage {
   std::atomic<u64> blocks_done;
   std::atomic<u64> blocks;
   std::atomic<bool> timing_dependent;
+  std::atomic<bool> used_lockstep;
   std::atomic<bool> lost_records;
   // Set by the command while it shows a progress line. The process erases the line when its launch ends,
   // since the command would notice too late to keep it out of the program's next output.

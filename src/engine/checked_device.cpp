@@ -70,19 +70,30 @@ void CheckedDevice::copy(const check::Operation& operation, u64 to, u64 from, u6
   findings.send_counts();
 }
 
-void CheckedDevice::fill(const check::Operation& operation, u64 to, u8 value, u64 size) {
+void CheckedDevice::fill(const check::Operation& operation, u64 to, Filler value, u64 size) {
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
     if (Region* region = target.region) {
       const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
+        const auto is_kept = [&](const u8& byte) { return byte == value.at(&byte - region->data); };
         return region->is_range_defined(begin, end - begin) &&
-               std::all_of(region->data + begin, region->data + end, [&](u8 byte) { return byte == value; });
+               std::all_of(region->data + begin, region->data + end, is_kept);
       };
       races.access_range(record_of(operation), *region, target.offset, target.offset + target.size, &keeps);
       region->define_range(target.offset, target.size);
     }
-    std::memset(target.bytes, value, target.size);
+    std::memset(target.bytes, value.at(0), target.size);
+    for (u64 i = 0; value.bytes > 1 && i < target.size; ++i) target.bytes[i] = value.at(i);
     done += target.size;
+  }
+  findings.send_counts();
+}
+
+void CheckedDevice::claim(const check::Operation& operation, u64 address) {
+  const std::function<bool(u32, u32)> keeps = [](u32, u32) { return false; };
+  while (Region* region = machine.memory.region_at(address)) {
+    races.access_range(record_of(operation), *region, 0, region->size, &keeps);
+    address += region->size;
   }
   findings.send_counts();
 }

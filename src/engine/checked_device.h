@@ -3,6 +3,7 @@
 
 #include "check/findings.h"
 #include "check/race/detector.h"
+#include "engine/simulator.h"
 #include "machine/state.h"
 
 namespace warpsan::engine {
@@ -16,9 +17,11 @@ class CheckedDevice {
   machine::Device machine;
   check::Findings findings;
   check::RaceDetector races;
+  bool has_used_lockstep = false;
 
   void copy(const check::Operation& operation, u64 to, u64 from, u64 size);
-  void fill(const check::Operation& operation, u64 to, u8 value, u64 size);
+  void fill(const check::Operation& operation, u64 to, Filler value, u64 size);
+  void claim(const check::Operation& operation, u64 address);
   void settle(const check::StreamClock& past);
 
  private:

@@ -15,13 +15,14 @@ using machine::Grid;
 CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& operation,
                              const LaunchRequest& request)
     : device_(device),
-      checker_(device.races, device.findings, operation,
-               {.program = &request.kernel->program,
-                .grid = request.grid,
-                .block = request.block,
-                .parameters = request.parameters,
-                .host_stack = operation.host_stack,
-                .is_lockstep = device.machine.settings.model == Model::kLockstep}),
+      checker_(
+          device.races, device.findings, operation,
+          {.program = &request.kernel->program,
+           .grid = request.grid,
+           .block = request.block,
+           .parameters = request.parameters,
+           .host_stack = operation.host_stack,
+           .is_lockstep = device.machine.settings.runs_in_lockstep(request.kernel->signature.ptx_target)}),
       progress_{.kernel = request.kernel->program.name, .blocks = request.grid.volume()},
       grid_(device.machine,
             {&request.kernel->program, request.grid, request.block, request.dynamic_shared_bytes,
@@ -31,6 +32,7 @@ CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& oper
               device_.sink.progress(progress_);
               device_.findings.send_counts();
             }) {
+  device_.has_used_lockstep |= checker_.launch().is_lockstep;
   device_.sink.progress(progress_);
 }
 
@@ -62,6 +64,7 @@ LaunchState CheckedLaunch::conclude_failure() {
                                                                : diag::Gap::Cause::kUnsupported,
                 .message = fmt::format("{}, in `{}`", failure.message, progress_.kernel),
                 .site = failure_site()};
+  if (failure.kind == Failure::Kind::kMisuse) gap.cause = diag::Gap::Cause::kProgramFailed;
   if (failure.kind == Failure::Kind::kStepLimit) {
     gap.cause = diag::Gap::Cause::kLimit;
     gap.help = {"if the loop is meant to run this long, raise `--max-steps`"};

@@ -9,7 +9,7 @@
 
 namespace warpsan::engine {
 
-Context::Context(diag::Connection connection, const Registry& registry, CallLock& lock)
+Context::Context(diag::Connection connection, Registry& registry, CallLock& lock)
     : connection_(std::move(connection)),
       simulator_(connection_.settings, *connection_.sink),
       timeline_(simulator_, *connection_.sink, lock),
@@ -19,27 +19,20 @@ Context::Context(diag::Connection connection, const Registry& registry, CallLock
   report_foreign_libraries();
 }
 
-Status Context::launch(const check::HostStack& caller, const void* host_address, const LaunchShape& shape,
-                       void* const* arguments, u32 stream) {
-  const auto function = loader_.find_function(host_address, caller);
-  if (!function) {
-    // Later kernels would be judged on data that this one never wrote.
-    if (function.error() != Status::kInvalidDeviceFunction) timeline_.fail(function.error());
-    return function.error();
-  }
-  auto request = (*function)->make_request(shape, arguments);
-  if (!request) return request.error();
-  timeline_.submit(stream, {.stack = caller}, KernelWork{(*function)->name(), std::move(*request)});
-  return Status::kSuccess;
+StatusOr<Function*> Context::function_to_launch(const check::HostStack& caller, const void* handle) {
+  const auto function = loader_.find_function(handle, caller);
+  // Later kernels would be judged on data that this one never wrote.
+  if (!function && function.error() != Status::kInvalidDeviceFunction) timeline_.fail(function.error());
+  return function;
 }
 
 void Context::note_refused_launch(const check::HostStack& caller, std::string error_name) {
   if (!refused_launch_ && !timeline_.has_failed()) refused_launch_ = {caller, std::move(error_name)};
 }
 
-Status Context::report_unsupported(const std::string& what) {
+Status Context::report_unsupported(const std::string& what, std::vector<std::string> help) {
   timeline_.report({diag::Gap::Cause::kUnsupported, "unsupported " + what,
-                    host_site(capture_host_stack(), "called here")});
+                    host_site(capture_host_stack(), "called here"), std::move(help)});
   return Status::kNotSupported;
 }
 
@@ -56,6 +49,8 @@ void Context::reset(const Call& call) {
   timeline_.finish();
   streams_.destroy_all();
   memory_.free_all(call);
+  textures_.forget_all();
+  simulator_.set_heap_limit(machine::kUsualHeapLimit);
   loader_.reset(call.stack);
 }
 

@@ -6,35 +6,39 @@
 #include <string>
 
 #include "diag/channel.h"
+#include "engine/captures.h"
 #include "engine/function.h"
 #include "engine/loader.h"
 #include "engine/memory_calls.h"
 #include "engine/registry.h"
 #include "engine/simulator.h"
 #include "engine/streams.h"
+#include "engine/textures.h"
 #include "engine/timeline.h"
 
 namespace warpsan::engine {
 
 class Context {
  public:
-  Context(diag::Connection connection, const Registry& registry, CallLock& lock);
+  Context(diag::Connection connection, Registry& registry, CallLock& lock);
 
-  const Simulator& simulator() const { return simulator_; }
+  Simulator& simulator() { return simulator_; }
   Timeline& timeline() { return timeline_; }
   Streams& streams() { return streams_; }
   MemoryCalls& memory() { return memory_; }
   Loader& loader() { return loader_; }
+  Textures& textures() { return textures_; }
+  Graphs& graphs() { return graphs_; }
+  Captures& captures() { return captures_; }
 
-  Status launch(const check::HostStack& caller, const void* host_address, const LaunchShape& shape,
-                void* const* arguments, u32 stream);
+  StatusOr<Function*> function_to_launch(const check::HostStack& caller, const void* handle);
 
   // `<<<>>>` returns nothing, so its kernel is skipped in silence unless the program asks for the last error.
   void note_refused_launch(const check::HostStack& caller, std::string error_name);
   void note_last_error_read() { refused_launch_.reset(); }
 
   // `what` is "CUDA call `cudaGraphLaunch`" or the like.
-  Status report_unsupported(const std::string& what);
+  Status report_unsupported(const std::string& what, std::vector<std::string> help = {});
   // Reports loaded libraries that reach the GPU without going through us.
   void report_foreign_libraries();
 
@@ -53,6 +57,9 @@ class Context {
   Streams streams_;
   MemoryCalls memory_;
   Loader loader_;
+  Textures textures_{simulator_, timeline_, memory_};
+  Graphs graphs_{timeline_, streams_, memory_};
+  Captures captures_{graphs_};
   std::optional<RefusedLaunch> refused_launch_;
 };
 

@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -21,7 +22,8 @@ struct Wrapper {
 
   u32 magic;
   u32 version;
-  const u8* fatbin;
+  const char* fatbin;
+  const char* const* units;  // of a linked program: their fatbins, and then null
 };
 
 struct Header {
@@ -83,14 +85,13 @@ std::optional<T> read_prefix(std::string_view bytes) {
   return value;
 }
 
-Result<std::string_view> find_entries(std::string_view fatbin) {
-  const auto header = read_prefix<Header>(fatbin);
-  if (!header || header->magic != Header::kMagic || header->header_bytes != sizeof(Header)) {
+Result<std::string_view> find_entries(const char* fatbin) {
+  Header header{};
+  std::memcpy(&header, fatbin, sizeof header);
+  if (header.magic != Header::kMagic || header.header_bytes != sizeof header) {
     return damaged("it does not start with a fatbin header");
   }
-  fatbin.remove_prefix(sizeof(Header));
-  if (header->entries_bytes > fatbin.size()) return damaged("the fatbin is cut short");
-  return fatbin.substr(0, header->entries_bytes);
+  return std::string_view(fatbin + sizeof header, header.entries_bytes);
 }
 
 Result<Entry> take_entry(std::string_view& entries) {
@@ -128,28 +129,8 @@ Result<std::string> decompress(const Entry& entry) {
   return text;
 }
 
-}  // namespace
-
-Result<std::span<const u8>> unwrap_fatbin(const void* wrapper) {
-  Wrapper fields{};
-  std::memcpy(&fields, wrapper, sizeof fields);
-  if (fields.magic != Wrapper::kMagic || fields.fatbin == nullptr) return damaged("it has no fatbin wrapper");
-  if (fields.version == Wrapper::kLinked) {
-    return unsupported(
-        "the program uses separable compilation, which is not supported; build it without `-rdc=true` or "
-        "`-dc` (in CMake, without `CUDA_SEPARABLE_COMPILATION`)");
-  }
-  if (fields.version != Wrapper::kWholeProgram) {
-    return unsupported(fmt::format("version {} of the fatbin wrapper is not supported", fields.version));
-  }
-  Header header{};
-  std::memcpy(&header, fields.fatbin, sizeof header);
-  if (header.magic != Header::kMagic) return damaged("it does not start with a fatbin header");
-  return std::span(fields.fatbin, sizeof header + header.entries_bytes);
-}
-
-Result<EmbeddedPtx> extract_ptx(std::span<const u8> fatbin, u32 architecture) {
-  auto entries = find_entries({reinterpret_cast<const char*>(fatbin.data()), fatbin.size()});
+Result<PtxUnit> read_fatbin(const char* fatbin, u32 architecture) {
+  auto entries = find_entries(fatbin);
   if (!entries) return tl::unexpected(entries.error());
 
   std::optional<Entry> best;
@@ -174,7 +155,54 @@ Result<EmbeddedPtx> extract_ptx(std::span<const u8> fatbin, u32 architecture) {
   auto text = decompress(*best);
   if (!text) return tl::unexpected(text.error());
   text->erase(text->find_last_not_of('\0') + 1);
-  return EmbeddedPtx{std::move(*text), best->header.architecture, std::string(best->source)};
+  const std::string source = std::filesystem::path(best->source).filename();
+  return PtxUnit{std::move(*text), source.empty() ? "the program's PTX" : "the PTX of " + source};
+}
+
+// NVIDIA's device runtime is linked into most such programs, used or not, and has no PTX for older devices.
+Result<DeviceCode> read_linked(const char* const* fatbins, u32 architecture) {
+  DeviceCode code;
+  for (; fatbins != nullptr && *fatbins != nullptr; ++fatbins) {
+    Result<PtxUnit> unit = read_fatbin(*fatbins, architecture);
+    if (unit) {
+      code.units.push_back(std::move(*unit));
+    } else if (unit.error().kind != Error::Kind::kUnsupported) {
+      return tl::unexpected(unit.error());
+    } else if (code.lack.empty()) {
+      code.lack = unit.error().message;
+    }
+  }
+  if (!code.units.empty()) return code;
+  return code.lack.empty() ? damaged("it lists no units") : unsupported(code.lack);
+}
+
+// Reads no further than a zero byte, which may end a short text.
+bool starts_with(const char* bytes, u32 magic) {
+  return std::strncmp(bytes, reinterpret_cast<const char*>(&magic), sizeof magic) == 0;
+}
+
+}  // namespace
+
+Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32 architecture) {
+  constexpr u32 kElfMagic = 0x464C457F;
+  const auto alone = [](PtxUnit unit) { return DeviceCode{.units = {std::move(unit)}}; };
+  const auto* bytes = static_cast<const char*>(image);
+  if (starts_with(bytes, Header::kMagic)) return read_fatbin(bytes, architecture).map(alone);
+  if (starts_with(bytes, kElfMagic)) {
+    return unsupported(
+        "the program loads a cubin, which holds no PTX; load what `nvcc -ptx` or `nvrtcGetPTX` gives "
+        "instead");
+  }
+  if (!starts_with(bytes, Wrapper::kMagic)) return alone({bytes, origin});
+
+  Wrapper wrapper{};
+  std::memcpy(&wrapper, image, sizeof wrapper);
+  if (wrapper.version == Wrapper::kLinked) return read_linked(wrapper.units, architecture);
+  if (wrapper.version != Wrapper::kWholeProgram) {
+    return unsupported(fmt::format("version {} of the fatbin wrapper is not supported", wrapper.version));
+  }
+  if (wrapper.fatbin == nullptr) return damaged("its wrapper holds no fatbin");
+  return read_fatbin(wrapper.fatbin, architecture).map(alone);
 }
 
 }  // namespace warpsan::engine

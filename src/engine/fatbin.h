@@ -1,24 +1,27 @@
-// Takes the PTX out of the container in which nvcc embeds device code.
+// Takes the PTX out of the containers in which nvcc embeds device code.
 #pragma once
 
-#include <span>
 #include <string>
+#include <vector>
 
 #include "support/integers.h"
 #include "support/result.h"
 
 namespace warpsan::engine {
 
-struct EmbeddedPtx {
+struct PtxUnit {
   std::string text;
-  u32 architecture = 0;
-  std::string source;  // the file that it was compiled from; empty without line information
+  std::string origin;  // names it in messages
 };
 
-// The bytes of the fatbin behind the wrapper that a program registers.
-Result<std::span<const u8>> unwrap_fatbin(const void* wrapper);
+struct DeviceCode {
+  std::vector<PtxUnit> units;  // several after separable compilation; never none
+  // Why a further unit is left out, if one is. That matters only if something is then missing.
+  std::string lack;
+};
 
-// The newest PTX that a device of this architecture can run.
-Result<EmbeddedPtx> extract_ptx(std::span<const u8> fatbin, u32 architecture);
+// The newest PTX that a device of this architecture can run. `image` is the wrapper that a program registers,
+// a fatbin, or PTX that ends with a zero byte, which `origin` then names.
+Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32 architecture);
 
 }  // namespace warpsan::engine

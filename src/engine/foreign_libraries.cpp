@@ -2,34 +2,33 @@
 
 #include <link.h>
 
-#include <algorithm>
-#include <array>
+#include <set>
 #include <string_view>
 
 namespace warpsan::engine {
 namespace {
 
-constexpr auto kPrefixes = std::to_array<std::string_view>(
-    {"libcuda.so", "libcudart.so.11", "libcudart.so.12", "libcublas.so", "libcublasLt.so", "libcudnn.so",
-     "libcufft.so", "libcurand.so", "libcusolver.so", "libcusparse.so", "libcutensor.so", "libnccl.so",
-     "libnppc.so", "libnvjpeg.so"});
+struct Search {
+  // warpsan's libraries of these names are loaded before any other.
+  std::set<std::string_view> ours{"libcuda.so.1", "libcudart.so.12", "libcudart.so.13"};
+  std::vector<std::string> foreign;
+};
 
-int collect_if_foreign(dl_phdr_info* library, std::size_t, void* names) {
+int visit(dl_phdr_info* library, std::size_t /*size*/, void* state) {
+  auto& search = *static_cast<Search*>(state);
   const std::string_view path = library->dlpi_name;
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  if (std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                  [&](auto prefix) { return name.starts_with(prefix); })) {
-    static_cast<std::vector<std::string>*>(names)->emplace_back(name);
-  }
+  const bool is_cuda = name.starts_with("libcuda.so") || name.starts_with("libcudart.so");
+  if (is_cuda && search.ours.erase(name) == 0) search.foreign.emplace_back(path);
   return 0;
 }
 
 }  // namespace
 
 std::vector<std::string> loaded_foreign_libraries() {
-  std::vector<std::string> names;
-  dl_iterate_phdr(collect_if_foreign, &names);
-  return names;
+  Search search;
+  dl_iterate_phdr(visit, &search);
+  return search.foreign;
 }
 
 }  // namespace warpsan::engine

@@ -5,7 +5,7 @@
 
 namespace warpsan::engine {
 
-// The file names of the loaded libraries that talk to NVIDIA's driver themselves, such as cuBLAS.
+// The paths of NVIDIA's own drivers and runtimes: those of other versions, and those loaded by their paths.
 std::vector<std::string> loaded_foreign_libraries();
 
 }  // namespace warpsan::engine

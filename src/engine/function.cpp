@@ -44,6 +44,23 @@ u32 Function::blocks_per_multiprocessor(u32 threads, u64 dynamic_shared_bytes) c
   return device_.blocks_per_multiprocessor(threads, signature().static_shared_bytes + dynamic_shared_bytes);
 }
 
+std::vector<void*> Function::arguments_in(void* const* extra) const {
+  constexpr uintptr_t kBuffer = 1;  // CU_LAUNCH_PARAM_BUFFER_POINTER
+  constexpr uintptr_t kSize = 2;
+  u8* buffer = nullptr;
+  size_t size = 0;
+  for (; extra != nullptr && extra[0] != nullptr; extra += 2) {
+    const auto key = reinterpret_cast<uintptr_t>(extra[0]);
+    if (key == kBuffer) buffer = static_cast<u8*>(extra[1]);
+    if (key == kSize) size = *static_cast<size_t*>(extra[1]);
+  }
+  std::vector<void*> arguments;
+  if (buffer == nullptr || size < signature().parameter_bytes) return arguments;
+  for (const KernelSignature::Parameter& parameter : signature().parameters)
+    arguments.push_back(buffer + parameter.offset);
+  return arguments;
+}
+
 StatusOr<LaunchRequest> Function::make_request(const LaunchShape& shape, void* const* arguments) const {
   if (const Status status = validate(shape); status != Status::kSuccess) return refuse(status);
   LaunchRequest request{&kernel_,          shape.grid,

@@ -36,6 +36,9 @@ class Function {
 
   u32 blocks_per_multiprocessor(u32 threads, u64 dynamic_shared_bytes) const;
 
+  // Each argument's place in the one buffer that a launch's `extra` list names; none if there is no such
+  // buffer.
+  std::vector<void*> arguments_in(void* const* extra) const;
   // `arguments` points to each of the kernel's arguments in turn.
   StatusOr<LaunchRequest> make_request(const LaunchShape& shape, void* const* arguments) const;
 

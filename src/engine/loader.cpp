@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
+#include <algorithm>
 
 #include "diag/names.h"
 #include "engine/fatbin.h"
@@ -14,11 +14,6 @@ namespace {
 diag::Gap::Cause cause_of(Error::Kind kind) {
   if (kind == Error::Kind::kUnsupported) return diag::Gap::Cause::kUnsupported;
   return kind == Error::Kind::kLimit ? diag::Gap::Cause::kLimit : diag::Gap::Cause::kInvalidInput;
-}
-
-std::string origin_of(const EmbeddedPtx& ptx) {
-  if (ptx.source.empty()) return "the program's PTX";
-  return "the PTX of " + std::filesystem::path(ptx.source).filename().string();
 }
 
 }  // namespace
@@ -56,7 +51,41 @@ StatusOr<Allocation> Loader::find_variable(const void* host_address, const check
   return refuse(Status::kInvalidSymbol);
 }
 
+StatusOr<const Image*> Loader::open(const void* bytes, std::string origin, const check::HostStack& caller) {
+  Image& image = registry_.add_image(bytes);
+  image.origin = std::move(origin);
+  return load(image, caller).map([&](Module*) {
+    opened_[&image];
+    return static_cast<const Image*>(&image);
+  });
+}
+
+Status Loader::close(const Image* image) {
+  if (opened_.erase(image) == 0) return Status::kInvalidHandle;
+  registry_.remove_symbols_of(*image);
+  return Status::kSuccess;
+}
+
+std::vector<std::string> Loader::kernel_names(const Image* image) const {
+  return Simulator::kernel_names(**modules_.at(image));
+}
+
+StatusOr<const void*> Loader::kernel_named(const Image* image, const std::string& name) {
+  if (!opened_.contains(image)) return refuse(Status::kInvalidHandle);
+  if (std::ranges::count(kernel_names(image), name) == 0) return refuse(Status::kNotFound);
+  const auto [handle, is_new] = opened_.at(image).insert(name);
+  if (is_new) registry_.add_kernel(&*handle, {image, name});
+  return &*handle;
+}
+
+StatusOr<Allocation> Loader::variable_named(const Image* image, const std::string& name) {
+  if (!opened_.contains(image)) return refuse(Status::kInvalidHandle);
+  if (const auto variable = Simulator::find_variable(**modules_.at(image), name)) return *variable;
+  return refuse(Status::kNotFound);
+}
+
 void Loader::reset(const check::HostStack& caller) {
+  while (!opened_.empty()) std::ignore = close(opened_.begin()->first);
   functions_.clear();
   for (const auto& [image, module] : std::exchange(modules_, {})) {
     // Host code asks for its managed variables only once, so they cannot wait for their next use.
@@ -65,15 +94,13 @@ void Loader::reset(const check::HostStack& caller) {
 }
 
 StatusOr<Module*> Loader::read_module(const Image& image, const check::HostStack& caller) {
-  auto ptx = unwrap_fatbin(image.wrapper).and_then([&](std::span<const u8> fatbin) {
-    return extract_ptx(fatbin, simulator_.device().architecture);
-  });
+  auto ptx = extract_ptx(image.wrapper, image.origin, simulator_.device().architecture);
   if (!ptx) {
     timeline_.report(
         {cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
     return refuse(Status::kNoKernelImage);
   }
-  Module* module = simulator_.load_module(texts_.emplace_back(std::move(ptx->text)), origin_of(*ptx));
+  Module* module = simulator_.load_module(std::move(*ptx));
   if (module == nullptr || !bind_managed_variables(image, *module)) return refuse(Status::kInvalidPtx);
   return module;
 }

@@ -1,8 +1,8 @@
 // Loads a registered image when one of its kernels or variables is first used. A failure is reported once.
 #pragma once
 
-#include <list>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -16,13 +16,21 @@ namespace warpsan::engine {
 
 class Loader {
  public:
-  Loader(const Registry& registry, Simulator& simulator, Timeline& timeline)
+  Loader(Registry& registry, Simulator& simulator, Timeline& timeline)
       : registry_(registry), simulator_(simulator), timeline_(timeline) {}
 
   // Also points the host at the image's managed variables.
   StatusOr<Module*> load(const Image& image, const check::HostStack& caller);
   StatusOr<Function*> find_function(const void* host_address, const check::HostStack& caller);
   StatusOr<Allocation> find_variable(const void* host_address, const check::HostStack& caller);
+
+  // For device code that the program loads by hand. Its bytes need not outlive the call.
+  StatusOr<const Image*> open(const void* bytes, std::string origin, const check::HostStack& caller);
+  Status close(const Image* image);
+  std::vector<std::string> kernel_names(const Image* image) const;
+  // Returns a handle, which `find_function` takes as it does a host address.
+  StatusOr<const void*> kernel_named(const Image* image, const std::string& name);
+  StatusOr<Allocation> variable_named(const Image* image, const std::string& name);
 
   // Variables go back to their initial values, and functions to their default attributes.
   void reset(const check::HostStack& caller);
@@ -32,12 +40,14 @@ class Loader {
   StatusOr<Function> read_function(const Symbol& symbol, const check::HostStack& caller);
   bool bind_managed_variables(const Image& image, const Module& module);
 
-  const Registry& registry_;
+  Registry& registry_;
   Simulator& simulator_;
   Timeline& timeline_;
-  std::list<std::string> texts_;
   std::map<const Image*, StatusOr<Module*>> modules_;
   std::map<std::pair<const Image*, const void*>, StatusOr<Function>> functions_;
+  // For each image from `open`, the names of the kernels that have been asked for. Their addresses are
+  // handles.
+  std::map<const Image*, std::set<std::string>> opened_;
 };
 
 }  // namespace warpsan::engine

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -18,77 +18,59 @@ bool is_mapped_in_host(u64 address, u64 size) {
   return msync(reinterpret_cast<void*>(address - offset), offset + size, MS_ASYNC) == 0;
 }
 
-std::vector<u8> pack(Rows rows, Extent extent) {
-  std::vector<u8> bytes(extent.width * extent.height);
-  for (u64 row = 0; row < extent.height; ++row) {
-    std::memcpy(&bytes[row * extent.width], reinterpret_cast<const void*>(rows.address + row * rows.pitch),
-                extent.width);
+template <typename Visit>
+void for_each_row(Extent extent, const Visit& visit) {
+  for (u64 slice = 0; slice < extent.depth; ++slice) {
+    for (u64 row = 0; row < extent.height; ++row) visit(row, slice);
   }
+}
+
+std::vector<u8> pack(Rows rows, Extent extent) {
+  std::vector<u8> bytes;
+  for_each_row(extent, [&](u64 row, u64 slice) {
+    const auto* first = reinterpret_cast<const u8*>(rows.at(row, slice));
+    bytes.insert(bytes.end(), first, first + extent.width);
+  });
   return bytes;
 }
 
 }  // namespace
 
-StatusOr<u64> MemoryCalls::allocate(const Call& call, u64 size, MemoryKind kind) {
-  if (size == 0) return 0;
-  const auto address = simulator_.allocate(size, kind, call.name, call.stack);
-  if (!address) return refuse(Status::kOutOfMemory);
-  if (kind != MemoryKind::kDevice) timeline_.note_host_visible_memory();
-  owned_[*address] = {.kind = kind};
-  return *address;
-}
-
-StatusOr<u64> MemoryCalls::allocate_stream_ordered(const Call& call, u64 size) {
-  const auto address = allocate(call, size, MemoryKind::kDevice);
-  if (address && *address != 0) owned_[*address].is_stream_ordered = true;
-  return address;
-}
-
-Status MemoryCalls::free_device(const Call& call, u64 address) { return free(call, address, false); }
-
-Status MemoryCalls::free_pinned(const Call& call, u64 address) { return free(call, address, true); }
-
-Status MemoryCalls::free(const Call& call, u64 address, bool pinned) {
-  if (address == 0) return Status::kSuccess;
-  const auto entry = owned_.find(address);
-  if (entry == owned_.end() || (entry->second.kind == MemoryKind::kPinned) != pinned) {
-    return Status::kInvalidValue;
+StatusOr<MemoryCalls::Route> MemoryCalls::route_of(const Copy& copy) const {
+  if (copy.extent.width > copy.to.pitch || copy.extent.width > copy.from.pitch) {
+    return refuse(Status::kInvalidPitch);
   }
-  if (!entry->second.is_stream_ordered) {
-    const Status waited = timeline_.wait_for(timeline_.order().all_work());
-    if (waited != Status::kSuccess) return waited;
+  const auto to = locate(copy.to, copy.extent);
+  const auto from = locate(copy.from, copy.extent);
+  if (!to || !from || (copy.to_device && !*to) || (copy.from_device && !*from)) {
+    return refuse(Status::kInvalidValue);
   }
-  // Another thread may have freed it during the wait.
-  if (owned_.erase(address) == 0) return Status::kInvalidValue;
-  simulator_.free(address, call.stack);
-  return Status::kSuccess;
+  return Route{*to, *from};
 }
 
-Status MemoryCalls::free_in_stream(const Call& call, u64 address, u32 stream) {
-  if (address == 0) return Status::kSuccess;
-  const auto entry = owned_.find(address);
-  if (entry == owned_.end() || entry->second.kind != MemoryKind::kDevice) return Status::kInvalidValue;
-  owned_.erase(entry);
-  timeline_.submit(stream, call, [this, address](const check::Operation& operation) {
-    simulator_.free(address, operation.host_stack);
-  });
-  return Status::kSuccess;
+Action MemoryCalls::copying(const Copy& copy, Route route, std::vector<u8> staged) {
+  return [this, copy, route, bytes = std::move(staged)](const check::Operation& operation) {
+    if (!is_still_there(operation, copy.to.address, route.to)) return;
+    if (!is_still_there(operation, copy.from.address, route.from)) return;
+    const Extent extent = copy.extent;
+    const Rows packed{reinterpret_cast<u64>(bytes.data()), extent.width, extent.width * extent.height};
+    const Rows from = bytes.empty() ? copy.from : packed;
+    for_each_row(extent, [&](u64 row, u64 slice) {
+      simulator_.copy(operation, copy.to.at(row, slice), from.at(row, slice), extent.width);
+    });
+  };
 }
 
-void MemoryCalls::free_all(const Call& call) {
-  for (const auto& [address, owned] : std::exchange(owned_, {})) simulator_.free(address, call.stack);
+StatusOr<Work> MemoryCalls::plan(const Copy& copy) {
+  if (copy.extent.is_empty()) return Work{};
+  return route_of(copy).map([&](Route route) -> Work { return copying(copy, route, {}); });
 }
 
-Status MemoryCalls::copy(const Call& call, Copy copy, u32 stream, Form form) {
-  if (copy.extent.width == 0 || copy.extent.height == 0) return Status::kSuccess;
-  if (copy.extent.width > copy.to.pitch || copy.extent.width > copy.from.pitch) return Status::kInvalidPitch;
-  const auto to_place = locate(copy.to, copy.extent);
-  const auto from_place = locate(copy.from, copy.extent);
-  if (!to_place || !from_place) return Status::kInvalidValue;
-  const Place to = *to_place;
-  const Place from = *from_place;
-  if ((copy.to_device && !to) || (copy.from_device && !from)) return Status::kInvalidValue;
-
+Status MemoryCalls::copy(const Call& call, const Copy& copy, u32 stream, Form form) {
+  if (copy.extent.is_empty()) return Status::kSuccess;
+  const StatusOr<Route> route = route_of(copy);
+  if (!route) return route.error();
+  const auto [to, from] = *route;
   const bool is_staged_upload = !from && to == MemoryKind::kDevice;
   const bool is_within_device = from == MemoryKind::kDevice && to == MemoryKind::kDevice;
   const bool is_within_host = from.value_or(MemoryKind::kPinned) == MemoryKind::kPinned &&
@@ -106,42 +88,47 @@ Status MemoryCalls::copy(const Call& call, Copy copy, u32 stream, Form form) {
     staged = pack(copy.from, copy.extent);
   }
 
-  auto action = [this, copy, to, from, bytes = std::move(staged)](const check::Operation& operation) {
-    if (!is_still_there(operation, copy.to.address, to)) return;
-    if (!is_still_there(operation, copy.from.address, from)) return;
-    const Rows source =
-        bytes.empty() ? copy.from : Rows{reinterpret_cast<u64>(bytes.data()), copy.extent.width};
-    for (u64 row = 0; row < copy.extent.height; ++row) {
-      simulator_.copy(operation, copy.to.address + row * copy.to.pitch, source.address + row * source.pitch,
-                      copy.extent.width);
-    }
-  };
-  const check::StreamClock done = timeline_.submit(stream, call, std::move(action));
+  const check::StreamClock done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
   return waits_for_copy ? timeline_.wait_for(done) : Status::kSuccess;
 }
 
-Status MemoryCalls::fill(const Call& call, Rows to, Extent extent, u8 value, u32 stream, Form form) {
-  if (extent.width == 0 || extent.height == 0) return Status::kSuccess;
-  const Place place = locate(to, extent).value_or(std::nullopt);
-  if (!place || (extent.height > 1 && extent.width > to.pitch)) return Status::kInvalidValue;
+StatusOr<Work> MemoryCalls::plan(const Fill& fill) {
+  if (fill.extent.is_empty()) return Work{};
+  const Place place = locate(fill.to, fill.extent).value_or(std::nullopt);
+  const bool is_aligned =
+      (fill.to.address | (fill.extent.height > 1 ? fill.to.pitch : 0)) % fill.value.bytes == 0;
+  if (!place || !is_aligned || (fill.extent.height > 1 && fill.extent.width > fill.to.pitch)) {
+    return refuse(Status::kInvalidValue);
+  }
+  return [this, fill, place](const check::Operation& operation) {
+    if (!is_still_there(operation, fill.to.address, place)) return;
+    for_each_row(fill.extent, [&](u64 row, u64 slice) {
+      simulator_.fill(operation, fill.to.at(row, slice), fill.value, fill.extent.width);
+    });
+  };
+}
 
-  const check::StreamClock done =
-      timeline_.submit(stream, call, [this, to, extent, value, place](const check::Operation& operation) {
-        if (!is_still_there(operation, to.address, place)) return;
-        for (u64 row = 0; row < extent.height; ++row) {
-          simulator_.fill(operation, to.address + row * to.pitch, value, extent.width);
-        }
-      });
-  const bool waits = form == Form::kSynchronous && place == MemoryKind::kPinned;
+Status MemoryCalls::fill(const Call& call, const Fill& fill, u32 stream, Form form) {
+  StatusOr<Work> work = plan(fill);
+  if (!work || fill.extent.is_empty()) return status_of(work);
+  const check::StreamClock done = timeline_.submit(stream, call, std::move(*work));
+  const bool waits = form == Form::kSynchronous && host_flags(fill.to.address);
   return waits ? timeline_.wait_for(done) : Status::kSuccess;
 }
 
 StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const {
-  u64 size = 0;
-  u64 end = 0;
-  if (__builtin_mul_overflow(rows.pitch, extent.height - 1, &size) ||
-      __builtin_add_overflow(size, extent.width, &size) || __builtin_add_overflow(rows.address, size, &end)) {
-    return refuse(Status::kInvalidValue);
+  using Wide = unsigned __int128;
+  constexpr u64 kLargest = u64{1} << 48;
+  if (std::max({extent.width, extent.height, extent.depth}) > kLargest) return refuse(Status::kInvalidValue);
+  const Wide end = Wide{rows.pitch} * (extent.height - 1) + Wide{rows.slice_pitch} * (extent.depth - 1) +
+                   extent.width + rows.address;
+  const auto size = static_cast<u64>(end - rows.address);
+  if (end >> 64 != 0) return refuse(Status::kInvalidValue);
+
+  // What a stream allocates may not be there yet.
+  if (auto reserved = reserved_sizes_.upper_bound(rows.address); reserved != reserved_sizes_.begin()) {
+    --reserved;
+    if (end <= reserved->first + reserved->second) return Place(MemoryKind::kDevice);
   }
   if (const auto allocation = simulator_.find_allocation(rows.address)) {
     if (end > allocation->address + allocation->size) return refuse(Status::kInvalidValue);
@@ -155,10 +142,11 @@ StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const
 
 bool MemoryCalls::is_still_there(const check::Operation& operation, u64 address, Place place) {
   if (!place || simulator_.find_allocation(address)) return true;
-  timeline_.report({.cause = diag::Gap::Cause::kProgramFailed,
-                    .message = fmt::format(
-                        "`{}` could not run: its memory was freed while it was still queued", operation.call),
-                    .site = host_site(operation.host_stack, "queued here")});
+  timeline_.report(
+      {.cause = diag::Gap::Cause::kProgramFailed,
+       .message = fmt::format("`{}` could not run: its memory had been freed, or was not allocated yet",
+                              operation.call),
+       .site = host_site(operation.host_stack, "queued here")});
   return false;
 }
 

@@ -10,15 +10,27 @@
 
 namespace warpsan::engine {
 
-// Rows of bytes, `pitch` apart.
+// Rows of bytes, `pitch` apart, in slices.
 struct Rows {
   u64 address = 0;
   u64 pitch = 0;
+  u64 slice_pitch = 0;
+
+  u64 at(u64 row, u64 slice) const { return address + row * pitch + slice * slice_pitch; }
 };
 
 struct Extent {
-  u64 width = 0;
+  u64 width = 0;  // in bytes
   u64 height = 1;
+  u64 depth = 1;
+
+  bool is_empty() const { return width == 0 || height == 0 || depth == 0; }
+};
+
+struct Fill {
+  Rows to;
+  Extent extent;
+  Filler value;
 };
 
 struct Copy {
@@ -36,32 +48,56 @@ class MemoryCalls {
   MemoryCalls(Simulator& simulator, Timeline& timeline) : simulator_(simulator), timeline_(timeline) {}
 
   // No bytes give the address 0.
-  StatusOr<u64> allocate(const Call& call, u64 size, MemoryKind kind);
-  StatusOr<u64> allocate_stream_ordered(const Call& call, u64 size);
+  StatusOr<u64> allocate(const Call& call, u64 size, MemoryKind kind, u32 flags = 0);
   Status free_device(const Call& call, u64 address);
   Status free_pinned(const Call& call, u64 address);
-  Status free_in_stream(const Call& call, u64 address, u32 stream);
   void free_all(const Call& call);
 
-  Status copy(const Call& call, Copy copy, u32 stream, Form form);
-  Status fill(const Call& call, Rows to, Extent extent, u8 value, u32 stream, Form form);
+  Status register_host(const Call& call, u64 address, u64 size, u32 flags);
+  Status unregister_host(const Call& call, u64 address);
+  // Those that pinned memory was allocated or registered with.
+  StatusOr<u32> host_flags(u64 address) const;
+
+  // Allocation in stream order has two steps, since a graph repeats the second.
+  StatusOr<u64> reserve(const Call& call, u64 size);
+  Status allocate_in_stream(const Call& call, u64 address, u64 pool, u32 stream);
+  Status free_in_stream(const Call& call, u64 address, u32 stream);
+  bool is_allocated(u64 address) const { return owned_.contains(address); }
+  u64 bytes_in(u64 pool) const;
+
+  Status copy(const Call& call, const Copy& copy, u32 stream, Form form);
+  Status fill(const Call& call, const Fill& fill, u32 stream, Form form);
+  // The same as work that nothing waits for.
+  StatusOr<Work> plan(const Copy& copy);
+  StatusOr<Work> plan(const Fill& fill);
 
  private:
   struct Owned {
     MemoryKind kind = MemoryKind::kDevice;
-    bool is_stream_ordered = false;
+    u32 flags = 0;
+    bool is_registered = false;
+    u64 pool = 0;  // none unless it was allocated in stream order
   };
 
   // Nothing stands for pageable host memory.
   using Place = std::optional<MemoryKind>;
 
-  Status free(const Call& call, u64 address, bool pinned);
+  struct Route {
+    Place to;
+    Place from;
+  };
+
+  Status free(const Call& call, u64 address);
+  StatusOr<Route> route_of(const Copy& copy) const;
+  // `staged` holds the source's bytes, or is empty.
+  Action copying(const Copy& copy, Route route, std::vector<u8> staged);
   StatusOr<Place> locate(Rows rows, Extent extent) const;
   bool is_still_there(const check::Operation& operation, u64 address, Place place);
 
   Simulator& simulator_;
   Timeline& timeline_;
   std::map<u64, Owned> owned_;
+  std::map<u64, u64> reserved_sizes_;
 };
 
 }  // namespace warpsan::engine

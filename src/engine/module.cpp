@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "diag/names.h"
+#include "ptx/linker.h"
+#include "ptx/parser.h"
 
 namespace warpsan::engine {
 namespace {
@@ -35,20 +37,45 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
   return signature;
 }
 
-}  // namespace
+u32 line_count(const PtxUnit& unit) { return std::ranges::count(unit.text, '\n') + 1; }
 
-diag::Gap ptx_gap(const Error& error, std::string_view text, std::string_view origin) {
+diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
   diag::Gap gap{.cause = diag::Gap::Cause::kInvalidInput,
-                .message = fmt::format("{}, in {}", error.message, origin)};
+                .message = fmt::format("{}, in {}", error.message, unit.origin)};
   if (error.kind == Error::Kind::kUnsupported) gap.cause = diag::Gap::Cause::kUnsupported;
   if (error.kind == Error::Kind::kLimit) gap.cause = diag::Gap::Cause::kLimit;
-  if (error.line != 0 && !text.empty()) {
-    gap.site = diag::Site{.ptx = std::string(line_in(text, error.line)), .ptx_line = error.line};
+  if (error.line != 0 && !unit.text.empty()) {
+    gap.site = diag::Site{.ptx = std::string(line_in(unit.text, error.line)), .ptx_line = error.line};
   }
   return gap;
 }
 
-diag::Gap Module::gap_for(const Error& error) const { return ptx_gap(error, text_, origin_); }
+}  // namespace
+
+tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
+  std::vector<ptx::Unit> units;
+  u32 lines = 0;
+  for (const PtxUnit& unit : code.units) {
+    Result<ptx::Module> syntax = ptx::parse(unit.text);
+    if (!syntax) return tl::unexpected(ptx_gap(syntax.error(), unit));
+    units.push_back({std::move(*syntax), lines});
+    lines += line_count(unit);
+  }
+  Module module(std::move(code));
+  Result<ptx::Module> linked = ptx::link(std::move(units));
+  if (!linked) return tl::unexpected(module.gap_for(linked.error()));
+  module.syntax_ = std::move(*linked);
+  return module;
+}
+
+diag::Gap Module::gap_for(const Error& error) const {
+  Error within = error;
+  auto unit = code_.units.begin();
+  for (; unit + 1 != code_.units.end() && within.line > line_count(*unit); ++unit) {
+    within.line -= line_count(*unit);
+  }
+  return ptx_gap(within, *unit);
+}
 
 Result<void> Module::initialise(const ptx::Variable& variable, machine::GlobalMemory& memory) const {
   if (variable.size == 0) return {};
@@ -96,16 +123,23 @@ const Object* Module::find_variable(std::string_view name) const {
   return found == objects_.end() ? nullptr : found->second;
 }
 
+std::vector<std::string> Module::kernel_names() const {
+  std::vector<std::string> names;
+  for (const ptx::Function& function : syntax_.functions) {
+    if (function.is_kernel && function.has_body) names.push_back(function.name);
+  }
+  return names;
+}
+
 Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget vectors) {
   if (const auto known = kernels_.find(name); known != kernels_.end()) return &known->second;
   const ptx::Function* function = syntax_.find_function(name);
   if (function == nullptr || !function->is_kernel || !function->has_body) {
-    return invalid(fmt::format("the kernel `{}` is missing", diag::function_name(name)));
+    const std::string missing = fmt::format("the kernel `{}` is missing", diag::function_name(name));
+    return code_.lack.empty() ? invalid(missing) : unsupported(missing + ": part of " + code_.lack);
   }
   if (function->requires_cluster) {
-    return tl::unexpected(Error{
-        Error::Kind::kUnsupported,
-        fmt::format("unsupported thread block clusters in `{}`", diag::function_name(name)), function->line});
+    return unsupported(fmt::format("unsupported thread block clusters in `{}`", diag::function_name(name)));
   }
   return lower::lower(syntax_, *function, addresses_, vectors)
       .map([&](lower::Program&& program) -> const Kernel* {

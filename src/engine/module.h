@@ -18,27 +18,26 @@ class Kernel {
 
 class Module {
  public:
-  Module(ptx::Module syntax, std::string_view text, std::string origin)
-      : syntax_(std::move(syntax)), text_(text), origin_(std::move(origin)) {}
+  // Parses and links. A failure has its place in the PTX.
+  static tl::expected<Module, diag::Gap> read(DeviceCode code);
 
   Result<void> place_variables(machine::GlobalMemory& memory);
   const machine::Object* find_variable(std::string_view name) const;
+  std::vector<std::string> kernel_names() const;
   Result<const Kernel*> find_kernel(std::string_view name, VectorTarget vectors);
 
   diag::Gap gap_for(const Error& error) const;
 
  private:
+  explicit Module(DeviceCode code) : code_(std::move(code)) {}
+
   Result<void> initialise(const ptx::Variable& variable, machine::GlobalMemory& memory) const;
 
+  DeviceCode code_;
   ptx::Module syntax_;
-  std::string_view text_;
-  std::string origin_;
   lower::VariableAddresses addresses_;
   std::map<std::string, const machine::Object*, std::less<>> objects_;
   std::map<std::string, Kernel, std::less<>> kernels_;
 };
-
-// `origin` names the text, in which the error has its position.
-diag::Gap ptx_gap(const Error& error, std::string_view text, std::string_view origin);
 
 }  // namespace warpsan::engine

@@ -5,7 +5,6 @@
 #include "engine/checked_launch.h"
 #include "engine/host_stack.h"
 #include "engine/module.h"
-#include "ptx/parser.h"
 
 namespace warpsan::engine {
 namespace {
@@ -34,13 +33,13 @@ Simulator::~Simulator() = default;
 
 const machine::DeviceModel& Simulator::device() const { return state_->machine.model; }
 
-Module* Simulator::load_module(std::string_view ptx, std::string origin) {
-  Result<ptx::Module> syntax = ptx::parse(ptx);
-  if (!syntax) {
-    state_->sink.gap(ptx_gap(syntax.error(), ptx, origin));
+Module* Simulator::load_module(DeviceCode code) {
+  auto read = Module::read(std::move(code));
+  if (!read) {
+    state_->sink.gap(read.error());
     return nullptr;
   }
-  Module& module = state_->modules.emplace_back(std::move(*syntax), ptx, std::move(origin));
+  Module& module = state_->modules.emplace_back(std::move(*read));
   const Result<void> placed = module.place_variables(state_->machine.memory);
   if (!placed) state_->sink.gap(module.gap_for(placed.error()));
   return placed ? &module : nullptr;
@@ -54,6 +53,8 @@ const Kernel* Simulator::find_kernel(Module& module, std::string_view name, cons
   state_->sink.gap(gap);
   return nullptr;
 }
+
+std::vector<std::string> Simulator::kernel_names(const Module& module) { return module.kernel_names(); }
 
 const KernelSignature& Simulator::signature(const Kernel& kernel) { return kernel.signature; }
 
@@ -72,6 +73,16 @@ std::optional<u64> Simulator::allocate(u64 size, MemoryKind kind, std::string ca
   return state_->machine.memory.allocate(std::move(object)).address;
 }
 
+void Simulator::adopt(u64 address, u64 size, std::string call, check::HostStack host_stack) {
+  state_->machine.memory.adopt({.kind = Object::Kind::kPinned,
+                                .address = address,
+                                .size = size,
+                                .name = std::move(call),
+                                .allocated_at = std::move(host_stack)});
+}
+
+void Simulator::revive(u64 address) { state_->machine.memory.revive(address); }
+
 void Simulator::free(u64 address, check::HostStack host_stack) {
   machine::Device& device = state_->machine;
   for (machine::Grid* grid : device.grids) grid->forget_object(*device.memory.object_near(address));
@@ -85,11 +96,17 @@ std::optional<Allocation> Simulator::find_allocation(u64 address) const {
 
 u64 Simulator::allocated_bytes() const { return state_->machine.memory.allocated_bytes(); }
 
+void Simulator::set_heap_limit(u64 bytes) { state_->machine.heap_limit = bytes; }
+
+std::unordered_map<u64, machine::Texture>& Simulator::textures() { return state_->machine.textures; }
+
+void Simulator::claim(const check::Operation& operation, u64 address) { state_->claim(operation, address); }
+
 void Simulator::copy(const check::Operation& operation, u64 to, u64 from, u64 size) {
   state_->copy(operation, to, from, size);
 }
 
-void Simulator::fill(const check::Operation& operation, u64 to, u8 value, u64 size) {
+void Simulator::fill(const check::Operation& operation, u64 to, Filler value, u64 size) {
   state_->fill(operation, to, value, size);
 }
 
@@ -104,5 +121,7 @@ std::string Simulator::take_output() { return std::exchange(state_->machine.outp
 u64 Simulator::nanoseconds() const { return state_->machine.cycles; }
 
 u64 Simulator::warp_instructions() const { return state_->machine.warp_instructions; }
+
+bool Simulator::has_used_lockstep() const { return state_->has_used_lockstep; }
 
 }  // namespace warpsan::engine

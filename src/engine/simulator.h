@@ -7,11 +7,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "check/operation.h"
 #include "diag/diagnostic.h"
+#include "engine/fatbin.h"
 #include "machine/device.h"
+#include "machine/texture.h"
 #include "support/dim3.h"
 #include "support/result.h"
 #include "support/settings.h"
@@ -32,6 +35,14 @@ struct Allocation {
   u64 size = 0;
   MemoryKind kind = MemoryKind::kDevice;
   bool is_variable = false;
+};
+
+// What a memset repeats.
+struct Filler {
+  u32 value = 0;
+  u32 bytes = 1;
+
+  u8 at(u64 address) const { return value >> 8 * (address % bytes); }
 };
 
 struct KernelSignature {
@@ -91,24 +102,34 @@ class Simulator {
   const machine::DeviceModel& device() const;
 
   // These two report their own errors to the sink, and return null after one.
-  // `origin` names the PTX in messages. Loading allocates and initialises the module's variables.
-  Module* load_module(std::string_view ptx, std::string origin);
+  // Loading allocates and initialises the module's variables.
+  Module* load_module(DeviceCode code);
   const Kernel* find_kernel(Module& module, std::string_view name, const check::HostStack& caller);
+  static std::vector<std::string> kernel_names(const Module& module);
   static const KernelSignature& signature(const Kernel& kernel);
   static std::optional<Allocation> find_variable(const Module& module, std::string_view name);
 
   // Nothing if the device is full. `call` is "cudaMalloc" or the like.
   std::optional<u64> allocate(u64 size, MemoryKind kind, std::string call, check::HostStack host_stack);
+  // Makes the host's own memory pinned. It is aligned to 16 bytes, and overlaps no allocation.
+  void adopt(u64 address, u64 size, std::string call, check::HostStack host_stack);
+  // Brings a freed allocation of the device back, undefined.
+  void revive(u64 address);
   // `address` is the start of a live allocation.
   void free(u64 address, check::HostStack host_stack);
   // The live allocation or variable that contains the address.
   std::optional<Allocation> find_allocation(u64 address) const;
   u64 allocated_bytes() const;
+  void set_heap_limit(u64 bytes);
+  std::unordered_map<u64, machine::Texture>& textures();
 
   // Each range lies within one allocation, or else is ordinary host memory. An operation may make several
   // calls, one for each row, say.
   void copy(const check::Operation& operation, u64 to, u64 from, u64 size);
-  void fill(const check::Operation& operation, u64 to, u8 value, u64 size);
+  void fill(const check::Operation& operation, u64 to, Filler value, u64 size);
+  // The operation starts or ends an allocation's life, and so races with any access that is not ordered with
+  // it.
+  void claim(const check::Operation& operation, u64 address);
 
   // The request is valid for the device. Destroying the launch frees its multiprocessors.
   std::unique_ptr<Launch> start(const check::Operation& operation, const LaunchRequest& request);
@@ -121,6 +142,7 @@ class Simulator {
   // Virtual time, which advances as instructions run.
   u64 nanoseconds() const;
   u64 warp_instructions() const;
+  bool has_used_lockstep() const;
 
  private:
   struct State;

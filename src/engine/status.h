@@ -15,7 +15,10 @@ enum class [[nodiscard]] Status : u32{
     kInvalidConfiguration = 9,
     kInvalidPitch = 12,
     kInvalidSymbol = 13,
+    kInvalidChannelFormat = 20,
     kInvalidCopyDirection = 21,
+    kInvalidFilterSetting = 26,
+    kInvalidNormSetting = 27,
     kMissingConfiguration = 52,
     kInvalidDeviceFunction = 98,
     kInvalidDevice = 101,
@@ -23,13 +26,26 @@ enum class [[nodiscard]] Status : u32{
     kUnsupportedLimit = 215,
     kInvalidPtx = 218,
     kInvalidHandle = 400,
+    kIllegalState = 401,
+    kNotFound = 500,
     kNotReady = 600,
     kLaunchTimeout = 702,
     kAssert = 710,
+    kAlreadyRegistered = 712,
+    kNotRegistered = 713,
     kLaunchFailure = 719,
     kCooperativeLaunchTooLarge = 720,
     kNotPermitted = 800,
     kNotSupported = 801,
+    kCaptureUnsupported = 900,
+    kCaptureInvalidated = 901,
+    kCaptureMerge = 902,
+    kCaptureUnmatched = 903,
+    kCaptureUnjoined = 904,
+    kCaptureIsolation = 905,
+    kCaptureImplicit = 906,
+    kCapturedEvent = 907,
+    kGraphUpdateFailure = 910,
     kUnknown = 999,
 };
 
@@ -37,5 +53,10 @@ template <typename T>
 using StatusOr = tl::expected<T, Status>;
 
 [[nodiscard]] inline tl::unexpected<Status> refuse(Status status) { return tl::unexpected(status); }
+
+template <typename T>
+Status status_of(const StatusOr<T>& result) {
+  return result ? Status::kSuccess : result.error();
+}
 
 }  // namespace warpsan::engine

@@ -6,7 +6,7 @@ namespace warpsan::engine {
 
 StreamOrder::StreamOrder() : streams_{{.name = "the default stream"}} {}
 
-u32 StreamOrder::open(std::string name, bool blocking) {
+u32 StreamOrder::open(std::string name, Kind kind) {
   // Clocks stay short if numbers are used again. That adds no order once the host has seen all the old work.
   const auto is_spent = [&](u32 id) {
     return !streams_[id].is_open && host_.at(id) == streams_[id].tail.at(id);
@@ -17,7 +17,7 @@ u32 StreamOrder::open(std::string name, bool blocking) {
 
   Stream& stream = streams_[id];
   stream.name = std::move(name);
-  stream.blocking = blocking;
+  stream.kind = kind;
   stream.is_open = true;
   return id;
 }
@@ -25,7 +25,7 @@ u32 StreamOrder::open(std::string name, bool blocking) {
 check::StreamClock StreamOrder::past_of_next(u32 stream) const {
   check::StreamClock past = work_of(stream);
   past.join(host_);
-  if (streams_[stream].blocking) past.join(streams_[kLegacy].tail);
+  if (streams_[stream].kind == Kind::kBlocking) past.join(streams_[kLegacy].tail);
   return past;
 }
 
@@ -34,7 +34,8 @@ check::Operation StreamOrder::append(u32 stream, const check::StreamClock& event
   check::Operation operation{.stream = stream,
                              .index = tail.at(stream),
                              .past = past_of_next(stream),
-                             .stream_name = streams_[stream].name};
+                             .stream_name = streams_[stream].name,
+                             .is_in_graph = streams_[stream].kind == Kind::kBranch};
   operation.past.join(event);
   tail = operation.past;
   tail.raise(stream, operation.index + 1);
@@ -45,7 +46,7 @@ check::StreamClock StreamOrder::work_of(u32 stream) const {
   if (stream != kLegacy) return streams_[stream].tail;
   check::StreamClock work;
   for (const Stream& other : streams_) {
-    if (other.blocking) work.join(other.tail);
+    if (other.kind == Kind::kBlocking) work.join(other.tail);
   }
   return work;
 }

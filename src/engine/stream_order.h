@@ -18,8 +18,13 @@ class StreamOrder {
 
   StreamOrder();
 
-  // A blocking stream is ordered with the legacy default stream, both ways.
-  u32 open(std::string name, bool blocking);
+  enum class Kind : u8 {
+    kBlocking,  // is ordered with the legacy default stream, both ways
+    kNonBlocking,
+    kBranch,  // of a graph
+  };
+
+  u32 open(std::string name, Kind kind);
   void close(u32 stream) { streams_[stream].is_open = false; }
 
   // What the stream's next operation will be ordered after.
@@ -37,7 +42,7 @@ class StreamOrder {
  private:
   struct Stream {
     std::string name;
-    bool blocking = true;
+    Kind kind = Kind::kBlocking;
     bool is_open = true;
     check::StreamClock tail;  // its last operation, and that one's past
   };

@@ -7,7 +7,8 @@ namespace warpsan::engine {
 u64 Streams::create(bool blocking, int priority) {
   const u64 serial = ++streams_opened_;
   const std::string name = fmt::format("{}stream {}", blocking ? "" : "non-blocking ", serial);
-  streams_[next_handle_] = {timeline_.order().open(name, blocking), serial, blocking, priority};
+  const auto kind = blocking ? StreamOrder::Kind::kBlocking : StreamOrder::Kind::kNonBlocking;
+  streams_[next_handle_] = {timeline_.order().open(name, kind), serial, blocking, priority};
   return next_handle_++;
 }
 
@@ -17,7 +18,8 @@ StatusOr<Stream> Streams::find(u64 handle) {
     const auto [entry, is_new] = per_thread_.try_emplace(current_thread());
     if (is_new) {
       const std::string name = fmt::format("the default stream of host thread {}", per_thread_.size());
-      entry->second = {.id = timeline_.order().open(name, true), .serial = ++streams_opened_};
+      entry->second = {.id = timeline_.order().open(name, StreamOrder::Kind::kBlocking),
+                       .serial = ++streams_opened_};
     }
     return entry->second;
   }
@@ -42,13 +44,13 @@ Status Streams::destroy_event(u64 event) {
   return events_.erase(event) != 0 ? Status::kSuccess : Status::kInvalidHandle;
 }
 
-Status Streams::record(u64 event, const Stream& stream) {
+Status Streams::record(u64 event, u32 stream) {
   const auto entry = events_.find(event);
   if (entry == events_.end()) return Status::kInvalidHandle;
   const auto time = std::make_shared<u64>();
   entry->second.nanoseconds = time;
   entry->second.work = timeline_.submit(
-      stream.id, {}, [this, time](const check::Operation&) { *time = timeline_.queue().nanoseconds(); });
+      stream, {}, [this, time](const check::Operation&) { *time = timeline_.queue().nanoseconds(); });
   return Status::kSuccess;
 }
 

@@ -31,7 +31,8 @@ class Streams {
 
   u64 create_event(bool timed);
   Status destroy_event(u64 event);
-  Status record(u64 event, const Stream& stream);
+  bool has_event(u64 event) const { return events_.contains(event); }
+  Status record(u64 event, u32 stream);
   // The work that the event's latest record stands for; none if it has never been recorded.
   StatusOr<check::StreamClock> work_before(u64 event) const;
   StatusOr<float> milliseconds_between(u64 start, u64 end);

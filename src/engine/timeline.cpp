@@ -184,6 +184,7 @@ void Timeline::send_totals() {
   // A fault that is still to be collected must leave the run incomplete even if the process just vanishes.
   totals_.unfinished_launches = queue_.launches() + (uncollected_fault_ ? 1 : 0);
   totals_.warp_instructions = simulator_.warp_instructions();
+  totals_.used_lockstep = simulator_.has_used_lockstep();
   sink_.totals(totals_);
 }
 

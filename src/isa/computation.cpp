@@ -111,12 +111,6 @@ Computation instantiate(const Form& form, const Spelling& spelling, VectorTarget
   return computation;
 }
 
-std::string text_of(const Spelling& spelling) {
-  std::string text(spelling.opcode);
-  for (const std::string& modifier : spelling.modifiers) text += "." + modifier;
-  return text;
-}
-
 tl::unexpected<Error> wrong_operand_count(const Spelling& spelling, const Semantics& semantics) {
   const u32 sources = written_count(semantics.sources);
   const bool sources_differ = sources != spelling.source_count;
@@ -137,6 +131,12 @@ tl::unexpected<Error> no_such_form(const Spelling& spelling, std::span<const Pat
 }
 
 }  // namespace
+
+std::string text_of(const Spelling& spelling) {
+  std::string text(spelling.opcode);
+  for (const std::string& modifier : spelling.modifiers) text += "." + modifier;
+  return text;
+}
 
 bool is_computation(std::string_view opcode) { return all_patterns().contains(opcode); }
 

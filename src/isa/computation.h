@@ -121,6 +121,9 @@ struct Spelling {
   u32 source_count = 0;
 };
 
+// "add.sat.s32"
+std::string text_of(const Spelling& spelling);
+
 // Whether `decode` is the place to ask about this opcode.
 bool is_computation(std::string_view opcode);
 

@@ -119,6 +119,9 @@ void append_block(const Graph& graph, BlockId id, const Layout& layout, const Sl
     std::ranges::copy(slots(instruction.results), op.operands.results.begin());
     std::ranges::copy(slots(instruction.sources), op.operands.sources.begin());
     if (instruction.is_memory()) graph.access(instruction).pc = instruction.pc;
+    for (u32 size = 0; op.code == Code::kTexture && size < kTexelSizes; ++size) {
+      program.accesses[op.detail + size].pc = instruction.pc;
+    }
     if (op.code == Code::kJump && block.next[0] == id + 1) break;
     if (op.code == Code::kJump || op.code == Code::kBranch) op.target = start_of(block.next[0]);
     if (op.code == Code::kBranch) op.join = start_of(layout.joins[id]);

@@ -64,9 +64,14 @@ Result<u32> Graph::decode(const isa::Spelling& spelling) {
   if (const auto known = decoded_.find(key); known != decoded_.end()) return known->second;
   Result<isa::Computation> computation = isa::decode(spelling, vectors_);
   if (!computation) return tl::unexpected(computation.error());
-  roles_.push_back(role_of(spelling, *computation));
-  program.computations.push_back(std::move(*computation));
-  return decoded_[key] = program.computations.size() - 1;
+  const Role role = role_of(spelling, *computation);
+  return decoded_[key] = add_computation(std::move(*computation), role);
+}
+
+u32 Graph::add_computation(isa::Computation computation, Role role) {
+  roles_.push_back(role);
+  program.computations.push_back(std::move(computation));
+  return program.computations.size() - 1;
 }
 
 Instruction Graph::computation(u32 index, std::vector<Reg> results, std::vector<Reg> sources) const {

@@ -41,7 +41,9 @@ struct Instruction {
   bool is_memory() const { return op.code >= Code::kLoad && op.code <= Code::kAtomic; }
   bool reads_memory() const { return op.code == Code::kLoad || op.code == Code::kAtomic; }
   bool writes_memory() const { return op.code == Code::kStore || op.code == Code::kAtomic; }
+  // The heap counts as a clock: it may answer the same question differently each time.
   bool reads_clock() const {
+    if (op.code == Code::kAllocate) return true;
     const auto special = static_cast<Special>(op.detail);
     return op.code == Code::kSpecial && (special == Special::kClock || special == Special::kGlobalTimer);
   }
@@ -90,6 +92,7 @@ class Graph {
 
   // An index into Program::computations.
   Result<u32> decode(const isa::Spelling& spelling);
+  u32 add_computation(isa::Computation computation, Role role = Role::kOther);
   Instruction computation(u32 index, std::vector<Reg> results, std::vector<Reg> sources) const;
   // For a spelling of our own, such as "and.pred", with one result operand.
   Instruction computation(std::string_view spelling, std::vector<Reg> results, std::vector<Reg> sources,

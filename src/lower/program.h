@@ -50,8 +50,13 @@ enum class Code : u8 {
   kBarrier,     // `detail` is a packed Barrier; sources: id, thread count, predicate
   kCollective,  // `detail` is a packed Collective; sources: mask, then its operands
   kActiveMask,
-  kEnterFrame,  // source: a local address; `detail` is the frame's size
-  kPrintf,      // sources: the addresses of the format and the arguments
+  kEnterFrame,  // sources: a local address and a size
+  kAllocate,    // from the heap; sources: both halves of the size
+  kFree,        // sources: both halves of the address
+  // For these two, the sources are both halves of a handle, then a layer and three coordinates.
+  kTexture,  // and a level of detail; `offset` is a packed Fetch, and `detail` indexes its first access
+  kSurface,  // gives an address, and whether to access it; `detail` is a packed SurfaceAccess
+  kPrintf,   // sources: the addresses of the format and the arguments
   kSleep,
   kJoin,      // lanes that parted at a branch may wait here for each other
   kLoopHead,  // `detail` indexes Program::loops
@@ -201,6 +206,35 @@ struct Collective {
   u8 unused = 0;
 
   bool is_shuffle() const { return kind >= Kind::kShuffleUp && kind <= Kind::kShuffleIndex; }
+};
+
+struct Geometry {
+  u8 dimensions : 2 = 1;
+  bool is_layered : 1 = false;
+  bool is_cube : 1 = false;
+  u8 unused : 4 = 0;
+};
+
+inline constexpr u32 kLayer = 2;
+inline constexpr u32 kFirstCoordinate = 3;
+inline constexpr u32 kLevel = 6;
+
+// The size of a texel is known only when it is read, so a fetch has an access for each: 1 to 16 bytes.
+inline constexpr u32 kTexelSizes = 5;
+
+struct Fetch {
+  Geometry geometry;
+  bool has_integer_coordinates = false;
+  bool gathers = false;  // one channel of four texels
+  u8 channel = 0;
+};
+
+struct SurfaceAccess {
+  enum class Outside : u8 { kTrap, kClamp, kZero };
+
+  Geometry geometry;
+  Outside outside = Outside::kTrap;
+  u16 bytes = 0;
 };
 
 struct Branch {

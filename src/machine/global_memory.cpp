@@ -1,6 +1,7 @@
 #include "machine/global_memory.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/simd.h"
 
@@ -12,26 +13,71 @@ constexpr u64 kGap = u64{1} << 24;
 
 }  // namespace
 
-const Object& GlobalMemory::allocate(Object object) {
-  u64& next = object.is_host_visible() ? next_host_address_ : next_device_address_;
-  const u64 padded = object.size + kGatherSlack;
-  Zeroed<u8> bytes = object.is_host_visible() ? map_zeroed(padded, next) : allocate_zeroed(padded);
-  object.address = object.is_host_visible() ? reinterpret_cast<u64>(bytes.get()) : next;
-  next += align_up(object.size, kGap) + kGap;
-  allocated_bytes_ += object.size;
+u64 GlobalMemory::take_device_address(u64 size) {
+  // Programs may count on addresses of 48 bits, so those are used up first. No host address has more than 56.
+  constexpr u64 kBeyondTheHost = u64{1} << 56;
+  const u64 room = align_up(size, kGap) + kGap;
+  if (next_device_address_ < kBeyondTheHost && next_device_address_ + room > kFirstHostAddress) {
+    next_device_address_ = kBeyondTheHost;
+  }
+  return std::exchange(next_device_address_, next_device_address_ + room);
+}
 
+const Object& GlobalMemory::allocate(Object object) {
+  const u64 padded = object.size + kGatherSlack;
+  Zeroed<u8> bytes =
+      object.is_host_visible() ? map_zeroed(padded, next_host_address_) : allocate_zeroed(padded);
+  if (object.is_host_visible()) next_host_address_ += align_up(object.size, kGap) + kGap;
+  object.address =
+      object.is_host_visible() ? reinterpret_cast<u64>(bytes.get()) : take_device_address(object.size);
+  return add(std::move(object), std::move(bytes));
+}
+
+void GlobalMemory::adopt(Object object) { add(std::move(object), nullptr); }
+
+const Object& GlobalMemory::add(Object object, Zeroed<u8> bytes) {
+  // The host may use an address again.
+  for (auto old = objects_.lower_bound(object.address);
+       old != objects_.end() && old->first < object.address + object.size;) {
+    replaced_objects_.push_back(objects_.extract(old++));
+  }
   Entry& entry = objects_[object.address];
   entry = {std::move(object), std::move(bytes)};
-  const Object& placed = entry.object;
-  for (u64 done = 0; done < placed.size;) {
-    const u64 address = placed.address + done;
-    const u64 length = std::min(placed.size - done, Region::kLargest - address % Region::kLargest);
-    Region& region =
-        regions_.try_emplace(address, placed, address, length, entry.bytes.get() + done).first->second;
-    if (placed.kind != Object::Kind::kDevice) region.define_range(0, length);
+  add_regions(entry.object, entry.bytes ? entry.bytes.get() : reinterpret_cast<u8*>(entry.object.address));
+  return entry.object;
+}
+
+void GlobalMemory::revive(u64 address) {
+  Entry& entry = objects_.at(address);
+  entry.bytes = allocate_zeroed(entry.object.size + kGatherSlack);
+  entry.object.is_freed = false;
+  add_regions(entry.object, entry.bytes.get());
+}
+
+void GlobalMemory::add_regions(const Object& object, u8* bytes) {
+  allocated_bytes_ += object.size;
+  for (u64 done = 0; done < object.size;) {
+    const u64 address = object.address + done;
+    const u64 length = std::min(object.size - done, Region::kLargest - address % Region::kLargest);
+    Region& region = regions_.try_emplace(address, object, address, length, bytes + done).first->second;
+    if (object.kind != Object::Kind::kDevice) region.define_range(0, length);
     done += length;
   }
-  return placed;
+}
+
+void GlobalMemory::free_in_kernel(u64 address, std::function<diag::Stack()> freed_at) {
+  Entry& entry = objects_.at(address);
+  while (region_at(address) != nullptr) {
+    remaining_regions_.push_back(
+        regions_.extract(std::prev(regions_.lower_bound(address + entry.object.size))));
+  }
+  remaining_bytes_.push_back(std::move(entry.bytes));
+  free(address, std::move(freed_at));
+}
+
+void GlobalMemory::release_remains() {
+  remaining_regions_.clear();
+  remaining_bytes_.clear();
 }
 
 void GlobalMemory::free(u64 address, std::function<diag::Stack()> freed_at) {

@@ -11,7 +11,14 @@ class GlobalMemory {
  public:
   // Chooses the address. Only `kDevice` memory starts undefined. Throws std::bad_alloc.
   const Object& allocate(Object object);
+  // For memory of the host's own, at the object's address. It has kGatherSlack readable bytes after it.
+  void adopt(Object object);
+  // Gives a freed object of the device fresh memory at its old address.
+  void revive(u64 address);
   void free(u64 address, std::function<diag::Stack()> freed_at);
+  // Running launches may still point into the memory, so it is kept until `release_remains`.
+  void free_in_kernel(u64 address, std::function<diag::Stack()> freed_at);
+  void release_remains();
 
   Region* region_at(u64 address);
   // The object, live or freed, that contains the address or lies closest to it within a gap.
@@ -29,10 +36,23 @@ class GlobalMemory {
     Zeroed<u8> bytes;
   };
 
-  std::map<u64, Entry> objects_;
-  std::map<u64, Region> regions_;
-  u64 next_device_address_ = 0x2000'0000'0000;
-  u64 next_host_address_ = 0x3000'0000'0000;
+  using Objects = std::map<u64, Entry>;
+  using Regions = std::map<u64, Region>;
+
+  static constexpr u64 kFirstDeviceAddress = 0x2000'0000'0000;
+  static constexpr u64 kFirstHostAddress = 0x3000'0000'0000;
+
+  u64 take_device_address(u64 size);
+  const Object& add(Object object, Zeroed<u8> bytes);
+  void add_regions(const Object& object, u8* bytes);
+
+  Objects objects_;
+  Regions regions_;
+  std::vector<Objects::node_type> replaced_objects_;  // which reports may still name
+  std::vector<Regions::node_type> remaining_regions_;
+  std::vector<Zeroed<u8>> remaining_bytes_;
+  u64 next_device_address_ = kFirstDeviceAddress;
+  u64 next_host_address_ = kFirstHostAddress;
   u64 allocated_bytes_ = 0;
 };
 

@@ -49,6 +49,7 @@ Grid::~Grid() {
   Device& device = launch_.device;
   device.occupied -= share_ * resident_.size();
   std::erase(device.grids, this);
+  if (device.grids.empty()) device.memory.release_remains();
   if (launch_.grid_workspace != 0) device.memory.free(launch_.grid_workspace, {});
 }
 
@@ -252,10 +253,14 @@ bool Grid::watches_host_memory() const {
   return watches;
 }
 
-void Grid::forget_object(const Object& object) {
+void Grid::forget_accesses_to(const Object& object) {
   for (AccessCache& cache : launch_.access_caches) {
     if (cache.region != nullptr && cache.region->object == &object) cache.region = nullptr;
   }
+}
+
+void Grid::forget_object(const Object& object) {
+  forget_accesses_to(object);
   for (const auto& cta : resident_) {
     wake_if(*cta, [](const Watch&) { return true; });
     for (Warp& warp : cta->warps) {

@@ -27,6 +27,8 @@ class Grid {
   Stall stall();
   // Memory is about to be freed.
   void forget_object(const Object& object);
+  // The same, if its bytes will stay where they are.
+  void forget_accesses_to(const Object& object);
 
  private:
   // What happened in one round of the resident blocks.

@@ -60,6 +60,14 @@ void read_special(Step& step, const Op& op) {
   step.fail(Failure::Kind::kUnsupported, step.launch.program.messages[op.detail]);
 }
 
+// For the operations that may end the launch.
+Handler* fallible_handler(Code code) {
+  if (code == Code::kEnterFrame) return enter_frame;
+  if (code == Code::kAllocate) return allocate_on_heap;
+  if (code == Code::kFree) return free_on_heap;
+  return code == Code::kTexture ? fetch_texture : address_surface;
+}
+
 std::vector<Handler*> access_handlers(const Launch& launch) {
   std::vector<Handler*> handlers;
   for (const Op& op : launch.program.ops) {
@@ -164,7 +172,11 @@ struct PathRunner {
         step.write(op.operands.results[0], broadcast(step.lanes), step.lanes);
         break;
       case Code::kEnterFrame:
-        enter_frame(step, op);
+      case Code::kAllocate:
+      case Code::kFree:
+      case Code::kTexture:
+      case Code::kSurface:
+        fallible_handler(op.code)(step, op);
         return step.launch.failure ? nullptr : &op + 1;
       case Code::kPrintf:
         print(step, op);

@@ -23,6 +23,7 @@ struct Object {
   std::function<diag::Stack()> freed_at;
   bool is_freed = false;
   bool is_dynamic = false;  // shared memory whose size comes with the launch
+  bool is_on_heap = false;  // from `malloc` in a kernel
 
   bool is_allocation() const { return allocated_at != nullptr; }
   bool is_host_visible() const { return kind == Kind::kPinned || kind == Kind::kManaged; }

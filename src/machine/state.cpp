@@ -76,7 +76,7 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
       config(std::move(request)),
       program(*config.program),
       observer(watcher),
-      is_lockstep(owner.settings.model == Model::kLockstep),
+      is_lockstep(owner.settings.runs_in_lockstep(program.module->target)),
       thread_ids(divide_up<u64>(config.block.volume(), kWarpSize)),
       parameter_object{.kind = Object::Kind::kParameters, .size = program.parameter_bytes},
       shared_objects(shared_objects_of(owner, config)),

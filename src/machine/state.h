@@ -9,6 +9,7 @@
 #include "machine/global_memory.h"
 #include "machine/paths.h"
 #include "machine/scheduler.h"
+#include "machine/texture.h"
 #include "support/settings.h"
 
 namespace warpsan::machine {
@@ -16,12 +17,16 @@ namespace warpsan::machine {
 class Grid;
 
 struct Device {
-  explicit Device(const Settings& chosen) : settings(chosen), scheduler(chosen.seed) {}
+  explicit Device(const Settings& chosen)
+      : settings(chosen), model(model_for(chosen)), scheduler(chosen.seed) {}
 
   Settings settings;
   DeviceModel model;
   Scheduler scheduler;
   GlobalMemory memory;
+  u64 heap_bytes = 0;  // in use
+  u64 heap_limit = kUsualHeapLimit;
+  std::unordered_map<u64, Texture> textures;  // and surfaces, by handle
   TaintSources taint_sources;
   std::vector<Grid*> grids;  // that have started and not ended
   u64 occupied = 0;          // in parts of a multiprocessor
@@ -108,7 +113,7 @@ struct LaunchConfig {
 
 // Why a launch ended early.
 struct Failure {
-  enum class Kind : u8 { kTrap, kAssertion, kUnsupported, kLimit, kStepLimit };
+  enum class Kind : u8 { kTrap, kAssertion, kMisuse, kUnsupported, kLimit, kStepLimit };
 
   Kind kind = Kind::kTrap;
   Where where;
@@ -166,6 +171,9 @@ struct Step {
   Where where() const { return {cta.seat, warp.index, cta.block, pc, lanes}; }
   const Lanes& source(const lower::Op& op, u32 index) const {
     return registers.read(op.operands.sources[index]);
+  }
+  u64 wide_source(const lower::Op& op, u32 first, u32 lane) const {
+    return u64{source(op, first + 1)[lane]} << 32 | source(op, first)[lane];
   }
   const LaneTaints& source_taints(const lower::Op& op, u32 index) const {
     return warp.taints[op.operands.sources[index]];

@@ -174,29 +174,7 @@ class ModuleParser {
       module_.aliases.emplace(alias.name.text, alias.target.text);
     }
     std::erase_if(module_.functions, [&](const Function& f) { return module_.aliases.contains(f.name); });
-
-    follow_aliases(module_.variables);
-    for (Function& function : module_.functions) {
-      follow_aliases(function.variables);
-      for (Instruction& instruction : function.instructions) follow_aliases(instruction.operands);
-    }
-  }
-
-  void follow_alias(std::string& name) const {
-    if (const auto alias = module_.aliases.find(name); alias != module_.aliases.end()) name = alias->second;
-  }
-
-  void follow_aliases(std::vector<Variable>& variables) const {
-    for (Variable& variable : variables) {
-      for (Relocation& relocation : variable.relocations) follow_alias(relocation.symbol);
-    }
-  }
-
-  void follow_aliases(std::vector<Operand>& operands) const {
-    for (Operand& operand : operands) {
-      if (operand.kind == Operand::Kind::kName) follow_alias(operand.name);
-      follow_aliases(operand.elements);
-    }
+    replace_uses(module_, module_.aliases);
   }
 
   Tokens tokens_;

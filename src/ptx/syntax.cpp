@@ -3,6 +3,34 @@
 #include <algorithm>
 
 namespace warpsan::ptx {
+namespace {
+
+void replace(std::string& name, const Names& replacements) {
+  if (const auto found = replacements.find(name); found != replacements.end()) name = found->second;
+}
+
+void replace(std::vector<Variable>& variables, const Names& replacements) {
+  for (Variable& variable : variables) {
+    for (Relocation& relocation : variable.relocations) replace(relocation.symbol, replacements);
+  }
+}
+
+void replace(std::vector<Operand>& operands, const Names& replacements) {
+  for (Operand& operand : operands) {
+    if (operand.kind == Operand::Kind::kName) replace(operand.name, replacements);
+    replace(operand.elements, replacements);
+  }
+}
+
+}  // namespace
+
+void replace_uses(Module& module, const Names& replacements) {
+  replace(module.variables, replacements);
+  for (Function& function : module.functions) {
+    replace(function.variables, replacements);
+    for (Instruction& instruction : function.instructions) replace(instruction.operands, replacements);
+  }
+}
 
 const Function* Module::find_function(std::string_view name) const {
   if (const auto alias = aliases.find(name); alias != aliases.end()) name = alias->second;

@@ -119,6 +119,8 @@ struct Function {
   Linkage linkage = Linkage::kInternal;
 };
 
+using Names = std::map<std::string, std::string, std::less<>>;
+
 struct Module {
   u32 version = 0;  // 90 for PTX 9.0
   u32 target = 0;   // 90 for sm_90 and sm_90a
@@ -127,9 +129,12 @@ struct Module {
   std::vector<Location> locations;  // equal chains are one entry
   std::vector<std::string> files;   // lexically normalised
   // From each `.alias` to its function. Operands and relocations already name the function itself.
-  std::map<std::string, std::string, std::less<>> aliases;
+  Names aliases;
 
   const Function* find_function(std::string_view name) const;
 };
+
+// Changes the names in operands and initialisers, from each key to its value.
+void replace_uses(Module& module, const Names& replacements);
 
 }  // namespace warpsan::ptx

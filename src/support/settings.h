@@ -13,11 +13,20 @@ enum class Model : u8 {
 
 struct Settings {
   Model model = Model::kIts;
+  bool is_model_chosen = false;  // else it follows each kernel's PTX
+  u32 architecture = 90;         // one of kKnownDevices
+  u32 multiprocessors = 0;       // for these two, 0 keeps that device's own
+  u64 memory_bytes = 0;
   bool strict = false;
   u64 seed = 0;
   // Warp-instructions that a launch may run without any thread ending.
   u64 max_steps = 2'000'000'000;
   VectorTarget vector_target = best_vector_target();
+
+  // Even a new GPU runs PTX for a target before Volta as that would.
+  bool runs_in_lockstep(u32 ptx_target) const {
+    return model == Model::kLockstep || (!is_model_chosen && ptx_target < 70);
+  }
 };
 
 }  // namespace warpsan

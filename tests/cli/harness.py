@@ -1,7 +1,9 @@
 """What the tests of whole programs share. ctest sets WARPSAN_TEST_BUILD and WARPSAN_TEST_NVCC."""
 
+import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -35,10 +37,10 @@ class Run:
         return [finding for finding in self.report["findings"] if finding["severity"] == "error"]
 
 
-def warpsan_run(
-    *arguments: str | Path, folder: Path = HERE, stdin: str = "", cache: Path | None = None
+def warpsan(
+    command: str, *arguments: str | Path, folder: Path = HERE, stdin: str = "", cache: Path | None = None
 ) -> Run:
-    """Runs `warpsan run`, with a JSON report beside the text."""
+    """Runs `warpsan run` or `warpsan launch`, with a JSON report beside the text."""
     environment = {"WARPSAN_CACHE_DIR": str(BUILD / "programs"), **os.environ}
     if cache:
         environment["WARPSAN_CACHE_DIR"] = str(cache)
@@ -47,7 +49,7 @@ def warpsan_run(
         # Unlike Python's own limit, timeout(1) also ends the checked program.
         limit = ["timeout", "--kill-after=5", str(SECONDS_A_COMMAND)]
         done = subprocess.run(
-            [*limit, WARPSAN, "run", "--json", report, *arguments],
+            [*limit, WARPSAN, command, "--json", report, *arguments],
             cwd=folder,
             env=environment,
             input=stdin,
@@ -56,6 +58,9 @@ def warpsan_run(
             check=False,
         )
         return Run(done.returncode, done.stdout, done.stderr, report.read_text() if report.exists() else "")
+
+
+warpsan_run = functools.partial(warpsan, "run")
 
 
 def nvcc(*arguments: str | Path, folder: Path) -> None:
@@ -83,6 +88,14 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(run.report["verdict"], "clean")
         if stdout is not None:
             self.assertEqual(run.stdout, stdout)
+
+    def assert_scenarios_clean(self, source: Path, *flags: str) -> None:
+        """Runs each scenario of a program that uses ../cudart/scenario.h."""
+        names = re.findall(r"SCENARIO\((\w+)\)", source.read_text())
+        self.assertTrue(names)
+        for name in names:
+            with self.subTest(name, flags=flags):
+                self.assert_clean(warpsan_run(*flags, source.name, "--", name, folder=source.parent))
 
     def assert_error(self, run: Run, kind: str, file: str, line: int) -> None:
         self.assertEqual(run.status, FOUND_ERRORS, run.stderr)

@@ -67,9 +67,9 @@ class BadInputTest(ProgramTest):
         self.assert_incomplete(warpsan_run(ACTIONS.name), "launched no kernel")
         self.assert_clean(warpsan_run("--allow-no-kernels", ACTIONS.name))
 
-    def test_static_runtime(self) -> None:
+    def test_stripped_static_runtime(self) -> None:
         folder = self.scratch("small.cu")
-        nvcc("-arch=compute_90", "-cudart=static", "small.cu", "-o", "app", folder=folder)
+        nvcc("-arch=compute_90", "-cudart=static", "-Xlinker=-s", "small.cu", "-o", "app", folder=folder)
         run = warpsan_run("./app", folder=folder)
         self.assert_incomplete(run, "linked in statically")
         self.assertIn("-cudart shared", run.stderr)

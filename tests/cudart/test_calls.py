@@ -1,6 +1,5 @@
 """Runs the scenarios of calls.cu, each of which checks its own results."""
 
-import re
 from pathlib import Path
 
 from harness import ProgramTest, Run, warpsan_run
@@ -15,11 +14,7 @@ class CallTest(ProgramTest):
         return warpsan_run(*self.flags, SOURCE.name, "--", name, folder=SOURCE.parent)
 
     def test_every_scenario_is_clean(self) -> None:
-        names = re.findall(r"SCENARIO\((\w+)\)", SOURCE.read_text())
-        self.assertTrue(names)
-        for name in names:
-            with self.subTest(name):
-                self.assert_clean(self.scenario(name))
+        self.assert_scenarios_clean(SOURCE, *self.flags)
 
     def test_event_times_repeat(self) -> None:
         first = self.scenario("events")

@@ -10,6 +10,16 @@ namespace {
 void explain_streams(const Race& race, diag::Finding& finding) {
   const Operation& first = race.earlier.owner->operation;
   const Operation& second = race.later.owner->operation;
+  if (first.is_in_graph && second.is_in_graph && first.stream_name == second.stream_name) {
+    finding.notes.push_back(
+        fmt::format("no path in {} leads from one of these nodes to the other, so they may overlap or run in "
+                    "either order",
+                    first.stream_name));
+    finding.help.emplace_back(
+        "name one among the other's dependencies; in a capture, put both on one stream or make one wait for "
+        "an event");
+    return;
+  }
   finding.notes.push_back(
       fmt::format("nothing makes {} wait for {}, so their work may overlap or run in either order",
                   second.stream_name, first.stream_name));

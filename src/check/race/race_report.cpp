@@ -45,8 +45,8 @@ diag::Site site_of(const Race& race, const Party& party) {
                        fmt::format("{}-byte {} by {}{}", bytes, noun_for(party),
                                    launch.thread_name(party.stamp.thread), place));
   } else {
-    site = host_call_site(
-        operation, fmt::format("{} by `{}`, on {}", type_of(party), operation.call, operation.stream_name));
+    site = host_call_site(operation, fmt::format("{} by {}, on {}", type_of(party), call_name(operation.call),
+                                                 operation.stream_name));
   }
   const auto offset = static_cast<s64>(race.region->offset_in_object(race.offset));
   site.access = access_record(type_of(party), bytes, *race.region->object, offset, launch_of(race));

@@ -1,7 +1,7 @@
 // The files in this folder are compiled twice: once for each meaning of the null stream.
 #pragma once
 
-#include "cudart/api.h"
+#include "cudart/streams.h"
 
 namespace warpsan::cudart {
 
@@ -13,10 +13,7 @@ inline namespace legacy {
 inline constexpr u64 kNullStream = engine::Streams::kLegacy;
 #endif
 
-inline cudaError_t on_stream(cudaStream_t stream,
-                             const std::function<Status(Context&, const engine::Stream&)>& body) {
-  return call_in(stream == nullptr ? kNullStream : number_of(stream), body);
-}
+inline u64 handle_of(cudaStream_t stream) { return stream == nullptr ? kNullStream : number_of(stream); }
 
 }  // inline namespace
 }  // namespace warpsan::cudart

@@ -9,15 +9,13 @@ using namespace warpsan::cudart;
 
 namespace {
 
-engine::LaunchShape shape_of(dim3 grid, dim3 block, size_t shared_bytes, bool cooperative) {
-  return {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, cooperative};
-}
-
-cudaError_t launch(const void* function, const engine::LaunchShape& shape, void** arguments,
-                   cudaStream_t stream) {
-  return on_stream(stream, [&](Context& context, const engine::Stream& found) {
-    return context.launch(engine::capture_host_stack(), function, shape, arguments, found.id);
-  });
+cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                   cudaStream_t stream, bool cooperative) {
+  const cudaKernelNodeParams parameters{const_cast<void*>(function), grid, block,
+                                        static_cast<unsigned>(std::min<size_t>(shared_bytes, ~0U)),
+                                        arguments};
+  return issue(handle_of(stream),
+               [&](Context& context) { return kernel_command(context, &parameters, cooperative); });
 }
 
 // Whether an attribute can be honoured, or changes nothing but speed.
@@ -26,6 +24,8 @@ bool is_supported(const cudaLaunchAttribute& attribute) {
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeCooperative:
     case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributeMemSyncDomainMap:
     case cudaLaunchAttributeAccessPolicyWindow:
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
     // It allows a launch to start early, and never requires it.
@@ -40,12 +40,12 @@ bool is_supported(const cudaLaunchAttribute& attribute) {
 
 cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
                              cudaStream_t stream) {
-  return launch(func, shape_of(gridDim, blockDim, sharedMem, false), args, stream);
+  return launch(func, gridDim, blockDim, args, sharedMem, stream, false);
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args,
                                         size_t sharedMem, cudaStream_t stream) {
-  return launch(func, shape_of(gridDim, blockDim, sharedMem, true), args, stream);
+  return launch(func, gridDim, blockDim, args, sharedMem, stream, true);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func, void** args) {
@@ -53,20 +53,18 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
   bool cooperative = false;
   for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
     if (attribute.id == cudaLaunchAttributeCooperative) cooperative = attribute.val.cooperative != 0;
-    if (is_supported(attribute)) continue;
-    return call([&](Context& context) {
-      return context.report_unsupported(fmt::format("launch attribute {}", static_cast<int>(attribute.id)));
-    });
+    if (!is_supported(attribute))
+      return refuse_feature(fmt::format("launch attribute {}", static_cast<int>(attribute.id)));
   }
-  return launch(func, shape_of(config->gridDim, config->blockDim, config->dynamicSmemBytes, cooperative),
-                args, config->stream);
+  return launch(func, config->gridDim, config->blockDim, args, config->dynamicSmemBytes, config->stream,
+                cooperative);
 }
 
 // `<<<>>>`, whose result the program never sees.
 WARPSAN_EXPORT cudaError_t __CUDART_API_PTSZ(__cudaLaunchKernel)(cudaKernel_t kernel, dim3 grid, dim3 block,
                                                                  void** arguments, size_t shared_bytes,
                                                                  cudaStream_t stream) {
-  const cudaError_t error = launch(kernel, shape_of(grid, block, shared_bytes, false), arguments, stream);
+  const cudaError_t error = launch(kernel, grid, block, arguments, shared_bytes, stream, false);
   if (error == cudaSuccess) return error;
   query([&](Context& context) {
     context.note_refused_launch(engine::capture_host_stack(), cudaGetErrorName(error));

@@ -1,103 +1,98 @@
-// Copies, memsets, and allocation in stream order.
+// Copies and memsets.
 #include "cudart/streamed/default_stream.h"
 
 using namespace warpsan;
 using namespace warpsan::cudart;
 using engine::Extent;
-using engine::Form;
 using engine::Rows;
-using engine::Stream;
 
 namespace {
 
-Form form_of(std::string_view name) {
-  return name.ends_with("Async") ? Form::kAsynchronous : Form::kSynchronous;
-}
-
-cudaError_t copy(const char* name, Rows to, Rows from, Extent extent, cudaMemcpyKind kind,
-                 cudaStream_t stream) {
-  return on_stream(stream, [&](Context& context, const Stream& found) {
-    if (kind > cudaMemcpyDefault) return Status::kInvalidCopyDirection;
-    const bool within_device = kind == cudaMemcpyDeviceToDevice;
-    const engine::Copy request{to, from, extent, within_device || kind == cudaMemcpyHostToDevice,
-                               within_device || kind == cudaMemcpyDeviceToHost};
-    return context.memory().copy(from_here(name), request, found.id, form_of(name));
-  });
-}
-
-cudaError_t copy_bytes(const char* name, const void* to, const void* from, size_t count, cudaMemcpyKind kind,
-                       cudaStream_t stream) {
-  return copy(name, {number_of(to), count}, {number_of(from), count}, {count}, kind, stream);
-}
-
-// `direction` is the kind that a copy between the symbol and the host has.
-cudaError_t copy_symbol(const char* name, const void* symbol, size_t offset, const void* other, size_t count,
-                        cudaMemcpyKind kind, cudaMemcpyKind direction, cudaStream_t stream) {
-  const void* address = nullptr;
-  const cudaError_t error = call([&](Context& context) {
-    const auto variable = context.loader().find_variable(symbol, engine::capture_host_stack());
-    if (!variable) return variable.error();
-    if (offset > variable->size || count > variable->size - offset) return Status::kInvalidValue;
-    if (kind != direction && kind < cudaMemcpyDeviceToDevice) return Status::kInvalidCopyDirection;
-    return give_pointer(&address, variable->address + offset);
-  });
-  if (error != cudaSuccess) return error;
-  const bool is_to_symbol = direction == cudaMemcpyHostToDevice;
-  return copy_bytes(name, is_to_symbol ? address : other, is_to_symbol ? other : address, count, kind,
-                    stream);
+cudaError_t copy(const char* name, const StatusOr<engine::Copy>& request, cudaStream_t stream) {
+  return issue_copy(name, handle_of(stream), [&](Context&) { return request; });
 }
 
 cudaError_t fill(const char* name, Rows to, Extent extent, int value, cudaStream_t stream) {
-  return on_stream(stream, [&](Context& context, const Stream& found) {
-    return context.memory().fill(from_here(name), to, extent, static_cast<u8>(value), found.id,
-                                 form_of(name));
-  });
+  return issue_fill(name, handle_of(stream), {to, extent, {static_cast<u8>(value)}});
+}
+
+Rows rows_of(const cudaPitchedPtr& pointer) {
+  return {number_of(pointer.ptr), pointer.pitch, pointer.pitch * pointer.ysize};
 }
 
 }  // namespace
 
 cudaError_t cudaMemcpy(void* dst, const void* src, size_t count, cudaMemcpyKind kind) {
-  return copy_bytes("cudaMemcpy", dst, src, count, kind, nullptr);
+  return copy("cudaMemcpy", copy_of_bytes(dst, src, count, kind), nullptr);
 }
 
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return copy_bytes("cudaMemcpyAsync", dst, src, count, kind, stream);
+  return copy("cudaMemcpyAsync", copy_of_bytes(dst, src, count, kind), stream);
 }
+
+#ifndef CUDA_API_PER_THREAD_DEFAULT_STREAM  // these two have only one name
+cudaError_t cudaMemcpyPeer(void* dst, int dstDevice, const void* src, int srcDevice, size_t count) {
+  if (dstDevice != 0 || srcDevice != 0) return remember(Status::kInvalidDevice);
+  return copy("cudaMemcpyPeer", copy_of_bytes(dst, src, count, cudaMemcpyDeviceToDevice), nullptr);
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* dst, int dstDevice, const void* src, int srcDevice, size_t count,
+                                cudaStream_t stream) {
+  if (dstDevice != 0 || srcDevice != 0) return remember(Status::kInvalidDevice);
+  return copy("cudaMemcpyPeerAsync", copy_of_bytes(dst, src, count, cudaMemcpyDeviceToDevice), stream);
+}
+#endif
 
 cudaError_t cudaMemcpy2D(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
                          size_t height, cudaMemcpyKind kind) {
-  return copy("cudaMemcpy2D", {number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind,
+  return copy("cudaMemcpy2D",
+              copy_between({number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind),
               nullptr);
 }
 
 cudaError_t cudaMemcpy2DAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
                               size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
-  return copy("cudaMemcpy2DAsync", {number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind,
+  return copy("cudaMemcpy2DAsync",
+              copy_between({number_of(dst), dpitch}, {number_of(src), spitch}, {width, height}, kind),
               stream);
+}
+
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p) {
+  return issue_copy("cudaMemcpy3D", kNullStream, [&](Context& context) { return copy_of_box(context, p); });
+}
+
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t stream) {
+  return issue_copy("cudaMemcpy3DAsync", handle_of(stream),
+                    [&](Context& context) { return copy_of_box(context, p); });
 }
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,
                                cudaMemcpyKind kind) {
-  return copy_symbol("cudaMemcpyToSymbol", symbol, offset, src, count, kind, cudaMemcpyHostToDevice, nullptr);
+  return issue_copy("cudaMemcpyToSymbol", kNullStream, [&](Context& context) {
+    return copy_to_symbol(context, symbol, src, count, offset, kind);
+  });
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* src, size_t count, size_t offset,
                                     cudaMemcpyKind kind, cudaStream_t stream) {
-  return copy_symbol("cudaMemcpyToSymbolAsync", symbol, offset, src, count, kind, cudaMemcpyHostToDevice,
-                     stream);
+  return issue_copy("cudaMemcpyToSymbolAsync", handle_of(stream), [&](Context& context) {
+    return copy_to_symbol(context, symbol, src, count, offset, kind);
+  });
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, size_t offset,
                                  cudaMemcpyKind kind) {
-  return copy_symbol("cudaMemcpyFromSymbol", symbol, offset, dst, count, kind, cudaMemcpyDeviceToHost,
-                     nullptr);
+  return issue_copy("cudaMemcpyFromSymbol", kNullStream, [&](Context& context) {
+    return copy_from_symbol(context, dst, symbol, count, offset, kind);
+  });
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t count, size_t offset,
                                       cudaMemcpyKind kind, cudaStream_t stream) {
-  return copy_symbol("cudaMemcpyFromSymbolAsync", symbol, offset, dst, count, kind, cudaMemcpyDeviceToHost,
-                     stream);
+  return issue_copy("cudaMemcpyFromSymbolAsync", handle_of(stream), [&](Context& context) {
+    return copy_from_symbol(context, dst, symbol, count, offset, kind);
+  });
 }
 
 cudaError_t cudaMemset(void* devPtr, int value, size_t count) {
@@ -117,26 +112,13 @@ cudaError_t cudaMemset2DAsync(void* devPtr, size_t pitch, int value, size_t widt
   return fill("cudaMemset2DAsync", {number_of(devPtr), pitch}, {width, height}, value, stream);
 }
 
-cudaError_t cudaMallocAsync(void** devPtr, size_t size, cudaStream_t hStream) {
-  return on_stream(hStream, [&](Context& context, const Stream&) {
-    if (devPtr == nullptr) return Status::kInvalidValue;
-    return give_pointer(devPtr, context.memory().allocate_stream_ordered(from_here("cudaMallocAsync"), size));
-  });
+cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent) {
+  return fill("cudaMemset3D", rows_of(pitchedDevPtr), {extent.width, extent.height, extent.depth}, value,
+              nullptr);
 }
 
-cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream) {
-  return on_stream(hStream, [&](Context& context, const Stream& found) {
-    return context.memory().free_in_stream(from_here("cudaFreeAsync"), number_of(devPtr), found.id);
-  });
-}
-
-// Moving pages changes no byte, but takes its place in the stream's order.
-cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, cudaMemLocation location,
-                                 unsigned /*flags*/, cudaStream_t stream) {
-  const cudaError_t error = cudaMemAdvise(devPtr, count, cudaMemAdviseSetPreferredLocation, location);
-  if (error != cudaSuccess) return error;
-  return on_stream(stream, [&](Context& context, const Stream& found) {
-    context.timeline().submit(found.id, {}, {});
-    return Status::kSuccess;
-  });
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent,
+                              cudaStream_t stream) {
+  return fill("cudaMemset3DAsync", rows_of(pitchedDevPtr), {extent.width, extent.height, extent.depth}, value,
+              stream);
 }

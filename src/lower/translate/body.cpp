@@ -33,6 +33,12 @@ std::vector<u32> addressed_parameters(const ptx::Function& function) {
   return variables;
 }
 
+bool moves_stack_pointer(const ptx::Function& function) {
+  return std::ranges::any_of(function.instructions, [](const ptx::Instruction& instruction) {
+    return instruction.opcode == "alloca" || instruction.opcode.starts_with("stack");
+  });
+}
+
 }  // namespace
 
 Body::Body(Translation& whole, const ptx::Function& source, const Body* parent, StackPlace stack)
@@ -43,6 +49,7 @@ Body::Body(Translation& whole, const ptx::Function& source, const Body* parent, 
       context(add_context(whole.builder, source, parent != nullptr)),
       registers_(source.registers.size()),
       parameters_(source.variables.size()),
+      frame_base_(stack.base),
       frame_end_(stack) {}
 
 void Body::bind(const ptx::Operand& formal, const Words& words) {
@@ -69,6 +76,7 @@ void Body::translate(const std::vector<Words>& arguments, const std::vector<Word
   const Origin call = builder.origin;
   if (!function.instructions.empty()) builder.origin = {function.instructions.data(), context};
   enter_frame();
+  if (moves_stack_pointer(function)) let_frame_grow();
   prologue_ = builder.block;
   builder.continue_in(builder.graph.new_block());
   return_block = builder.graph.new_block();
@@ -91,7 +99,7 @@ void Body::place_in_frame(u32 variable) {
   const u32 size = declared.space == ptx::Space::kParam ? align_up<u64>(declared.size, 4) : declared.size;
   frame_offsets_[variable] = offset;
   frame_end_.offset = align_up(offset + size + kFrameGap, 16U);
-  builder.emit(Code::kEnterFrame, size, {}, {builder.add(frame_end_.base, offset)});
+  builder.enter_frame(builder.add(frame_base_, offset), builder.graph.literal(size));
   if (is_constant(frame_end_.base)) {
     u32& most = builder.graph.program.local_bytes;
     most = std::max(most, frame_end_.offset);
@@ -109,9 +117,26 @@ void Body::enter_frame() {
     const Words& words = parameters_[variable];
     const size_t count = std::min<size_t>(words.size(), words_in(8 * function.variables[variable].size));
     for (u32 i = 0; i < count; ++i) {
-      builder.store_local(frame_end_.base, frame_offsets_[variable] + 4 * i, words[i]);
+      builder.store_local(frame_base_, frame_offsets_[variable] + 4 * i, words[i]);
     }
   }
+}
+
+// Both ends get registers of this body's own, which are saved across a recursive call.
+void Body::let_frame_grow() {
+  const Words ends = builder.new_registers(2);
+  builder.copy(ends, {frame_base_, builder.add(frame_base_, align_up(frame_end_.offset, kStackAlignment))});
+  frame_base_ = ends[0];
+  frame_end_ = {ends[1]};
+}
+
+Reg Body::grow_stack(Reg size) {
+  const Reg address = builder.graph.new_register();
+  builder.copy(address, frame_end_.base);
+  builder.enter_frame(address, size);
+  const Reg end = builder.add(builder.compute("add.u32", {address, size}), kFrameGap + kStackAlignment - 1);
+  builder.copy(frame_end_.base, builder.compute("and.b32", {end, builder.graph.literal(-kStackAlignment)}));
+  return address;
 }
 
 BlockId Body::label_block(u32 label) {
@@ -179,7 +204,7 @@ Words Body::address_of(u32 variable) {
   if (const auto local = frame_offsets_.find(variable); local != frame_offsets_.end()) {
     // `ld.param` through a register takes a generic address.
     const Reg high = declared.space == ptx::Space::kParam ? builder.graph.literal(kLocalWindow) : kZero;
-    return {builder.add(frame_end_.base, local->second), high};
+    return {builder.add(frame_base_, local->second), high};
   }
   const auto parameter = std::ranges::find(function.parameters, variable, &ptx::Operand::index);
   if (!function.is_kernel || parameter == function.parameters.end()) {

@@ -11,6 +11,9 @@ namespace warpsan::lower {
 
 struct Translation;
 
+// Of each base register of a stack.
+inline constexpr u32 kStackAlignment = 256;
+
 // A place in local memory: a register, and an offset known now.
 struct StackPlace {
   Reg base = kZero;
@@ -55,6 +58,8 @@ class Body {
   Reg carry_flag();
   BlockId label_block(u32 label);
   StackPlace frame_end() const { return frame_end_; }
+  // For `alloca`. Returns the local address of the new bytes.
+  Reg grow_stack(Reg size);
 
  private:
   Words register_words(const ptx::Operand& operand);
@@ -63,12 +68,14 @@ class Body {
   void bind(const ptx::Operand& formal, const Words& words);
   void enter_frame();
   void place_in_frame(u32 variable);
+  void let_frame_grow();
 
   std::vector<Words> registers_;
   std::vector<Words> parameters_;        // by variable
   std::map<u32, u32> frame_offsets_;     // by variable
   std::map<u32, BlockId> label_blocks_;  // by instruction
-  StackPlace frame_end_;
+  Reg frame_base_;
+  StackPlace frame_end_;  // in a function whose frame can grow, a register that moves
   BlockId prologue_ = 0;
   std::optional<Reg> carry_;
 };

@@ -41,6 +41,7 @@ class Builder {
   Reg extract(Reg word, u32 position, u32 bits, bool is_signed);
   Reg insert(Reg word, Reg field, u32 position, u32 bits);
 
+  void enter_frame(Reg address, Reg size) { emit(Code::kEnterFrame, 0U, {}, {address, size}); }
   void store_local(Reg address, u32 offset, Reg value);
   void load_local(Reg address, u32 offset, Reg value);
 

@@ -136,8 +136,19 @@ void call_system(Body& body, const Call& call) {
     if (!call.results.empty()) body.builder.copy(call.results[0], result);
   } else if (name == "__assertfail") {
     body.builder.stop(Code::kAssertFail, 0, joined(call, {{0, 2}, {1, 2}, {3, 2}, {2, 1}}));
+  } else if ((name == "malloc" || name == "__nv_aligned_device_malloc") && call.results.size() == 1) {
+    const Words address = body.builder.new_registers(2);  // aligned to anything that can be asked for
+    body.builder.emit(Code::kAllocate, 0U, address, joined(call, {{0, 2}}));
+    body.builder.copy(call.results[0], address);
+  } else if (name == "free") {
+    body.builder.emit(Code::kFree, 0U, {}, joined(call, {{0, 2}}));
+  } else if (name.starts_with("cuda") || name.starts_with("__cuda")) {
+    fail_unsupported(
+        "unsupported call of `{}` from a kernel; make the launch, or the CUDA call, from the host instead",
+        name);
   } else {
-    fail_unsupported("unsupported call of `{}`, which has no body in this module", diag::function_name(name));
+    fail_unsupported("unsupported call of `{}`, which has no body in the program's PTX",
+                     diag::function_name(name));
   }
 }
 

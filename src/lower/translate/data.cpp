@@ -1,6 +1,7 @@
 // Instructions that compute or move values between registers.
 #include <algorithm>
 
+#include "isa/video.h"
 #include "lower/translate/instructions.h"
 #include "lower/translate/translation.h"
 
@@ -47,10 +48,29 @@ std::optional<u32> window_of(Space space) {
   return std::nullopt;
 }
 
+void translate_video(Body& body, const ptx::Instruction& instruction) {
+  std::vector<isa::VideoOperand> operands;
+  std::vector<ptx::Operand> plain = instruction.operands;
+  for (size_t i = 0; i < plain.size(); ++i) {
+    if (plain[i].kind == Kind::kRegister) plain[i].name.clear();
+    operands.push_back({instruction.operands[i].name, std::exchange(plain[i].negated, false)});
+  }
+  const isa::Video video =
+      value_or_fail(isa::decode_video({instruction.opcode, instruction.modifiers}, operands));
+  Graph& graph = body.builder.graph;
+  const Words form = body.builder.wide_literal(video.form);
+  const Words sources{body.read_word(plain[1]), body.read_word(plain[2]),
+                      plain.size() == 4 ? body.read_word(plain[3]) : kZero, form[0], form[1]};
+  const Words result = body.place_for(plain[0], kWord);
+  body.builder.emit(graph.computation(graph.add_computation(video.computation), result, sources));
+  body.write(plain[0], result, kWord);
+}
+
 }  // namespace
 
 void translate_computation(Body& body, Statement& statement) {
   const ptx::Instruction& instruction = statement.instruction;
+  if (isa::is_video(instruction.opcode)) return translate_video(body, instruction);
   if (!isa::is_computation(instruction.opcode)) {
     fail_unsupported("unsupported instruction `{}`", statement.spelling());
   }

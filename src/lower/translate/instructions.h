@@ -16,10 +16,17 @@ void translate_createpolicy(Body& body, Statement& statement);
 
 // memory.cpp
 Space take_space(Statement& statement);
+void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length);
 void translate_load(Body& body, Statement& statement);
 void translate_store(Body& body, Statement& statement);
 void translate_atomic(Body& body, Statement& statement);
+void translate_alloca(Body& body, Statement& statement);
+void translate_stack_pointer(Body& body, Statement& statement);
 void translate_fence(Body& body, Statement& statement);
+
+// textures.cpp
+void translate_texture(Body& body, Statement& statement);
+void translate_surface(Body& body, Statement& statement);
 
 // synchronisation.cpp
 void translate_barrier(Body& body, Statement& statement);

@@ -15,6 +15,7 @@ Words registers_to_save(const RoutineCall& call, const Liveness& liveness) {
   if (call.caller == nullptr) return {};
   const Routine& caller = *call.caller;
   Words saved{caller.return_id};
+  if (call.stack.base != caller.stack) saved.push_back(caller.stack);  // after `alloca`
   for (const Reg reg : liveness.live_in(call.after)) {
     const bool is_own =
         (reg >= caller.first_register && reg < caller.end_register) || contains(caller.parameters, reg);
@@ -28,11 +29,11 @@ BlockId link_call(Builder& builder, const RoutineCall& call, u32 id, const Words
   const Routine& callee = *call.callee;
   const auto [base, offset] = call.stack;
   const u32 saved_bytes = 4 * saved.size();
-  const u32 depth = align_up(offset + saved_bytes + kFrameGap, 256U);
+  const u32 depth = align_up(offset + saved_bytes + kFrameGap, kStackAlignment);
   builder.origin = call.origin;
   builder.block = call.before;
   builder.graph.blocks[call.before].code.pop_back();
-  if (!saved.empty()) builder.emit(Code::kEnterFrame, saved_bytes, {}, {builder.add(base, offset)});
+  if (!saved.empty()) builder.enter_frame(builder.add(base, offset), builder.graph.literal(saved_bytes));
   for (u32 i = 0; i < saved.size(); ++i) builder.store_local(base, offset + 4 * i, saved[i]);
   for (size_t i = 0; i < call.arguments.size(); ++i) builder.copy(callee.parameters[i], call.arguments[i]);
   builder.copy(callee.stack, builder.add(base, depth));

@@ -38,16 +38,6 @@ size_t take_cache_hints(Statement& statement) {
   return has_policy ? 1 : 0;
 }
 
-void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length) {
-  const u32 bytes = type.bits / 8 * length;
-  if (bytes == 0 || bytes > 16 || length > 4)
-    fail_unsupported("unsupported width in `{}`", statement.spelling());
-  access.element_bytes = std::min(type.bits / 8, 8);
-  access.elements = bytes / access.element_bytes;
-  access.alignment = bytes;
-  access.sign_extends = type.is_signed && type.bits < 32;
-}
-
 const ptx::Operand& base_of(const ptx::Operand& address) {
   if (address.kind != Kind::kAddress || address.elements.size() != 1) fail_invalid("expected an address");
   return address.elements[0];
@@ -113,6 +103,16 @@ void store_parameter(Body& body, const ptx::Operand& address, const std::vector<
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 }  // namespace
+
+void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length) {
+  const u32 bytes = type.bits / 8 * length;
+  if (bytes == 0 || bytes > 16 || length > 4)
+    fail_unsupported("unsupported width in `{}`", statement.spelling());
+  access.element_bytes = std::min(type.bits / 8, 8);
+  access.elements = bytes / access.element_bytes;
+  access.alignment = bytes;
+  access.sign_extends = type.is_signed && type.bits < 32;
+}
 
 Space take_space(Statement& statement) {
   return statement
@@ -201,6 +201,21 @@ void translate_atomic(Body& body, Statement& statement) {
   if (access.is_reduction) return;
   const std::vector<ptx::Operand> targets = body.elements(statement.operand(0), length);
   for (u32 i = 0; i < length; ++i) body.write(targets[i], results[i], type);
+}
+
+void translate_alloca(Body& body, Statement& statement) {
+  const isa::OperandType type = statement.take_type();
+  statement.finish(statement.operand_count() == 3 ? 3 : 2);
+  const Reg address = body.grow_stack(body.read(statement.operand(1), type)[0]);
+  body.write(statement.operand(0), {address}, kWord);
+}
+
+void translate_stack_pointer(Body& body, Statement& statement) {
+  const isa::OperandType type = statement.take_type();
+  statement.finish(1);
+  const Reg top = body.frame_end().base;
+  if (statement.is("stacksave")) return body.write(statement.operand(0), {top}, kWord);
+  body.builder.copy(top, body.read(statement.operand(0), type)[0]);
 }
 
 void translate_fence(Body& body, Statement& statement) {

@@ -37,6 +37,10 @@ Taint stored_taint(const Step& step, const lower::Op& op, Pieces pieces, u32 pie
 
 Handler* general_access_handler(lower::Code code, VectorTarget target);
 
+struct Addresses;
+// A load whose addresses are in no register.
+void load_from(Step& step, const lower::Op& op, const Addresses& addresses, LaneMask lanes, Loaded& loaded);
+
 // region_access.cpp: a lane at a time, for any width and any definedness.
 void load_by_lane(Step& step, const AccessEvent& event, Loaded& loaded);
 void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event);

@@ -88,16 +88,19 @@ LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, L
 
 void enter_frame(Step& step, const lower::Op& op) {
   const Lanes& addresses = step.source(op, 0);
+  const Lanes& sizes = step.source(op, 1);
   std::deque<LocalWord>& local = step.warp.local;
   for (LaneMask rest = step.lanes; rest != 0;) {
     const u32 address = addresses[first_lane(rest)];
-    const LaneMask lanes = rest & lanes_where([&](u32 lane) { return addresses[lane] == address; });
+    const u32 size = sizes[first_lane(rest)];
+    const LaneMask lanes =
+        rest & lanes_where([&](u32 lane) { return addresses[lane] == address && sizes[lane] == size; });
     rest &= ~lanes;
-    if (u64{address} + op.detail > kLargestStack) {
+    if (u64{address} + size > kLargestStack) {
       return step.fail(Failure::Kind::kLimit,
                        fmt::format("a thread's stack grew past {} KB", kLargestStack / 1024));
     }
-    const u32 end = divide_up(address + op.detail, 4U);
+    const u32 end = divide_up(address + size, 4U);
     const u32 gap_end = end + lower::kFrameGap / 4;
     if (local.size() < gap_end) local.resize(gap_end);
     auto word = local.begin() + address / 4;

@@ -37,6 +37,12 @@ class MemoryOperation {
     }
   }
 
+  void load_from(const Addresses& addresses, LaneMask lanes, Loaded& loaded) {
+    addresses_ = addresses;
+    for (LaneMask rest = lanes; rest != 0;) rest &= ~serve_group(rest, rest == lanes);
+    loaded = std::move(loaded_);
+  }
+
  private:
   using V = Simd<Target>;
   static constexpr bool kWrites = kCode == Code::kStore || kCode == Code::kAtomic;
@@ -120,6 +126,10 @@ struct Execute {
 };
 
 }  // namespace
+
+void load_from(Step& step, const lower::Op& op, const Addresses& addresses, LaneMask lanes, Loaded& loaded) {
+  MemoryOperation<Code::kLoad, VectorTarget::kPortable>(step, op).load_from(addresses, lanes, loaded);
+}
 
 Handler* general_access_handler(Code code, VectorTarget target) {
   switch (code) {

@@ -16,6 +16,14 @@ Handler* access_handler(lower::Code code, const lower::Access& access, const Set
 // local_memory.cpp
 void enter_frame(Step& step, const lower::Op& op);
 
+// heap.cpp
+void allocate_on_heap(Step& step, const lower::Op& op);
+void free_on_heap(Step& step, const lower::Op& op);
+
+// textures.cpp
+void fetch_texture(Step& step, const lower::Op& op);
+void address_surface(Step& step, const lower::Op& op);
+
 // collectives.cpp. Returns whether all the lanes can go on; otherwise the path waits.
 using CollectiveHandler = bool(Step&, const lower::Op&);
 CollectiveHandler* collective_handler(VectorTarget target);

@@ -12,9 +12,7 @@ class Reader {
  public:
   Reader(Step& step, u32 lane) : step_(step), lane_(lane) {}
 
-  u64 address_in(const lower::Op& op, u32 first) const {
-    return u64{step_.source(op, first + 1)[lane_]} << 32 | step_.source(op, first)[lane_];
-  }
+  u64 address_in(const lower::Op& op, u32 first) const { return step_.wide_source(op, first, lane_); }
 
   std::string string_at(u64 address, size_t longest = ~size_t{0}) {
     if (address == 0) return "(null)";

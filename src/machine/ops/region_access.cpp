@@ -55,7 +55,7 @@ struct AtomicLane {
 };
 
 u64 wide_source(const Step& step, const lower::Op& op, u32 first, u32 words, u32 lane) {
-  return (words == 2 ? u64{step.source(op, first + 1)[lane]} << 32 : 0) | step.source(op, first)[lane];
+  return words == 2 ? step.wide_source(op, first, lane) : step.source(op, first)[lane];
 }
 
 void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u32 lane, AtomicLane values,

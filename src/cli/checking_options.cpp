@@ -1,0 +1,99 @@
+#include "cli/checking_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/devices.h"
+
+namespace warpsan::cli {
+namespace {
+
+std::string check_decimal(std::string& text) {
+  u64 value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    return fmt::format("`{}` is not a whole number from 0 to 2^64 - 1", text);
+  }
+  text = std::to_string(value);
+  return "";
+}
+
+void declare_device(CLI::App& app, Settings& settings) {
+  std::map<std::string, u32> devices;
+  for (const KnownDevice& device : kKnownDevices)
+    devices[fmt::format("sm_{}", device.architecture)] = device.architecture;
+  const auto choose = [devices, &settings](const std::string& name) {
+    settings.architecture = devices.at(name);
+  };
+  app.add_option_function<std::string>("--device", choose, "the GPU to model; the default is sm_90")
+      ->check(CLI::IsMember(devices).description(""))
+      ->type_name("sm_XX");
+  constexpr u32 kMostMultiprocessors = 1024;
+  app.add_option("--sms", settings.multiprocessors, "its number of multiprocessors")
+      ->transform(decimal())
+      ->check(CLI::Range(1U, kMostMultiprocessors).description(""))
+      ->type_name("N");
+  app.add_option("--device-memory", settings.memory_bytes, "its memory, as in 512M or 8G")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(u64{1}, u64{1} << 43).description(""))
+      ->type_name("BYTES");
+}
+
+}  // namespace
+
+CLI::Validator decimal() { return {check_decimal, ""}; }
+
+void declare_checking(CLI::App& app, RunOptions& options) {
+  const auto choose_model = [&](const std::string& name) {
+    options.settings.model = name == "its" ? Model::kIts : Model::kLockstep;
+    options.settings.is_model_chosen = true;
+  };
+  const auto choose_vectors = [&](const std::string& name) {
+    const std::optional<VectorTarget> target = vector_target_named(name);
+    if (!target || *target > best_vector_target()) {
+      throw CLI::ValidationError(fmt::format("`{}` is not a vector target that this processor runs", name));
+    }
+    options.settings.vector_target = *target;
+  };
+  app.option_defaults()->take_last();
+  app.add_option_function<std::string>("--model", choose_model,
+                                       "its (Volta and later; the default), or lockstep (before it)")
+      ->check(CLI::IsMember({"its", "lockstep"}).description(""))
+      ->type_name("MODEL");
+  declare_device(app, options.settings);
+  app.add_flag("--strict", options.settings.strict, "report notes as errors");
+  app.add_option("--seed", options.settings.seed, "the schedule; the default is 0")
+      ->transform(decimal())
+      ->type_name("N");
+  app.add_option("--json", options.json, "write the report as JSON too")->type_name("FILE");
+  app.add_option("--log-file", options.log_file, "write the text there instead of to standard error")
+      ->type_name("FILE");
+  app.add_option("--error-exitcode", options.error_exit_code,
+                 "the status in place of 66; 0 keeps the program's own")
+      ->transform(decimal())
+      ->check(CLI::Range(0, 255).description(""))
+      ->type_name("N");
+  app.add_option("--max-steps", options.settings.max_steps,
+                 "give a launch up after this many steps with no thread ending")
+      ->transform(decimal())
+      ->type_name("N");
+  app.add_option_function<std::string>("--vector-target", choose_vectors,
+                                       "portable, avx2 or avx512; never changes a result")
+      ->type_name("NAME");
+}
+
+Result<void> parse_with(CLI::App& app, std::vector<std::string> arguments, RunOptions& options) {
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::CallForHelp&) {
+    options.help = app.help();
+  } catch (const CLI::ParseError& error) {
+    return invalid(error.what());
+  }
+  return {};
+}
+
+}  // namespace warpsan::cli

@@ -1,0 +1,94 @@
+// The command line of `warpsan launch`. preload/launch.cpp reads what this makes of it.
+#include <fmt/core.h>
+
+#include <regex>
+
+#include "cli/checking_options.h"
+
+namespace warpsan::cli {
+namespace {
+
+constexpr const char* kLaunchFooter = R"(Each --arg is the kernel's next argument:
+  i32:7  f32:0.5             a scalar: i8 to i64, u8 to u64, f32 or f64
+  struct:FILE                the file's bytes, passed by value
+  zero:BYTES  random:BYTES   a pointer to a new buffer
+  undefined:BYTES            the same, left as cudaMalloc leaves it
+  file:FILE                  the same, holding the file's bytes)";
+
+struct LaunchChoices {
+  std::string file;
+  std::string kernel;
+  std::vector<u32> grid{1};
+  std::vector<u32> block;
+  u32 shared_bytes = 0;
+  bool is_cooperative = false;
+  std::vector<std::string> arguments;
+  std::vector<std::string> saves;
+};
+
+void declare_launch(CLI::App& app, LaunchChoices& launch) {
+  const auto list = [&](const char* name, auto& values, const char* description) {
+    return app.add_option(name, values, description)->take_all()->allow_extra_args(false);
+  };
+  app.add_option("FILE.ptx", launch.file)->required()->type_name("");
+  app.add_option("--kernel", launch.kernel, "its name, mangled or not; needed if there are several")
+      ->type_name("NAME");
+  list("--grid", launch.grid, "blocks; the default is 1")
+      ->delimiter(',')
+      ->transform(decimal())
+      ->type_name("X[,Y[,Z]]");
+  list("--block", launch.block, "threads in each")
+      ->delimiter(',')
+      ->transform(decimal())
+      ->type_name("X[,Y[,Z]]")
+      ->required();
+  app.add_option("--shared", launch.shared_bytes, "dynamic shared memory")
+      ->transform(decimal())
+      ->type_name("BYTES");
+  app.add_flag("--cooperative", launch.is_cooperative, "allow grid barriers");
+  list("--arg", launch.arguments, "see below")->type_name("KIND:VALUE");
+  list("--save", launch.saves, "write buffer N, counting arguments from 1, to a file afterwards")
+      ->type_name("N=FILE");
+}
+
+Result<std::vector<std::string>> launcher_arguments(LaunchChoices launch) {
+  std::vector<std::string> fields{launch.file, launch.kernel};
+  for (std::vector<u32>* size : {&launch.grid, &launch.block}) {
+    if (size->size() > 3) return invalid("a grid or a block has at most three sizes");
+    size->resize(3, 1);
+    for (const u32 side : *size) fields.push_back(std::to_string(side));
+  }
+  fields.insert(fields.end(), {std::to_string(launch.shared_bytes), launch.is_cooperative ? "1" : "0"});
+  std::vector<std::string> files(launch.arguments.size());
+  for (const std::string& save : launch.saves) {
+    std::smatch parts;
+    if (!std::regex_match(save, parts, std::regex("([1-9][0-9]{0,3})=(.+)")) ||
+        std::stoul(parts[1]) > files.size()) {
+      return invalid(fmt::format("`--save {}` needs the number of an argument, `=` and a file", save));
+    }
+    files[std::stoul(parts[1]) - 1] = parts[2];
+  }
+  for (size_t i = 0; i < files.size(); ++i) fields.insert(fields.end(), {launch.arguments[i], files[i]});
+  return fields;
+}
+
+}  // namespace
+
+Result<RunOptions> parse_launch_options(std::span<const std::string> arguments) {
+  RunOptions options{.is_launch = true};
+  LaunchChoices launch;
+  CLI::App app("Runs one kernel of a PTX file on the CPU, and reports its races and hangs.",
+               "warpsan launch");
+  app.footer(kLaunchFooter);
+  declare_launch(app, launch);
+  declare_checking(app, options);
+  const Result<void> parsed = parse_with(app, {arguments.begin(), arguments.end()}, options);
+  if (options.help) return options;
+  return parsed.and_then([&] { return launcher_arguments(launch); })
+      .map([&](std::vector<std::string> fields) {
+        options.command = std::move(fields);
+        return options;
+      });
+}
+
+}  // namespace warpsan::cli

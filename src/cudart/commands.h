@@ -1,0 +1,30 @@
+// From the arguments of CUDA calls to the engine's copies, fills and commands. Streams and graphs share
+// these.
+#pragma once
+
+#include "cudart/api.h"
+
+namespace warpsan::cudart {
+
+using engine::Command;
+
+StatusOr<engine::Copy> copy_between(engine::Rows to, engine::Rows from, engine::Extent extent,
+                                    cudaMemcpyKind kind);
+StatusOr<engine::Copy> copy_of_bytes(const void* to, const void* from, size_t count, cudaMemcpyKind kind);
+StatusOr<engine::Copy> copy_of_box(Context& context, const cudaMemcpy3DParms* box);
+StatusOr<engine::Copy> copy_to_symbol(Context& context, const void* symbol, const void* from, size_t count,
+                                      size_t offset, cudaMemcpyKind kind);
+StatusOr<engine::Copy> copy_from_symbol(Context& context, void* to, const void* symbol, size_t count,
+                                        size_t offset, cudaMemcpyKind kind);
+StatusOr<engine::Fill> fill_of(const cudaMemsetParams* parameters);
+
+StatusOr<Command> copy_command(Context& context, const char* name, const StatusOr<engine::Copy>& copy);
+StatusOr<Command> fill_command(Context& context, const char* name, const StatusOr<engine::Fill>& fill);
+StatusOr<Command> kernel_command(Context& context, const cudaKernelNodeParams* parameters,
+                                 bool cooperative = false);
+StatusOr<Command> host_command(const char* name, const cudaHostNodeParams* parameters);
+StatusOr<Command> event_command(Context& context, Command::Kind kind, cudaEvent_t event);
+StatusOr<Command> allocation_command(Context& context, const char* name, size_t size);
+Command free_command(const char* name, void* address);
+
+}  // namespace warpsan::cudart

@@ -1,0 +1,1 @@
+warpsan_api_layer(driver)

@@ -1,0 +1,170 @@
+// `warpsan launch`, inside the checked process: loads a PTX file, and runs one of its kernels.
+#include <fmt/format.h>
+
+#include <span>
+
+#include "cudart/api.h"
+#include "diag/files.h"
+#include "diag/names.h"
+#include "preload/launch_arguments.h"
+
+namespace warpsan::preload {
+namespace {
+
+using namespace cudart;
+
+// The command has checked the numbers. It passes them in this order, and then a pair for each argument: its
+// description, and the file to save it in, if any.
+enum Field : u8 {
+  kFile,
+  kKernel,
+  kGrid,
+  kBlock = kGrid + 3,
+  kShared = kBlock + 3,
+  kCooperative,
+  kFirstArgument
+};
+
+// A failure that has been reported already.
+tl::unexpected<Error> reported() { return invalid(""); }
+
+Result<void> outcome(cudaError_t error, std::string_view action) {
+  if (error == cudaSuccess) return {};
+  return invalid(fmt::format("could not {}: {}", action, cudaGetErrorString(error)));
+}
+
+class Launcher {
+ public:
+  explicit Launcher(std::span<char*> fields) : fields_(fields) {}
+
+  Result<void> run() {
+    return load().and_then([&] { return make_arguments(); }).and_then([&] { return launch(); }).and_then([&] {
+      return save();
+    });
+  }
+
+ private:
+  struct Argument {
+    KernelArgument given;
+    std::string save_as;
+    void* buffer = nullptr;
+  };
+
+  u32 number(u32 field) const { return std::stoul(fields_[field]); }
+  dim3 size(u32 field) const { return {number(field), number(field + 1), number(field + 2)}; }
+
+  Result<std::string> choose_kernel(const std::vector<std::string>& names) const {
+    const std::string_view wanted = fields_[kKernel];
+    std::vector<std::string> matches;
+    for (const std::string& name : names) {
+      if (name == wanted) return name;
+      if (wanted.empty() || diag::function_name(name) == wanted) matches.push_back(name);
+    }
+    if (matches.size() == 1) return matches[0];
+    if (names.empty()) return invalid(fmt::format("`{}` has no kernel", fields_[kFile]));
+    const std::string problem =
+        matches.empty() ? fmt::format("no kernel `{}`", wanted) : "several such kernels";
+    return invalid(fmt::format("`{}` has {}; give `--kernel` one of `{}`", fields_[kFile], problem,
+                               fmt::join(matches.empty() ? names : matches, "`, `")));
+  }
+
+  Result<void> load() {
+    const std::optional<std::string> text = diag::read_file(fields_[kFile]);
+    if (!text) return invalid(fmt::format("there is no file `{}` that can be read", fields_[kFile]));
+    Result<std::string> name = reported();
+    call([&](Context& context) {
+      engine::Loader& loader = context.loader();
+      const auto image = loader.open(text->c_str(), fmt::format("`{}`", fields_[kFile]), {});
+      if (image) name = choose_kernel(loader.kernel_names(*image));
+      if (!name) return Status::kSuccess;
+      kernel_ = *loader.kernel_named(*image, *name);
+      const auto function = loader.find_function(kernel_, {});
+      if (function) parameters_ = (*function)->signature().parameters;
+      if (!function) name = reported();
+      return Status::kSuccess;
+    });
+    return name.map([](const std::string&) {});
+  }
+
+  static Result<void> allocate(Argument& argument, u64 size) {
+    const OuterCall name("--arg");
+    const KernelArgument& given = argument.given;
+    cudaError_t error = cudaMalloc(&argument.buffer, size);
+    if (error == cudaSuccess && given.is_zeroed) error = cudaMemset(argument.buffer, 0, size);
+    if (error == cudaSuccess)
+      error = cudaMemcpy(argument.buffer, given.value.data(), given.value.size(), cudaMemcpyDefault);
+    return outcome(error, fmt::format("make a buffer of {} bytes", size));
+  }
+
+  Result<void> make_arguments() {
+    const size_t count = (fields_.size() - kFirstArgument) / 2;
+    if (count != parameters_.size()) {
+      return invalid(fmt::format("the kernel needs {} of `--arg`, and got {}", parameters_.size(), count));
+    }
+    for (size_t index = 0; index < count; ++index) {
+      const char* text = fields_[kFirstArgument + 2 * index];
+      Result<KernelArgument> given = read_kernel_argument(text, index);
+      if (!given) return tl::unexpected(given.error());
+      const std::optional<u64> buffer_size = given->buffer_size;
+      const size_t bytes = buffer_size ? sizeof(void*) : given->value.size();
+      if (bytes != parameters_[index].size) {
+        return invalid(fmt::format("parameter {} takes {} bytes, and `--arg {}` gives {}", index + 1,
+                                   parameters_[index].size, text, bytes));
+      }
+      Argument& argument =
+          arguments_.emplace_back(Argument{std::move(*given), fields_[kFirstArgument + 2 * index + 1]});
+      if (!buffer_size && !argument.save_as.empty())
+        return invalid(fmt::format("`--arg {}` is no buffer, so it cannot be saved", text));
+      if (Result<void> made = buffer_size ? allocate(argument, *buffer_size) : Result<void>(); !made)
+        return made;
+    }
+    return {};
+  }
+
+  Result<void> launch() {
+    std::vector<void*> pointers;
+    for (Argument& each : arguments_) {
+      pointers.push_back(each.given.buffer_size ? static_cast<void*>(&each.buffer) : each.given.value.data());
+    }
+    const auto start = number(kCooperative) != 0 ? cudaLaunchCooperativeKernel : cudaLaunchKernel;
+    return outcome(start(kernel_, size(kGrid), size(kBlock), pointers.data(), number(kShared), nullptr),
+                   "launch the kernel with that grid, block and shared memory")
+        .and_then([] {
+          const cudaError_t error = cudaDeviceSynchronize();
+          // The queue has reported a hang or a limit.
+          return error == cudaErrorLaunchTimeout ? reported() : outcome(error, "run the kernel to its end");
+        });
+  }
+
+  Result<void> save() {
+    const OuterCall name("--save");
+    for (const Argument& argument : arguments_) {
+      if (argument.save_as.empty()) continue;
+      std::string bytes(argument.given.buffer_size.value_or(0), '\0');
+      Result<void> saved =
+          outcome(cudaMemcpy(bytes.data(), argument.buffer, bytes.size(), cudaMemcpyDefault), "read a buffer")
+              .and_then([&] { return diag::replace_file(argument.save_as, bytes); });
+      if (!saved) return saved;
+    }
+    return {};
+  }
+
+  std::span<char*> fields_;
+  const void* kernel_ = nullptr;
+  std::vector<engine::KernelSignature::Parameter> parameters_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace
+}  // namespace warpsan::preload
+
+WARPSAN_EXPORT int warpsan_launch(int count, char** arguments) {
+  using namespace warpsan;
+  const Result<void> ran = preload::Launcher({arguments, arguments + count}).run();
+  if (ran || ran.error().message.empty()) return 0;
+  cudart::query([&](engine::Context& context) {
+    context.timeline().report({diag::Gap::Cause::kInvalidInput, ran.error().message});
+    return engine::Status::kSuccess;
+  });
+  return 0;
+}

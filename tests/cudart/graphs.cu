@@ -1,0 +1,209 @@
+// Graphs, built by hand and captured.
+#include "scenario.h"
+
+constexpr int kCount = 32;
+constexpr size_t kBytes = kCount * sizeof(int);
+
+__global__ void add(int* data, int amount) { data[threadIdx.x] += amount; }
+__global__ void sum(int* out, const int* a, const int* b) {
+  out[threadIdx.x] = a[threadIdx.x] + b[threadIdx.x];
+}
+
+static int* zeros() {
+  int* data = nullptr;
+  EXPECT_OK(cudaMalloc(&data, kBytes));
+  EXPECT_OK(cudaMemset(data, 0, kBytes));
+  return data;
+}
+
+static int last_of(const int* data) {
+  int value = 0;
+  EXPECT_OK(cudaDeviceSynchronize());
+  EXPECT_OK(cudaMemcpy(&value, data + kCount - 1, sizeof value, cudaMemcpyDeviceToHost));
+  return value;
+}
+
+static cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  EXPECT_OK(cudaStreamCreate(&stream));
+  return stream;
+}
+
+static cudaGraph_t new_graph() {
+  cudaGraph_t graph = nullptr;
+  EXPECT_OK(cudaGraphCreate(&graph, 0));
+  return graph;
+}
+
+static cudaGraphExec_t instantiate(cudaGraph_t graph, unsigned long long flags = 0) {
+  cudaGraphExec_t executable = nullptr;
+  EXPECT_OK(cudaGraphInstantiate(&executable, graph, flags));
+  return executable;
+}
+
+static cudaGraphNode_t add_node(cudaGraph_t graph, std::initializer_list<cudaGraphNode_t> after, int* data,
+                                int amount) {
+  void* arguments[] = {&data, &amount};
+  const cudaKernelNodeParams parameters{reinterpret_cast<void*>(add), 1, kCount, 0, arguments, nullptr};
+  cudaGraphNode_t node = nullptr;
+  EXPECT_OK(cudaGraphAddKernelNode(&node, graph, after.begin(), after.size(), &parameters));
+  return node;
+}
+
+static void every_kind_of_node() {
+  int* data = zeros();
+  static int *copied, seen;
+  EXPECT_OK(cudaMallocHost(&copied, kBytes));
+  cudaGraph_t graph = new_graph(), child = new_graph();
+  cudaGraphNode_t fill, nested, empty, copy, host, record;
+  const cudaMemsetParams pattern{data, 0, 0x10002, sizeof(int), kCount, 1};
+  EXPECT_OK(cudaGraphAddMemsetNode(&fill, graph, nullptr, 0, &pattern));
+  add_node(child, {add_node(child, {}, data, 1)}, data, 2);
+  EXPECT_OK(cudaGraphAddChildGraphNode(&nested, graph, &fill, 1, child));
+  EXPECT_OK(cudaGraphDestroy(child));
+  EXPECT_OK(cudaGraphAddEmptyNode(&empty, graph, &nested, 1));
+  EXPECT_OK(cudaGraphAddMemcpyNode1D(&copy, graph, &empty, 1, copied, data, kBytes, cudaMemcpyDeviceToHost));
+  const cudaHostNodeParams look{[](void*) { seen += copied[kCount - 1]; }, nullptr};
+  EXPECT_OK(cudaGraphAddHostNode(&host, graph, &copy, 1, &look));
+  cudaEvent_t done;
+  EXPECT_OK(cudaEventCreate(&done));
+  EXPECT_OK(cudaGraphAddEventRecordNode(&record, graph, &host, 1, done));
+
+  cudaGraphExec_t executable = instantiate(graph);
+  EXPECT_OK(cudaGraphDestroy(graph));
+  EXPECT_OK(cudaGraphLaunch(executable, new_stream()));
+  EXPECT_OK(cudaGraphLaunch(executable, new_stream()));  // waits for the first launch
+  EXPECT_OK(cudaEventSynchronize(done));
+  EXPECT(seen == 2 * 0x10005);
+}
+
+static void inspection() {
+  int* data = zeros();
+  cudaGraph_t graph = new_graph(), clone;
+  const cudaGraphNode_t second = add_node(graph, {}, data, 2), first = add_node(graph, {}, data, 1);
+  EXPECT_OK(cudaGraphAddDependencies(graph, &first, &second, nullptr, 1));
+  cudaGraphNode_t nodes[3], from, to;
+  size_t count = 3;
+  EXPECT_OK(cudaGraphGetRootNodes(graph, nodes, &count));
+  EXPECT(count == 1 && nodes[0] == first && nodes[1] == nullptr);
+  EXPECT_OK(cudaGraphGetEdges(graph, &from, &to, nullptr, &count));
+  EXPECT(count == 1 && from == first && to == second);
+
+  EXPECT_OK(cudaGraphClone(&clone, graph));
+  EXPECT_OK(cudaGraphNodeFindInClone(&to, second, clone));
+  cudaKernelNodeParams parameters;
+  EXPECT_OK(cudaGraphKernelNodeGetParams(to, &parameters));
+  EXPECT(parameters.blockDim.x == kCount && *static_cast<int*>(parameters.kernelParams[1]) == 2);
+  EXPECT_OK(cudaGraphDestroyNode(to));
+  EXPECT_OK(cudaGraphLaunch(instantiate(clone), nullptr));
+  EXPECT(last_of(data) == 1);
+
+  cudaGraphExec_t executable;
+  EXPECT_OK(cudaGraphAddDependencies(graph, &second, &first, nullptr, 1));
+  EXPECT(cudaGraphInstantiate(&executable, graph) == cudaErrorInvalidValue);
+}
+
+static void updates() {
+  int *data = zeros(), amount = 10;
+  cudaGraph_t graph = new_graph(), other = new_graph();
+  const cudaGraphNode_t node = add_node(graph, {}, data, 1);
+  cudaGraphExec_t executable = instantiate(graph);
+  void* arguments[] = {&data, &amount};
+  const cudaKernelNodeParams parameters{reinterpret_cast<void*>(add), 1, kCount, 0, arguments, nullptr};
+  EXPECT_OK(cudaGraphExecKernelNodeSetParams(executable, node, &parameters));
+  EXPECT_OK(cudaGraphLaunch(executable, nullptr));
+
+  cudaGraphExecUpdateResultInfo result;
+  const cudaGraphNode_t larger = add_node(other, {}, data, 100);
+  EXPECT_OK(cudaGraphExecUpdate(executable, other, &result));
+  EXPECT_OK(cudaGraphLaunch(executable, nullptr));
+  add_node(other, {larger}, data, 1000);
+  EXPECT(cudaGraphExecUpdate(executable, other, &result) == cudaErrorGraphExecUpdateFailure);
+  EXPECT(result.result == cudaGraphExecUpdateErrorTopologyChanged);
+  EXPECT_OK(cudaGraphNodeSetEnabled(executable, node, 0));
+  EXPECT_OK(cudaGraphLaunch(executable, nullptr));
+  EXPECT(last_of(data) == 110);
+}
+
+static void capture_with_fork_and_join() {
+  int *a = zeros(), *b = zeros(), *out = zeros();
+  cudaStream_t origin = new_stream(), side = new_stream();
+  cudaEvent_t event;
+  EXPECT_OK(cudaEventCreate(&event));
+  EXPECT_OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
+  EXPECT_OK(cudaMemsetAsync(b, 0, kBytes, origin));
+  EXPECT_OK(cudaEventRecord(event, origin));
+  EXPECT_OK(cudaStreamWaitEvent(side, event));
+  add<<<1, kCount, 0, origin>>>(a, 1);
+  add<<<1, kCount, 0, side>>>(b, 10);
+  cudaStreamCaptureStatus status;
+  EXPECT_OK(cudaStreamIsCapturing(side, &status));
+  EXPECT(status == cudaStreamCaptureStatusActive);
+  EXPECT_OK(cudaEventRecord(event, side));
+  EXPECT_OK(cudaStreamWaitEvent(origin, event));
+  sum<<<1, kCount, 0, origin>>>(out, a, b);
+  cudaGraph_t graph;
+  EXPECT_OK(cudaStreamEndCapture(origin, &graph));
+  EXPECT(last_of(a) == 0);
+
+  size_t nodes = 0;
+  EXPECT_OK(cudaGraphGetNodes(graph, nullptr, &nodes));
+  EXPECT(nodes == 4);
+  cudaGraphExec_t executable = instantiate(graph);
+  for (int launch = 0; launch < 3; ++launch) EXPECT_OK(cudaGraphLaunch(executable, side));
+  EXPECT(last_of(out) == 13);
+}
+
+static void capture_errors() {
+  int* data = zeros();
+  add<<<1, kCount>>>(data, 1);
+  cudaStream_t origin = new_stream(), side = new_stream();
+  cudaEvent_t event;
+  cudaGraph_t graph;
+  EXPECT_OK(cudaEventCreate(&event));
+  EXPECT(cudaStreamBeginCapture(cudaStreamLegacy, cudaStreamCaptureModeGlobal) ==
+         cudaErrorStreamCaptureUnsupported);
+  EXPECT(cudaStreamEndCapture(origin, &graph) == cudaErrorIllegalState);
+
+  EXPECT_OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
+  EXPECT(cudaStreamSynchronize(origin) == cudaErrorStreamCaptureUnsupported);
+  EXPECT(cudaMemsetAsync(data, 0, kBytes, origin) == cudaErrorStreamCaptureInvalidated);
+  EXPECT(cudaStreamEndCapture(origin, &graph) == cudaErrorStreamCaptureInvalidated);
+
+  EXPECT_OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
+  EXPECT(cudaMemsetAsync(data, 0, kBytes, cudaStreamLegacy) == cudaErrorStreamCaptureImplicit);
+  EXPECT(cudaStreamEndCapture(origin, &graph) == cudaErrorStreamCaptureInvalidated);
+
+  EXPECT_OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
+  EXPECT_OK(cudaEventRecord(event, origin));
+  EXPECT_OK(cudaStreamWaitEvent(side, event));
+  EXPECT_OK(cudaMemsetAsync(data, 0, kBytes, side));
+  EXPECT(cudaStreamEndCapture(origin, &graph) == cudaErrorStreamCaptureUnjoined);
+}
+
+static void allocation_in_a_graph() {
+  int *out = zeros(), *scratch = nullptr, *kept = nullptr;
+  cudaStream_t stream = new_stream();
+  cudaGraph_t graph;
+  EXPECT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  EXPECT_OK(cudaMallocAsync(&scratch, kBytes, stream));
+  EXPECT_OK(cudaMallocAsync(&kept, kBytes, stream));
+  EXPECT_OK(cudaMemsetAsync(scratch, 1, kBytes, stream));
+  sum<<<1, kCount, 0, stream>>>(kept, out, scratch);
+  EXPECT_OK(cudaMemcpyAsync(out, kept, kBytes, cudaMemcpyDeviceToDevice, stream));
+  EXPECT_OK(cudaFreeAsync(scratch, stream));
+  EXPECT_OK(cudaStreamEndCapture(stream, &graph));
+
+  cudaGraphExec_t executable = instantiate(graph, cudaGraphInstantiateFlagAutoFreeOnLaunch);
+  EXPECT_OK(cudaGraphLaunch(executable, stream));
+  EXPECT_OK(cudaGraphLaunch(executable, stream));
+  EXPECT(last_of(kept) == 0x02020202);
+  EXPECT_OK(cudaFree(kept));
+}
+
+int main(int argc, char** argv) {
+  return run_scenario(
+      argc, argv,
+      {SCENARIO(every_kind_of_node), SCENARIO(inspection), SCENARIO(updates),
+       SCENARIO(capture_with_fork_and_join), SCENARIO(capture_errors), SCENARIO(allocation_in_a_graph)});
+}
