@@ -16,6 +16,11 @@ endif()
 check_cxx_compiler_flag(-mpopcnt WARPSAN_HAS_POPCNT)
 target_compile_options(warpsan_settings INTERFACE $<$<BOOL:${WARPSAN_HAS_POPCNT}>:-mpopcnt>)
 
+# For a target whose files are small, so that nearly all the time for each would go on the same headers.
+function(warpsan_build_in_batches target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+endfunction()
+
 # warpsan_api_layer(NAME) builds the entry points in the current folder as the objects of warpsan_NAME. NVIDIA's
 # headers give those in streamed/ other names when each host thread has a default stream, so they are built twice.
 function(warpsan_api_layer name)
@@ -28,8 +33,7 @@ function(warpsan_api_layer name)
   foreach(target warpsan_${name} warpsan_${name}_per_thread)
     target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
     target_link_libraries(${target} PUBLIC warpsan_engine warpsan_cuda_headers)
-    # Each file is small, and nearly all its time would go on the same headers.
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+    warpsan_build_in_batches(${target})
   endforeach()
 endfunction()
 

@@ -127,10 +127,11 @@ def video() -> Iterator[Form]:
     yield from forms(f"{sums}.{signs}.sat", two)
     yield from forms(f"{sums}.s32.u32.s32", two, "@ d, a.b2, b.h1;", "parts")
     yield from forms("vadd|vabsdiff.u32|s32.s32.u32.add|min|max", three, "@ d, a.h0, b.b1, c;")
+    yield from forms("vadd.u32|s32.u32|s32.u32.min|max", three, variant="whole")
     yield from forms("vsub.u32|s32.s32.s32{.sat}", three, "@ d.b1, a.b0, b.b3, c;", "merge")
     yield from forms("vshl|vshr.u32|s32.u32|s32.u32{.sat}.clamp|wrap", "b32 b32 count")
     yield from forms("vset.u32|s32.u32|s32.icmp", two)
-    yield from forms("vmad.s32.u32|s32.u32|s32{.po}{.sat}{.shr7|shr15}", three, "@ d, a.h1, b.h0, c;")
+    yield from forms("vmad.u32|s32.u32|s32.u32|s32{.po}{.sat}{.shr7|shr15}", three, "@ d, a.h1, b.h0, c;")
     yield from forms("vmad.s32.s32.s32{.sat}", three, "@ d, -a, b.b0, c;", "minus-product")
     yield from forms("vmad.s32.s32.s32{.sat}", three, "@ d, a, b.b0, -c;", "minus-c")
     for parts, selectors in ((2, "d.h1, a.h02, b.h13"), (4, "d.b310, a.b0527, b.b6134")):

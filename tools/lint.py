@@ -44,10 +44,18 @@ def layer_faults(files: Sequence[str]) -> Iterator[str]:
                 yield f"{name}: `{layer}` may not include `{included}`, which comes after it"
 
 
+def compilations(build: Path) -> Iterator[dict[str, str]]:
+    """One for each source, also where CMake compiles several as a batch."""
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        batch = re.findall(r'#include "(.*)"', source.read_text()) if source.parent.name == "Unity" else []
+        yield from ({**entry, "file": name} for name in batch or [entry["file"]])
+
+
 def tidy_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
     """Reads each folder as one unit, since nearly all the time for a single file goes on system headers."""
     units: dict[Path, list[dict[str, str]]] = defaultdict(list)
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    for entry in compilations(build):
         source = Path(entry["file"])
         if source.is_relative_to(ROOT) and (name := str(source.relative_to(ROOT))) in files:
             units[Path(name) if name.startswith(READ_ALONE) else Path(name).parent].append(entry)

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <filesystem>
 
 using namespace warpsan;
@@ -55,6 +56,9 @@ std::string file_holding(const void* address) {
   return dladdr(address, &info) != 0 ? std::filesystem::path(info.dli_fname).filename() : "the program";
 }
 
+// Whether anything has looked up how to launch a kernel, as each of NVIDIA's runtimes does when it starts.
+std::atomic<bool> is_launching_planned = false;
+
 }  // namespace
 
 CUresult driver::serve(const char* name, const std::function<cudaError_t()>& body) {
@@ -80,6 +84,7 @@ CUresult cuGetErrorString(CUresult error, const char** pStr) {
 CUresult cuGetProcAddress(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* symbolStatus) {
   if (symbol == nullptr || pfn == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  if (std::string_view(symbol) == "cuLaunchKernel") is_launching_planned = true;
   *pfn = find_driver_call(symbol, cudaVersion, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   if (symbolStatus == nullptr) return *pfn != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
   *symbolStatus = *pfn != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
@@ -92,17 +97,10 @@ CUresult first_get_proc_address(const char* symbol, void** function, int version
   return cuGetProcAddress(symbol, function, version, flags, nullptr);
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** funcPtr, unsigned cudaVersion,
-                                             unsigned long long flags,
-                                             cudaDriverEntryPointQueryResult* driverStatus) {
-  CUdriverProcAddressQueryResult status{};
-  const CUresult result = cuGetProcAddress(symbol, funcPtr, static_cast<int>(cudaVersion), flags, &status);
-  if (driverStatus != nullptr) *driverStatus = static_cast<cudaDriverEntryPointQueryResult>(status);
-  return remember(static_cast<Status>(result));
-}
-
-// NVIDIA's own runtime starts with this, wherever it is linked in and could not be replaced.
+// NVIDIA's own runtime starts with this, wherever it is linked in and could not be replaced. A run-time
+// compiler asks too, for its cache, and does without.
 CUresult cuGetExportTable(const void** /*ppExportTable*/, const CUuuid* /*pExportTableId*/) {
+  if (!is_launching_planned) return CUDA_ERROR_NOT_SUPPORTED;
   const std::string caller = file_holding(__builtin_return_address(0));
   return WARPSAN_SERVE(query([&](Context& context) {
     context.timeline().report(

@@ -1,3 +1,5 @@
+// Since Maxwell, ptxas builds most of these from other instructions, and departs from the manual in some
+// corners of unsigned results. There warpsan follows an H200.
 #include "isa/video.h"
 
 #include <fmt/core.h>
@@ -82,7 +84,7 @@ Wide primary(Form form, Wide a, Wide b) {
     case Operation::kMax:
       return std::max(a, b);
     case Operation::kShl:
-      return a << count;
+      return Field{0, 34}.read(static_cast<u64>(a << count), true);
     case Operation::kShr:
       return a >> count;
     case Operation::kMad:
@@ -98,18 +100,27 @@ Wide primary(Form form, Wide a, Wide b) {
 u32 finish_mad(Form form, Wide product, u32 c) {
   const bool is_signed = (form.a_is_signed | form.b_is_signed | form.negates_product | form.negates_c) != 0;
   const Field word = field_of(0);
-  const Wide addend = word.read(c, is_signed);
+  const Wide addend = word.read(c, true);
   Wide sum = (form.negates_product != 0 ? -product : product) + (form.negates_c != 0 ? -addend : addend);
-  sum = (sum + form.plus_one) >> form.scale;
+  sum += form.plus_one;
+  if (form.scale != 0) sum = (is_signed ? sum : Wide{static_cast<u64>(sum)}) >> form.scale;
   return static_cast<u32>(form.saturates != 0 ? word.saturate(sum, is_signed) : sum);
+}
+
+Wide saturate_scalar(Form form, Wide value) {
+  const Field result = field_of(form.d);
+  const bool is_signed = form.d_is_signed != 0;
+  if (form.d != 0) return result.saturate(static_cast<u64>(value), is_signed);
+  const bool wraps_at_the_top = !is_signed && static_cast<Operation>(form.operation) <= Operation::kAbsDiff;
+  return wraps_at_the_top ? std::max(value, Wide{0}) : result.saturate(value, is_signed);
 }
 
 u32 scalar(Form form, u32 a, u32 b, u32 c) {
   Wide value = primary(form, field_of(form.a).read(a, form.a_is_signed != 0),
                        field_of(form.b).read(b, form.b_is_signed != 0));
   if (static_cast<Operation>(form.operation) == Operation::kMad) return finish_mad(form, value, c);
-  const Field result = field_of(form.d);
-  if (form.saturates != 0) value = result.saturate(value, form.d_is_signed != 0);
+  if (form.saturates != 0) value = saturate_scalar(form, value);
+  if (form.d_is_signed == 0) value = static_cast<u64>(value);
   const Wide other = field_of(0).read(c, form.d_is_signed != 0);
   switch (static_cast<Secondary>(form.secondary)) {
     case Secondary::kAdd:
@@ -121,7 +132,7 @@ u32 scalar(Form form, u32 a, u32 b, u32 c) {
     case Secondary::kNone:
       break;
   }
-  return result.merge(c, value);
+  return field_of(form.d).merge(c, value);
 }
 
 u32 packed(Form form, u32 a, u32 b, u32 c) {

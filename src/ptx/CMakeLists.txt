@@ -1,1 +1,2 @@
 warpsan_layer(ptx warpsan_support)
+warpsan_build_in_batches(warpsan_ptx)

@@ -7,6 +7,7 @@
 #include <cuda/barrier>
 #include <cuda/latch>
 #include <cuda/semaphore>
+#include <new>
 
 #include "vectors.cuh"
 
@@ -60,7 +61,9 @@ __device__ cuda::atomic<int, cuda::thread_scope_device> turn{0};
 
 __global__ void in_turn(const int* in, int*, int* sum) {
   if (threadIdx.x != 0) return;
-  for (int seen; (seen = turn.load(cuda::memory_order_acquire)) != kBlocks - 1 - static_cast<int>(blockIdx.x);) turn.wait(seen);
+  for (int seen;
+       (seen = turn.load(cuda::memory_order_acquire)) != kBlocks - 1 - static_cast<int>(blockIdx.x);)
+    turn.wait(seen);
   for (int i = 0; i < kThreads; ++i) *sum += in[rank() + i];
   turn.fetch_add(1, cuda::memory_order_release);
   turn.notify_all();
@@ -86,32 +89,47 @@ __global__ void through_a_barrier(const int* in, int* scratch, int* sum) {
 
 static void barrier() { check_sum(through_a_barrier); }
 
-__device__ cuda::latch<cuda::thread_scope_device> all_written{kCount};
+// Makes a T in device memory, and leaves its address where the kernels look for it.
+template <typename T>
+__device__ T* the;
+
+template <typename T>
+__global__ void construct(void* room, int count) {
+  the<T> = new (room) T(count);
+}
+
+template <typename T>
+static void check_sum_with(Summing kernel, int count) {
+  construct<T><<<1, 1>>>(room_for(sizeof(T)), count);
+  check_sum(kernel);
+}
+
+using Latch = cuda::latch<cuda::thread_scope_device>;
 
 __global__ void through_a_latch(const int* in, int* scratch, int* sum) {
   scratch[rank()] = in[rank()];
-  all_written.arrive_and_wait();
+  the<Latch>->arrive_and_wait();
   atomicAdd(sum, scratch[kCount - 1 - rank()]);
 }
 
-static void latch() { check_sum(through_a_latch); }
+static void latch() { check_sum_with<Latch>(through_a_latch, kCount); }
 
-__device__ cuda::binary_semaphore<cuda::thread_scope_device> binary{1};
-__device__ cuda::counting_semaphore<cuda::thread_scope_device, 4> counting{1};
-
-template <auto& kSemaphore>
+template <typename Semaphore>
 __global__ void one_at_a_time(const int* in, int*, int* sum) {
-  kSemaphore.acquire();
+  the<Semaphore>->acquire();
   *sum += in[rank()];
-  kSemaphore.release();
+  the<Semaphore>->release();
 }
 
 static void semaphores() {
-  for (const Summing kernel : {one_at_a_time<binary>, one_at_a_time<counting>}) check_sum(kernel);
+  using Binary = cuda::binary_semaphore<cuda::thread_scope_device>;
+  using Counting = cuda::counting_semaphore<cuda::thread_scope_device, 4>;
+  check_sum_with<Binary>(one_at_a_time<Binary>, 1);
+  check_sum_with<Counting>(one_at_a_time<Counting>, 1);
 }
 
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
-                      {SCENARIO(tiles), SCENARIO(partitions), SCENARIO(grid_sync), SCENARIO(atomics), SCENARIO(barrier),
-                       SCENARIO(latch), SCENARIO(semaphores)});
+                      {SCENARIO(tiles), SCENARIO(partitions), SCENARIO(grid_sync), SCENARIO(atomics),
+                       SCENARIO(barrier), SCENARIO(latch), SCENARIO(semaphores)});
 }

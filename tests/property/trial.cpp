@@ -137,7 +137,7 @@ class Trial {
     const bool writes = dice_.one_in(2);
     const std::string call = fmt::format("{} {} bytes at {}", writes ? "set" : "copy", bytes.size(), address);
     enqueue(call, nullptr, 1, [&](const check::Operation& operation) {
-      if (writes) device_.fill(operation, address, bytes[0], bytes.size());
+      if (writes) device_.fill(operation, address, {bytes[0]}, bytes.size());
       if (!writes) device_.copy(operation, reinterpret_cast<u64>(bytes.data()), address, bytes.size());
       reference_.transferred(address, bytes, writes);
     });

@@ -81,8 +81,8 @@ void explain_kind(const Race& race, diag::Finding& finding) {
       break;
     case Conflict::kReadOnlyCache:
       notes.emplace_back(
-          "`__ldg()` and `const __restrict__` promise that nothing writes the data during the launch; the "
-          "cache may return the old value, whatever barrier lies between");
+          "textures, `__ldg()` and `const __restrict__` promise that nothing writes the data during the "
+          "launch; the cache may return the old value, whatever barrier lies between");
       finding.help.emplace_back("use a plain load, through a pointer that is not `const __restrict__`");
       break;
     case Conflict::kSteering:
