@@ -17,6 +17,9 @@ Command = list[str]
 
 # These declare the same names as their neighbours do.
 READ_ALONE = ("src/isa/", "src/cudart/entry_points.cpp", "src/preload/")
+# There, parameters keep the names of NVIDIA's declarations.
+ENTRY_POINTS = ("src/cudart", "src/driver")
+ANY_PARAMETER = "  - { key: readability-identifier-naming.ParameterIgnoredRegexp, value: '.*' }\n"
 GCC_ONLY = ("-mmove-max", "-mstore-max")
 NVCC_LANGUAGE = ["-std=c++17", "--extended-lambda", "-rdc=true", "-Iinclude"]
 NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
@@ -62,13 +65,13 @@ def tidy_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
     for folder, entries in sorted(units.items(), key=lambda item: -len(item[1])):
         unit = build / "lint" / folder / "all.cpp"
         unit.parent.mkdir(parents=True, exist_ok=True)
-        includes = (
-            f'#include "{entry["file"]}"  // NOLINT(bugprone-suspicious-include)\n' for entry in entries
-        )
+        names = dict.fromkeys(entry["file"] for entry in entries)
+        includes = (f'#include "{name}"  // NOLINT(bugprone-suspicious-include)\n' for name in names)
         unit.write_text("".join(includes))
         flags = [flag for flag in shlex.split(entries[0]["command"])[1:] if not flag.startswith(GCC_ONLY)]
         checks = ["--checks=-readability-function-cognitive-complexity"] if folder.parts[0] == "tests" else []
-        command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *checks, str(unit), "--"]
+        config = (ROOT / ".clang-tidy").read_text() + ANY_PARAMETER * str(folder).startswith(ENTRY_POINTS)
+        command = ["clang-tidy", "--quiet", f"--config={config}", *checks, str(unit), "--"]
         yield [*command, *flags[: flags.index("-o")], "-Wno-unknown-pragmas"]
 
 

@@ -64,7 +64,7 @@ class Graphs::Launcher {
 
 StatusOr<std::vector<u64>> Graphs::in_order(u64 graph) const {
   const auto nodes = nodes_of(graph);
-  if (!nodes) return nodes;
+  if (!nodes) return refuse(nodes.error());
   std::map<u64, size_t> waiting_for;
   std::multimap<u64, u64> dependents;
   std::vector<u64> order;

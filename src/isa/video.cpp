@@ -120,6 +120,7 @@ u32 scalar(Form form, u32 a, u32 b, u32 c) {
                        field_of(form.b).read(b, form.b_is_signed != 0));
   if (static_cast<Operation>(form.operation) == Operation::kMad) return finish_mad(form, value, c);
   if (form.saturates != 0) value = saturate_scalar(form, value);
+  value = static_cast<s32>(value);
   if (form.d_is_signed == 0) value = static_cast<u64>(value);
   const Wide other = field_of(0).read(c, form.d_is_signed != 0);
   switch (static_cast<Secondary>(form.secondary)) {

@@ -16,7 +16,9 @@ class LaunchTest(ProgramTest):
         return warpsan("launch", *arguments, folder=self.folder)
 
     def scaled(self, source, factor="f32:0.5"):
-        run = self.launch(*SCALE, "--arg", "undefined:16", "--arg", source, "--arg", factor, "--save", "1=out put")
+        run = self.launch(
+            *SCALE, "--arg", "undefined:16", "--arg", source, "--arg", factor, "--save", "1=out put"
+        )
         self.assert_clean(run)
         return (self.folder / "out put").read_bytes()
 
@@ -36,14 +38,22 @@ class LaunchTest(ProgramTest):
     def test_findings_show_their_ptx(self):
         for arguments, kind, text in (
             ((*SCALE, "--arg=zero:12", "--arg=zero:16", "--arg=f32:1"), "invalid-access", "st.global.f32"),
-            ((*SCALE, "--arg=zero:16", "--arg=undefined:16", "--arg=f32:1", "--save=1=out"), "uninitialized-read", "ld.global.f32"),
+            (
+                (*SCALE, "--arg=zero:16", "--arg=undefined:16", "--arg=f32:1", "--save=1=out"),
+                "uninitialized-read",
+                "ld.global.f32",
+            ),
             ((PTX.name, "--kernel=wait", "--block=1", "--arg=zero:4"), "deadlock", "ld.volatile"),
         ):
             with self.subTest(kind):
                 run = self.launch(*arguments)
                 (error,) = run.errors
-                self.assertEqual((run.report["verdict"], error["kind"], run.report["reasons"]), ("findings", kind, []))
-                self.assertIn(line_of(PTX, text), [site["ptx"]["line"] for site in error["sites"] if site.get("ptx")])
+                self.assertEqual(
+                    (run.report["verdict"], error["kind"], run.report["reasons"]), ("findings", kind, [])
+                )
+                self.assertIn(
+                    line_of(PTX, text), [site["ptx"]["line"] for site in error["sites"] if site.get("ptx")]
+                )
 
     def test_bad_input(self):
         for arguments, message in (
@@ -63,7 +73,14 @@ class LaunchTest(ProgramTest):
                 self.assert_incomplete(self.launch(*arguments.split()), message)
 
     def test_bad_usage(self):
-        for arguments in ("", "--block 1,1,1,1", "--block -1", "--block 1 --save 1=out", "--block 1 --device sm_1", "--block 1 --sms 0"):
+        for arguments in (
+            "",
+            "--block 1,1,1,1",
+            "--block -1",
+            "--block 1 --save 1=out",
+            "--block 1 --device sm_1",
+            "--block 1 --sms 0",
+        ):
             with self.subTest(arguments):
                 run = self.launch(PTX.name, *arguments.split())
                 self.assertEqual((run.status, run.stderr.count("\n")), (COULD_NOT_CHECK, 1), run.stderr)

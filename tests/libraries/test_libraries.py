@@ -1,4 +1,4 @@
-"""NVIDIA's template libraries give right results and no error. For sm_90 they use asynchronous instructions."""
+"""NVIDIA's template libraries give right results and no error. For sm_90 they use asynchronous copies."""
 
 from pathlib import Path
 

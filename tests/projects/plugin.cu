@@ -4,7 +4,8 @@ __global__ void collide(int* cell) { *cell = threadIdx.x; }  // racing write
 extern "C" int run_plugin() {
   cudaDeviceProp properties;
   int* cell = nullptr;
-  if (cudaGetDeviceProperties(&properties, 0) != cudaSuccess || cudaMalloc(&cell, sizeof(int)) != cudaSuccess) return -1;
+  if (cudaGetDeviceProperties(&properties, 0) != cudaSuccess || cudaMalloc(&cell, sizeof(int)) != cudaSuccess)
+    return -1;
   collide<<<1, 2>>>(cell);
   return properties.maxBlocksPerMultiProcessor;
 }

@@ -16,8 +16,8 @@ class ProjectTest(ProgramTest):
         build = self.scratch()
 
         def check(option):
-            configure = ["-S", HERE / "shapes", "-B", build, "-GNinja", f"-DCMAKE_CUDA_COMPILER={NVCC}", option]
-            for arguments in (configure, ["--build", build]):
+            configure = ["-S", HERE / "shapes", "-B", build, "-GNinja", f"-DCMAKE_CUDA_COMPILER={NVCC}"]
+            for arguments in ([*configure, option], ["--build", build]):
                 subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
             return warpsan_run("ctest", "-j4", folder=build)
 
@@ -33,14 +33,17 @@ class ProjectTest(ProgramTest):
 
     def test_separable_sources(self):
         folder = self.scratch()
-        (folder / "main.cpp").write_text('#include "shapes.h"\nint main() { return apply(Step::kReverse)[63]; }\n')
+        (folder / "main.cpp").write_text(
+            '#include "shapes.h"\nint main() { return apply(Step::kReverse)[63]; }\n'
+        )
         sources = ("-rdc=true", "-I.", "kernels.cu", "steps.cu", folder / "main.cpp")
         run = warpsan_run(*sources, folder=HERE / "shapes", cache=folder)
         self.assert_error(run, "data-race", "steps.cu", line_of(HERE / "shapes/steps.cu", "return staged"))
 
     def test_shared_object_with_a_static_runtime(self):
         folder = self.scratch()
-        nvcc("-arch=sm_80", "-lineinfo", "-shared", "-Xcompiler=-fPIC", PLUGIN, "-o", "libplugin.so", folder=folder)
+        flags = ("-arch=sm_80", "-lineinfo", "-shared", "-Xcompiler=-fPIC")
+        nvcc(*flags, PLUGIN, "-o", "libplugin.so", folder=folder)
         racing_line = line_of(PLUGIN, "racing write")
         with self.subTest("loaded later"):
             run = warpsan_run(*LOAD_PLUGIN, folder=folder)
@@ -48,7 +51,9 @@ class ProjectTest(ProgramTest):
             self.assertEqual(run.stdout, "32\n")
         with self.subTest("another device"):
             self.assertEqual(warpsan_run("--device", "sm_86", *LOAD_PLUGIN, folder=folder).stdout, "16\n")
-            self.assert_incomplete(warpsan_run("--device", "sm_75", *LOAD_PLUGIN, folder=folder), "compute_75")
+            self.assert_incomplete(
+                warpsan_run("--device", "sm_75", *LOAD_PLUGIN, folder=folder), "compute_75"
+            )
         with self.subTest("linked"):
             (folder / "main.c").write_text("int run_plugin(void);\nint main(void) { run_plugin(); }\n")
             subprocess.run(["cc", "main.c", "./libplugin.so", "-o", "app"], cwd=folder, check=True)
