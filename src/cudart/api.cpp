@@ -17,6 +17,11 @@ bool& has_used_runtime() {
   return has_used;
 }
 
+bool& is_in_launch_stub() {
+  thread_local bool is_in_stub = false;
+  return is_in_stub;
+}
+
 cudaError_t remember(Status status) {
   const auto error = static_cast<cudaError_t>(status);
   if (status != Status::kSuccess && status != Status::kNotReady) last_error() = error;

@@ -25,6 +25,8 @@ cudaError_t remember(Status status);
 cudaError_t& last_error();
 // Whether the thread has used the device through the runtime, which makes the primary context current.
 bool& has_used_runtime();
+// Whether the thread's next launch is a `<<<>>>`, whose result the program never sees.
+bool& is_in_launch_stub();
 
 // For a call that needs the device. After a failed launch it gives the sticky error instead.
 cudaError_t call(const std::function<Status(Context&)>& body);

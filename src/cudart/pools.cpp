@@ -93,7 +93,7 @@ cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType
     if (attr != cudaGraphMemAttrUsedMemCurrent && attr != cudaGraphMemAttrReservedMemCurrent) {
       return refuse_attribute(context, attr);
     }
-    return give(static_cast<u64*>(value), context.memory().bytes_in(engine::Graphs::kPool));
+    return give(static_cast<u64*>(value), context.memory().bytes_in(engine::kGraphPool));
   });
 }
 

@@ -88,6 +88,7 @@ WARPSAN_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, s
   *block = top.block;
   *shared_bytes = top.shared_bytes;
   *stream = top.stream;
+  is_in_launch_stub() = true;
   return cudaSuccess;
 }
 

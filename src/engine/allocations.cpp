@@ -54,12 +54,21 @@ Status MemoryCalls::free_pinned(const Call& call, u64 address) {
   return fits ? free(call, address) : Status::kInvalidValue;
 }
 
+// Freeing a pool's memory waits for nothing, so it is ordered only after what the host has seen.
+Status MemoryCalls::free_at_once(const Call& call, u64 address) {
+  StreamOrder& order = timeline_.order();
+  const u32 stream = order.open("the host", StreamOrder::Kind::kNonBlocking);
+  const Status freed = free_in_stream(call, address, stream);
+  const check::StreamClock done = order.work_of(stream);
+  order.close(stream);
+  return freed == Status::kSuccess ? timeline_.wait_for(done) : freed;
+}
+
 Status MemoryCalls::free(const Call& call, u64 address) {
   // An allocation that is still queued has to be made first.
-  if (owned_.at(address).pool == 0 || !simulator_.find_allocation(address)) {
-    const Status waited = timeline_.wait_for(timeline_.order().all_work());
-    if (waited != Status::kSuccess) return waited;
-  }
+  if (owned_.at(address).pool != 0 && simulator_.find_allocation(address)) return free_at_once(call, address);
+  const Status waited = timeline_.wait_for(timeline_.order().all_work());
+  if (waited != Status::kSuccess) return waited;
   // Another thread may have freed it during the wait.
   if (owned_.erase(address) == 0) return Status::kInvalidValue;
   simulator_.free(address, call.stack);
@@ -117,6 +126,15 @@ StatusOr<u64> MemoryCalls::reserve(const Call& call, u64 size) {
 Status MemoryCalls::allocate_in_stream(const Call& call, u64 address, u64 pool, u32 stream) {
   if (address == 0) return Status::kSuccess;
   if (!owned_.try_emplace(address, Owned{.pool = pool}).second) return Status::kInvalidValue;
+  if (const auto freed = last_frees_.extract(address)) {
+    if (timeline_.order().past_of_next(stream).at(freed.mapped().stream) < freed.mapped().count) {
+      timeline_.report(
+          {.cause = diag::Gap::Cause::kProgramFailed,
+           .message = "a graph allocates its memory again, and nothing orders that after the last free",
+           .site = host_site(call.stack, "the node was made here"),
+           .help = {"make the launch wait for the stream that frees the memory"}});
+    }
+  }
   timeline_.submit(stream, call, [this, address](const check::Operation& operation) {
     if (!simulator_.find_allocation(address)) simulator_.revive(address);
     simulator_.claim(operation, address);
@@ -128,12 +146,15 @@ Status MemoryCalls::free_in_stream(const Call& call, u64 address, u32 stream) {
   if (address == 0) return Status::kSuccess;
   const auto entry = owned_.find(address);
   if (entry == owned_.end() || entry->second.kind != MemoryKind::kDevice) return Status::kInvalidValue;
+  const bool may_return = entry->second.pool == kGraphPool;
   owned_.erase(entry);
-  timeline_.submit(stream, call, [this, address](const check::Operation& operation) {
-    if (!is_still_there(operation, address, MemoryKind::kDevice)) return;
-    simulator_.claim(operation, address);
-    simulator_.free(address, operation.host_stack);
-  });
+  const check::StreamClock done =
+      timeline_.submit(stream, call, [this, address](const check::Operation& operation) {
+        if (!is_still_there(operation, address, MemoryKind::kDevice)) return;
+        simulator_.claim(operation, address);
+        simulator_.free(address, operation.host_stack);
+      });
+  if (may_return) last_frees_[address] = {stream, done.at(stream)};
   return Status::kSuccess;
 }
 

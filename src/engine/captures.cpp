@@ -7,12 +7,12 @@ namespace warpsan::engine {
 
 Status Captures::begin(const Stream& stream, Position position) {
   if (stream.id == StreamOrder::kLegacy) return Status::kCaptureUnsupported;
-  if (streams_.contains(stream.id) || captures_.contains(position.graph)) return Status::kIllegalState;
+  if (streams_.contains(stream.serial) || captures_.contains(position.graph)) return Status::kIllegalState;
   const bool owns_graph = position.graph == 0;
   if (owns_graph) position.graph = graphs_.create();
   if (!graphs_.nodes_of(position.graph)) return Status::kInvalidValue;
-  captures_[position.graph] = {stream.id, owns_graph};
-  streams_[stream.id] = {std::move(position), stream.blocking};
+  captures_[position.graph] = {stream.serial, owns_graph};
+  streams_[stream.serial] = {std::move(position), stream.blocking};
   return Status::kSuccess;
 }
 
@@ -36,7 +36,7 @@ StatusOr<u64> Captures::end(const Stream& stream) {
   if (position == nullptr) return refuse(Status::kIllegalState);
   const u64 graph = position->graph;
   const Capture capture = captures_.at(graph);
-  if (capture.origin != stream.id) return refuse(invalidate(stream, Status::kCaptureUnmatched));
+  if (capture.origin != stream.serial) return refuse(invalidate(stream, Status::kCaptureUnmatched));
   Status status = are_all_joined(*position) ? Status::kSuccess : Status::kCaptureUnjoined;
   if (!capture.is_valid) status = Status::kCaptureInvalidated;
 
@@ -48,7 +48,7 @@ StatusOr<u64> Captures::end(const Stream& stream) {
 }
 
 Captures::Position* Captures::position_of(const Stream& stream) {
-  const auto entry = streams_.find(stream.id);
+  const auto entry = streams_.find(stream.serial);
   return entry == streams_.end() ? nullptr : &entry->second.position;
 }
 
@@ -58,8 +58,8 @@ bool Captures::blocks(const Stream& stream) const {
 }
 
 Status Captures::invalidate(const Stream& stream, Status status) {
-  for (const auto& [id, member] : streams_) {
-    if (id == stream.id || (stream.id == StreamOrder::kLegacy && member.blocking)) {
+  for (const auto& [serial, member] : streams_) {
+    if (serial == stream.serial || (stream.id == StreamOrder::kLegacy && member.blocking)) {
       captures_.at(member.position.graph).is_valid = false;
     }
   }
@@ -71,6 +71,12 @@ Status Captures::invalidate_all(Status status) {
   return status;
 }
 
+void Captures::forget_all() {
+  captures_.clear();
+  streams_.clear();
+  events_.clear();
+}
+
 Status Captures::refuse_event(u64 event) {
   const auto capture = captures_.find(events_.at(event).graph);
   if (capture == captures_.end()) return Status::kInvalidValue;
@@ -79,7 +85,7 @@ Status Captures::refuse_event(u64 event) {
 }
 
 Status Captures::add(const Stream& stream, Command command) {
-  Position& position = streams_.at(stream.id).position;
+  Position& position = streams_.at(stream.serial).position;
   if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
   const StatusOr<u64> node = graphs_.add(position.graph, position.nodes, std::move(command));
   if (node) position.nodes = {*node};
@@ -87,7 +93,7 @@ Status Captures::add(const Stream& stream, Command command) {
 }
 
 Status Captures::record(u64 event, const Stream& stream) {
-  const Position& position = streams_.at(stream.id).position;
+  const Position& position = streams_.at(stream.serial).position;
   if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
   events_[event] = position;
   return Status::kSuccess;
@@ -99,7 +105,7 @@ Status Captures::wait(const Stream& stream, u64 event) {
   if (!captures_.contains(recorded.graph)) return Status::kInvalidValue;
   if (stream.id == StreamOrder::kLegacy) return invalidate_all(Status::kCaptureImplicit);
   Position& position =
-      streams_.try_emplace(stream.id, Member{{recorded.graph}, stream.blocking}).first->second.position;
+      streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream.blocking}).first->second.position;
   if (position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);
   for (const u64 node : recorded.nodes) {
     if (std::ranges::count(position.nodes, node) == 0) position.nodes.push_back(node);

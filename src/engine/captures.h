@@ -42,10 +42,11 @@ class Captures {
   // The host cannot wait for a captured event.
   Status refuse_event(u64 event);
   void forget_event(u64 event) { events_.erase(event); }
+  void forget_all();
 
  private:
   struct Capture {
-    u32 origin = 0;
+    u64 origin = 0;
     bool owns_graph = false;
     bool is_valid = true;
   };
@@ -59,7 +60,7 @@ class Captures {
 
   Graphs& graphs_;
   std::map<u64, Capture> captures_;  // by graph
-  std::map<u32, Member> streams_;
+  std::map<u64, Member> streams_;    // by serial
   std::map<u64, Position> events_;
 };
 

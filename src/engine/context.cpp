@@ -50,7 +50,8 @@ void Context::reset(const Call& call) {
   streams_.destroy_all();
   memory_.free_all(call);
   textures_.forget_all();
-  simulator_.set_heap_limit(machine::kUsualHeapLimit);
+  captures_.forget_all();
+  simulator_.empty_heap(call.stack);
   loader_.reset(call.stack);
 }
 

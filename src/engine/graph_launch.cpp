@@ -133,7 +133,9 @@ Status Graphs::launch(u64 executable, u32 stream) {
   Executable& found = entry->second;
   const auto end =
       Launcher(*this, found).issue(executable, timeline_.submit(stream, {}, {}, found.last_launch));
-  if (end) found.last_launch = timeline_.submit(stream, {}, {}, *end);
+  // The nodes ahead of one that fails have been issued, so the stream waits for those.
+  for (const u32 branch : found.branches) found.last_launch.join(timeline_.order().work_of(branch));
+  found.last_launch = timeline_.submit(stream, {}, {}, found.last_launch);
   return status_of(end);
 }
 
@@ -154,7 +156,7 @@ Status Graphs::run(Command command, u32 stream) {
     case Command::Kind::kRecord:
       return streams_.record(command.subject, stream);
     case Command::Kind::kAllocate:
-      return memory_.allocate_in_stream(command.call, command.subject, kPool, stream);
+      return memory_.allocate_in_stream(command.call, command.subject, kGraphPool, stream);
     case Command::Kind::kFree:
       return memory_.free_in_stream(command.call, command.subject, stream);
     default:

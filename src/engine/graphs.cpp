@@ -82,6 +82,10 @@ StatusOr<Node*> Graphs::find(u64 node) {
 Status Graphs::replace(u64 node, Command command) {
   const auto found = find(node);
   if (!found || (*found)->command.kind != command.kind) return Status::kInvalidValue;
+  // Being cooperative is the node's attribute, and no parameter.
+  if (auto* kernel = std::get_if<KernelWork>(&command.work)) {
+    kernel->request.cooperative |= std::get<KernelWork>((*found)->command.work).request.cooperative;
+  }
   return status_of(with_own_child(std::move(command)).map([&](Command&& own) {
     const Command old = std::exchange((*found)->command, std::move(own));
     if (old.kind == Command::Kind::kChild) forget(old.subject);

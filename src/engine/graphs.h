@@ -47,8 +47,6 @@ struct Node {
 
 class Graphs {
  public:
-  static constexpr u64 kPool = 1;  // in which graphs allocate
-
   // Why an executable cannot take another graph's parameters.
   struct Mismatch {
     bool is_in_kind = false;  // or else in shape

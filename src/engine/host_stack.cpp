@@ -166,8 +166,9 @@ class Symboliser {
 };
 
 diag::Stack symbolise(std::span<void* const> return_addresses) {
-  static Symboliser symboliser;
-  return symboliser.symbolise(return_addresses);
+  // Never destroyed: what is pending at exit is judged after static destructors have run.
+  static auto* const symboliser = new Symboliser;
+  return symboliser->symbolise(return_addresses);
 }
 
 }  // namespace

@@ -131,7 +131,8 @@ StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const
     if (end <= reserved->first + reserved->second) return Place(MemoryKind::kDevice);
   }
   if (const auto allocation = simulator_.find_allocation(rows.address)) {
-    if (end > allocation->address + allocation->size) return refuse(Status::kInvalidValue);
+    if (allocation->is_on_heap || end > allocation->address + allocation->size)
+      return refuse(Status::kInvalidValue);
     return Place(allocation->kind);
   }
   if (simulator_.find_allocation(end - 1) || !is_mapped_in_host(rows.address, size)) {

@@ -43,6 +43,8 @@ struct Copy {
 
 enum class Form : u8 { kSynchronous, kAsynchronous };
 
+inline constexpr u64 kGraphPool = 1;
+
 class MemoryCalls {
  public:
   MemoryCalls(Simulator& simulator, Timeline& timeline) : simulator_(simulator), timeline_(timeline) {}
@@ -87,7 +89,14 @@ class MemoryCalls {
     Place from;
   };
 
+  // A place in a stream.
+  struct Free {
+    u32 stream = 0;
+    u64 count = 0;
+  };
+
   Status free(const Call& call, u64 address);
+  Status free_at_once(const Call& call, u64 address);
   StatusOr<Route> route_of(const Copy& copy) const;
   // `staged` holds the source's bytes, or is empty.
   Action copying(const Copy& copy, Route route, std::vector<u8> staged);
@@ -98,6 +107,7 @@ class MemoryCalls {
   Timeline& timeline_;
   std::map<u64, Owned> owned_;
   std::map<u64, u64> reserved_sizes_;
+  std::map<u64, Free> last_frees_;  // of what graphs allocate
 };
 
 }  // namespace warpsan::engine

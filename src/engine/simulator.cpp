@@ -1,6 +1,7 @@
 #include "engine/simulator.h"
 
 #include <list>
+#include <set>
 
 #include "engine/checked_launch.h"
 #include "engine/host_stack.h"
@@ -15,7 +16,7 @@ Allocation allocation_of(const Object& object) {
   MemoryKind kind = MemoryKind::kDevice;
   if (object.kind == Object::Kind::kPinned) kind = MemoryKind::kPinned;
   if (object.kind == Object::Kind::kManaged) kind = MemoryKind::kManaged;
-  return {object.address, object.size, kind, !object.is_allocation()};
+  return {object.address, object.size, kind, !object.is_allocation(), object.is_on_heap};
 }
 
 }  // namespace
@@ -97,6 +98,17 @@ std::optional<Allocation> Simulator::find_allocation(u64 address) const {
 u64 Simulator::allocated_bytes() const { return state_->machine.memory.allocated_bytes(); }
 
 void Simulator::set_heap_limit(u64 bytes) { state_->machine.heap_limit = bytes; }
+
+void Simulator::empty_heap(const check::HostStack& host_stack) {
+  machine::Device& device = state_->machine;
+  std::set<u64> blocks;
+  device.memory.for_each_region([&](const machine::Region& region) {
+    if (region.object->is_on_heap) blocks.insert(region.object->address);
+  });
+  for (const u64 address : blocks) free(address, host_stack);
+  device.heap_bytes = 0;
+  device.heap_limit = machine::kUsualHeapLimit;
+}
 
 std::unordered_map<u64, machine::Texture>& Simulator::textures() { return state_->machine.textures; }
 

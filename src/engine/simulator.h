@@ -35,6 +35,7 @@ struct Allocation {
   u64 size = 0;
   MemoryKind kind = MemoryKind::kDevice;
   bool is_variable = false;
+  bool is_on_heap = false;
 };
 
 // What a memset repeats.
@@ -121,6 +122,8 @@ class Simulator {
   std::optional<Allocation> find_allocation(u64 address) const;
   u64 allocated_bytes() const;
   void set_heap_limit(u64 bytes);
+  // Also restores its usual limit.
+  void empty_heap(const check::HostStack& host_stack);
   std::unordered_map<u64, machine::Texture>& textures();
 
   // Each range lies within one allocation, or else is ordinary host memory. An operation may make several

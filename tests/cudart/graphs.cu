@@ -181,6 +181,67 @@ static void capture_errors() {
   EXPECT(cudaStreamEndCapture(origin, &graph) == cudaErrorStreamCaptureUnjoined);
 }
 
+static void capture_with_short_lived_streams() {
+  int* data[] = {zeros(), zeros()};
+  cudaStream_t origin = new_stream();
+  cudaEvent_t fork, joins[2];
+  EXPECT_OK(cudaEventCreate(&fork));
+  EXPECT_OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeRelaxed));
+  EXPECT_OK(cudaEventRecord(fork, origin));
+  for (int i = 0; i < 2; ++i) {
+    cudaStream_t side = new_stream();
+    EXPECT_OK(cudaStreamWaitEvent(side, fork));
+    add<<<1, kCount, 0, side>>>(data[i], 1);
+    EXPECT_OK(cudaEventCreate(&joins[i]));
+    EXPECT_OK(cudaEventRecord(joins[i], side));
+    EXPECT_OK(cudaStreamDestroy(side));
+  }
+  for (cudaEvent_t join : joins) EXPECT_OK(cudaStreamWaitEvent(origin, join));
+  cudaGraph_t graph;
+  size_t roots = 0;
+  EXPECT_OK(cudaStreamEndCapture(origin, &graph));
+  EXPECT_OK(cudaGraphGetRootNodes(graph, nullptr, &roots));
+  EXPECT(roots == 2);
+  EXPECT_OK(cudaGraphLaunch(instantiate(graph), origin));
+}
+
+// Traps unless the launch is cooperative, which gives it an address in this register.
+__global__ void needs_cooperation() {
+  unsigned workspace;
+  asm("mov.u32 %0, %%envreg1;" : "=r"(workspace));
+  if (workspace == 0) __trap();
+}
+
+static void cooperative_node_stays_so() {
+  cudaStream_t stream = new_stream();
+  cudaGraph_t graph;
+  EXPECT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  EXPECT_OK(cudaLaunchCooperativeKernel(needs_cooperation, 1, 1, nullptr, 0, stream));
+  EXPECT_OK(cudaStreamEndCapture(stream, &graph));
+  cudaGraphNode_t node;
+  cudaKernelNodeParams parameters;
+  size_t count = 1;
+  EXPECT_OK(cudaGraphGetNodes(graph, &node, &count));
+  EXPECT_OK(cudaGraphKernelNodeGetParams(node, &parameters));
+  EXPECT_OK(cudaGraphKernelNodeSetParams(node, &parameters));
+  EXPECT_OK(cudaGraphLaunch(instantiate(graph), stream));
+  EXPECT_OK(cudaDeviceSynchronize());
+}
+
+static void failed_launch_leaves_the_stream_in_order() {
+  int *data = zeros(), *kept = nullptr;
+  cudaStream_t stream = new_stream();
+  cudaGraph_t graph;
+  EXPECT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  add<<<1, kCount, 0, stream>>>(data, 1);
+  EXPECT_OK(cudaMallocAsync(&kept, kBytes, stream));
+  EXPECT_OK(cudaStreamEndCapture(stream, &graph));
+  cudaGraphExec_t executable = instantiate(graph);
+  EXPECT_OK(cudaGraphLaunch(executable, stream));
+  EXPECT(cudaGraphLaunch(executable, stream) == cudaErrorInvalidValue);
+  add<<<1, kCount, 0, stream>>>(data, 1);
+}
+
 static void allocation_in_a_graph() {
   int *out = zeros(), *scratch = nullptr, *kept = nullptr;
   cudaStream_t stream = new_stream();
@@ -202,8 +263,9 @@ static void allocation_in_a_graph() {
 }
 
 int main(int argc, char** argv) {
-  return run_scenario(
-      argc, argv,
-      {SCENARIO(every_kind_of_node), SCENARIO(inspection), SCENARIO(updates),
-       SCENARIO(capture_with_fork_and_join), SCENARIO(capture_errors), SCENARIO(allocation_in_a_graph)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(every_kind_of_node), SCENARIO(inspection), SCENARIO(updates),
+                       SCENARIO(capture_with_fork_and_join), SCENARIO(capture_errors),
+                       SCENARIO(capture_with_short_lived_streams), SCENARIO(cooperative_node_stays_so),
+                       SCENARIO(failed_launch_leaves_the_stream_in_order), SCENARIO(allocation_in_a_graph)});
 }

@@ -122,6 +122,21 @@ static void heap_runs_out() {
   EXPECT(outcome > 8 && outcome <= 16);
 }
 
+__global__ void take(size_t bytes, void** block) { *block = malloc(bytes); }
+
+static void reset_empties_the_heap() {
+  for (int round = 0; round < 2; ++round) {
+    void** block = nullptr;
+    EXPECT_OK(cudaMallocHost(&block, sizeof *block));
+    take<<<1, 1>>>(5 << 20, block);
+    EXPECT_OK(cudaDeviceSynchronize());
+    EXPECT(*block != nullptr);
+    int value = 0;
+    EXPECT(cudaMemcpy(&value, *block, sizeof value, cudaMemcpyDeviceToHost) == cudaErrorInvalidValue);
+    EXPECT_OK(cudaDeviceReset());
+  }
+}
+
 // Each level keeps an array of its own size alive across the deeper ones.
 __host__ __device__ int sum_of_levels(int size) {
   if (size == 0) return 0;
@@ -146,5 +161,5 @@ int main(int argc, char** argv) {
   return run_scenario(
       argc, argv,
       {SCENARIO(boxes), SCENARIO(registered_memory), SCENARIO(pools), SCENARIO(heap_outlives_a_launch),
-       SCENARIO(heap_runs_out), SCENARIO(stack_that_grows)});
+       SCENARIO(heap_runs_out), SCENARIO(reset_empties_the_heap), SCENARIO(stack_that_grows)});
 }

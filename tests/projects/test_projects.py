@@ -40,6 +40,16 @@ class ProjectTest(ProgramTest):
         run = warpsan_run(*sources, folder=HERE / "shapes", cache=folder)
         self.assert_error(run, "data-race", "steps.cu", line_of(HERE / "shapes/steps.cu", "return staged"))
 
+    def test_all_that_a_careless_program_does_is_reported(self):
+        folder = self.scratch()
+        nvcc("-arch=sm_80", HERE / "careless.cu", "-o", "app", folder=folder)
+        run = warpsan_run("./app", folder=folder)
+        self.assertEqual([error["kind"] for error in run.errors], ["data-race"])
+        self.assertEqual(run.report["program"], {"exit_code": 0, "signal": None})
+        self.assertEqual(len(run.report["reasons"]), 2, run.stderr)
+        self.assertIn("allocates its memory again", run.stderr)
+        self.assertIn("a launch was refused", run.stderr)
+
     def test_shared_object_with_a_static_runtime(self):
         folder = self.scratch()
         flags = ("-arch=sm_80", "-lineinfo", "-shared", "-Xcompiler=-fPIC")

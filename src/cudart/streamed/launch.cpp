@@ -14,8 +14,15 @@ cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments
   const cudaKernelNodeParams parameters{const_cast<void*>(function), grid, block,
                                         static_cast<unsigned>(std::min<size_t>(shared_bytes, ~0U)),
                                         arguments};
-  return issue(handle_of(stream),
-               [&](Context& context) { return kernel_command(context, &parameters, cooperative); });
+  const bool is_unseen = std::exchange(is_in_launch_stub(), false);
+  const cudaError_t error = issue(
+      handle_of(stream), [&](Context& context) { return kernel_command(context, &parameters, cooperative); });
+  if (error == cudaSuccess || !is_unseen) return error;
+  query([&](Context& context) {
+    context.note_refused_launch(engine::capture_host_stack(), cudaGetErrorName(error));
+    return Status::kSuccess;
+  });
+  return error;
 }
 
 // Whether an attribute can be honoured, or changes nothing but speed.
@@ -60,15 +67,9 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
                 cooperative);
 }
 
-// `<<<>>>`, whose result the program never sees.
+// nvcc 13's `<<<>>>`. That of nvcc 12 calls cudaLaunchKernel.
 WARPSAN_EXPORT cudaError_t __CUDART_API_PTSZ(__cudaLaunchKernel)(cudaKernel_t kernel, dim3 grid, dim3 block,
                                                                  void** arguments, size_t shared_bytes,
                                                                  cudaStream_t stream) {
-  const cudaError_t error = launch(kernel, grid, block, arguments, shared_bytes, stream, false);
-  if (error == cudaSuccess) return error;
-  query([&](Context& context) {
-    context.note_refused_launch(engine::capture_host_stack(), cudaGetErrorName(error));
-    return Status::kSuccess;
-  });
-  return error;
+  return launch(kernel, grid, block, arguments, shared_bytes, stream, false);
 }

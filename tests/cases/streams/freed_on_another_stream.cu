@@ -1,5 +1,6 @@
 // A buffer goes back to its pool on one stream while a kernel on another may still be writing it.
 // CHECK: => data-race
+// CHECK: -DON_THE_HOST => data-race
 // CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 
@@ -15,6 +16,8 @@ int main() {
   fill<<<1, 32, 0, worker>>>(data);
 #ifdef FIXED
   cudaFreeAsync(data, worker);
+#elif defined(ON_THE_HOST)
+  cudaFree(data);  // for a pool's memory, this waits for nothing
 #else
   cudaFreeAsync(data, other);
 #endif
