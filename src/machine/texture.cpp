@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "isa/small_floats.h"
 #include "support/lanes.h"
 
 namespace warpsan::machine {
@@ -98,15 +99,6 @@ void add_taps(Taps& taps, const Texture& texture, const Picture& picture, const 
   }
 }
 
-float from_half(u32 bits) {
-  const u32 exponent = bits >> 10 & 31;
-  const u32 fraction = bits & 1023;
-  const float size = exponent == 31 ? std::bit_cast<float>(0x7F80'0000 | fraction << 13)
-                                    : std::ldexp(static_cast<float>(fraction | (exponent == 0 ? 0 : 1024)),
-                                                 static_cast<int>(std::max(exponent, 1U)) - 25);
-  return bits >> 15 != 0 ? -size : size;
-}
-
 }  // namespace
 
 Taps find_taps(const Texture& texture, lower::Fetch fetch, const TexturePosition& position) {
@@ -133,7 +125,7 @@ Taps find_taps(const Texture& texture, lower::Fetch fetch, const TexturePosition
 u32 convert_channel(const Texture& texture, u32 bits) {
   const u32 width = 8 * texture.format.channel_bytes;
   if (width == 32) return bits;
-  if (texture.format.kind == TexelFormat::Kind::kFloat) return std::bit_cast<u32>(from_half(bits));
+  if (texture.format.kind == TexelFormat::Kind::kFloat) return std::bit_cast<u32>(isa::widen(isa::F16{bits}));
   const bool is_signed = texture.format.kind == TexelFormat::Kind::kSigned;
   const s32 value =
       is_signed ? static_cast<s32>(bits << (32 - width)) >> (32 - width) : static_cast<s32>(bits);
