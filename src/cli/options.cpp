@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kFooter =
     R"(These go to nvcc, in its own spellings: -D -U -I -l -L -O -G -std= -arch= -rdc=
-The defaults are -std=c++17 -arch=sm_90 -lineinfo. An -arch below sm_70 selects --model lockstep.
+The defaults are -std=c++17 -lineinfo and the device's -arch. An -arch below sm_70 selects --model lockstep.
 
 Exit status: 66 if an error was found; 125 if not everything could be checked; else the program's own.)";
 
