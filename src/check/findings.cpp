@@ -30,14 +30,14 @@ u32 Findings::send(diag::Finding finding, u32 rank) {
   if (is_new || rank > entry.rank) {
     entry.rank = rank;
     finding.count = std::max(finding.count, entry.count);
-    sink_.finding(found->second, finding);
+    sink_->finding(found->second, finding);
   }
   return found->second;
 }
 
 void Findings::send_counts() {
   for (const u32 id : changed_) {
-    sink_.count(id, entries_[id].count);
+    sink_->count(id, entries_[id].count);
     entries_[id].is_sent = true;
   }
   changed_.clear();

@@ -5,32 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "diag/diagnostic.h"
+#include "check/held_findings.h"
 
 namespace warpsan::check {
 
-enum class Checker : u8 { kNone, kRace, kHang, kBarrier, kMask, kInvalidAccess, kUndefined };
-
 class Findings {
  public:
-  // What a checker can tell about a fault without looking up any name: two things that stand for
-  // instructions, and a variant of its own.
-  struct Key {
-    Checker checker = Checker::kNone;
-    const void* first = nullptr;
-    const void* second = nullptr;
-    u32 variant = 0;
-    u64 serial = 0;  // for what has no instruction, such as a copy
+  using Key = FindingKey;
 
-    auto operator<=>(const Key&) const = default;
-  };
+  explicit Findings(diag::Sink& sink) : sink_(&sink) {}
+  explicit Findings(HeldFindings& held) : held_(&held) {}
 
-  explicit Findings(diag::Sink& sink) : sink_(sink) {}
+  // Null unless the findings are provisional.
+  HeldFindings* held() const { return held_; }
 
   // `describe` is called only for a new key. Findings about the same source lines are merged, and the
   // description with the highest rank is shown.
   template <typename Describe>
   void add(const Key& key, u64 count, const Describe& describe, u32 rank = 0) {
+    if (held_ != nullptr) return held_->add(key, count, std::cref(describe), rank);
     if (key != recent_key_) {
       const auto [entry, is_new] = ids_by_key_.try_emplace(key);
       if (is_new) entry->second = send(describe(), rank);
@@ -43,7 +36,7 @@ class Findings {
   }
 
   void send_counts();
-  void add_gap(const diag::Gap& gap) { sink_.gap(gap); }
+  void add_gap(const diag::Gap& gap) { held_ != nullptr ? held_->object() : sink_->gap(gap); }
 
  private:
   struct Entry {
@@ -54,7 +47,8 @@ class Findings {
 
   u32 send(diag::Finding finding, u32 rank);
 
-  diag::Sink& sink_;
+  diag::Sink* sink_ = nullptr;
+  HeldFindings* held_ = nullptr;
   std::map<Key, u32> ids_by_key_;
   std::map<std::string, u32> ids_by_lines_;
   std::vector<Entry> entries_;

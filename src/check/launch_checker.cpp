@@ -9,10 +9,14 @@ namespace warpsan::check {
 
 LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings, const Operation& operation,
                              LaunchInfo launch)
+    : LaunchChecker(detector, findings, detector.ledger().begin(operation, std::move(launch)), nullptr) {}
+
+LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings,
+                             std::shared_ptr<OperationRecord> record, RaceReporter* reporter)
     : findings_(findings),
-      record_(detector.ledger().begin(operation, std::move(launch))),
+      record_(std::move(record)),
       launch_(*record_->launch),
-      races_(detector, record_),
+      races_(detector, record_, reporter),
       departures_(launch_),
       barriers_(launch_, departures_, findings) {}
 

@@ -6,10 +6,11 @@
 
 namespace warpsan::check {
 
-class LaunchChecker final : public machine::Observer {
+class LaunchChecker : public machine::Observer {
  public:
   LaunchChecker(RaceDetector& detector, Findings& findings, const Operation& operation, LaunchInfo launch);
 
+  const std::shared_ptr<OperationRecord>& record() const { return record_; }
   const LaunchInfo& launch() const { return launch_; }
   // The launch has ended, or will not go on.
   void finish() { races_.finish(); }
@@ -27,6 +28,14 @@ class LaunchChecker final : public machine::Observer {
   void arrived(const machine::BarrierArrival& event) override;
   void barrier_completed(u32 seat, u32 id) override;
   void waited(const machine::FragileWait& event) override;
+
+ protected:
+  // With a reporter of its own, for blocks that run beside others.
+  LaunchChecker(RaceDetector& detector, Findings& findings, std::shared_ptr<OperationRecord> record,
+                RaceReporter* reporter);
+
+  LaunchRaces& races() { return races_; }
+  Departures& departures() { return departures_; }
 
  private:
   Findings& findings_;

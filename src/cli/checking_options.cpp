@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "support/core_share.h"
 #include "support/devices.h"
 
 namespace warpsan::cli {
@@ -41,6 +42,12 @@ void declare_device(CLI::App& app, Settings& settings) {
       ->type_name("BYTES");
 }
 
+// These are left out of the help. See docs/development.md.
+void declare_for_developers(CLI::App& app, Settings& settings) {
+  app.add_flag_callback("--dev-no-checks", [&] { settings.has_checks = false; })->group("");
+  app.add_option("--dev-parallel-from", settings.fewest_parallel_blocks)->transform(decimal())->group("");
+}
+
 }  // namespace
 
 CLI::Validator decimal() { return {check_decimal, ""}; }
@@ -67,6 +74,14 @@ void declare_checking(CLI::App& app, RunOptions& options) {
   app.add_option("--seed", options.settings.seed, "the schedule; the default is 0")
       ->transform(decimal())
       ->type_name("N");
+  constexpr u32 kMostJobs = 1024;
+  options.settings.jobs = std::min(available_cores(), kMostJobs);
+  options.settings.shares_cores = true;
+  app.add_option("--jobs", options.settings.jobs, "host threads; the default is a fair share of the cores")
+      ->each([&](const std::string&) { options.settings.shares_cores = false; })
+      ->transform(decimal())
+      ->check(CLI::Range(1U, kMostJobs).description(""))
+      ->type_name("N");
   app.add_option("--json", options.json, "write the report as JSON too")->type_name("FILE");
   app.add_option("--log-file", options.log_file, "write the text there instead of to standard error")
       ->type_name("FILE");
@@ -82,6 +97,7 @@ void declare_checking(CLI::App& app, RunOptions& options) {
   app.add_option_function<std::string>("--vector-target", choose_vectors,
                                        "portable, avx2 or avx512; never changes a result")
       ->type_name("NAME");
+  declare_for_developers(app, options.settings);
 }
 
 Result<void> parse_with(CLI::App& app, std::vector<std::string> arguments, RunOptions& options) {

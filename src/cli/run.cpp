@@ -48,6 +48,8 @@ class Run {
                   .message = "the program launched no kernel, so nothing was checked",
                   .help = {"if that is as it should be, pass `--allow-no-kernels`"}});
     }
+    if (!options_.settings.has_checks)
+      add_reason({.cause = Cause::kInvalidInput, .message = "`--dev-no-checks` turned the checks off"});
     diag::put_in_order(report_);
   }
 

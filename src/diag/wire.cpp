@@ -18,7 +18,8 @@ namespace warpsan {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, model, is_model_chosen, architecture, multiprocessors,
-                                   memory_bytes, strict, seed, max_steps, vector_target)
+                                   memory_bytes, strict, has_checks, seed, max_steps, jobs, shares_cores,
+                                   fewest_parallel_blocks, vector_target)
 
 namespace diag {
 

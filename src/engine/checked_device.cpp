@@ -98,9 +98,40 @@ void CheckedDevice::claim(const check::Operation& operation, u64 address) {
   findings.send_counts();
 }
 
+void CheckedDevice::claim_cores() {
+  const u32 share = cores_.claim(machine.crew.size(), CoreShare::Clock::now());
+  if (machine.settings.shares_cores) machine.crew.set_hands(share);
+}
+
+void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker) {
+  if (!grid.may_run_in_parallel()) return;
+  if (!machine.settings.has_checks) {
+    grid.run_in_parallel(no_checks);
+    return;
+  }
+  Experience& experience = experiences_[checker.launch().program];
+  if (experience.launches_to_skip > 0) {
+    --experience.launches_to_skip;
+    return;
+  }
+  if (races.has_long_journals()) races.replay_journals(machine.memory);
+  for (bool is_worth_trying = true; is_worth_trying;) {
+    check::ParallelChecker attempt(races, findings, checker.record(), experience.habits, machine.crew.size());
+    if (grid.run_in_parallel(attempt)) {
+      experience.failures = 0;
+      ++parallel_launches;
+      return;
+    }
+    is_worth_trying = attempt.deserves_another_attempt();
+  }
+  constexpr u32 kMostDoublings = 10;
+  experience.launches_to_skip = (1U << std::min(experience.failures++, kMostDoublings)) - 1;
+}
+
 void CheckedDevice::settle(const check::StreamClock& past) {
   check::Ledger& ledger = races.ledger();
   ledger.settle(past);
+  races.discard_settled_journals();
   const bool has_rewound = ledger.rewind();
   // Tidying only frees memory, and visits every region, so it waits until there may be much to free.
   constexpr u64 kInstructionsBetweenTidying = 1 << 18;

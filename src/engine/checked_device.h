@@ -2,9 +2,12 @@
 #pragma once
 
 #include "check/findings.h"
-#include "check/race/detector.h"
+#include "check/launch_checker.h"
+#include "check/no_checks.h"
+#include "check/parallel/parallel_checker.h"
 #include "engine/simulator.h"
-#include "machine/state.h"
+#include "machine/grid.h"
+#include "support/core_share.h"
 
 namespace warpsan::engine {
 
@@ -17,8 +20,14 @@ class CheckedDevice {
   machine::Device machine;
   check::Findings findings;
   check::RaceDetector races;
+  check::NoChecks no_checks;
   bool has_used_lockstep = false;
+  u64 parallel_launches = 0;
 
+  // Now and then, while a kernel runs.
+  void claim_cores();
+  // Before the grid has run. If this succeeds, it has nothing left to run.
+  void try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker);
   void copy(const check::Operation& operation, u64 to, u64 from, u64 size);
   void fill(const check::Operation& operation, u64 to, Filler value, u64 size);
   void claim(const check::Operation& operation, u64 address);
@@ -33,12 +42,21 @@ class CheckedDevice {
     u8* bytes = nullptr;
   };
 
+  // How a kernel has fared in parallel. One that keeps failing is tried ever more rarely.
+  struct Experience {
+    check::Habits habits;
+    u32 failures = 0;  // in a row
+    u32 launches_to_skip = 0;
+  };
+
   Piece piece_at(u64 address, u64 size);
   const std::shared_ptr<check::OperationRecord>& record_of(const check::Operation& operation);
   void copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to, const Piece& from,
                   u64 size);
 
+  CoreShare cores_{CoreShare::usual_table()};
   std::shared_ptr<check::OperationRecord> transfer_;  // the latest
+  std::unordered_map<const lower::Program*, Experience> experiences_;
   check::Time tidied_at_ = 0;
   u64 tidied_after_ = 0;  // this many instructions
 };

@@ -27,16 +27,20 @@ CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& oper
       grid_(device.machine,
             {&request.kernel->program, request.grid, request.block, request.dynamic_shared_bytes,
              request.cooperative, request.parameters},
-            checker_, [this](u64 blocks_done) {
+            device.machine.settings.has_checks ? static_cast<machine::Observer&>(checker_) : device.no_checks,
+            [this](u64 blocks_done) {
               progress_.blocks_done = blocks_done;
               device_.sink.progress(progress_);
               device_.findings.send_counts();
+              device_.claim_cores();
             }) {
   device_.has_used_lockstep |= checker_.launch().is_lockstep;
   device_.sink.progress(progress_);
 }
 
 LaunchState CheckedLaunch::run() {
+  device_.claim_cores();
+  device_.try_in_parallel(grid_, checker_);
   const Grid::State state = grid_.run();
   if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_.finish();
   device_.findings.send_counts();

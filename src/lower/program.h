@@ -153,6 +153,7 @@ struct Access {
   Pc pc = 0;
 
   u32 bytes() const { return u32{element_bytes} * elements; }
+  bool may_be_global() const { return space == Space::kGlobal || space == Space::kGeneric; }
   bool is_strong() const { return order != Order::kWeak; }
   // An atomic whose result is unused might as well be a `red`, and tells its thread nothing.
   bool observes() const { return !is_reduction && !(kind == Kind::kAtomic && is_discarded); }

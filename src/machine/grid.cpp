@@ -4,19 +4,13 @@
 
 #include <algorithm>
 
+#include "machine/block.h"
 #include "machine/parking.h"
-#include "support/simd.h"
 
 namespace warpsan::machine {
 namespace {
 
-using Outcome = Interpreter::Outcome;
-
 constexpr u64 kMultiprocessorParts = 1 << 20;
-// A block's slice ends after this many yields for each of its warps.
-constexpr u32 kYieldsPerSlice = 16;
-// A yield in a wait counts as this many steps, so that a livelock meets the limit in seconds.
-constexpr u64 kStepsPerWait = 1000;
 constexpr u64 kLaunchCycles = 2000;
 constexpr u64 kGridWorkspaceBytes = 64;
 
@@ -28,7 +22,7 @@ u64 blocks_per_multiprocessor(const Launch& launch) {
 }  // namespace
 
 Grid::Grid(Device& device, LaunchConfig config, Observer& observer, std::function<void(u64)> progress)
-    : launch_(device, std::move(config), observer),
+    : launch_(device, std::move(config), &observer),
       interpreter_(launch_),
       progress_(std::move(progress)),
       capacity_(blocks_per_multiprocessor(launch_) * device.model.multiprocessors),
@@ -53,51 +47,19 @@ Grid::~Grid() {
   if (launch_.grid_workspace != 0) device.memory.free(launch_.grid_workspace, {});
 }
 
-std::unique_ptr<Cta> Grid::new_cta() {
-  auto cta = std::make_unique<Cta>();
-  cta->seat = seats_++;
-  cta->warps = std::vector<Warp>(launch_.thread_ids.size());
-  for (u32 index = 0; index < cta->warps.size(); ++index) {
-    cta->warps[index].index = index;
-    cta->warps[index].values.resize(launch_.program.slot_count);
-  }
-  cta->shared_bytes.resize(launch_.shared_index.size() * lower::kSharedGranule + kGatherSlack);
-  for (const Object& object : launch_.shared_objects) {
-    cta->shared.emplace_back(object, object.address, object.size, &cta->shared_bytes[object.address]);
-  }
-  return cta;
-}
-
-std::unique_ptr<Cta> Grid::start_block() {
-  if (spare_.empty()) spare_.push_back(new_cta());
+std::unique_ptr<Cta> Grid::start_next_block() {
+  if (spare_.empty()) spare_.push_back(new_cta(launch_, seats_++));
   std::unique_ptr<Cta> cta = std::move(spare_.back());
   spare_.pop_back();
-  cta->block = next_block_++;
-  cta->live_warps = cta->warps.size();
-  cta->turns = 0;
-  cta->start_cycles = cycles_;
-  for (const u32 id : EachLane(std::exchange(cta->open_barriers, 0))) cta->barriers[id] = {};
-  std::ranges::fill(cta->shared_bytes, 0);
-  for (Region& region : cta->shared) region.forget_contents();
-  const u32 threads = launch_.config.block.volume();
-  for (Warp& warp : cta->warps) {
-    const LaneMask lanes = low_bits(std::min(threads - warp.index * kWarpSize, kWarpSize));
-    warp.paths.reset(lanes);
-    warp.taints.reset(launch_.program, lanes);
-    for (const lower::Slot slot : launch_.program.unwritten_slots) warp.values[slot] = {};
-    warp.cycles = cycles_;
-    warp.patience = {.passes_left = kPassesPerTurn};
-    warp.spun_on.reset();
-  }
   launch_.device.occupied += share_;
-  launch_.observer.block_started(cta->seat, cta->block);
+  start_block(launch_, *cta, next_block_++, cycles_);
   return cta;
 }
 
 void Grid::retire(std::unique_ptr<Cta> cta) {
   Device& device = launch_.device;
-  launch_.observer.block_finished(cta->seat);
-  const u64 end = std::ranges::max_element(cta->warps, {}, &Warp::cycles)->cycles;
+  launch_.observer->block_finished(cta->seat);
+  const u64 end = end_cycles(*cta);
   cycles_ += (end - cta->start_cycles) / capacity_;
   device.cycles = std::max(device.cycles, end + launch_.skipped_cycles);
   device.occupied -= share_;
@@ -107,25 +69,9 @@ void Grid::retire(std::unique_ptr<Cta> cta) {
 }
 
 bool Grid::run_block(Cta& cta, Round& round) {
-  if (cta.is_parked && has_changed_watch(cta)) wake_block(cta);
-  const u32 count = cta.warps.size();
-  for (u32 yields = 0; yields < kYieldsPerSlice * count && cta.live_warps > 0;) {
-    bool ran = false;
-    const u32 first = launch_.device.scheduler.first_warp(cta.block, cta.turns++, count);
-    for (u32 i = first; i < first + count && !cta.is_parked && !launch_.failure; ++i) {
-      const Outcome outcome = interpreter_.run(cta, cta.warps[i < count ? i : i - count]);
-      ran |= outcome != Outcome::kIdle;
-      if (outcome >= Outcome::kYielded) ++yields;
-      if (outcome == Outcome::kYieldedWaiting) {
-        round.waited = true;
-        launch_.steps_since_exit += kStepsPerWait;
-      }
-    }
-    if (!ran) break;
-    round.ran = true;
-    // Lanes that keep parking and waking each other never yield.
-    if (std::ranges::any_of(cta.warps, [](const Warp& warp) { return !warp.watches.empty(); })) ++yields;
-  }
+  const Slice slice = run_slice(launch_, interpreter_, cta);
+  round.ran |= slice.ran;
+  round.waited |= slice.waited;
   return cta.live_warps == 0;
 }
 
@@ -156,7 +102,7 @@ void Grid::start_blocks(Round& round) {
   if (!launch_.config.cooperative && are_all_stuck()) mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
   const size_t wanted = resident_.size() + (round.finished ? 1 : std::max<size_t>(resident_.size(), 1));
   while (resident_.size() < wanted && has_room() && !launch_.failure) {
-    resident_.push_back(start_block());
+    resident_.push_back(start_next_block());
     if (!run_block(*resident_.back(), round)) continue;
     retire(std::move(resident_.back()));
     resident_.pop_back();
@@ -236,14 +182,22 @@ Grid::State Grid::run() {
   Device& device = launch_.device;
   if (stuck_at_ && *stuck_at_ != device.warp_instructions)
     mark_dependent_waits(FragileWait::Kind::kOnOtherLaunch);
-  const u64 before = device.warp_instructions;
+  const u64 before = launch_.steps;
   const State state = run_rounds();
-  steps_ += device.warp_instructions - before;
+  device.warp_instructions += launch_.steps - before;
   stuck_at_.reset();
   if (state != State::kStuck) return state;
   stuck_at_ = device.warp_instructions;
   for (const auto& cta : resident_) for_each_watch(*cta, [](Watch& watch) { watch.depends_on.reset(); });
   return state;
+}
+
+bool Grid::run_in_parallel(ParallelObserver& observer) {
+  if (!machine::run_in_parallel(launch_, {capacity_, cycles_, progress_}, observer)) return false;
+  launch_.device.warp_instructions += launch_.steps;
+  next_block_ = finished_blocks_ = launch_.config.grid.volume();
+  progress_(finished_blocks_);
+  return true;
 }
 
 bool Grid::watches_host_memory() const {

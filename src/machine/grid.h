@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "machine/interpreter.h"
+#include "machine/parallel/parallel_run.h"
 
 namespace warpsan::machine {
 
@@ -20,8 +21,11 @@ class Grid {
   Grid& operator=(const Grid&) = delete;
 
   State run();
+  // Before `run`. If the attempt succeeds, the launch has ended; otherwise nothing has happened.
+  bool may_run_in_parallel() const { return next_block_ == 0 && is_worth_running_in_parallel(launch_); }
+  bool run_in_parallel(ParallelObserver& observer);
 
-  u64 steps() const { return steps_; }
+  u64 steps() const { return launch_.steps; }
   const Failure& failure() const { return *launch_.failure; }
   bool watches_host_memory() const;
   Stall stall();
@@ -39,8 +43,7 @@ class Grid {
   };
 
   State run_rounds();
-  std::unique_ptr<Cta> new_cta();
-  std::unique_ptr<Cta> start_block();
+  std::unique_ptr<Cta> start_next_block();
   // Returns whether the block has ended.
   bool run_block(Cta& cta, Round& round);
   void retire(std::unique_ptr<Cta> cta);
@@ -61,7 +64,6 @@ class Grid {
   u32 seats_ = 0;
   std::vector<std::unique_ptr<Cta>> resident_;
   std::vector<std::unique_ptr<Cta>> spare_;
-  u64 steps_ = 0;
   u64 cycles_;  // when the next block starts
   u64 time_skip_ = 0;
   std::optional<u64> stuck_at_;  // the device's instruction count when it was last found stuck

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "machine/parallel/held_writes.h"
 #include "machine/parking.h"
 #include "support/simd.h"
 
@@ -34,7 +35,7 @@ void read_special(Step& step, const Op& op) {
 
 [[gnu::noinline]] void diverge(Step& step, const Op& op, LaneMask taken) {
   Launch& launch = step.launch;
-  if (launch.is_lockstep) launch.observer.parting(step.where());
+  if (launch.is_lockstep) launch.observer->parting(step.where());
   // Lanes that have only to return go first, so that no barrier or collective takes them for live.
   if (op.as<lower::Branch>().to_dead_end || launch.device.scheduler.taken_side_first(step.pc)) {
     step.warp.paths.split(taken, op.target, step.pc + 1, op.join);
@@ -45,7 +46,7 @@ void read_special(Step& step, const Op& op) {
 
 [[gnu::noinline]] void exit_lanes(Step& step) {
   Warp& warp = step.warp;
-  step.launch.observer.exited(step.where());
+  step.launch.observer->exited(step.where());
   step.launch.steps_since_exit = 0;
   if (!warp.probes.empty()) drop_probes(step.cta, warp, step.lanes);
   warp.paths.exit();
@@ -68,14 +69,19 @@ Handler* fallible_handler(Code code) {
   return code == Code::kTexture ? fetch_texture : address_surface;
 }
 
+Handler* access_handler_for(const Launch& launch, const Op& op) {
+  if (op.code < Code::kLoad || op.code > Code::kAtomic) return nullptr;
+  const lower::Access& access = launch.program.accesses[op.detail];
+  const bool is_held =
+      launch.hand != nullptr && op.code >= Code::kStore && access.is_strong() && access.may_be_global();
+  const Settings& settings = launch.device.settings;
+  return is_held ? holding_handler(settings.vector_target) : access_handler(op.code, access, settings);
+}
+
 std::vector<Handler*> access_handlers(const Launch& launch) {
   std::vector<Handler*> handlers;
-  for (const Op& op : launch.program.ops) {
-    const bool is_access = op.code >= Code::kLoad && op.code <= Code::kAtomic;
-    handlers.push_back(
-        is_access ? access_handler(op.code, launch.program.accesses[op.detail], launch.device.settings)
-                  : nullptr);
-  }
+  handlers.reserve(launch.program.ops.size());
+  for (const Op& op : launch.program.ops) handlers.push_back(access_handler_for(launch, op));
   return handlers;
 }
 
@@ -108,7 +114,7 @@ struct PathRunner {
   }
 
   void count_steps() {
-    step.launch.device.warp_instructions += steps;
+    step.launch.steps += steps;
     step.launch.steps_since_exit += steps;
     step.warp.cycles += kCyclesPerInstruction * std::exchange(steps, 0);
   }
@@ -156,12 +162,15 @@ struct PathRunner {
         break;
       case Code::kLoad:
       case Code::kCheckLoad:
+        interpreter.access_handlers_[step.pc](step, op);
+        break;
       case Code::kStore:
       case Code::kAtomic:
         interpreter.access_handlers_[step.pc](step, op);
+        if (has_lane(step.cta.held_warps, step.warp.index)) return nullptr;
         break;
       case Code::kFence:
-        step.launch.observer.fenced(step.where(), op.as<lower::Fence>());
+        step.launch.observer->fenced(step.where(), op.as<lower::Fence>());
         break;
       case Code::kBarrier:
         reach_barrier(step, op);
@@ -260,12 +269,9 @@ Interpreter::Outcome Interpreter::run(Cta& cta, Warp& warp) {
   if (!warp.watches.empty() || warp.spun_on) wake_for_others(launch_, cta, warp);
   Outcome result = Outcome::kIdle;
   Step step = step_in(launch_, cta, warp);
-  while (!launch_.failure && choose_path(warp)) {
-    const Path& path = warp.paths.all.back();
-    step.pc = path.pc;
-    step.lanes = path.lanes;
-    step.registers.keep = warp.paths.live() & ~path.lanes;
-    if ((path.lanes & ~warp.idle) != 0) ++cta.unrest;
+  while (!launch_.failure && !has_lane(cta.held_warps, warp.index) && choose_path(warp)) {
+    step.follow(warp.paths.all.back());
+    if ((step.lanes & ~warp.idle) != 0) ++cta.unrest;
     const LaneMask ran = step.lanes;
     const LoopOutcome outcome = run_path_(*this, step);
     if (!warp.watches.empty() || warp.spun_on) wake_for_own_warp(launch_, cta, warp, ran);

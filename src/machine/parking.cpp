@@ -8,7 +8,7 @@ namespace warpsan::machine {
 namespace {
 
 void report(Launch& launch, const Cta& cta, const Warp& warp, const Watch& watch, FragileWait::Kind kind) {
-  launch.observer.waited({{cta.seat, warp.index, cta.block, watch.loop->site, watch.lanes}, kind});
+  launch.observer->waited({{cta.seat, warp.index, cta.block, watch.loop->site, watch.lanes}, kind});
 }
 
 }  // namespace

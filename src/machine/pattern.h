@@ -23,6 +23,15 @@ class Pattern {
   bool is_contiguous = false;  // all 32 lanes, each right after the one before
   bool is_distinct = false;    // no two lanes have one address; for a scattered access, known only of a store
 
+  void copy_from(const Pattern& other) {
+    steps = other.steps;
+    id = other.id;
+    lanes = other.lanes;
+    span = other.span;
+    is_contiguous = other.is_contiguous;
+    is_distinct = other.is_distinct;
+  }
+
   // The words that accesses of this width touch, counted from the first. The width is a multiple of 4.
   std::span<const WordChunk> footprint(u32 bytes) const {
     if (footprint_id_ != id) find_footprint(bytes);

@@ -21,19 +21,20 @@ Region::Region(const Object& owner, u64 first_address, u32 length, u8* bytes)
       data(bytes),
       is_shared_(owner.kind == Object::Kind::kShared),
       incomplete_words_(divide_up(length, 4U)),
-      complete_(incomplete_words_) {}
+      complete_(align_up(length, kPageBytes) / 4),
+      states_(allocate_zeroed(align_up(length + 1, kPageBytes) / 4)) {}
 
 void Region::forget_contents() {
   incomplete_words_ = divide_up(size, 4U);
   complete_.clear();
-  if (states_ != nullptr) std::memset(states_.get(), 0, incomplete_words_);
+  if (std::exchange(has_states_, false)) std::memset(states_.get(), 0, incomplete_words_);
   if (!stored_taints_.empty()) stored_taints_.clear();
 }
 
 u8 Region::state_of(u32 word) const {
   if (complete_.contains(word)) return kDefined;
   const u8 past_the_end = word == size / 4 ? kDefined & ~low_bits(size % 4) : 0;
-  return past_the_end | (states_ != nullptr ? states_.get()[word] : 0);
+  return past_the_end | __atomic_load_n(states_.get() + word, __ATOMIC_RELAXED);
 }
 
 void Region::set_state(u32 word, u8 state) {
@@ -43,7 +44,7 @@ void Region::set_state(u32 word, u8 state) {
   }
   if (complete_.contains(word)) ++incomplete_words_;
   complete_.erase(word);
-  if (states_ == nullptr) states_ = allocate_zeroed(size / 4 + 1);
+  has_states_ = true;
   states_.get()[word] = state;
 }
 
@@ -58,6 +59,13 @@ Taint Region::taint(u32 offset, u32 bytes) const {
 
 void Region::set_taint(u32 offset, u32 bytes, Taint taint) {
   const u8 state = state_of(offset / 4);
+  if (is_contended_) {
+    const u8 written = state | low_bits(bytes) << offset % 4;
+    if (written == kDefined ||
+        __atomic_or_fetch(states_.get() + offset / 4, written, __ATOMIC_RELAXED) == kDefined)
+      complete_.insert_atomically(offset / 4, offset / 4 + 1);
+    return;
+  }
   const u32 shift = 8 * (offset % 4);
   const u32 covered = low_bits(8 * bytes) << shift;
   // The host may define such memory at any time, unseen.
@@ -81,6 +89,7 @@ void Region::copy_taint(u32 offset, u32 bytes, Taint taint) {
 }
 
 void Region::define_words(u32 offset, u32 count) {
+  if (is_contended_) return complete_.insert_atomically(offset / 4, offset / 4 + count);
   for (u32 word = offset / 4; has_stored_taints() && word < offset / 4 + count; ++word) {
     if ((state_of(word) & kHasStoredTaint) != 0) stored_taints_.erase(word);
   }
@@ -93,6 +102,25 @@ void Region::define_range(u32 offset, u32 bytes) {
   for (; offset % 4 != 0 && offset < end; ++offset) set_taint(offset, 1, {});
   for (; end % 4 != 0 && offset < end; --end) set_taint(end - 1, 1, {});
   define_words(offset, (end - offset) / 4);
+}
+
+void Region::save_definedness(u32 offset, Definedness& saved) const {
+  std::memcpy(saved.complete.data(), &complete_.chunk_of(offset / 4), sizeof saved.complete);
+  std::memcpy(saved.states.data(), states_.get() + offset / 4, sizeof saved.states);
+}
+
+void Region::restore_definedness(u32 offset, const Definedness& saved) {
+  std::memcpy(&complete_.chunk_of(offset / 4), saved.complete.data(), sizeof saved.complete);
+  // A page of states that was never written takes no memory.
+  if (std::memcmp(states_.get() + offset / 4, saved.states.data(), sizeof saved.states) != 0)
+    std::memcpy(states_.get() + offset / 4, saved.states.data(), sizeof saved.states);
+}
+
+u32 Region::words_defined_since(u32 offset, const Definedness& saved) const {
+  u32 words = 0;
+  for (u32 i = 0; i < saved.complete.size(); ++i)
+    words += std::popcount(complete_.chunk_of(offset / 4 + 64 * i) & ~saved.complete[i]);
+  return words;
 }
 
 }  // namespace warpsan::machine

@@ -38,6 +38,7 @@ struct RegionNotes {
 class Region {
  public:
   static constexpr u64 kLargest = u64{1} << 31;
+  static constexpr u32 kPageBytes = 1024;
 
   // `bytes` has kGatherSlack more after its end.
   Region(const Object& owner, u64 first_address, u32 length, u8* bytes);
@@ -68,11 +69,28 @@ class Region {
   void define_words(u32 offset, u32 count);
   // For `count` words of which none is defined or has a stored taint.
   void define_fresh_words(const Footprint& footprint, u32 count) {
+    if (is_contended_) return complete_.insert_atomically(footprint);
     complete_.insert(footprint);
     incomplete_words_ -= count;
   }
   void define_range(u32 offset, u32 bytes);
   void forget_contents();
+
+  // While several threads may store defined values here, the count of undefined words stands still.
+  void set_contended(bool is_contended) {
+    is_contended_ = is_contended;
+    complete_.widen(0, divide_up(size, 4U));
+  }
+  void count_as_defined(u32 words) { __atomic_fetch_sub(&incomplete_words_, words, __ATOMIC_RELAXED); }
+
+  // Of one page, which has no stored taints.
+  struct Definedness {
+    std::array<u64, kPageBytes / 256> complete;
+    std::array<u8, kPageBytes / 4> states;
+  };
+  void save_definedness(u32 offset, Definedness& saved) const;
+  void restore_definedness(u32 offset, const Definedness& saved);
+  u32 words_defined_since(u32 offset, const Definedness& saved) const;
 
  private:
   // A word's state has a bit for each byte that has been written, and one for a stored taint.
@@ -83,9 +101,11 @@ class Region {
   void set_state(u32 word, u8 state);
 
   bool is_shared_;
+  bool is_contended_ = false;
   u32 incomplete_words_ = 0;
   WordSet complete_;
-  Zeroed<u8> states_;  // of the other words; null while all those are unwritten
+  Zeroed<u8> states_;        // of the other words
+  bool has_states_ = false;  // whether shared memory has any to forget
   std::unordered_map<u32, Taint> stored_taints_;
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 using lower::Special;
 
+constexpr u32 kPatternsInSeriesBits = 34;
+
 const std::vector<Object>& shared_objects_of(Device& device, const LaunchConfig& config) {
   const auto [entry, is_new] =
       device.shared_objects.try_emplace({config.program, config.dynamic_shared_bytes});
@@ -71,7 +73,7 @@ u32 special_value(const Launch& launch, Special special, u32 lane) {
 
 }  // namespace
 
-Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
+Launch::Launch(Device& owner, LaunchConfig request, Observer* watcher)
     : device(owner),
       config(std::move(request)),
       program(*config.program),
@@ -80,7 +82,8 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
       thread_ids(divide_up<u64>(config.block.volume(), kWarpSize)),
       parameter_object{.kind = Object::Kind::kParameters, .size = program.parameter_bytes},
       shared_objects(shared_objects_of(owner, config)),
-      access_caches(program.accesses.size()) {
+      access_caches(program.accesses.size()),
+      patterns_made(owner.pattern_series++ << kPatternsInSeriesBits) {
   for (size_t index = 0; index < access_caches.size(); ++index)
     access_caches[index].access = &program.accesses[index];
   config.parameters.resize(program.parameter_bytes + kGatherSlack);
@@ -101,6 +104,17 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer& watcher)
   }
 }
 
+Launch::Launch(const Launch& original, Hand& owner) : Launch(original.device, original.config, nullptr) {
+  hand = &owner;
+  constants = original.constants;
+}
+
+u32 Launch::taint_source(const TaintSource& source) {
+  const auto [entry, is_new] = known_taint_sources.try_emplace(source);
+  if (is_new) entry->second = device.taint_sources.index_of(source);
+  return entry->second;
+}
+
 void Launch::fill_constants() {
   for (const lower::Constant constant : program.constants) {
     Lanes& lanes = constants.emplace_back(broadcast(constant.value));
@@ -119,7 +133,7 @@ void Step::report_use(const LaneTaints& taints, LaneMask used, UndefinedUse::Kin
   for (LaneMask rest = taints.lanes() & used; rest != 0;) {
     const Taint taint = taints[first_lane(rest)];
     const LaneMask same = rest & lanes_where([&](u32 lane) { return taints[lane].source == taint.source; });
-    launch.observer.used_undefined(
+    launch.observer->used_undefined(
         {where().with_lanes(same), kind, taint, launch.device.taint_sources[taint.source]});
     rest &= ~same;
   }

@@ -1,28 +1,31 @@
 // The state of the device, of a launch, of a resident block and of a warp.
 #pragma once
 
-#include <deque>
 #include <list>
 
 #include "machine/device.h"
 #include "machine/events.h"
 #include "machine/global_memory.h"
+#include "machine/local_memory.h"
 #include "machine/paths.h"
 #include "machine/scheduler.h"
 #include "machine/texture.h"
+#include "support/crew.h"
 #include "support/settings.h"
 
 namespace warpsan::machine {
 
 class Grid;
+class Hand;
 
 struct Device {
   explicit Device(const Settings& chosen)
-      : settings(chosen), model(model_for(chosen)), scheduler(chosen.seed) {}
+      : settings(chosen), model(model_for(chosen)), scheduler(chosen.seed), crew(chosen.jobs) {}
 
   Settings settings;
   DeviceModel model;
   Scheduler scheduler;
+  Crew crew;
   GlobalMemory memory;
   u64 heap_bytes = 0;  // in use
   u64 heap_limit = kUsualHeapLimit;
@@ -31,19 +34,12 @@ struct Device {
   std::vector<Grid*> grids;  // that have started and not ended
   u64 occupied = 0;          // in parts of a multiprocessor
   u64 launches = 0;
-  u64 patterns_made = 0;
+  std::atomic<u64> pattern_series = 0;
   u64 warp_instructions = 0;
   u64 cycles = 0;  // of virtual time; one takes a nanosecond
   std::string output;
   // A kernel's shared variables, for each size of dynamic shared memory that it has been launched with.
   std::map<std::pair<const lower::Program*, u32>, std::vector<Object>> shared_objects;
-};
-
-// The same word of each lane's local memory.
-struct LocalWord {
-  Lanes values{};
-  LaneTaints taints;
-  LaneMask valid = 0;  // the lanes for which it is in a frame
 };
 
 // How long a warp has been going round loops.
@@ -61,7 +57,7 @@ struct Warp {
   Paths paths;
   std::vector<Lanes> values;
   RegisterTaints taints;
-  std::deque<LocalWord> local;  // watches point into it
+  LocalMemory local;
   u64 cycles = 0;
 
   Patience patience;
@@ -95,6 +91,7 @@ struct Cta {
   std::vector<Region> shared;
   std::array<BarrierState, kBarrierCount> barriers;
   u32 open_barriers = 0;  // a bit for each that has arrivals
+  u32 held_warps = 0;     // and for each whose strong write waits for the end of a round
 
   // Counts the times that lanes ran without being known to idle in a loop.
   u64 unrest = 0;
@@ -132,14 +129,16 @@ struct AccessCache {
   Pattern pattern;
 };
 
-// What all the blocks of a launch share.
+// What the blocks of a launch share. While they run side by side, each hand has one of its own.
 struct Launch {
-  Launch(Device& owner, LaunchConfig request, Observer& watcher);
+  Launch(Device& owner, LaunchConfig request, Observer* watcher);
+  Launch(const Launch& original, Hand& owner);
 
   Device& device;
   LaunchConfig config;
   const lower::Program& program;
-  Observer& observer;
+  Observer* observer;
+  Hand* hand = nullptr;
   bool is_lockstep;
   u64 grid_workspace = 0;
   std::vector<Lanes> constants;
@@ -150,6 +149,10 @@ struct Launch {
   std::vector<u16> shared_index;  // for each granule, the last object that starts at or before it
   std::vector<AccessCache> access_caches;
 
+  std::map<TaintSource, u32> known_taint_sources;
+  u64 patterns_made;  // the id of the latest
+
+  u64 steps = 0;
   u64 skipped_cycles = 0;  // by which time has jumped for loops that wait on it
   u64 steps_since_exit = 0;
   bool waits_on_time = false;
@@ -157,6 +160,7 @@ struct Launch {
   std::optional<Failure> failure;
 
   void fill_constants();
+  u32 taint_source(const TaintSource& source);
 };
 
 // A path as it runs.
@@ -167,6 +171,12 @@ struct Step {
   isa::Registers registers;
   LaneMask lanes = 0;
   Pc pc = 0;
+
+  void follow(const Path& path) {
+    pc = path.pc;
+    lanes = path.lanes;
+    registers.keep = warp.paths.live() & ~path.lanes;
+  }
 
   Where where() const { return {cta.seat, warp.index, cta.block, pc, lanes}; }
   const Lanes& source(const lower::Op& op, u32 index) const {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -47,16 +48,22 @@ inline Taint merged(Taint first, Taint second) {
   return (second_tells_more ? second : first).with_bits(first.bits | second.bits);
 }
 
+// Any hand may use it.
 class TaintSources {
  public:
   u32 index_of(const TaintSource& source) {
+    const std::scoped_lock hold(mutex_);
     const auto [entry, is_new] = indices_.try_emplace(source, sources_.size());
     if (is_new) sources_.push_back(source);
     return entry->second;
   }
-  const TaintSource& operator[](u32 index) const { return sources_[index]; }
+  TaintSource operator[](u32 index) const {
+    const std::scoped_lock hold(mutex_);
+    return sources_[index];
+  }
 
  private:
+  mutable std::mutex mutex_;
   std::vector<TaintSource> sources_{1};
   std::map<TaintSource, u32> indices_;
 };

@@ -1,4 +1,4 @@
-// A set of a region's words, one bit each.
+// A set of a region's words, one bit each. Threads may look at it while others insert atomically.
 #pragma once
 
 #include <algorithm>
@@ -19,23 +19,23 @@ class WordSet {
  public:
   explicit WordSet(u32 words) : chunks_(zeroed_array<u64>(words / 64 + 3)) {}
 
-  bool contains(u32 word) const { return (chunks_.get()[word / 64] >> word % 64 & 1) != 0; }
+  bool contains(u32 word) const { return (read(chunks_.get()[word / 64]) >> word % 64 & 1) != 0; }
   const void* address_of(u32 word) const { return chunks_.get() + word / 64; }
 
   bool contains_all(u32 first, u32 end) const {
     u64 missing = 0;
-    for_each_chunk(first, end, [&](const u64& chunk, u64 words) { missing |= words & ~chunk; });
+    for_each_chunk(first, end, [&](const u64& chunk, u64 words) { missing |= words & ~read(chunk); });
     return missing == 0;
   }
   bool contains_all(const Footprint& footprint) const {
     u64 missing = 0;
-    for_each_chunk(footprint, [&](const u64& chunk, u64 words) { missing |= words & ~chunk; });
+    for_each_chunk(footprint, [&](const u64& chunk, u64 words) { missing |= words & ~read(chunk); });
     return missing == 0;
   }
   bool contains_any(const Footprint& footprint) const {
     if (end_ <= footprint.first_word || footprint.end_word <= first_) return false;
     u64 common = 0;
-    for_each_chunk(footprint, [&](const u64& chunk, u64 words) { common |= words & chunk; });
+    for_each_chunk(footprint, [&](const u64& chunk, u64 words) { common |= words & read(chunk); });
     return common != 0;
   }
 
@@ -54,6 +54,16 @@ class WordSet {
     widen(footprint.first_word, footprint.end_word);
   }
 
+  // These leave the bounds alone.
+  void insert_atomically(u32 first, u32 end) { for_each_chunk(first, end, add_atomically); }
+  void insert_atomically(const Footprint& footprint) { for_each_chunk(footprint, add_atomically); }
+  void widen(u32 first, u32 end) {
+    first_ = std::min(first_, first);
+    end_ = std::max(end_, end);
+  }
+
+  u64& chunk_of(u32 word) const { return chunks_.get()[word / 64]; }
+
   void erase(u32 word) { chunks_.get()[word / 64] &= ~(u64{1} << word % 64); }
   void clear() {
     if (end_ == 0) return;
@@ -63,6 +73,11 @@ class WordSet {
   }
 
  private:
+  static u64 read(const u64& chunk) { return __atomic_load_n(&chunk, __ATOMIC_RELAXED); }
+  static constexpr auto add_atomically = [](u64& chunk, u64 words) {
+    if ((words & ~read(chunk)) != 0) __atomic_fetch_or(&chunk, words, __ATOMIC_RELAXED);
+  };
+
   template <typename Visit>
   void for_each_chunk(u32 first, u32 end, const Visit& visit) const {
     while (first < end) {
@@ -80,11 +95,6 @@ class WordSet {
       visit(base[index], words << shift);
       visit(base[index + 1], words >> 1 >> (63 - shift));
     }
-  }
-
-  void widen(u32 first, u32 end) {
-    first_ = std::min(first_, first);
-    end_ = std::max(end_, end);
   }
 
   Zeroed<u64> chunks_;

@@ -18,9 +18,14 @@ struct Settings {
   u32 multiprocessors = 0;       // for these two, 0 keeps that device's own
   u64 memory_bytes = 0;
   bool strict = false;
+  bool has_checks = true;
   u64 seed = 0;
   // Warp-instructions that a launch may run without any thread ending.
   u64 max_steps = 2'000'000'000;
+  u32 jobs = 1;               // host threads
+  bool shares_cores = false;  // it uses fewer while other checked processes are running kernels
+  // A launch with fewer blocks gains too little from running them side by side.
+  u32 fewest_parallel_blocks = 8;
   VectorTarget vector_target = best_vector_target();
 
   // Even a new GPU runs PTX for a target before Volta as that would.

@@ -2,11 +2,21 @@
 
 namespace warpsan::check {
 
-void BlockOrder::start(std::shared_ptr<OperationRecord> launch, u64 index) {
+// The last block's record serves again unless something has kept it.
+void BlockOrder::begin_own_record(const std::shared_ptr<OperationRecord>& launch, u64 index) {
+  if (record_.use_count() != 1) record_ = std::make_shared<BlockRecord>(BlockRecord{.owner = launch});
+  *record_ = {.owner = std::move(record_->owner),
+              .index = index,
+              .id = static_cast<u32>(launch->first_block_id + index),
+              .start = tick()};
+}
+
+void BlockOrder::start(const std::shared_ptr<OperationRecord>& launch, u64 index) {
   const LaunchInfo& info = *launch->launch;
   is_lockstep_ = info.is_lockstep;
   acquired_ = launch->known;
-  record_ = ledger_.begin_block(std::move(launch), index);
+  if (ledger_ == nullptr) begin_own_record(launch, index);
+  if (ledger_ != nullptr) record_ = ledger_->begin_block(launch, index);
   warps_.assign(info.warps(), {.time = record_->start});
   for (u32 warp = 0; warp < warps_.size(); ++warp) {
     warps_[warp].live = low_bits(std::min(info.threads() - warp * kWarpSize, kWarpSize));
@@ -21,7 +31,7 @@ void BlockOrder::finish() {
   record_->is_finished = true;
   // Launches that run side by side may synchronise through memory. What this one learnt passes on.
   OperationRecord& launch = *record_->owner;
-  if (launch.floor == launch.start && launch.is_latest()) return;
+  if (ledger_ == nullptr || (launch.floor == launch.start && launch.is_latest())) return;
   launch.learnt.join(acquired_);
   for (const WarpOrder& warp : warps_) {
     launch.learnt.join(warp.acquired);

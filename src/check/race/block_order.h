@@ -33,6 +33,11 @@ struct Publication {
 
 using Publications = std::map<u32, Publication>;  // by offset
 
+inline bool has_any_in(const Publications& publications, u32 begin, u32 end) {
+  const auto first = publications.lower_bound(begin);
+  return first != publications.end() && first->first < end;
+}
+
 struct ThreadSync {
   // Its knowledge at a release fence. Its own time is added only when a write publishes it.
   struct Fenced {
@@ -82,12 +87,15 @@ struct WarpOrder {
 
 class BlockOrder {
  public:
-  BlockOrder(Ledger& ledger, bool has_idioms) : ledger_(ledger), has_idioms_(has_idioms) {}
+  // Without a ledger it keeps its own time.
+  BlockOrder(Ledger* ledger, bool has_idioms) : ledger_(ledger), has_idioms_(has_idioms) {}
 
-  void start(std::shared_ptr<OperationRecord> launch, u64 index);
+  void start(const std::shared_ptr<OperationRecord>& launch, u64 index);
   void finish();
 
   const BlockRecord& record() const { return *record_; }
+  const std::shared_ptr<BlockRecord>& shared_record() const { return record_; }
+  Time own_time() const { return own_time_; }
   const WarpOrder& warp(u32 index) const { return warps_[index]; }
   const Mark& last_barrier() const { return barrier_; }
   // Every access of the block to that space before this time precedes all its live threads.
@@ -96,6 +104,11 @@ class BlockOrder {
   // Whether an access by a thread of `block` precedes what the lane does now.
   bool precedes(const BlockRecord& block, Stamp stamp, const Site& site, u32 warp, u32 lane,
                 bool is_strong) const;
+  // Whether the warp knows of a barrier of that block, after this time and with all its threads.
+  bool knows_all_before(const BlockRecord& block, Time time, u32 warp) const {
+    return block.departures.empty() &&
+           (time < acquired_.at(block.block_agent()) || time < warps_[warp].acquired.at(block.block_agent()));
+  }
   bool knows(const OperationRecord& operation, u32 warp, u32 lane) const;
 
   // sync.cpp
@@ -125,7 +138,13 @@ class BlockOrder {
     Released carried;
   };
 
-  Time tick(WarpOrder& warp) { return warp.time = ledger_.tick(record_); }
+  Time tick() {
+    if (ledger_ != nullptr) return ledger_->tick(record_);
+    if (own_time_ == Ledger::kLast) Ledger::run_out();
+    return ++own_time_;
+  }
+  Time tick(WarpOrder& warp) { return warp.time = tick(); }
+  void begin_own_record(const std::shared_ptr<OperationRecord>& launch, u64 index);
   Clock warp_knowledge(u32 warp) const;
   void add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) const;
   void add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const;
@@ -144,7 +163,8 @@ class BlockOrder {
   void pass_on(Publication& publication, bool is_narrow) const;
   void publish(Publication& publication, const Released& released);
 
-  Ledger& ledger_;
+  Ledger* ledger_;
+  Time own_time_ = 1;
   bool has_idioms_;
   bool is_lockstep_ = false;
   std::shared_ptr<BlockRecord> record_;

@@ -4,8 +4,34 @@
 
 namespace warpsan::check {
 
-LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record)
+void RaceDetector::keep(std::shared_ptr<Journal> journal, u64 nominal_bytes) {
+  // Each hand leaves some room unused, and each block has a record.
+  constexpr u64 kSlack = 256 << 10;
+  const u64 bytes = nominal_bytes + kSlack + sizeof(BlockRecord) * journal->launch().launch->grid.volume();
+  journals_.emplace_back(std::move(journal), bytes);
+  journal_bytes_ += bytes;
+}
+
+void RaceDetector::discard_settled_journals() {
+  for (; !journals_.empty() && journals_.front().first->launch().is_settled; journals_.pop_front()) {
+    journals_.front().first->discard();
+    journal_bytes_ -= journals_.front().second;
+  }
+}
+
+void RaceDetector::replay_journals(machine::GlobalMemory& memory) {
+  memory.for_each_region([&](machine::Region& region) {
+    if (region.notes != nullptr) Shadow::of(region).replay_journals(global_horizon());
+  });
+  journals_.clear();
+  journal_bytes_ = 0;
+}
+
+LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record,
+                         RaceReporter* reporter)
     : detector_(detector),
+      reporter_(reporter != nullptr ? *reporter : detector.reporter_),
+      ledger_(reporter != nullptr ? nullptr : &detector.ledger_),
       record_(std::move(record)),
       first_sites_(detector.sites_.first_sites(*record_->launch->program)),
       has_volatile_stores_(
@@ -14,14 +40,13 @@ LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord
           })) {}
 
 void LaunchRaces::block_started(u32 seat, u64 index) {
-  if (seat == blocks_.size())
-    blocks_.push_back(std::make_unique<BlockOrder>(detector_.ledger_, detector_.has_idioms_));
+  if (seat == blocks_.size()) blocks_.push_back(std::make_unique<BlockOrder>(ledger_, detector_.has_idioms_));
   blocks_[seat]->start(record_, index);
 }
 
 void LaunchRaces::check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order) {
   const Horizon horizon{detector_.sites_, detector_.ledger_, nullptr, 0, detector_.vectors_};
-  AccessCheck(event, site, order, horizon, detector_.reporter_).run();
+  AccessCheck(event, site, order, horizon, reporter_).run();
 }
 
 void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& order,
@@ -35,7 +60,7 @@ void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& ord
   if (!event.access->is_poll || !may_meet_volatile_store) return;
   for (const u32 lane : EachLane(event.where.lanes)) {
     for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
-      detector_.reporter_.note_poll(*record_, event.region->address + event.offset(lane) + byte);
+      reporter_.note_poll(*record_, event.region->address + event.offset(lane) + byte);
     }
   }
 }

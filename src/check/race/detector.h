@@ -9,6 +9,7 @@
 
 #include "check/race/lone_access.h"
 #include "check/race/races.h"
+#include "machine/global_memory.h"
 #include "support/settings.h"
 
 namespace warpsan::check {
@@ -19,6 +20,7 @@ class RaceDetector {
       : reporter_(findings), has_idioms_(!settings.strict), vectors_(settings.vector_target) {}
 
   Ledger& ledger() { return ledger_; }
+  const Sites& sites() const { return sites_; }
 
   // Before a copy or a memset touches a range. For a write, `keeps` says whether it will leave the bytes
   // between two offsets as they are; for a read it is null.
@@ -26,21 +28,35 @@ class RaceDetector {
                     u32 end, const std::function<bool(u32, u32)>* keeps);
   // Frees what can be forgotten once the ledger has been settled.
   void tidy(machine::Region& region, bool forgets_all) const;
+  void discard_settled_journals();
+  // Journals grow with each launch until the host waits, so at some point they all go into the cells.
+  bool has_long_journals() const { return journal_bytes_ > kMostJournalBytes; }
+  void replay_journals(machine::GlobalMemory& memory);
 
  private:
   friend class LaunchRaces;
+  friend class ParallelChecker;
+
+  static constexpr u64 kMostJournalBytes = 256 << 20;
+
+  Horizon global_horizon() const { return {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}; }
+  void keep(std::shared_ptr<Journal> journal, u64 nominal_bytes);
 
   Ledger ledger_;
   Sites sites_;
   RaceReporter reporter_;
   bool has_idioms_;
   VectorTarget vectors_;
+  u32 attempts_ = 0;
+  std::deque<std::pair<std::shared_ptr<Journal>, u64>> journals_;  // and what each counts as
+  u64 journal_bytes_ = 0;
 };
 
 // The detector's part in one launch.
 class LaunchRaces {
  public:
-  LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record);
+  // With a `reporter`, its blocks run beside others and keep their own time, and it sees only shared memory.
+  LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record, RaceReporter* reporter);
 
   BlockOrder& block(u32 seat) { return *blocks_[seat]; }
   void block_started(u32 seat, u64 index);
@@ -60,13 +76,15 @@ class LaunchRaces {
     if (event.access->is_strong() || !shadow.publications.empty())
       synchronise(event, order, shadow.publications);
   }
-  void finish() { detector_.reporter_.finish(*record_); }
+  void finish() { reporter_.finish(*record_); }
 
  private:
   void check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order);
   void synchronise(const machine::AccessEvent& event, BlockOrder& order, Publications& publications);
 
   RaceDetector& detector_;
+  RaceReporter& reporter_;
+  Ledger* ledger_;
   std::shared_ptr<OperationRecord> record_;
   std::vector<u32>& first_sites_;
   bool has_volatile_stores_;

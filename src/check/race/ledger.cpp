@@ -7,11 +7,15 @@ namespace warpsan::check {
 
 bool BlockRecord::is_known_to(const Clock& clock, Stamp stamp, bool is_load) const {
   if (clock.is_empty()) return false;
-  const auto is_covered = [&](Reach reach) {
-    return stamp.time < clock.at(thread_agent(stamp.thread, reach)) ||
-           stamp.time < clock.at(warp_agent(stamp.thread / kWarpSize, reach));
+  const auto known = [&](u64 agent) {
+    const Time time = clock.at(agent);
+    return time != 0 ? time + clock_offset : 0;
   };
-  return barrier_covers(clock.at(block_agent()), stamp, is_load) || is_covered(Reach::kAll) ||
+  const auto is_covered = [&](Reach reach) {
+    return stamp.time < known(thread_agent(stamp.thread, reach)) ||
+           stamp.time < known(warp_agent(stamp.thread / kWarpSize, reach));
+  };
+  return barrier_covers(known(block_agent()), stamp, is_load) || is_covered(Reach::kAll) ||
          (is_load && is_covered(Reach::kLoads)) || owner->is_known_to(clock);
 }
 
@@ -48,8 +52,21 @@ std::shared_ptr<OperationRecord> Ledger::begin(const Operation& operation, std::
 
 std::shared_ptr<BlockRecord> Ledger::begin_block(std::shared_ptr<OperationRecord> owner, u64 index) {
   auto block = std::make_shared<BlockRecord>(BlockRecord{.owner = std::move(owner), .index = index});
-  block->start = tick(block);
+  block->id = block->start = tick(block);
   return block;
+}
+
+Time Ledger::reserve(u64 count) {
+  if (count > kLast - now_) run_out();
+  latest_block_ = nullptr;
+  return std::exchange(now_, now_ + count) + 1;
+}
+
+void Ledger::assign(const std::vector<std::shared_ptr<BlockRecord>>& blocks) {
+  std::vector<Run> runs;
+  runs.reserve(blocks.size());
+  for (const std::shared_ptr<BlockRecord>& block : blocks) runs.push_back({block->start, block});
+  runs_.insert(std::ranges::upper_bound(runs_, runs[0].start, {}, &Run::start), runs.begin(), runs.end());
 }
 
 const BlockRecord& Ledger::block_at(Time time) const {

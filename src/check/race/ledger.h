@@ -46,6 +46,7 @@ struct OperationRecord {
   Clock known;                 // at its start
   Clock learnt;                // by its threads, from launches that ran beside it
   bool is_settled = false;
+  u32 first_block_id = 0;  // if it is tried in parallel
 
   // The agent that stands for a stream in a Clock. Its time is a count of operations.
   static u64 stream_agent(u32 stream) { return stream; }
@@ -64,7 +65,9 @@ enum class Reach : u8 { kAll, kLoads };
 struct BlockRecord {
   std::shared_ptr<OperationRecord> owner;
   u64 index = 0;
+  u32 id = 0;  // a time that is no other block's
   Time start = 0;
+  Time clock_offset = 0;  // from the times that clocks have for it, to those of its stamps
   bool is_finished = false;
   bool has_released = false;
   Trail trail;
@@ -74,7 +77,7 @@ struct BlockRecord {
   // Nothing in its launch can ever be ordered after its accesses.
   bool is_sealed() const { return is_finished && !has_released; }
 
-  u64 block_agent() const { return u64{start} << 16; }
+  u64 block_agent() const { return u64{id} << 16; }
   u64 warp_agent(u32 warp, Reach reach) const {
     return block_agent() + 2 + 2 * u64{warp} + static_cast<u64>(reach);
   }
@@ -90,6 +93,8 @@ struct BlockRecord {
 
 class Ledger {
  public:
+  static constexpr Time kLast = ~Time{0} - 2;
+
   std::shared_ptr<OperationRecord> begin(const Operation& operation, std::optional<LaunchInfo> launch);
   std::shared_ptr<BlockRecord> begin_block(std::shared_ptr<OperationRecord> owner, u64 index);
 
@@ -98,6 +103,11 @@ class Ledger {
     if (latest_block_ != block.get()) begin_run(block);
     return tick();
   }
+  // For blocks that keep their own time. Returns the first of `count` times.
+  Time reserve(u64 count);
+  // Says whose the reserved times are. The blocks are in the order of their starts.
+  void assign(const std::vector<std::shared_ptr<BlockRecord>>& blocks);
+  [[noreturn]] static void run_out();
   // All times from this one on are the block's.
   Time own_since(const BlockRecord& block) const {
     return latest_block_ == &block ? runs_.back().start : now_ + 1;
@@ -123,9 +133,6 @@ class Ledger {
     return ++now_;
   }
   void begin_run(const std::shared_ptr<BlockRecord>& block);
-  [[noreturn]] static void run_out();
-
-  static constexpr Time kLast = ~Time{0} - 2;
 
   Time now_ = 1;
   Time first_unsettled_ = 0;

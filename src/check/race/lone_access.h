@@ -17,7 +17,8 @@ struct LoneAccess {
 
   // Returns false if the access has to be checked against the cells instead.
   bool log() const {
-    if (shadow.newest_range >= floor || is_near(shadow.write_extent)) return false;
+    if (std::max(shadow.newest_range, shadow.newest_journal) >= floor || is_near(shadow.write_extent))
+      return false;
     if (event.access->kind == lower::Access::Kind::kLoad) return log_load();
     if (is_near(shadow.read_extent) || is_near(shadow.loads)) return false;
     return event.access->kind == lower::Access::Kind::kStore ? log_store() : log_atomic();
@@ -66,7 +67,8 @@ struct LoneAccess {
       shadow.stored_words.clear();
       shadow.stored_floor = floor;
       shadow.has_earlier_writes =
-          std::max({log.newest(), shadow.atomics.newest(), shadow.write_extent.newest()}) >= dead_floor;
+          std::max({log.newest(), shadow.atomics.newest(), shadow.write_extent.newest(),
+                    shadow.newest_journal}) >= dead_floor;
     }
     const machine::Footprint footprint = event.footprint();
     if (floor < shadow.stored_floor || shadow.stored_words.contains_any(footprint)) return false;

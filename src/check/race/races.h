@@ -52,7 +52,7 @@ class RaceReporter {
   // `count` is 0 for the further granules of one lane's access.
   void report(const Race& race, u64 count);
   void note_poll(const OperationRecord& launch, u64 address) {
-    launches_[&launch].polled.insert(address / 4);
+    if (findings_.held() == nullptr) launches_[&launch].polled.insert(address / 4);
   }
   // Judges the races between volatile accesses, now that it is known which words are polled.
   void finish(const OperationRecord& launch);

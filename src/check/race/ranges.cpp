@@ -60,6 +60,7 @@ struct RangeCheck {
   }
 
   void check_cells() const {
+    if (shadow.journals_may_touch({begin, end}, keeps != nullptr, owner)) shadow.replay_journals(horizon);
     if (shadow.stores.may_conflict(begin, end, owner.floor)) shadow.drain_stores(horizon);
     if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
     if ((keeps != nullptr || shadow.loads.has_strong_access()) &&
@@ -99,13 +100,7 @@ void prune(Shadow& shadow) {
 
 void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region,
                                 u32 begin, u32 end, const std::function<bool(u32, u32)>* keeps) {
-  const RangeCheck check{*owner,
-                         region,
-                         begin,
-                         end,
-                         keeps,
-                         reporter_,
-                         {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}};
+  const RangeCheck check{*owner, region, begin, end, keeps, reporter_, global_horizon()};
   Shadow& shadow = check.shadow;
   if (owner->floor < owner->start) {
     check.check_ranges();
@@ -127,6 +122,7 @@ void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
     if (log->newest() == 0) log->free_room();
     if (log->newest() < ledger_.dead_floor()) log->clear();
   }
+  shadow.forget_settled_journals();
   if (ledger_.is_all_settled()) shadow.publications.clear();
 }
 

@@ -12,11 +12,6 @@ bool is_wide(const machine::AccessEvent& event) {
   return event.access->scope == lower::Scope::kGpu && !event.region->is_shared();
 }
 
-bool has_any_in(const Publications& publications, u32 begin, u32 end) {
-  const auto first = publications.lower_bound(begin);
-  return first != publications.end() && first->first < end;
-}
-
 }  // namespace
 
 bool BlockOrder::synchronises(const machine::AccessEvent& event, const Publications& publications) const {

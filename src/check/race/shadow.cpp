@@ -39,17 +39,17 @@ struct Drain {
   template <VectorTarget Target>
   static void run(Shadow& shadow, const AccessLog& log, const Horizon& horizon) {
     for (const AccessLog::Entry& entry : log.entries()) {
-      if (entry.time >= horizon.dead_floor) drain<Target>(shadow, entry, log, horizon);
+      if (entry.time < horizon.dead_floor) continue;
+      drain<Target>(shadow, entry, log.offsets(entry, horizon.sites[entry.site].access->bytes()), horizon);
     }
   }
 
   template <VectorTarget Target>
-  static void drain(Shadow& shadow, const AccessLog::Entry& entry, const AccessLog& log,
+  static void drain(Shadow& shadow, const AccessLog::Entry& entry, const Lanes& offsets,
                     const Horizon& horizon) {
     using V = Simd<Target>;
     const Site& site = horizon.sites[entry.site];
     const u32 bytes = site.access->bytes();
-    const Lanes offsets = log.offsets(entry, bytes);
     u32 end = 0;
     for (const u32 offset : offsets) end = std::max(end, offset + bytes);
     (site.writes ? shadow.write_extent : shadow.read_extent)
@@ -93,23 +93,40 @@ struct DrainStores {
     for (const AccessLog::Entry& entry : shadow.stores.entries()) {
       if (entry.time < horizon.dead_floor) continue;
       const u32 bytes = horizon.sites[entry.site].access->bytes();
-      const Lanes offsets = shadow.stores.offsets(entry, bytes);
-      u32 end = 0;
-      for (const u32 offset : offsets) end = std::max(end, offset + bytes);
-      shadow.write_extent.add(entry.time, entry.begin, end, entry.floor);
-      const u32 count = bytes >> shadow.shift();
-      for (u32 index = 0; index < count; ++index) {
-        const Row<Target> row(offsets, entry.lanes, entry.pattern == AccessLog::kContiguous, shadow.shift(),
-                              count, index);
-        for (const u32 i : EachLane(shadow.has_histories() ? row.positions : 0)) {
-          if (shadow.writes()[row.granules[i]].time == Shadow::kHasHistory) shadow.collapse(row.granules[i]);
-        }
-        Lanes identities;
-        for (u32 i = 0; i < kWarpSize; ++i)
-          identities[i] = identity_of(entry.first_thread + row.lanes[i], entry.site);
-        row.write(shadow.writes(), entry.time, identities, row.positions);
-      }
+      drain<Target>(shadow, entry, shadow.stores.offsets(entry, bytes), horizon);
     }
+  }
+
+  template <VectorTarget Target>
+  static void drain(Shadow& shadow, const AccessLog::Entry& entry, const Lanes& offsets,
+                    const Horizon& horizon) {
+    const u32 bytes = horizon.sites[entry.site].access->bytes();
+    u32 end = 0;
+    for (const u32 offset : offsets) end = std::max(end, offset + bytes);
+    shadow.write_extent.add(entry.time, entry.begin, end, entry.floor);
+    const u32 count = bytes >> shadow.shift();
+    for (u32 index = 0; index < count; ++index) {
+      const Row<Target> row(offsets, entry.lanes, entry.pattern == AccessLog::kContiguous, shadow.shift(),
+                            count, index);
+      for (const u32 i : EachLane(shadow.has_histories() ? row.positions : 0)) {
+        if (shadow.writes()[row.granules[i]].time == Shadow::kHasHistory) shadow.collapse(row.granules[i]);
+      }
+      Lanes identities;
+      for (u32 i = 0; i < kWarpSize; ++i)
+        identities[i] = identity_of(entry.first_thread + row.lanes[i], entry.site);
+      row.write(shadow.writes(), entry.time, identities, row.positions);
+    }
+  }
+};
+
+struct StampCells {
+  template <VectorTarget Target>
+  static void run(Shadow& shadow, const AccessLog::Entry& entry, const Lanes& offsets,
+                  const Horizon& horizon) {
+    const Site& site = horizon.sites[entry.site];
+    if (site.is_store() && !site.access->is_strong())
+      return DrainStores::drain<Target>(shadow, entry, offsets, horizon);
+    Drain::drain<Target>(shadow, entry, offsets, horizon);
   }
 };
 
@@ -128,8 +145,46 @@ bool Shadow::may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const
   const auto is_later_write = [&](const RangeAccess& other) {
     return other.writes && other.owner->start > since && other.begin < end && begin < other.end;
   };
-  return write_extent.may_touch(begin, end, since) || stores.may_conflict(begin, end, since) ||
-         atomics.may_conflict(begin, end, since) || std::ranges::any_of(ranges, is_later_write);
+  const auto is_later_launch = [&](const JournalPart& part) {
+    return part.journal->launch().start > since && part.writes.overlaps({begin, end});
+  };
+  return std::ranges::any_of(journals, is_later_launch) || write_extent.may_touch(begin, end, since) ||
+         stores.may_conflict(begin, end, since) || atomics.may_conflict(begin, end, since) ||
+         std::ranges::any_of(ranges, is_later_write);
+}
+
+bool Shadow::may_have_unordered(Span span, bool counts_reads, const OperationRecord& later) const {
+  if (span.is_empty()) return false;
+  const auto is_near = [&](const AccessLog& log) {
+    return log.may_conflict(span.begin, span.end, later.floor);
+  };
+  const auto is_unordered = [&](const RangeAccess& range) {
+    return (range.writes || counts_reads) && span.overlaps({range.begin, range.end}) &&
+           !range.owner->precedes(later);
+  };
+  return write_extent.may_touch(span.begin, span.end, later.floor) || is_near(stores) || is_near(atomics) ||
+         (counts_reads && (read_extent.may_touch(span.begin, span.end, later.floor) || is_near(loads))) ||
+         std::ranges::any_of(ranges, is_unordered) || journals_may_touch(span, counts_reads, later);
+}
+
+void Shadow::attach(JournalPart part, Time newest, const Horizon& horizon) {
+  for (AccessLog* log : {&stores, &atomics, &loads}) {
+    if (log->newest() < horizon.dead_floor) log->clear();
+  }
+  if (stores.newest() != 0) drain_stores(horizon);
+  drain(atomics, horizon);
+  drain(loads, horizon);
+  if (!journals.empty() && journals.front().journal->launch().is_settled) forget_settled_journals();
+  part.has_earlier_writes =
+      write_extent.newest() >= horizon.dead_floor ||
+      std::ranges::any_of(journals, [](const JournalPart& earlier) { return !earlier.writes.is_empty(); });
+  journals.push_back(std::move(part));
+  newest_journal = newest;
+}
+
+void Shadow::stamp_cells(const AccessLog::Entry& entry, const Lanes& offsets, const Horizon& horizon) {
+  using Signature = void(Shadow&, const AccessLog::Entry&, const Lanes&, const Horizon&);
+  Vectorised<StampCells, Signature>::pick(horizon.vectors)(*this, entry, offsets, horizon);
 }
 
 void Shadow::log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor) {
@@ -218,6 +273,7 @@ void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
 }
 
 void Shadow::drain_stores(const Horizon& horizon) {
+  if (!journals.empty()) replay_journals(horizon);
   if (stores.newest() == 0) return;
   Vectorised<DrainStores, void(Shadow&, const Horizon&)>::pick(horizon.vectors)(*this, horizon);
   stores.clear();

@@ -7,6 +7,7 @@
 #include "check/race/access_log.h"
 #include "check/race/block_order.h"
 #include "check/race/history.h"
+#include "check/race/journal.h"
 
 namespace warpsan::check {
 
@@ -56,6 +57,10 @@ class Shadow : public machine::RegionNotes {
   machine::WordSet stored_words;  // by those of them from `stored_floor` on
   Time stored_floor = 0;
   bool has_earlier_writes = false;  // before that floor, but not dead
+  // They come after all that is in the cells, and before all that is in the logs.
+  std::vector<JournalPart> journals;
+  Time newest_journal = 0;
+  Zeroed<u8> lines;  // for launches that run in parallel
   Publications publications;
   std::vector<RangeAccess> ranges;
   size_t prune_ranges_at = 0;
@@ -82,6 +87,15 @@ class Shadow : public machine::RegionNotes {
   // Whether some of these bytes may have been written since a copy read them.
   bool may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const;
 
+  // Whether an access that does not precede the operation may have written, or read, some of the span.
+  bool may_have_unordered(Span span, bool counts_reads, const OperationRecord& later) const;
+
+  void attach(JournalPart part, Time newest, const Horizon& horizon);
+  // replay.cpp
+  bool journals_may_touch(Span span, bool counts_reads, const OperationRecord& later) const;
+  void replay_journals(const Horizon& horizon);
+  void forget_settled_journals();
+
   bool has_histories() const { return histories_.size() != free_histories_.size(); }
   History& history_of(u32 granule) {
     return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]];
@@ -106,6 +120,7 @@ class Shadow : public machine::RegionNotes {
   static constexpr u32 kUnused = 4;
 
   void log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor);
+  void stamp_cells(const AccessLog::Entry& entry, const Lanes& offsets, const Horizon& horizon);
   void refine(u32 shift);
   Stamp new_history();
 

@@ -52,6 +52,14 @@ u32 Sites::add(const lower::Access& access) {
   return first;
 }
 
+const std::vector<u32>& Sites::add_all(const lower::Program& program) {
+  std::vector<u32>& first = first_sites(program);
+  for (size_t index = 0; index < first.size(); ++index) {
+    if (first[index] == 0) first[index] = add(program.accesses[index]);
+  }
+  return first;
+}
+
 Conflict conflict_between(const Site& a, const Site& b, bool in_one_block, u32 offset) {
   if (!a.writes && !b.writes) return Conflict::kNone;
   if (are_morally_strong(a, b, in_one_block)) {

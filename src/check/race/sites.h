@@ -41,6 +41,7 @@ class Sites {
   std::vector<u32>& first_sites(const lower::Program& program);
   // Throws std::overflow_error if a stamp has no room for the number.
   u32 add(const lower::Access& access);
+  const std::vector<u32>& add_all(const lower::Program& program);
   const Site& operator[](u32 id) const { return sites_[id]; }
 
  private:

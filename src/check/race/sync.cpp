@@ -188,7 +188,7 @@ void BlockOrder::complete_whole_barrier(Pc pc) {
     if (!warp.threads.empty()) carry_own_fences(index);
     carried.join(warp.carried);
   }
-  barrier_ = {ledger_.tick(record_), pc};
+  barrier_ = {tick(), pc};
   for (WarpOrder& warp : warps_) {
     warp.time = barrier_.time;
     warp.all.set_floor(0);

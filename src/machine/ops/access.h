@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/ops/ops.h"
+#include "machine/parallel/hand.h"
 
 namespace warpsan::machine {
 
@@ -86,6 +87,21 @@ inline Region* region_for(Step& step, const lower::Op& op, lower::Space space, u
   if (recent == nullptr || address - recent->address >= recent->size)
     recent = find_region(step, space, address);
   return recent;
+}
+
+inline bool has_tainted_source(const Step& step, const lower::Op& op) {
+  LaneMask tainted = 0;
+  for (u32 i = 0; i < op.source_count; ++i) tainted |= step.source_taints(op, i).lanes();
+  return (tainted & step.lanes) != 0;
+}
+
+// Before a valid access takes effect.
+template <lower::Code kCode>
+void tell_hand(const Step& step, const AccessEvent& event) {
+  Hand* const hand = step.launch.hand;
+  if (hand == nullptr || event.region->is_shared()) return;
+  if (kCode >= lower::Code::kStore) hand->before_write(event);
+  if (kCode == lower::Code::kLoad && event.access->is_strong()) hand->before_strong_load(event);
 }
 
 inline bool may_write(const Region& region) {

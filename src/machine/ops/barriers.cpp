@@ -25,7 +25,7 @@ void give_reduction(Step& step, const lower::Op& op, LaneMask lanes, const Barri
 void complete_if_full(Launch& launch, Cta& cta, u32 id) {
   BarrierState& state = cta.barriers[id];
   if (state.arrivals == 0 || state.arrivals < (state.needed == 0 ? cta.live_warps : state.needed)) return;
-  launch.observer.barrier_completed(cta.seat, id);
+  launch.observer->barrier_completed(cta.seat, id);
   u64 cycles = 0;
   for (const u32 index : EachLane(state.warps)) cycles = std::max(cycles, cta.warps[index].cycles);
   for (const u32 index : EachLane(state.warps)) {
@@ -71,7 +71,7 @@ void arrive_if_whole(Step& step) {
                                .id = step.source(op, 0)[first_lane(first.lanes)],
                                .count = step.source(op, 1)[first_lane(first.lanes)],
                                .parts = {parts.data(), paths.all.size()}};
-  step.launch.observer.arrived(arrival);
+  step.launch.observer->arrived(arrival);
 
   // A wrong id or count has been reported. Going on with the nearest right one avoids further alarms.
   BarrierState& state = step.cta.barriers[first.barrier];
@@ -97,7 +97,7 @@ void reach_barrier(Step& step, const lower::Op& op) {
   step.use(op, 0, step.lanes, UndefinedUse::Kind::kControlOperand);
   step.use(op, 1, step.lanes, UndefinedUse::Kind::kControlOperand);
   if (step.launch.is_lockstep && step.lanes != paths.live() && paths.lanes_in(State::kAtBarrier) == 0) {
-    step.launch.observer.split_barrier(step.where(), paths.live() & ~step.lanes);
+    step.launch.observer->split_barrier(step.where(), paths.live() & ~step.lanes);
   }
   for (Probe& probe : step.warp.probes) probe.cooperates |= (probe.lanes() & step.lanes) != 0;
 

@@ -56,7 +56,7 @@ Lanes shuffle_sources(Meeting& meeting) {
       meeting.result_taints.set(lane, (*meeting.taints[0])[source]);
       continue;
     }
-    const u32 origin = step.launch.device.taint_sources.index_of(
+    const u32 origin = step.launch.taint_source(
         {.kind = TaintSource::Kind::kShuffle, .program = &step.launch.program, .pc = step.pc});
     meeting.values[lane] = 0;
     meeting.result_taints.set(lane, {.bits = ~0U, .source = origin, .detail = source});
@@ -176,7 +176,7 @@ void write_results(Step& step, const lower::Op& op, const Meeting& meeting, Lane
 
 void announce(Step& step, const Meeting& meeting, LaneMask named) {
   if (!step.warp.probes.empty()) note_cooperation(step.warp, meeting.lanes);
-  step.launch.observer.met(
+  step.launch.observer->met(
       {step.where().with_lanes(meeting.lanes), meeting.collective, named, step.warp.paths.live()});
 }
 

@@ -23,6 +23,7 @@ u64 allocate(Step& step, u64 size) {
 }  // namespace
 
 void allocate_on_heap(Step& step, const lower::Op& op) {
+  expect_serial_run(step);
   step.use(op, 0, step.lanes, UndefinedUse::Kind::kAddress);
   Lanes low{};
   Lanes high{};
@@ -36,6 +37,7 @@ void allocate_on_heap(Step& step, const lower::Op& op) {
 }
 
 void free_on_heap(Step& step, const lower::Op& op) {
+  expect_serial_run(step);
   step.use(op, 0, step.lanes, UndefinedUse::Kind::kAddress);
   Device& device = step.launch.device;
   for (const u32 lane : EachLane(step.lanes)) {

@@ -48,7 +48,7 @@ Region* find_region(Step& step, Space space, u64 address) {
 
 void access_invalidly(Step& step, const lower::Op& op, Space space, u64 address, u32 lane, Loaded& loaded) {
   Launch& launch = step.launch;
-  const u32 source = launch.device.taint_sources.index_of({.kind = TaintSource::Kind::kInvalidLoad});
+  const u32 source = launch.taint_source({.kind = TaintSource::Kind::kInvalidLoad});
   for (u32 i = 0; i < op.result_count; ++i) {
     loaded.values[i][lane] = 0;
     loaded.taints[i].set(lane, {.bits = ~0U, .source = source});
@@ -69,7 +69,7 @@ void access_invalidly(Step& step, const lower::Op& op, Space space, u64 address,
   if (space == Space::kShared) event.nearest = nearest_shared_object(step, address);
   if (space == Space::kParam) event.nearest = &launch.parameter_object;
   event.reason = reason_for(event);
-  launch.observer.accessed_invalidly(event);
+  launch.observer->accessed_invalidly(event);
 }
 
 }  // namespace warpsan::machine

@@ -61,7 +61,7 @@ LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, L
   const u32 address = addresses[first_lane(lanes)];
   lanes &= lanes_where([&](u32 lane) { return addresses[lane] == address; });
   if (op.code == lower::Code::kCheckLoad) return lanes;
-  std::deque<LocalWord>& local = step.warp.local;
+  LocalMemory& local = step.warp.local;
   const u64 last_word = (u64{address} + access.bytes() - 1) / 4;
   LaneMask valid = 0;
   if (last_word < local.size() && address % access.alignment == 0 && op.code != lower::Code::kAtomic) {
@@ -89,7 +89,7 @@ LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, L
 void enter_frame(Step& step, const lower::Op& op) {
   const Lanes& addresses = step.source(op, 0);
   const Lanes& sizes = step.source(op, 1);
-  std::deque<LocalWord>& local = step.warp.local;
+  LocalMemory& local = step.warp.local;
   for (LaneMask rest = step.lanes; rest != 0;) {
     const u32 address = addresses[first_lane(rest)];
     const u32 size = sizes[first_lane(rest)];
@@ -102,11 +102,11 @@ void enter_frame(Step& step, const lower::Op& op) {
     }
     const u32 end = divide_up(address + size, 4U);
     const u32 gap_end = end + lower::kFrameGap / 4;
-    if (local.size() < gap_end) local.resize(gap_end);
-    auto word = local.begin() + address / 4;
-    for (u32 index = address / 4; index < gap_end; ++index, ++word) {
-      word->valid = index < end ? word->valid | lanes : word->valid & ~lanes;
-      word->taints.set_unwritten(lanes);
+    local.grow_to(gap_end);
+    for (u32 index = address / 4; index < gap_end; ++index) {
+      LocalWord& word = local[index];
+      word.valid = index < end ? word.valid | lanes : word.valid & ~lanes;
+      word.taints.set_unwritten(lanes);
     }
   }
 }

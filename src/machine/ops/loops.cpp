@@ -95,7 +95,10 @@ LoopOutcome probe_loop(Step& step, const lower::Loop& loop) {
                                   : !is_within(step.launch.program, loop, probe.loop());
   });
   if (Probe* probe = find_probe(step, loop)) return examine(step, *probe);
-  const bool is_due = warp.patience.probing > 0 || (loop.polls && warp.patience.polling >= kProbeAfter);
+  // A parallel run proves no hang, and only has to see lanes that wait for their own warp.
+  const bool may_skip = step.launch.hand != nullptr && step.lanes == warp.paths.live();
+  const bool is_due =
+      warp.patience.probing > 0 || (loop.polls && warp.patience.polling >= kProbeAfter && !may_skip);
   if (is_due && !loop.slice_is_timed) warp.probes.emplace_back(loop, step.lanes, step.registers);
   return LoopOutcome::kGoOn;
 }

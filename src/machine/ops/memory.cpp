@@ -74,6 +74,13 @@ class MemoryOperation {
     }
   }
 
+  // Global memory's taints are in a table that only one thread may use.
+  void expect_defined_values(const AccessEvent& event) const {
+    for (u32 i = lower::kFirstValue; i < op_.source_count; ++i) {
+      if ((step_.source_taints(op_, i).lanes() & event.where.lanes) != 0) throw NeedsSerialRun();
+    }
+  }
+
   // Serves the first of `lanes` and the others that touch the same region, and returns them.
   LaneMask serve_group(LaneMask lanes, bool is_first_group) {
     const u32 leader = first_lane(lanes);
@@ -92,20 +99,22 @@ class MemoryOperation {
     event.region = region_for(step_, op_, space, address);
     if (event.region != nullptr && (!kWrites || may_write(*event.region))) {
       shape_access<Target>(event, addresses_, lanes, step_.launch.access_caches[op_.detail].pattern,
-                           step_.launch.device.patterns_made);
+                           step_.launch.patterns_made);
     }
     if (event.where.lanes == 0) {
       access_invalidly(step_, op_, space, address, leader, loaded_);
       return lane_bit(leader);
     }
 
+    if (kWrites && step_.launch.hand != nullptr && !event.region->is_shared()) expect_defined_values(event);
+    if (space != Space::kParam) tell_hand<kCode>(step_, event);
     const bool is_probed = kCode != Code::kCheckLoad && !step_.warp.probes.empty();
     if (is_probed) show_probes_before(step_, event);
     if (kCode == Code::kLoad) load(event, is_first_group);
     if (kCode == Code::kStore) store_by_lane(step_, op_, event);
     if (kCode == Code::kAtomic) update_atomically(step_, op_, event, loaded_);
     if (is_probed && kWrites) show_probes_after(step_, event);
-    if (counts_ && space != Space::kParam) step_.launch.observer.accessed(event);
+    if (counts_ && space != Space::kParam) step_.launch.observer->accessed(event);
     return event.where.lanes;
   }
 

@@ -5,6 +5,13 @@
 
 namespace warpsan::machine {
 
+// Thrown where a launch does something whose effect would depend on the other hands, or cannot be undone.
+struct NeedsSerialRun {};
+
+inline void expect_serial_run(const Step& step) {
+  if (step.launch.hand != nullptr) throw NeedsSerialRun();
+}
+
 // spread.cpp: a computation while some register is tainted.
 void compute_carefully(Step& step, const lower::Op& op);
 // The undefined bits of a result, given those of the operands merged.

@@ -47,11 +47,11 @@ class Reader {
     const u32 offset = region == nullptr ? 0 : low - static_cast<u32>(region->address);
     if (region == nullptr || offset >= region->size) {
       static constexpr lower::Access kByte{.element_bytes = 1, .alignment = 1};
-      step_.launch.observer.accessed_invalidly({.where = step_.where().with_lanes(lane_bit(lane_)),
-                                                .access = &kByte,
-                                                .space = space,
-                                                .address = space == lower::Space::kGlobal ? address : low,
-                                                .nearest = step_.launch.device.memory.object_near(address)});
+      step_.launch.observer->accessed_invalidly({.where = step_.where().with_lanes(lane_bit(lane_)),
+                                                 .access = &kByte,
+                                                 .space = space,
+                                                 .address = space == lower::Space::kGlobal ? address : low,
+                                                 .nearest = step_.launch.device.memory.object_near(address)});
       return 0;
     }
     use(sourced(step_, region->taint(offset, 1), region->object, region->offset_in_object(offset)));
@@ -131,6 +131,7 @@ class Formatter {
 }  // namespace
 
 void print(Step& step, const lower::Op& op) {
+  expect_serial_run(step);
   Lanes counts{};
   for (const u32 lane : EachLane(step.lanes)) {
     Reader reader(step, lane);

@@ -101,7 +101,7 @@ void report_overhang(Step& step, const AccessEvent& event) {
   const Region& region = *event.region;
   for (const u32 lane : EachLane(event.where.lanes)) {
     if (event.offset(lane) + 4 <= region.size) continue;
-    step.launch.observer.accessed_invalidly(
+    step.launch.observer->accessed_invalidly(
         {.where = event.where.with_lanes(lane_bit(lane)),
          .access = event.access,
          .reason = event.access->is_retried ? InvalidAccess::Reason::kOverhang
@@ -142,7 +142,7 @@ LaneMask defined_lanes(const AccessEvent& event) {
 
 Taint sourced(Step& step, Taint taint, const Object* object, u64 offset) {
   if (!taint || taint.source != 0) return taint;
-  taint.source = step.launch.device.taint_sources.index_of(
+  taint.source = step.launch.taint_source(
       {.kind = TaintSource::Kind::kLoad, .program = &step.launch.program, .pc = step.pc, .object = object});
   taint.detail = offset;
   return taint;
@@ -152,7 +152,7 @@ Taint stored_taint(const Step& step, const lower::Op& op, Pieces pieces, u32 pie
   Taint taint = step.source_taints(op, lower::kFirstValue + piece)[lane];
   if (!taint) return taint;
   if (taint.source == 0) {
-    taint.source = step.launch.device.taint_sources.index_of(
+    taint.source = step.launch.taint_source(
         {.kind = TaintSource::Kind::kRegister, .program = &step.launch.program, .pc = step.pc});
   }
   return taint.with_bits(taint.bits & low_bits(8 * pieces.bytes));

@@ -25,7 +25,7 @@ struct Reshape {
     if (event.region == nullptr || (access.kind != lower::Access::Kind::kLoad && !may_write(*event.region)))
       return false;
     if (space == Space::kShared) cache.shared_region = event.region - step.cta.shared.data();
-    shape_access<Target>(event, addresses, lanes, cache.pattern, step.launch.device.patterns_made);
+    shape_access<Target>(event, addresses, lanes, cache.pattern, step.launch.patterns_made);
     return event.where.lanes == lanes && event.end <= event.region->size;
   }
 };
@@ -37,7 +37,8 @@ class RegularAccess {
       : step_(step), op_(op), cache_(step.launch.access_caches[op.detail]) {}
 
   bool execute() {
-    if (!step_.warp.probes.empty() || (step_.warp.taints.any() && has_tainted_source())) return false;
+    if (!step_.warp.probes.empty() || (step_.warp.taints.any() && has_tainted_source(step_, op_)))
+      return false;
     LaneMask lanes = step_.lanes;
     if (op_.operands.sources[lower::kGuard] != lower::kOneSlot)
       lanes &= V::nonzero(step_.source(op_, lower::kGuard));
@@ -48,6 +49,7 @@ class RegularAccess {
     event.access_index = op_.detail;
     if (!repeats(event) && !reshape(event)) return false;
     if (!kIsShared && event.region->size > kFitsInCache) prefetch_upcoming(event);
+    if (!kIsShared) tell_hand<kCode>(step_, event);
 
     if constexpr (kCode == Code::kStore) {
       if (!event.pattern->is_distinct) return false;
@@ -58,7 +60,7 @@ class RegularAccess {
       if (kCode == Code::kLoad) give(WordAccess<Target, kWords>::load(event));
       if (kCode == Code::kAtomic) update(event);
     }
-    if (kCode != Code::kLoad || !event.access->is_speculative) step_.launch.observer.accessed(event);
+    if (kCode != Code::kLoad || !event.access->is_speculative) step_.launch.observer->accessed(event);
     return true;
   }
 
@@ -66,12 +68,6 @@ class RegularAccess {
   using V = Simd<Target>;
   static constexpr u32 kBytes = 4 * kWords;
   static constexpr u32 kFitsInCache = 1 << 18;
-
-  bool has_tainted_source() const {
-    LaneMask tainted = 0;
-    for (u32 i = 0; i < op_.source_count; ++i) tainted |= step_.source_taints(op_, i).lanes();
-    return (tainted & step_.lanes) != 0;
-  }
 
   // Whether the lanes have the pattern that they had last time, in the same region.
   bool repeats(AccessEvent& event) const {

@@ -1,0 +1,103 @@
+#include "check/parallel/parallel_checker.h"
+
+#include "check/parallel/place_checker.h"
+#include "machine/parallel/hand.h"
+
+namespace warpsan::check {
+namespace {
+
+// A journal keeps every access, where cells keep only what matters. So a launch with more runs serially.
+constexpr u64 kMostNominalBytes = u64{2} << 30;
+
+}  // namespace
+
+ParallelChecker::ParallelChecker(RaceDetector& detector, Findings& findings,
+                                 std::shared_ptr<OperationRecord> launch, Habits& habits, u32 hands)
+    : detector_(detector),
+      findings_(findings),
+      launch_(std::move(launch)),
+      habits_(habits),
+      first_sites_(detector.sites_.add_all(*launch_->launch->program)),
+      attempt_(++detector.attempts_),
+      releases_(machine::Talk(*launch_->launch->program).releases),
+      journal_(std::make_shared<Journal>(launch_, hands)),
+      desks_(hands),
+      released_(launch_->launch->grid.volume()) {
+  habits.resize(first_sites_.size());
+  if (launch_->first_block_id == 0) launch_->first_block_id = detector.ledger_.reserve(released_.size());
+}
+
+std::unique_ptr<machine::PlaceObserver> ParallelChecker::new_place() {
+  return std::make_unique<PlaceChecker>(*this);
+}
+
+ParallelChecker::Use* ParallelChecker::find_use(Desk& desk, const machine::AccessEvent& event) {
+  Use& use = desk.uses[{event.region, event.access_index}];
+  if (use.ground != nullptr) return &use;
+  use = {.region = event.region,
+         .ground = join(*event.region, event.access_index),
+         .writes = event.access->kind != lower::Access::Kind::kLoad};
+  return use.ground != nullptr ? &use : nullptr;
+}
+
+ParallelChecker::Ground* ParallelChecker::join(machine::Region& region, u32 access) {
+  const std::scoped_lock hold(mutex_);
+  if (grounds_.size() > std::numeric_limits<u16>::max() && !grounds_.contains(&region)) return nullptr;
+  const auto [entry, is_new] = grounds_.try_emplace(&region);
+  Ground& ground = entry->second;
+  if (std::ranges::find(ground.accesses, access) == ground.accesses.end()) ground.accesses.push_back(access);
+  const Sites& sites = detector_.sites_;
+  const bool suits_all = std::ranges::all_of(ground.accesses, [&](u32 other) {
+    return never_conflict(sites[first_sites_[access]], sites[first_sites_[other]]);
+  });
+  if (is_new) {
+    Shadow& shadow = Shadow::of(region);
+    ground.region = &region;
+    ground.number = grounds_.size() - 1;
+    // What an earlier launch released to its own blocks alone is of no use to anyone.
+    std::ranges::copy_if(shadow.publications, std::inserter(ground.publications, ground.publications.end()),
+                         [](const auto& publication) { return !publication.second.wide.is_empty(); });
+    if (!suits_all || habits_[access]) {
+      if (shadow.lines == nullptr)
+        shadow.lines = map_zeroed((region.size / (4 * Line::kWords) + 1) * sizeof(Line), 0);
+      ground.lines.emplace(reinterpret_cast<Line*>(shadow.lines.get()), attempt_);
+    }
+  }
+  if (suits_all || ground.lines) return &ground;
+  for (const u32 each : ground.accesses) habits_[each] = true;
+  has_learnt_ = true;
+  return nullptr;
+}
+
+bool ParallelChecker::has_room_for(u64 bytes) {
+  return nominal_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= kMostNominalBytes;
+}
+
+bool ParallelChecker::may_meet_other_work(const Ground& ground) const {
+  const Shadow& shadow = Shadow::of(*ground.region);
+  return shadow.may_have_unordered(ground.writes, true, *launch_) ||
+         shadow.may_have_unordered(ground.reads, false, *launch_);
+}
+
+bool ParallelChecker::accept() {
+  if (!has_room_for(0)) return false;
+  for (const Desk& desk : desks_) {
+    for (const auto& [key, use] : desk.uses)
+      (use.writes ? use.ground->writes : use.ground->reads).add(use.span);
+  }
+  for (const auto& entry : grounds_) {
+    if (launch_->floor < launch_->start && may_meet_other_work(entry.second)) return false;
+  }
+
+  const Time newest = journal_->close(detector_.ledger_);
+  detector_.keep(journal_, nominal_bytes_);
+  for (auto& [region, ground] : grounds_) {
+    Shadow& shadow = Shadow::of(*ground.region);
+    shadow.attach({journal_, ground.number, ground.reads, ground.writes}, newest, detector_.global_horizon());
+    shadow.publications = std::move(ground.publications);
+  }
+  notes_.release_to(findings_);
+  return true;
+}
+
+}  // namespace warpsan::check

@@ -1,0 +1,84 @@
+// The checkers' part in an attempt to run a launch in parallel.
+//
+// What lies within a block is checked as ever. For global memory there is only a proof that nothing is to be
+// found: where it fails, the attempt is given up, and the race checker sees a serial run. A region needs no
+// proof while all the instructions that touch it suit each other, as loads do, or atomics. Others are
+// *tracked* in Lines. If that turns out late, the attempt is made again, and the kernel's habits remember it.
+#pragma once
+
+#include <deque>
+
+#include "check/parallel/lines.h"
+#include "check/race/detector.h"
+#include "machine/parallel/parallel_run.h"
+
+namespace warpsan::check {
+
+// By access: whether the regions that it touches have had to be tracked. This never changes a result.
+using Habits = std::vector<bool>;
+
+class ParallelChecker final : public machine::ParallelObserver {
+ public:
+  ParallelChecker(RaceDetector& detector, Findings& findings, std::shared_ptr<OperationRecord> launch,
+                  Habits& habits, u32 hands);
+
+  std::unique_ptr<machine::PlaceObserver> new_place() override;
+  bool accept() override;
+  // After a failed attempt.
+  bool deserves_another_attempt() const { return has_learnt_; }
+
+ private:
+  friend class PlaceChecker;
+
+  // What the launch does with one region.
+  struct Ground {
+    machine::Region* region = nullptr;
+    u16 number = 0;
+    std::optional<Lines> lines;
+    std::vector<u32> accesses;
+    Publications publications;  // changed only between rounds
+    Span reads;
+    Span writes;
+  };
+
+  // What one hand has seen of one instruction in one region.
+  struct Use {
+    const machine::Region* region = nullptr;
+    Ground* ground = nullptr;
+    bool writes = false;
+    Span span;
+    std::array<u32, machine::kMostWarps> last_begins{};
+  };
+
+  struct alignas(kCacheLine) Desk {
+    std::vector<Use*> recent;  // by access
+    std::map<std::pair<const machine::Region*, u32>, Use> uses;
+    Arena visits;
+  };
+
+  // Null if the attempt has to end.
+  Use* find_use(Desk& desk, const machine::AccessEvent& event);
+  Ground* join(machine::Region& region, u32 access);
+  bool has_room_for(u64 bytes);
+  bool may_meet_other_work(const Ground& ground) const;
+
+  RaceDetector& detector_;
+  Findings& findings_;
+  std::shared_ptr<OperationRecord> launch_;
+  Habits& habits_;
+  const std::vector<u32>& first_sites_;
+  u32 attempt_;
+  bool releases_;
+  std::shared_ptr<Journal> journal_;
+  std::vector<Desk> desks_;
+  std::vector<std::unique_ptr<BlockRecord>> released_;
+
+  std::mutex mutex_;  // for these three
+  std::unordered_map<const machine::Region*, Ground> grounds_;
+  HeldFindings notes_;
+  bool has_learnt_ = false;
+
+  alignas(kCacheLine) std::atomic<u64> nominal_bytes_ = 0;
+};
+
+}  // namespace warpsan::check

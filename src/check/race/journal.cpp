@@ -1,0 +1,84 @@
+#include "check/race/journal.h"
+
+#include <cstring>
+#include <tuple>
+
+namespace warpsan::check {
+namespace {
+
+void shift_times(BlockRecord& block, Time offset) {
+  const auto shift = [&](Time& time) { time += time != 0 && time != ~Time{0} ? offset : 0; };
+  block.clock_offset = offset;
+  shift(block.start);
+  for (Mark* mark : {&block.trail.fence, &block.trail.signal, &block.trail.sense}) shift(mark->time);
+  for (std::array<Time, 2>& departure : block.departures) std::ranges::for_each(departure, shift);
+}
+
+}  // namespace
+
+const u32* Journal::Pages::keep(const machine::Pattern& pattern) {
+  u32* const steps = steps_.take<u32>(lane_count(pattern.lanes));
+  if (pattern.lanes == kAllLanes) return static_cast<u32*>(std::memcpy(steps, &pattern.steps, sizeof(Lanes)));
+  u32* next = steps;
+  for (const u32 lane : EachLane(pattern.lanes)) *next++ = pattern.steps[lane];
+  return steps;
+}
+
+Journal::Journal(std::shared_ptr<OperationRecord> launch, u32 hands)
+    : launch_(std::move(launch)), pages_(hands), blocks_(launch_->launch->grid.volume()) {}
+
+void Journal::end_block(u32 hand, const std::shared_ptr<BlockRecord>& record, Time now) {
+  blocks_[record->index] = {record->start, now - record->start + 1};
+  const Trail& trail = record->trail;
+  if (record->has_released || (trail.fence.time | trail.signal.time | trail.sense.time) != 0)
+    pages_[hand].records.push_back(record);
+}
+
+Time Journal::close(Ledger& ledger) {
+  u64 length = 0;
+  for (const Block& block : blocks_) length += block.length;
+  ledger_ = &ledger;
+  first_time_ = ledger.reserve(length);
+  return first_time_ + length - 1;
+}
+
+void Journal::discard() {
+  pages_.clear();
+  blocks_ = {};
+  runs_ = {};
+  time_offsets_ = {};
+}
+
+void Journal::open() {
+  std::vector<std::shared_ptr<BlockRecord>> records(blocks_.size());
+  for (Desk& desk : pages_) {
+    for (const std::shared_ptr<BlockRecord>& record : desk.records) records[record->index] = record;
+    runs_.insert(runs_.end(), desk.pages.runs_.begin(), desk.pages.runs_.end());
+  }
+  std::ranges::stable_sort(runs_, {}, [](const Pages::Run& run) { return std::tie(run.turn, run.block); });
+
+  Time next = first_time_;
+  for (u32 index = 0; index < blocks_.size(); next += blocks_[index++].length) {
+    std::shared_ptr<BlockRecord>& record = records[index];
+    if (record == nullptr) {
+      record = std::make_shared<BlockRecord>(BlockRecord{.owner = launch_,
+                                                         .index = index,
+                                                         .id = launch_->first_block_id + index,
+                                                         .start = blocks_[index].start,
+                                                         .is_finished = true});
+    }
+    shift_times(*record, time_offsets_.emplace_back(next - blocks_[index].start));
+  }
+  ledger_->assign(records);
+}
+
+void Journal::for_each_entry(u16 region, const std::function<void(const JournalEntry&, Time)>& visit) {
+  if (time_offsets_.empty()) open();
+  for (const Pages::Run& run : runs_) {
+    for (const JournalEntry& entry : std::span(run.first, run.count)) {
+      if (entry.region == region) visit(entry, time_offsets_[run.block]);
+    }
+  }
+}
+
+}  // namespace warpsan::check

@@ -1,0 +1,252 @@
+#include "machine/parallel/held_writes.h"
+
+#include "machine/ops/shape.h"
+#include "machine/ops/words.h"
+
+namespace warpsan::machine {
+namespace {
+
+using lower::Access;
+using lower::Space;
+
+u64 exchange(u64 /*old*/, u64 fresh, u64 /*unused*/) { return fresh; }
+
+u64 read_value(const u8* at, u32 bytes) {
+  return bytes == 4 ? *reinterpret_cast<const u32*>(at) : *reinterpret_cast<const u64*>(at);
+}
+
+u64 source_value(const Step& step, const lower::Op& op, u32 nth, u32 bytes, u32 lane) {
+  return bytes == 4 ? step.source(op, lower::kFirstValue + nth)[lane]
+                    : step.wide_source(op, lower::kFirstValue + 2 * nth, lane);
+}
+
+template <typename Visit>
+void in_order(LaneMask lanes, LaneMask leading, const Visit& visit) {
+  for (const u32 lane : EachLane(lanes & leading)) visit(lane);
+  for (const u32 lane : EachLane(lanes & ~leading)) visit(lane);
+}
+
+void note_comparisons(const Step& step, const lower::Op& op, AccessEvent& event,
+                      const std::array<Lanes, 2>& old, LaneMask requested) {
+  const u32 bytes = event.access->bytes();
+  for (const u32 lane : EachLane(requested)) {
+    const u64 before = bytes == 4 ? old[0][lane] : u64{old[1][lane]} << 32 | old[0][lane];
+    if (before != source_value(step, op, 0, bytes, lane)) {
+      event.failed |= lane_bit(lane);
+    } else {
+      event.changed_bytes[lane] = differing_bytes(before, source_value(step, op, 1, bytes, lane));
+    }
+  }
+}
+
+void note_unchanged(const Step& step, const lower::Op& op, AccessEvent& event,
+                    const std::array<Lanes, 2>& old) {
+  event.unchanged.fill(event.where.lanes);
+  for (u32 word = 0; word < event.access->bytes() / 4; ++word) {
+    const Lanes& stored = step.source(op, lower::kFirstValue + word);
+    event.unchanged[4 * word / event.access->element_bytes] &=
+        lanes_where([&](u32 lane) { return stored[lane] == old[word][lane]; });
+  }
+}
+
+// The lanes outside `requested` found that they had nothing to change.
+template <VectorTarget Target>
+void finish(Step& step, const lower::Op& op, AccessEvent& event, const std::array<Lanes, 2>& old,
+            LaneMask requested) {
+  if (event.access->kind == Access::Kind::kStore) note_unchanged(step, op, event, old);
+  if (event.access->is_cas) note_comparisons(step, op, event, old, requested);
+  for (u32 i = 0; i < op.result_count; ++i) {
+    step.registers.write<Target>(op.operands.results[i], old[i]);
+    if (step.warp.taints.any()) step.warp.taints.clear(op.operands.results[i], step.lanes);
+  }
+  step.launch.observer->accessed(event);
+}
+
+template <VectorTarget Target>
+class Holding {
+ public:
+  Holding(Step& step, const lower::Op& op)
+      : step_(step),
+        op_(op),
+        hand_(*step.launch.hand),
+        cache_(step.launch.access_caches[op.detail]),
+        access_(*cache_.access) {}
+
+  void execute() {
+    LaneMask lanes = step_.lanes;
+    if (op_.operands.sources[lower::kGuard] != lower::kOneSlot)
+      lanes &= V::nonzero(step_.source(op_, lower::kGuard));
+    addresses_.compute(step_, op_, access_.space);
+    if (!touches_global_memory(lanes)) return general_access_handler(op_.code, Target)(step_, op_);
+    // Locks and retry loops take turns anyway, and lanes that wait for their own warp have to be seen to.
+    Warp& warp = step_.warp;
+    if (access_.is_poll || !warp.watches.empty() || warp.spun_on) throw NeedsSerialRun();
+    if (!warp.probes.empty()) drop_probes(step_.cta, warp, kAllLanes);
+
+    AccessEvent event;
+    if (hand_.talk.releases || !shape(event, lanes)) return hold({.warp = warp.index});
+    hand_.expect_no_host(event);
+    request(event);
+  }
+
+ private:
+  using V = Simd<Target>;
+
+  bool touches_global_memory(LaneMask lanes) const {
+    if (access_.space != Space::kGeneric) return lanes != 0;
+    return (lanes & V::where([&](u32 lane) { return space_of(addresses_.of(lane)) == Space::kGlobal; })) != 0;
+  }
+
+  // Returns whether the write can be made of requests: one or two defined words for each lane, in one region.
+  bool shape(AccessEvent& event, LaneMask lanes) {
+    const bool fits = access_.bytes() <= 8 && access_.element_bytes >= 4 &&
+                      (access_.kind == Access::Kind::kStore || access_.elements == 1);
+    if (!fits || (step_.warp.taints.any() && has_tainted_source(step_, op_))) return false;
+    event.where = step_.where().with_lanes(0);
+    event.access = &access_;
+    event.access_index = op_.detail;
+    event.region = region_for(step_, op_, Space::kGlobal, addresses_.of(first_lane(lanes)));
+    if (event.region == nullptr || !may_write(*event.region)) return false;
+    shape_access<Target>(event, addresses_, lanes, cache_.pattern, step_.launch.patterns_made);
+    return event.where.lanes == lanes && event.end <= event.region->size && reads_defined_words(event);
+  }
+
+  // Reads what memory holds. A lane that would leave it so takes effect now, before all the round's requests.
+  LaneMask changing_lanes(AccessEvent& event, std::array<Lanes, 2>& old) const {
+    const LaneMask lanes = event.where.lanes;
+    if (access_.kind == Access::Kind::kStore) return lanes;
+    const u32 bytes = access_.bytes();
+    LaneMask changing = 0;
+    for (const u32 lane : EachLane(lanes)) {
+      const u64 value = read_value(event.region->data + event.offset(lane), bytes);
+      const u64 operand = source_value(step_, op_, 0, bytes, lane);
+      const bool changes =
+          access_.is_cas ? value == operand : access_.arithmetic.global(value, operand, 0) != value;
+      changing |= LaneMask{changes} << lane;
+      old[0][lane] = value;
+      old[1][lane] = value >> 32;
+    }
+    if (access_.is_cas) event.failed = lanes & ~changing;
+    return changing;
+  }
+
+  void request(AccessEvent& event) {
+    std::array<Lanes, 2> old;
+    // A counter is bound to change, and reading it here would only take it from the hand that serves it.
+    const bool counts = access_.is_integer_sum && op_.operands.sources[lower::kFirstValue] == lower::kOneSlot;
+    const LaneMask lanes = counts ? event.where.lanes : changing_lanes(event, old);
+    if (lanes == 0) return finish<Target>(step_, op_, event, old, 0);
+
+    Outbox& outbox = *hand_.outbox;
+    Unfinished& unfinished = outbox.unfinished[step_.warp.index];
+    unfinished.event = event;
+    unfinished.event.pattern = &unfinished.pattern;
+    unfinished.pattern.copy_from(*event.pattern);
+    unfinished.requested = lanes;
+    unfinished.leading = step_.launch.device.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
+    if (lanes != event.where.lanes) unfinished.old = old;
+
+    const u32 bytes = access_.bytes();
+    in_order(lanes, unfinished.leading, [&](u32 lane) {
+      outbox.requests.push_back({event.offset(lane), source_value(step_, op_, 0, bytes, lane),
+                                 access_.is_cas ? source_value(step_, op_, 1, bytes, lane) : 0});
+    });
+    event.where.lanes = lanes;
+    Snapshot::Part& part = hand_.part_of(event);
+    hand_.shelf.save(part, event);
+    hold({.warp = step_.warp.index,
+          .requests = lane_count(lanes),
+          .bytes = bytes,
+          .update = access_.kind == Access::Kind::kStore ? exchange : access_.arithmetic.global,
+          .data = event.region->data,
+          .writers = part.writers.get()});
+  }
+
+  void hold(const HeldWrite& write) const {
+    hand_.outbox->writes.push_back(write);
+    hand_.outbox->has_whole_operations |= write.requests == 0;
+    step_.cta.held_warps |= lane_bit(write.warp);
+    step_.warp.paths.all.back().pc = step_.pc;
+  }
+
+  Addresses addresses_;
+  Step& step_;
+  const lower::Op& op_;
+  Hand& hand_;
+  AccessCache& cache_;
+  const Access& access_;
+};
+
+struct Hold {
+  template <VectorTarget Target>
+  static void run(Step& step, const lower::Op& op) {
+    Holding<Target>(step, op).execute();
+  }
+};
+
+// A held warp has not moved, so its last path is the one that was running.
+Step held_step(Hand& hand, Cta& cta, u32 index) {
+  Warp& warp = cta.warps[index];
+  Step step = step_in(hand.launch, cta, warp);
+  step.follow(warp.paths.all.back());
+  return step;
+}
+
+template <typename Value>
+void serve(const HeldWrite& write, std::span<Request> requests, u32 block) {
+  for (Request& request : requests) {
+    Value& value = *reinterpret_cast<Value*>(write.data + request.offset);
+    request.value = std::exchange(value, write.update(value, request.operand, request.value));
+    for (u32 word = 0; write.writers != nullptr && word < sizeof(Value) / 4; ++word) {
+      u32& writer = write.writers[request.offset / 4 + word];
+      writer = std::max(writer, block);
+    }
+  }
+}
+
+struct Finish {
+  template <VectorTarget Target>
+  static void run(Hand& hand, Cta& cta, Outbox& outbox) {
+    const Request* request = outbox.requests.data();
+    for (const HeldWrite& write : outbox.writes) {
+      Step step = held_step(hand, cta, write.warp);
+      ++step.warp.paths.all.back().pc;
+      if (write.requests == 0) continue;
+      Unfinished& unfinished = outbox.unfinished[write.warp];
+      in_order(unfinished.requested, unfinished.leading, [&](u32 lane) {
+        unfinished.old[0][lane] = request->value;
+        unfinished.old[1][lane] = request++->value >> 32;
+      });
+      finish<Target>(step, hand.launch.program.ops[step.pc], unfinished.event, unfinished.old,
+                     unfinished.requested);
+    }
+  }
+};
+
+}  // namespace
+
+Handler* holding_handler(VectorTarget target) { return Vectorised<Hold, Handler>::pick(target); }
+
+void serve_held_writes(Hand& hand, Cta& cta, Outbox& outbox) {
+  Request* next = outbox.requests.data();
+  for (const HeldWrite& write : outbox.writes) {
+    const std::span requests(std::exchange(next, next + write.requests), write.requests);
+    if (write.bytes == 4) serve<u32>(write, requests, outbox.block);
+    if (write.bytes == 8) serve<u64>(write, requests, outbox.block);
+    if (write.requests != 0) continue;
+    Step step = held_step(hand, cta, write.warp);
+    const lower::Op& op = hand.launch.program.ops[step.pc];
+    general_access_handler(op.code, hand.launch.device.settings.vector_target)(step, op);
+  }
+}
+
+void finish_held_writes(Hand& hand, Cta& cta, Outbox& outbox) {
+  if (std::exchange(cta.held_warps, 0) == 0) return;
+  const VectorTarget target = hand.launch.device.settings.vector_target;
+  Vectorised<Finish, void(Hand&, Cta&, Outbox&)>::pick(target)(hand, cta, outbox);
+  outbox.writes.clear();
+  outbox.requests.clear();
+  outbox.has_whole_operations = false;
+}
+
+}  // namespace warpsan::machine

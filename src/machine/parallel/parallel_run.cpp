@@ -1,0 +1,260 @@
+#include "machine/parallel/parallel_run.h"
+
+#include "machine/block.h"
+#include "machine/parallel/held_writes.h"
+
+namespace warpsan::machine {
+namespace {
+
+constexpr u64 kMostBlocks = 1 << 24;
+// A window has room for this many blocks or warps, whichever is more. A wider one has fewer rounds, but
+// falls out of the cache, and lengthens the walk of a look-back.
+constexpr u64 kWindowBlocks = 64;
+constexpr u64 kWindowWarps = 512;
+// After this many rounds of nothing but waiting, the launch may hang, and a serial run has to decide.
+constexpr u32 kMostIdleRounds = 16;
+constexpr u64 kBlocksBetweenReports = 16;
+
+// Room for one block.
+struct alignas(kCacheLine) Place {
+  Outbox outbox;
+  std::unique_ptr<Cta> cta;
+  std::unique_ptr<PlaceObserver> observer;
+};
+
+// What a slice came to.
+struct Turn {
+  bool has_ended = false;
+  bool is_idle = false;  // it has nothing to show but waiting
+  u64 cycles = 0;        // that it took, once it has ended
+  u64 steps_since_exit = 0;
+};
+
+struct alignas(kCacheLine) Seat {
+  u64 block = 0;
+  std::unique_ptr<Place> place;  // null until the block starts, and after it ends
+  Turn turn;
+};
+
+struct alignas(kCacheLine) Station {
+  std::unique_ptr<Hand> hand;
+  std::vector<std::unique_ptr<Place>> spare;
+  std::atomic<u64> finished_blocks = 0;
+  u64 busy_cycles = 0;
+  u64 end_cycles = 0;
+};
+
+class ParallelRun {
+ public:
+  ParallelRun(Launch& launch, const ParallelTerms& terms, ParallelObserver& observer)
+      : launch_(launch),
+        terms_(terms),
+        observer_(observer),
+        crew_(launch.device.crew),
+        talk_(launch.program),
+        snapshot_(talk_.has_strong_loads && talk_.has_strong_writes && !launch.config.cooperative),
+        stations_(crew_.size()),
+        blocks_(launch.config.grid.volume()),
+        cycles_(terms.cycles) {}
+
+  bool run() {
+    try {
+      talk_.has_strong_writes ? run_rounds() : run_independent_blocks();
+    } catch (const NeedsSerialRun&) {
+      seats_.clear();
+      close(false);
+      return false;
+    }
+    for_each_station([](Station& station) { station.spare.clear(); });
+    const bool stands = observer_.accept();
+    if (stands) add_up();
+    close(stands);
+    return stands;
+  }
+
+ private:
+  template <typename Visit>
+  void for_each_station(const Visit& visit) {
+    crew_.for_each(stations_.size(), [&](u32 /*hand*/, u64 index) {
+      if (stations_[index].hand != nullptr) visit(stations_[index]);
+      return true;
+    });
+  }
+
+  void close(bool keeps_changes) {
+    for_each_station([&](Station& station) {
+      keeps_changes ? station.hand->shelf.keep_changes() : station.hand->shelf.restore();
+      station.spare.clear();
+      station.hand.reset();
+    });
+  }
+
+  void add_up() {
+    u64 busy_cycles = 0;
+    Device& device = launch_.device;
+    for (const Station& station : stations_) {
+      if (station.hand != nullptr) launch_.steps += station.hand->launch.steps;
+      busy_cycles += station.busy_cycles;
+      device.cycles = std::max(device.cycles, station.end_cycles);
+    }
+    device.cycles = std::max(device.cycles, terms_.cycles + busy_cycles / terms_.capacity);
+  }
+
+  Hand& hand_at(u32 index) {
+    std::unique_ptr<Hand>& hand = stations_[index].hand;
+    if (hand == nullptr) hand = std::make_unique<Hand>(launch_, talk_, snapshot_);
+    return *hand;
+  }
+
+  std::unique_ptr<Place> take_place(Station& station) {
+    if (station.spare.empty()) {
+      auto place = std::make_unique<Place>();
+      place->cta = new_cta(launch_, 0);
+      place->observer = observer_.new_place();
+      if (talk_.has_strong_writes) place->outbox.unfinished.resize(place->cta->warps.size());
+      return place;
+    }
+    std::unique_ptr<Place> place = std::move(station.spare.back());
+    station.spare.pop_back();
+    return place;
+  }
+
+  void take_turn(u32 index, Seat& seat, u64 turn) {
+    Hand& hand = hand_at(index);
+    Station& station = stations_[index];
+    const bool starts = seat.place == nullptr;
+    if (starts) seat.place = take_place(station);
+    Place& place = *seat.place;
+    Cta& cta = *place.cta;
+    hand.outbox = &place.outbox;
+    hand.launch.observer = &place.observer->enter(index, turn, false);
+    hand.launch.steps_since_exit = seat.turn.steps_since_exit;
+    if (starts) {
+      place.outbox.block = seat.block;
+      start_block(hand.launch, cta, seat.block, cycles_);
+    }
+    finish_held_writes(hand, cta, place.outbox);
+    const Slice slice = run_slice(hand.launch, hand.interpreter, cta);
+    seat.turn = {.has_ended = cta.live_warps == 0,
+                 .is_idle = cta.live_warps != 0 && cta.held_warps == 0 && (slice.waited || !slice.ran),
+                 .steps_since_exit = hand.launch.steps_since_exit};
+    if (seat.turn.has_ended) hand.launch.observer->block_finished(0);
+    if (!place.observer->leave() || hand.launch.failure) throw NeedsSerialRun();
+    if (!seat.turn.has_ended) return;
+
+    seat.turn.cycles = end_cycles(cta) - cta.start_cycles;
+    station.busy_cycles += seat.turn.cycles;
+    station.end_cycles = std::max(station.end_cycles, end_cycles(cta));
+    station.finished_blocks.store(station.finished_blocks + 1, std::memory_order_relaxed);
+    station.spare.push_back(std::move(seat.place));
+  }
+
+  void report_progress() const {
+    u64 finished = 0;
+    for (const Station& station : stations_) finished += station.finished_blocks;
+    terms_.progress(finished);
+  }
+
+  void run_independent_blocks() {
+    crew_.for_each(blocks_, [&](u32 hand, u64 block) {
+      Seat seat{.block = block};
+      for (u32 idle_turns = 0; !seat.turn.has_ended;) {
+        take_turn(hand, seat, 0);
+        idle_turns = seat.turn.is_idle ? idle_turns + 1 : 0;
+        expect_progress(idle_turns, seat.turn.steps_since_exit);
+      }
+      if (hand == 0 && stations_[0].finished_blocks % kBlocksBetweenReports == 0) report_progress();
+      return true;
+    });
+  }
+
+  void expect_progress(u32 idle_turns, u64 steps_since_exit) const {
+    if (idle_turns > kMostIdleRounds || steps_since_exit > launch_.device.settings.max_steps)
+      throw NeedsSerialRun();
+  }
+
+  u64 window() const {
+    if (launch_.config.cooperative) return blocks_;
+    const u64 wanted = std::max(kWindowBlocks, kWindowWarps / launch_.thread_ids.size());
+    return std::min({wanted, blocks_, terms_.capacity});
+  }
+
+  void serve(const std::vector<Seat*>& by_block, u64 turn) {
+    Hand& hand = hand_at(0);
+    hand.is_alone = true;
+    for (const Seat* seat : by_block) {
+      if (seat->place == nullptr) continue;
+      Place& place = *seat->place;
+      const bool is_observed = place.outbox.has_whole_operations;
+      if (is_observed) hand.launch.observer = &place.observer->enter(0, turn, true);
+      serve_held_writes(hand, *place.cta, place.outbox);
+      if (is_observed && !place.observer->leave()) throw NeedsSerialRun();
+    }
+    hand.is_alone = false;
+  }
+
+  void run_rounds() {
+    seats_ = std::vector<Seat>(window());
+    std::vector<Seat*> by_block;
+    std::vector<Seat*> by_seat;  // a hand tends to get the same seats in each round
+    u64 next_block = 0;
+    u32 idle_rounds = 0;
+    for (Seat& seat : seats_) seat.turn.has_ended = true;
+    for (u64 round = 0, ended = seats_.size();; ++round) {
+      if (ended > 0) {
+        std::erase_if(by_block, [](const Seat* seat) { return seat->turn.has_ended; });
+        by_seat.clear();
+        for (Seat& seat : seats_) {
+          if (seat.turn.has_ended && next_block < blocks_)
+            by_block.push_back(&(seat = {.block = next_block++}));
+          if (!seat.turn.has_ended) by_seat.push_back(&seat);
+        }
+        if (by_seat.empty()) return;
+        terms_.progress(next_block - by_seat.size());
+      }
+      crew_.for_each(by_seat.size(), [&](u32 hand, u64 item) {
+        take_turn(hand, *by_seat[item], 2 * round);
+        return true;
+      });
+      bool is_idle = true;
+      u64 steps_since_exit = 0;
+      ended = 0;
+      for (const Seat* seat : by_block) {
+        ended += seat->turn.has_ended ? 1 : 0;
+        is_idle &= seat->turn.is_idle;
+        steps_since_exit += seat->turn.steps_since_exit;
+        cycles_ += seat->turn.cycles / terms_.capacity;
+        __builtin_prefetch(seat->place.get());
+      }
+      idle_rounds = is_idle ? idle_rounds + 1 : 0;
+      expect_progress(idle_rounds, steps_since_exit);
+      serve(by_block, 2 * round + 1);
+    }
+  }
+
+  Launch& launch_;
+  const ParallelTerms& terms_;
+  ParallelObserver& observer_;
+  Crew& crew_;
+  Talk talk_;
+  Snapshot snapshot_;
+  std::vector<Station> stations_;  // by hand
+  std::vector<Seat> seats_;
+  u64 blocks_;
+  u64 cycles_;  // when the next block starts
+};
+
+}  // namespace
+
+bool is_worth_running_in_parallel(const Launch& launch) {
+  const u64 blocks = launch.config.grid.volume();
+  const u32 fewest = launch.device.settings.fewest_parallel_blocks;
+  // Launches that are stuck or waiting watch memory, and may be what this one waits for.
+  return blocks >= fewest && blocks <= kMostBlocks && launch.device.grids.size() == 1;
+}
+
+bool run_in_parallel(Launch& launch, const ParallelTerms& terms, ParallelObserver& observer) {
+  return ParallelRun(launch, terms, observer).run();
+}
+
+}  // namespace warpsan::machine

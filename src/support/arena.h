@@ -1,0 +1,43 @@
+// Room for many small records that are all freed together. It comes in chunks from a pool of the process, so
+// that threads neither fault in fresh pages nor unmap them for each launch.
+#pragma once
+
+#include <new>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "support/integers.h"
+
+namespace warpsan {
+
+class Arena {
+ public:
+  static constexpr size_t kChunkBytes = 16 << 10;
+
+  Arena() = default;
+  Arena(Arena&& other) noexcept
+      : chunks_(std::move(other.chunks_)), next_(other.next_), left_(std::exchange(other.left_, 0)) {}
+  ~Arena() { clear(); }
+
+  // Uninitialised. Records of one type lie side by side until a chunk is full. Throws std::bad_alloc.
+  template <typename T>
+  T* take(size_t count = 1) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= 8);
+    const size_t bytes = align_up<size_t>(count * sizeof(T), 8);
+    if (bytes > left_) add_chunk();
+    left_ -= bytes;
+    return reinterpret_cast<T*>(std::exchange(next_, next_ + bytes));
+  }
+
+  void clear();
+
+ private:
+  void add_chunk();
+
+  std::vector<u8*> chunks_;
+  u8* next_ = nullptr;
+  size_t left_ = 0;
+};
+
+}  // namespace warpsan

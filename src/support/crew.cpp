@@ -1,0 +1,117 @@
+#include "support/crew.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <utility>
+
+namespace warpsan {
+namespace {
+
+// Longer than the gap between two launches, and short enough not to matter to other processes.
+constexpr std::chrono::microseconds kLongestSpin(500);
+
+}  // namespace
+
+Crew::~Crew() {
+  is_dismissed_ = true;
+  hands_ = size();
+  hands_.notify_all();
+  call();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Crew::hire(u32 hands) {
+  if (threads_.size() + 1 >= hands) return;
+  // The program's signals belong to its own threads.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  try {
+    while (threads_.size() + 1 < hands) threads_.emplace_back(&Crew::serve, this, threads_.size() + 1);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the hands that exist take all items
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void Crew::call() {
+  ++calls_;
+  if (sleepers_ != 0) calls_.notify_all();
+}
+
+void Crew::await_call(u32 last_call) {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestSpin;
+  for (u32 passes = 0; calls_.load(std::memory_order_acquire) == last_call;) {
+    relax(passes);
+    if (passes % 64 != 0 || std::chrono::steady_clock::now() < deadline) continue;
+    ++sleepers_;
+    calls_.wait(last_call);
+    --sleepers_;
+  }
+}
+
+void Crew::serve(u32 hand) {
+  for (u32 last_call = 0;;) {
+    await_call(last_call);
+    last_call = calls_;
+    if (is_dismissed_) return;
+    for (u32 hands = hands_; hand >= hands; hands = hands_) hands_.wait(hands);
+    if ((door_.fetch_add(1) & kOpen) != 0) take_items(hand);
+    --door_;
+  }
+}
+
+void Crew::take_items(u32 hand) {
+  try {
+    for (u32 offset = 0; offset < share_count_; ++offset) {
+      Share& share = shares_[(hand + offset) % share_count_];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        if (hand >= hands_.load(std::memory_order_relaxed)) return;
+        const u64 item = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (is_cut_short_.load(std::memory_order_relaxed)) return;
+        if (item < share.end && !(*work_)(hand, item)) is_cut_short_ = true;
+      }
+    }
+  } catch (...) {
+    const std::scoped_lock hold(failure_mutex_);
+    failure_ = std::current_exception();
+    is_cut_short_ = true;
+  }
+}
+
+void Crew::set_hands(u32 hands) {
+  const u32 before = hands_.load(std::memory_order_relaxed);
+  if (hands == before) return;
+  hands_ = hands;
+  if (hands < before) return;
+  hands_.notify_all();
+  if ((door_ & kOpen) == 0) return;
+  hire(hands);
+  call();
+}
+
+void Crew::for_each(u64 count, const Work& work) {
+  if (size() == 1 || count <= 1) {
+    for (u64 item = 0; item < count && work(0, item);) ++item;
+    return;
+  }
+  const u32 hands = share_count_ = hands_.load(std::memory_order_relaxed);
+  hire(hands);
+  for (u32 hand = 0; hand < hands; ++hand) {
+    shares_[hand].next.store(divide_up<u64>(count * hand, hands), std::memory_order_relaxed);
+    shares_[hand].end = divide_up<u64>(count * (hand + 1), hands);
+  }
+  is_cut_short_.store(false, std::memory_order_relaxed);
+  work_ = &work;
+  door_ |= kOpen;
+  call();
+  take_items(0);
+  door_ &= ~kOpen;
+  for (u32 passes = 0; door_.load(std::memory_order_acquire) != 0;) relax(passes);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+}  // namespace warpsan
