@@ -1,71 +1,130 @@
-"""Times the workloads with every check on, and verifies their verdicts and checksums.
+"""Times the workloads side by side, and verifies their verdicts and checksums.
 
-"kernels" is the time that a workload itself measures, from its first launch to the end of its last, and the
-rate is based on it. "total" is that of the whole command, with the program compiled already. Each is the
-best of several runs.
+With a GPU, warpsan runs beside compute-sanitizer's racecheck and the native program; elsewhere, beside itself
+with no checks. A time is the one that the workload measures, from its first launch to the end of its last.
 """
 
-import csv
-import statistics
+import argparse
+import os
+import shutil
+import subprocess
 import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
-from tools.running import ROOT, Outcome, parser_for, run_warpsan
+from tools import bench_table
+from tools.bench_runs import (
+    Contender,
+    Cost,
+    Workload,
+    WrongResultError,
+    checked,
+    compile_for_gpu,
+    expected_checksums,
+    on_gpu,
+)
+from tools.running import ROOT, parser_for, run_warpsan
 
-WORKLOADS = ROOT / "bench/workloads"
-
-
-def expected_checksums(scale: int) -> dict[str, str]:
-    with (WORKLOADS / "checksums.tsv").open() as table:
-        rows = csv.DictReader(table, delimiter="\t")
-        return {row["workload"]: row["checksum"] for row in rows if int(row["scale"]) == scale}
-
-
-def fault_in(outcome: Outcome, name: str, checksum: str) -> str | None:
-    if outcome.status != 0 or outcome.report["verdict"] != "clean":
-        return f"status {outcome.status}\n{outcome.text}"
-    if not outcome.stdout.startswith(f"{name} ok checksum={checksum} "):
-        return f"expected the checksum {checksum}, and got: {outcome.stdout}"
-    return None
+# Written to try other shapes of program. The mean of the rest is the figure that is tracked.
+OTHER_SHAPES = ("blur_bytes", "nbody_double", "tree_search", "window_median")
 
 
-def measure(build: Path, arguments: list[str], runs: int) -> list[Outcome]:
-    """The first run may compile, and so is left out unless it is the only one."""
-    outcomes = [run_warpsan(build, arguments, WORKLOADS) for _ in range(runs + 1)]
-    return outcomes[1:] or outcomes
+def has_gpu() -> bool:
+    if not all(map(shutil.which, ("nvidia-smi", "nvcc", "compute-sanitizer"))):
+        return False
+    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode == 0
+
+
+def contenders_for(options: argparse.Namespace, uses_gpu: bool) -> list[Contender]:
+    def warpsan(label: str, scale: int, jobs: int, *more: str) -> Contender:
+        return checked(label, scale, options.build, ["--jobs", str(jobs), *more, *options.option])
+
+    scale, most = options.scale, max(options.jobs)
+    if options.growth:
+        return [warpsan("scale 10", 10, most), warpsan("scale 1", 1, most)]
+    ours = [warpsan(f"--jobs {jobs}", scale, jobs) for jobs in sorted(set(options.jobs))]
+    if options.runs == 0:
+        return ours
+    if uses_gpu:
+        racecheck = on_gpu("racecheck", scale, ["compute-sanitizer", "--tool", "racecheck"])
+        return [racecheck, *ours, on_gpu("native", scale, [])]
+    return [*ours, warpsan(f"--jobs {most}, no checks", scale, most, "--dev-no-checks")]
+
+
+def compare(contenders: Sequence[Contender], workload: Workload, runs: int) -> list[Cost]:
+    """The contenders take turns, so that a busy spell of the host slows them alike."""
+    rounds = [[contender.measure(workload) for contender in contenders] for _ in range(max(runs, 1))]
+    return [
+        Cost(median(cost.milliseconds for cost in costs), max(cost.megabytes for cost in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def time_small_things(build: Path, runs: int) -> None:
+    print("| launches | whole command, s | MB |\n| ---: | ---: | ---: |")
+    for launches in (1, 10_000, 100_000):
+        arguments = ["-O2", "tiny_launches.cu", "--", str(launches)]
+        _, *outcomes = (run_warpsan(build, arguments, ROOT / "bench") for _ in range(max(runs, 1) + 1))
+        if failed := next((outcome for outcome in outcomes if outcome.status != 0), None):
+            raise WrongResultError(f"status {failed.status}\n{failed.text}")
+        seconds = median(outcome.seconds for outcome in outcomes)
+        print(f"| {launches:,} | {seconds:.3f} | {max(each.peak_bytes for each in outcomes) / 1e6:.0f} |")
+
+
+def time_workloads(options: argparse.Namespace, names: Sequence[str]) -> None:
+    uses_gpu = options.runs > 0 and not options.growth and has_gpu()
+    contenders = contenders_for(options, uses_gpu)
+    workloads = [Workload(name) for name in names]
+    with ThreadPoolExecutor(max(options.jobs)) as pool:
+        if uses_gpu:
+            workloads = list(pool.map(lambda name: compile_for_gpu(name, options.build / "workloads"), names))
+        elif options.runs > 0:  # or the compiler's memory would count
+            list(pool.map(contenders[-1].measure, workloads))
+
+    rows: bench_table.Rows = {}
+    for is_other in (False, True):
+        group = [workload for workload in workloads if (workload.name in OTHER_SHAPES) == is_other]
+        for workload in group:
+            print(workload.name, file=sys.stderr, flush=True)
+            rows[workload.name] = compare(contenders, workload, options.runs)
+        if len(group) > 1:
+            mean = bench_table.mean_of([rows[workload.name] for workload in group])
+            rows[f"geometric mean of {len(group)}"] = mean
+
+    labels = [contender.label for contender in contenders]
+    print("\n".join(bench_table.table(labels, rows)))
+    if options.plot:
+        shown = len(labels) - 1 if uses_gpu else len(labels)  # the native program is off the scale
+        lines = bench_table.plot(labels[:shown], {name: row[:shown] for name, row in rows.items()})
+        options.plot.write_text("\n".join(lines) + "\n")
 
 
 def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("names", nargs="*", help="the workloads to run; the default is all")
     parser.add_argument("--scale", type=int, choices=(1, 10), default=1)
-    parser.add_argument("--runs", type=int, default=3, help="timed runs; 0 only verifies")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs of each; 0 only verifies")
+    parser.add_argument("--jobs", type=int, action="append", help="repeatable; the default is 1 and all cores")
     parser.add_argument("--option", action="append", default=[], help="one more for `warpsan run`")
+    parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="draw the speeds")
+    parser.add_argument("--growth", action="store_true", help="compare scale 10 with scale 1 instead")
+    parser.add_argument("--small", action="store_true", help="time start-up and tiny launches instead")
     options = parser.parse_args()
-    checksums = expected_checksums(options.scale)
-    if unknown := set(options.names) - set(checksums):
+    options.jobs = options.jobs or [1, len(os.sched_getaffinity(0))]
+    known = expected_checksums(options.scale)
+    if unknown := set(options.names) - set(known):
         parser.error(f"there is no workload {', '.join(sorted(unknown))}")
 
-    print(f"{'workload':<16}{'total s':>9}{'kernels s':>11}{'M instr.':>10}{'M instr./s':>12}{'peak MB':>9}")
-    rates: list[float] = []
-    failed = False
-    for name in options.names or checksums:
-        arguments = [*options.option, "-O2", f"{name}.cu", "--", str(options.scale)]
-        outcomes = measure(options.build, arguments, options.runs)
-        if fault := next(filter(None, (fault_in(each, name, checksums[name]) for each in outcomes)), None):
-            print(f"{name}: {fault}")
-            failed = True
-            continue
-        total = min(outcome.seconds for outcome in outcomes)
-        seconds = min(float(outcome.stdout.split("kernel_ms=")[1]) for outcome in outcomes) / 1000
-        millions = outcomes[0].report["warp_instructions"] / 1e6
-        megabytes = max(outcome.peak_bytes for outcome in outcomes) / 1e6
-        rates.append(millions / seconds)
-        times = f"{total:>9.2f}{seconds:>11.2f}"
-        print(f"{name:<16}{times}{millions:>10.1f}{rates[-1]:>12.1f}{megabytes:>9.0f}", flush=True)
-    if failed:
+    try:
+        if options.small:
+            time_small_things(options.build, options.runs)
+        else:
+            time_workloads(options, options.names or list(known))
+    except (WrongResultError, subprocess.CalledProcessError) as error:
+        print(error, file=sys.stderr)
         return 1
-    print(f"{'geometric mean':<46}{statistics.geometric_mean(rates):>12.1f}")
     return 0
 
 

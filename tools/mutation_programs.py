@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.bench import WORKLOADS
+from tools.bench_runs import WORKLOADS
 from tools.cases import CASES, Case, find_cases
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

@@ -6,7 +6,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,17 @@ SECONDS_A_RUN = 600
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Finished:
     status: int
     stdout: str
+    seconds: float
+    peak_bytes: int  # of the largest process
+
+
+@dataclass(frozen=True)
+class Outcome(Finished):
     text: str
     report: dict[str, Any]
-    seconds: float
-    peak_bytes: int
 
     @property
     def errors(self) -> list[dict[str, Any]]:
@@ -36,29 +40,30 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def run_measured(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Finished:
+    """The environment supplies only the variables that are not set already."""
+    with tempfile.TemporaryFile("w+") as stdout:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            ["timeout", "--kill-after=5", str(SECONDS_A_RUN), *command],
+            cwd=folder,
+            env={**environment, **os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        stdout.seek(0)
+        return Finished(process.returncode, stdout.read(), seconds, usage.ru_maxrss * 1024)
+
+
 def run_warpsan(build: Path, arguments: Sequence[str], folder: Path) -> Outcome:
     """Compiled programs are kept in the build folder, unless WARPSAN_CACHE_DIR names another."""
     build = build.resolve()
     with tempfile.TemporaryDirectory() as scratch:
-        report, log, output = (Path(scratch, name) for name in ("report.json", "report.txt", "output"))
+        report, log = (Path(scratch, name) for name in ("report.json", "report.txt"))
         command = [str(build / "bin/warpsan"), "run", "--json", str(report), "--log-file", str(log)]
-        started = time.perf_counter()
-        with output.open("w") as stdout:
-            process = subprocess.Popen(
-                ["timeout", "--kill-after=5", str(SECONDS_A_RUN), *command, *arguments],
-                cwd=folder,
-                env={"WARPSAN_CACHE_DIR": str(build / "programs"), **os.environ},
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=subprocess.DEVNULL,
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        return Outcome(
-            status=process.returncode,
-            seconds=time.perf_counter() - started,
-            stdout=output.read_text(),
-            text=log.read_text(),
-            report=json.loads(report.read_text()),
-            peak_bytes=usage.ru_maxrss * 1024,
-        )
+        finished = run_measured([*command, *arguments], folder, {"WARPSAN_CACHE_DIR": str(build / "programs")})
+        return Outcome(**vars(finished), text=log.read_text(), report=json.loads(report.read_text()))

@@ -1,0 +1,80 @@
+"""The ways to run a workload. A run counts only if its result is right."""
+
+import csv
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.running import ROOT, Finished, run_measured, run_warpsan
+
+WORKLOADS = ROOT / "bench/workloads"
+COULD_NOT_CHECK = 125
+
+
+class WrongResultError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    binary: Path | None = None  # without one, warpsan compiles the source
+
+    def command(self, scale: int) -> list[str]:
+        if self.binary:
+            return [str(self.binary), str(scale)]
+        return ["-O2", f"{self.name}.cu", "--", str(scale)]
+
+
+@dataclass(frozen=True)
+class Cost:
+    milliseconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    scale: int
+    run: Callable[[list[str]], Finished]
+
+    def measure(self, workload: Workload) -> Cost:
+        finished = self.run(workload.command(self.scale))
+        expected = f"{workload.name} ok checksum={expected_checksums(self.scale)[workload.name]} kernel_ms="
+        _, found, rest = finished.stdout.partition(expected)
+        if not found:
+            raise WrongResultError(f"{self.label}: expected `{expected}`, and got:\n{finished.stdout}")
+        return Cost(float(rest.split()[0]), finished.peak_bytes / 1e6)
+
+
+def expected_checksums(scale: int) -> dict[str, str]:
+    with (WORKLOADS / "checksums.tsv").open() as table:
+        rows = csv.DictReader(table, delimiter="\t")
+        return {row["workload"]: row["checksum"] for row in rows if int(row["scale"]) == scale}
+
+
+def compile_for_gpu(name: str, folder: Path) -> Workload:
+    source, binary = WORKLOADS / f"{name}.cu", folder.resolve() / name
+    if not binary.exists() or binary.stat().st_mtime < max(file.stat().st_mtime for file in WORKLOADS.iterdir()):
+        folder.mkdir(exist_ok=True)
+        # The PTX is what warpsan models by default, and the GPU's own code saves the others a compilation.
+        targets = ["-arch=compute_90", "-code=compute_90,sm_90"]
+        subprocess.run(["nvcc", "-std=c++17", "-O2", "-lineinfo", *targets, source, "-o", binary], check=True)
+    return Workload(name, binary)
+
+
+def checked(label: str, scale: int, build: Path, options: Sequence[str]) -> Contender:
+    def run(command: list[str]) -> Finished:
+        outcome = run_warpsan(build, [*options, *command], WORKLOADS)
+        if outcome.status != (COULD_NOT_CHECK if "--dev-no-checks" in options else 0):
+            raise WrongResultError(f"{label}: status {outcome.status}\n{outcome.text}")
+        return outcome
+
+    return Contender(label, scale, run)
+
+
+def on_gpu(label: str, scale: int, wrapper: Sequence[str]) -> Contender:
+    """Kernels are loaded before the workload starts its clock."""
+    eager = {"CUDA_MODULE_LOADING": "EAGER"}
+    return Contender(label, scale, lambda command: run_measured([*wrapper, *command], WORKLOADS, eager))
