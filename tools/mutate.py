@@ -9,21 +9,21 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools import running
 from tools.mutation_operators import OPERATORS, Mutant, mutants_of
 from tools.mutation_programs import Program, all_programs
 from tools.mutation_verdicts import (
     HARMLESS_LIST,
     TIMED_OUT,
     Judgement,
+    Runner,
     Verdict,
     is_clean,
     judge,
     read_excuses,
-    run_source,
     summary_of,
     write_mutant,
 )
+from tools.running import parser_for
 
 SLOW_SECONDS = 10
 Result = tuple[Mutant, Judgement]
@@ -68,7 +68,7 @@ def print_summary(results: Sequence[Result]) -> None:
 
 
 def main() -> int:
-    parser = running.parser_for(__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("names", nargs="*", help="as in `workloads`, `idioms` or `reduce` (default: all)")
     parser.add_argument("--seeds", type=int, default=5, metavar="N", help="to try on survivors (default: 5)")
     parser.add_argument("--timeout", type=int, default=30, metavar="SECONDS", help="for a run (default: 30)")
@@ -78,7 +78,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.timeout < 1 or options.seeds < 0:
         parser.error("--timeout needs a number above 0, and --seeds cannot be negative")
-    running.SECONDS_A_RUN = options.timeout
+    runner = Runner(options.build, options.timeout)
     folder = options.folder or options.build / "mutants"
     try:
         excuses = read_excuses()
@@ -99,13 +99,13 @@ def main() -> int:
         if not (is_chosen and mutants[program]):
             continue
         print(program.name, flush=True)
-        if not is_clean(original := run_source(options.build, program, program.source)):
+        if not is_clean(original := runner.run(program, program.source)):
             faults.append(f"{program.name}: not clean before any change: {summary_of(original)}")
             continue
         for mutant in mutants[program]:
             source = write_mutant(mutant, folder)
             excuse = excuses.get((program.name, mutant.name))
-            judgement = judge(options.build, mutant, source, excuse, options.seeds)
+            judgement = judge(runner, mutant, source, excuse, options.seeds)
             print_judgement(mutant, judgement, source)
             results.append((mutant, judgement))
             if not judgement.verdict.is_right:

@@ -80,8 +80,14 @@ def write_mutant(mutant: Mutant, folder: Path) -> Path:
     return home / original.name
 
 
-def run_source(build: Path, program: Program, source: Path, *extra: str) -> Outcome:
-    return run_warpsan(build, [*extra, *program.options, source.name], source.parent)
+@dataclass(frozen=True)
+class Runner:
+    build: Path
+    limit_seconds: int
+
+    def run(self, program: Program, source: Path, *extra: str) -> Outcome:
+        arguments = [*extra, *program.options, source.name]
+        return run_warpsan(self.build, arguments, source.parent, self.limit_seconds)
 
 
 def lines_of(site: dict[str, Any], program: Program) -> list[int]:
@@ -137,35 +143,35 @@ def verdict_on(mutant: Mutant, outcome: Outcome) -> Verdict:
     return Verdict.NOT_COMPILED if never_ran else Verdict.INCOMPLETE
 
 
-def strict_fault(build: Path, program: Program, source: Path, excuse: Excuse) -> str | None:
+def strict_fault(runner: Runner, program: Program, source: Path, excuse: Excuse) -> str | None:
     """With --strict an idiom must be a race, and a redundant piece must add nothing to the report."""
-    strict = run_source(build, program, source, "--strict")
+    strict = runner.run(program, source, "--strict")
     if excuse.verdict is Verdict.IDIOM:
         is_right = is_reported(strict) and any(error["kind"] == "data-race" for error in strict.errors)
     elif is_reported(strict):
-        is_right = places_of(strict) <= places_of(run_source(build, program, program.source, "--strict"))
+        is_right = places_of(strict) <= places_of(runner.run(program, program.source, "--strict"))
     else:
         is_right = is_clean(strict)
     return None if is_right else f"--strict gives {summary_of(strict)}"
 
 
-def first_unclean_seed(build: Path, program: Program, source: Path, seeds: int) -> tuple[int, Outcome] | None:
+def first_unclean_seed(runner: Runner, program: Program, source: Path, seeds: int) -> tuple[int, Outcome] | None:
     """Tells a mutant that is harmless from one that the default schedule happens to order."""
     for seed in range(1, seeds + 1):
-        if not is_clean(outcome := run_source(build, program, source, "--seed", str(seed))):
+        if not is_clean(outcome := runner.run(program, source, "--seed", str(seed))):
             return seed, outcome
     return None
 
 
-def judge(build: Path, mutant: Mutant, source: Path, excuse: Excuse | None, seeds: int) -> Judgement:
+def judge(runner: Runner, mutant: Mutant, source: Path, excuse: Excuse | None, seeds: int) -> Judgement:
     program = mutant.program
-    outcome = run_source(build, program, source)
+    outcome = runner.run(program, source)
     if excuse and is_reported(outcome):
         return Judgement(Verdict.WRONGLY_LISTED, summary_of(outcome), outcome)
     if (verdict := verdict_on(mutant, outcome)) is not Verdict.SURVIVED:
         return Judgement(verdict, summary_of(outcome), outcome)
 
-    if unclean := first_unclean_seed(build, program, source, seeds):
+    if unclean := first_unclean_seed(runner, program, source, seeds):
         seed, other = unclean
         verdict = Verdict.OTHER_SEED if is_reported(other) else verdict_on(mutant, other)
         return Judgement(
@@ -173,6 +179,6 @@ def judge(build: Path, mutant: Mutant, source: Path, excuse: Excuse | None, seed
         )
     if excuse is None:
         return Judgement(Verdict.SURVIVED, "clean on every seed tried", outcome)
-    if fault := strict_fault(build, program, source, excuse):
+    if fault := strict_fault(runner, program, source, excuse):
         return Judgement(Verdict.WRONGLY_LISTED, fault, outcome)
     return Judgement(excuse.verdict, excuse.reason, outcome)

@@ -40,12 +40,14 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def run_measured(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Finished:
+def run_measured(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], limit_seconds: int = SECONDS_A_RUN
+) -> Finished:
     """The environment supplies only the variables that are not set already."""
     with tempfile.TemporaryFile("w+") as stdout:
         started = time.perf_counter()
         process = subprocess.Popen(
-            ["timeout", "--kill-after=5", str(SECONDS_A_RUN), *command],
+            ["timeout", "--kill-after=5", str(limit_seconds), *command],
             cwd=folder,
             env={**environment, **os.environ},
             stdin=subprocess.DEVNULL,
@@ -59,11 +61,14 @@ def run_measured(command: Sequence[str], folder: Path, environment: Mapping[str,
         return Finished(process.returncode, stdout.read(), seconds, usage.ru_maxrss * 1024)
 
 
-def run_warpsan(build: Path, arguments: Sequence[str], folder: Path) -> Outcome:
+def run_warpsan(
+    build: Path, arguments: Sequence[str], folder: Path, limit_seconds: int = SECONDS_A_RUN
+) -> Outcome:
     """Compiled programs are kept in the build folder, unless WARPSAN_CACHE_DIR names another."""
     build = build.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         report, log = (Path(scratch, name) for name in ("report.json", "report.txt"))
         command = [str(build / "bin/warpsan"), "run", "--json", str(report), "--log-file", str(log)]
-        finished = run_measured([*command, *arguments], folder, {"WARPSAN_CACHE_DIR": str(build / "programs")})
+        cache = {"WARPSAN_CACHE_DIR": str(build / "programs")}
+        finished = run_measured([*command, *arguments], folder, cache, limit_seconds)
         return Outcome(**vars(finished), text=log.read_text(), report=json.loads(report.read_text()))

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "cli/installation.h"
-#include "cli/options.h"
+#include "cli/output.h"
 #include "diag/files.h"
 
 namespace warpsan::cli {
@@ -82,10 +82,7 @@ Result<std::string> answer(std::span<const std::string> arguments, const Kinds& 
 int explain_command(std::span<const std::string> arguments) {
   const Result<std::string> text =
       explained_kinds().and_then([&](const Kinds& kinds) { return answer(arguments, kinds); });
-  if (!text) {
-    fmt::print(stderr, "warpsan: {}\n", text.error().message);
-    return kCouldNotCheck;
-  }
+  if (!text) return complain(text.error());
   fmt::print("{}", *text);
   return 0;
 }

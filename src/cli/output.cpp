@@ -53,6 +53,11 @@ Output::Output(const diag::Report& report, diag::Descriptor log, diag::Descripto
       is_terminal_(is_capable_terminal()),
       renderer_(report, is_terminal_ && !log_ && wants_colour()) {}
 
+int complain(const Error& error) {
+  std::ignore = diag::write_all(STDERR_FILENO, fmt::format("warpsan: {}\n", error.message));
+  return kCouldNotCheck;
+}
+
 Result<Output> Output::open(const RunOptions& options, const diag::Report& report) {
   if (!options.json.empty() && options.json == options.log_file)
     return invalid("`--json` and `--log-file` name the same file");

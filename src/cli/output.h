@@ -7,6 +7,9 @@
 
 namespace warpsan::cli {
 
+// For a failure that no report can hold. Returns the exit status.
+int complain(const Error& error);
+
 class Output {
  public:
   // Fails at once if a report cannot be written, rather than after a long run.

@@ -128,11 +128,6 @@ int exit_status(const RunOptions& options, const diag::Report& report) {
   return report.reasons.empty() && report.program ? report.program->exit_code : kCouldNotCheck;
 }
 
-int complain(const Error& error) {
-  std::ignore = diag::write_all(STDERR_FILENO, fmt::format("warpsan: {}\n", error.message));
-  return kCouldNotCheck;
-}
-
 }  // namespace
 
 int run_command(const Result<RunOptions>& options) {

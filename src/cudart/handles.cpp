@@ -6,6 +6,19 @@
 using namespace warpsan;
 using namespace warpsan::cudart;
 
+namespace {
+
+cudaError_t await(cudaEvent_t event, Status (engine::Timeline::*how)(const check::StreamClock&)) {
+  return call([&](Context& context) {
+    if (context.captures().is_captured(number_of(event)))
+      return context.captures().refuse_event(number_of(event));
+    const auto work = context.streams().work_before(number_of(event));
+    return work ? (context.timeline().*how)(*work) : work.error();
+  });
+}
+
+}  // namespace
+
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned flags, int priority) {
   return call([&](Context& context) {
     if (pStream == nullptr || flags > cudaStreamNonBlocking) return Status::kInvalidValue;
@@ -41,23 +54,9 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return call([&](Context& context) { return context.streams().destroy_event(number_of(event)); });
 }
 
-cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return call([&](Context& context) {
-    if (context.captures().is_captured(number_of(event)))
-      return context.captures().refuse_event(number_of(event));
-    const auto work = context.streams().work_before(number_of(event));
-    return work ? context.timeline().wait_for(*work) : work.error();
-  });
-}
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return await(event, &engine::Timeline::wait_for); }
 
-cudaError_t cudaEventQuery(cudaEvent_t event) {
-  return call([&](Context& context) {
-    if (context.captures().is_captured(number_of(event)))
-      return context.captures().refuse_event(number_of(event));
-    const auto work = context.streams().work_before(number_of(event));
-    return work ? context.timeline().query(*work) : work.error();
-  });
-}
+cudaError_t cudaEventQuery(cudaEvent_t event) { return await(event, &engine::Timeline::query); }
 
 cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) {
   return call([&](Context& context) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <filesystem>
+#include <span>
 
 using namespace warpsan;
 using namespace warpsan::driver;
@@ -43,8 +44,9 @@ void* find_driver_call(const std::string& name, int version, bool is_per_thread)
     if (revision.name == name && version < revision.before) return find_entry_point(revision.symbol);
   }
   for (const char* revision : {"_v4", "_v3", "_v2", ""}) {
-    for (const char* streams : {"_ptsz", "_ptds", ""}) {
-      void* function = find_entry_point(name + revision + (is_per_thread ? streams : ""));
+    constexpr std::array kStreams{"_ptsz", "_ptds", ""};
+    for (const char* streams : std::span(kStreams).last(is_per_thread ? kStreams.size() : 1)) {
+      void* function = find_entry_point(name + revision + streams);
       if (function != nullptr) return function;
     }
   }

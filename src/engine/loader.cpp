@@ -7,16 +7,9 @@
 #include "diag/names.h"
 #include "engine/fatbin.h"
 #include "engine/host_stack.h"
+#include "engine/module.h"
 
 namespace warpsan::engine {
-namespace {
-
-diag::Gap::Cause cause_of(Error::Kind kind) {
-  if (kind == Error::Kind::kUnsupported) return diag::Gap::Cause::kUnsupported;
-  return kind == Error::Kind::kLimit ? diag::Gap::Cause::kLimit : diag::Gap::Cause::kInvalidInput;
-}
-
-}  // namespace
 
 StatusOr<Module*> Loader::load(const Image& image, const check::HostStack& caller) {
   auto entry = modules_.find(&image);

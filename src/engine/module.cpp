@@ -40,10 +40,8 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
 u32 line_count(const PtxUnit& unit) { return std::ranges::count(unit.text, '\n') + 1; }
 
 diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
-  diag::Gap gap{.cause = diag::Gap::Cause::kInvalidInput,
+  diag::Gap gap{.cause = cause_of(error.kind),
                 .message = fmt::format("{}, in {}", error.message, unit.origin)};
-  if (error.kind == Error::Kind::kUnsupported) gap.cause = diag::Gap::Cause::kUnsupported;
-  if (error.kind == Error::Kind::kLimit) gap.cause = diag::Gap::Cause::kLimit;
   if (error.line != 0 && !unit.text.empty()) {
     gap.site = diag::Site{.ptx = std::string(line_in(unit.text, error.line)), .ptx_line = error.line};
   }
@@ -51,6 +49,11 @@ diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
 }
 
 }  // namespace
+
+diag::Gap::Cause cause_of(Error::Kind kind) {
+  if (kind == Error::Kind::kUnsupported) return diag::Gap::Cause::kUnsupported;
+  return kind == Error::Kind::kLimit ? diag::Gap::Cause::kLimit : diag::Gap::Cause::kInvalidInput;
+}
 
 tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
   std::vector<ptx::Unit> units;

@@ -17,7 +17,6 @@ struct TexelFormat {
   u8 channel_bytes = 4;
 
   u32 bytes() const { return u32{channels} * channel_bytes; }
-  bool operator==(const TexelFormat&) const = default;
 };
 
 // Texels in rows. The third size counts the slices of a volume, or else layers and the faces of cubes.

@@ -45,9 +45,7 @@ class Linker {
   }
 
   Module finish() && {
-    // Another unit knows an alias only as a declaration.
-    std::erase_if(whole_.functions, [&](const Function& each) { return whole_.aliases.contains(each.name); });
-    if (!whole_.aliases.empty()) replace_uses(whole_, whole_.aliases);
+    apply_aliases(whole_);  // another unit knows an alias only as a declaration
     return std::move(whole_);
   }
 

@@ -173,8 +173,7 @@ class ModuleParser {
       }
       module_.aliases.emplace(alias.name.text, alias.target.text);
     }
-    std::erase_if(module_.functions, [&](const Function& f) { return module_.aliases.contains(f.name); });
-    replace_uses(module_, module_.aliases);
+    apply_aliases(module_);
   }
 
   Tokens tokens_;

@@ -32,6 +32,12 @@ void replace_uses(Module& module, const Names& replacements) {
   }
 }
 
+void apply_aliases(Module& module) {
+  if (module.aliases.empty()) return;
+  std::erase_if(module.functions, [&](const Function& each) { return module.aliases.contains(each.name); });
+  replace_uses(module, module.aliases);
+}
+
 const Function* Module::find_function(std::string_view name) const {
   if (const auto alias = aliases.find(name); alias != aliases.end()) name = alias->second;
   const auto found = std::ranges::find(functions, name, &Function::name);

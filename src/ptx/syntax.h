@@ -136,5 +136,7 @@ struct Module {
 
 // Changes the names in operands and initialisers, from each key to its value.
 void replace_uses(Module& module, const Names& replacements);
+// Drops the declarations of aliases, and makes their uses name their targets.
+void apply_aliases(Module& module);
 
 }  // namespace warpsan::ptx
