@@ -41,6 +41,16 @@ std::string_view without_suffix(std::string_view mangled) {
   return mangled.substr(0, std::min(mangled.find("_$_"), mangled.find('.')));
 }
 
+// With `-rdc`, a static symbol starts with `__nv_static_`, a length, and its file's id of that length.
+std::string_view without_file_id(std::string_view symbol) {
+  constexpr std::string_view kPrefix = "__nv_static_";
+  if (!symbol.starts_with(kPrefix)) return symbol;
+  size_t length = 0;
+  const char* id = std::from_chars(symbol.data() + kPrefix.size(), symbol.data() + symbol.size(), length).ptr;
+  const size_t start = id - symbol.data() + length + 2;  // the id lies between underscores
+  return length > 0 && start < symbol.size() ? symbol.substr(start) : symbol;
+}
+
 bool remove_suffix(std::string_view& text, std::string_view suffix) {
   if (!text.ends_with(suffix)) return false;
   text.remove_suffix(suffix.size());
@@ -146,6 +156,7 @@ bool is_compiler_made(std::string_view scope) {
 }  // namespace
 
 std::string function_name(std::string_view mangled) {
+  mangled = without_file_id(mangled);
   if (!mangled.starts_with("_Z")) return std::string(mangled);
   const std::optional<std::string> demangled = demangle(without_suffix(mangled));
   Components components = demangled ? components_of(*demangled) : leading_components(mangled);
@@ -161,6 +172,7 @@ std::string function_name(std::string_view mangled) {
 }
 
 std::string variable_name(std::string_view mangled) {
+  mangled = without_file_id(mangled);
   const std::string_view symbol = without_suffix(mangled);
   if (!mangled.starts_with("_Z")) return std::string(symbol);
   const std::optional<std::string> demangled = demangle(symbol);

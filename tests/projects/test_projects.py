@@ -39,6 +39,7 @@ class ProjectTest(ProgramTest):
         sources = ("-rdc=true", "-I.", "kernels.cu", "steps.cu", folder / "main.cpp")
         run = warpsan_run(*sources, folder=HERE / "shapes", cache=folder)
         self.assert_error(run, "data-race", "steps.cu", line_of(HERE / "shapes/steps.cu", "return staged"))
+        self.assertEqual({error["kernel"] for error in run.errors}, {"apply_kernel"})
 
     def test_all_that_a_careless_program_does_is_reported(self):
         folder = self.scratch()

@@ -8,7 +8,7 @@ __device__ int mirrored(int value);
 
 static __device__ int offset = 100;  // steps.cu has one of its own
 
-__global__ void apply_kernel(Step step, int* out) {
+static __global__ void apply_kernel(Step step, int* out) {
   const int value = threadIdx.x;
   if (step == Step::kScale) out[value] = factor * value;
   if (step == Step::kShift) out[value] = shifted(value) + atomicAdd(&offset, 0);
