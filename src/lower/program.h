@@ -148,6 +148,7 @@ struct Access {
   bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
   bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
   bool is_poll = false;         // a strong read that decides when a spin loop ends
+  bool is_consumed = false;     // a weak load whose value is needed before its block signals
   VolatileClass volatile_class = VolatileClass::kHint;
   isa::AtomicArithmetic arithmetic;
   Pc pc = 0;
@@ -329,6 +330,7 @@ struct Program {
   u32 parameter_bytes = 0;
   u32 static_shared_bytes = 0;
   u32 local_bytes = 0;  // without recursion
+  bool has_consumed_loads = false;
 
   // The source position of an operation, with its stack and its PTX.
   diag::Site site(Pc pc) const;

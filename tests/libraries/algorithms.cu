@@ -133,8 +133,8 @@ static void thrust_copy_if() {
 
 static void thrust_unique() {
   Values values = random_values(kCount, 3);
-  int *in = on_device(values), *data = room_for(kCount);
-  const int* end = thrust::unique_copy(thrust::device, in, in + kCount, data);
+  int* data = on_device(values);
+  const int* end = thrust::unique(thrust::device, data, data + kCount);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   EXPECT(on_host(data, end - data) == values);
 }

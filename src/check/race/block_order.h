@@ -27,6 +27,7 @@ struct Released {
 // What a strong read of a word acquires.
 struct Publication {
   Clock wide;
+  Clock handed;  // see handover.cpp
   std::vector<std::pair<std::shared_ptr<const BlockRecord>, Released>> by_block;
   bool is_narrowed = false;  // the last write was a block-scoped atomic
 };
@@ -66,6 +67,7 @@ struct WarpOrder {
   LaneOrder executed;   // lockstep: the order in which the hardware runs them
   Lanes fence_times{};  // lockstep
   Clock acquired;
+  Clock handed;                     // to its polls, since the block's last barrier
   std::vector<ThreadSync> threads;  // empty until a lane releases or acquires
   bool has_acquired = false;        // some thread has, since the last barrier
   Released carried;                 // other threads' fences, across a barrier
@@ -129,6 +131,9 @@ class BlockOrder {
   void synchronise(const machine::AccessEvent& event, u32 lane, Publications& publications);
   void after_strong_access(const machine::AccessEvent& event);
 
+  // handover.cpp: whether the load was consumed before a signal that reached this block before a barrier.
+  bool has_taken_over(const BlockRecord& loader, Stamp stamp, const Site& load) const;
+
  private:
   struct Phase {
     u32 waiting = 0;          // a bit for each warp
@@ -162,6 +167,8 @@ class BlockOrder {
   Released release(const machine::AccessEvent& event, u32 lane, u64 address);
   void pass_on(Publication& publication, bool is_narrow) const;
   void publish(Publication& publication, const Released& released);
+  bool may_hand_over(const machine::AccessEvent& event) const;
+  void hand_over(u32 warp, Publication& publication);
 
   Ledger* ledger_;
   Time own_time_ = 1;
@@ -173,6 +180,7 @@ class BlockOrder {
   std::array<Time, 2> floors_{};
   std::array<bool, 2> has_departures_{};
   Clock acquired_;
+  Clock handed_;
   std::array<Phase, 16> phases_;
 };
 

@@ -50,6 +50,10 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, boo
   // The other launch's store may have replaced its stream's earlier atomics, of which no witness is kept.
   const bool may_hide_atomics = block.owner != order_.record().owner && earlier.writes &&
                                 std::max(shadow_.newest_atomic, shadow_.atomics.newest()) >= floor_;
+  if (!is_harmless && conflict == Conflict::kOrdinary && later.is_store() &&
+      order_.has_taken_over(block, old, earlier)) {
+    return Conflict::kHandedOver;
+  }
   if (!is_harmless || may_hide_atomics || !is_error(conflict)) return conflict;
   return conflict == Conflict::kVolatileData ? Conflict::kVolatileSameValue : Conflict::kSameValue;
 }
@@ -97,6 +101,7 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
       }
       report(touch, stamps[index], conflict);
       must_keep |= conflict != Conflict::kOrdinary;
+      if (conflict == Conflict::kHandedOver) continue;  // which says nothing of other blocks' loads
       has_note = true;
       if (conflict != Conflict::kSameValue || !history.is_outdated(group.first)) break;
     }

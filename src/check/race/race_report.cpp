@@ -121,6 +121,11 @@ void explain_kind(const Race& race, diag::Finding& finding) {
           "the two have different widths, which the memory model does not count as atomic with each other, "
           "although hardware does");
       break;
+    case Conflict::kHandedOver:
+      notes.emplace_back(
+          "the reading block had used the value before it signalled, and the writing block waited for "
+          "that signal; with no release and acquire that is a race, but harmless on today's hardware");
+      break;
     case Conflict::kNone:
     case Conflict::kOrdinary:
       break;

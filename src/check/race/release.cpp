@@ -20,6 +20,7 @@ bool BlockOrder::synchronises(const machine::AccessEvent& event, const Publicati
   const WarpOrder& warp = warps_[event.where.warp];
   const bool may_release = access.releases() || !warp.threads.empty() || !warp.carried.narrow.is_empty();
   if (access.is_strong() && (access.acquires() || access.kind != Kind::kLoad) && may_release) return true;
+  if (access.is_strong() && access.kind != Kind::kLoad && may_hand_over(event)) return true;
   return !publications.empty() && has_any_in(publications, event.begin, event.end);
 }
 
@@ -45,6 +46,7 @@ void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publ
     if (block == record_) read.narrow = released.narrow;
   }
   WarpOrder& warp = warps_[event.where.warp];
+  if (access.is_poll && is_wide(event)) warp.handed.join(publication.handed);
   if (read.narrow.is_empty() && read.wide.is_empty() && warp.threads.empty()) return;
 
   ThreadSync& thread = warp.thread(lane);
@@ -123,6 +125,7 @@ void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Public
     }
     const Released released = release(event, lane, address);
     if (!released.narrow.is_empty()) publish(publications[offset], released);
+    if (may_hand_over(event)) hand_over(event.where.warp, publications[offset]);
   }
 }
 

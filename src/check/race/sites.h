@@ -65,6 +65,7 @@ enum class Conflict : u8 {
   kSameValue,
   kGuess,
   kMixedSize,
+  kHandedOver,
 };
 
 inline bool is_error(Conflict conflict) {

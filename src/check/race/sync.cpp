@@ -183,6 +183,7 @@ void BlockOrder::complete_whole_barrier(Pc pc) {
     note_departures(index);
     warp.touched = {};
     if (warp.live == 0) continue;
+    if (!warp.handed.is_empty()) handed_.join(std::exchange(warp.handed, {}));
     pool_acquired(warp, warp.live);
     if (!warp.acquired.is_empty()) acquired_.join(std::exchange(warp.acquired, {}));
     if (!warp.threads.empty()) carry_own_fences(index);

@@ -1,4 +1,5 @@
 #include "lower/dependence/classes.h"
+#include "lower/dependence/consumption.h"
 #include "lower/dependence/loops.h"
 
 namespace warpsan::lower {
@@ -8,6 +9,7 @@ std::vector<LoopSlice> analyse_dependences(Graph& graph, const Layout& layout) {
   const Liveness liveness(graph);
   const Controllers whole_graph = graph_controllers(graph);
   classify_reads(graph, slicer, whole_graph, layout.cycles);
+  mark_consumed_loads(graph, slicer, whole_graph);
   std::vector<LoopSlice> loops;
   loops.reserve(layout.cycles.size());
   for (const Cycle& cycle : layout.cycles) loops.push_back(slice_loop(slicer, liveness, whole_graph, cycle));

@@ -1,0 +1,93 @@
+#include "lower/dependence/consumption.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace warpsan::lower {
+namespace {
+
+using Marked = std::unordered_set<const Instruction*>;
+
+bool is_block_barrier(const Instruction& instruction) {
+  return instruction.code() == Code::kBarrier && !instruction.op.as<Barrier>().has_count;
+}
+
+// What can be reached from an instruction that `starts`, along `edges`, up to one that `stops`. `order` gives
+// a block's instructions in that direction.
+template <typename Order, typename Starts, typename Stops>
+Marked reached(const Graph& graph, const Edges& edges, Order order, const Starts& starts,
+               const Stops& stops) {
+  Marked marked;
+  std::vector<bool> is_entered(graph.blocks.size());
+  std::vector<BlockId> work;
+  const auto pass_through = [&](BlockId block, bool is_on) {
+    for (const Instruction& instruction : order(graph.blocks[block].code)) {
+      if (is_on) marked.insert(&instruction);
+      is_on = starts(instruction) || (is_on && !stops(instruction));
+    }
+    for (const BlockId next : edges[block]) {
+      if (!is_on || is_entered[next]) continue;
+      is_entered[next] = true;
+      work.push_back(next);
+    }
+  };
+  for (BlockId block = 0; block < graph.blocks.size(); ++block) pass_through(block, false);
+  for (size_t done = 0; done < work.size(); ++done) pass_through(work[done], true);
+  return marked;
+}
+
+// What some thread may execute after the barrier that leads to a signal.
+Marked too_late(const Graph& graph, const Edges& forward) {
+  const auto never = [](const Instruction&) { return false; };
+  const Marked after_barrier = reached(graph, forward, std::views::all, is_block_barrier, never);
+  const auto is_signal = [&](const Instruction& instruction) {
+    return instruction.writes_memory() && graph.access(instruction).is_strong() &&
+           graph.access(instruction).may_be_global() && after_barrier.contains(&instruction);
+  };
+  const Marked leading = reached(graph, reversed(forward), std::views::reverse, is_signal, is_block_barrier);
+  const auto is_leading_barrier = [&](const Instruction& instruction) {
+    return is_block_barrier(instruction) && leading.contains(&instruction);
+  };
+  return reached(graph, forward, std::views::all, is_leading_barrier, never);
+}
+
+bool needs_its_sources(const Graph& graph, const Instruction& instruction) {
+  return instruction.code() == Code::kCollective ||
+         (instruction.code() == Code::kStore && graph.access(instruction).space != Space::kLocal);
+}
+
+bool always_leads_to(Node from, Node to, const std::vector<u32>& post_dominator) {
+  if (from.block == to.block) return from.instruction < to.instruction;
+  u32 block = from.block;
+  while (block != kNone && block != to.block) block = post_dominator[block];
+  return block == to.block;
+}
+
+}  // namespace
+
+void mark_consumed_loads(Graph& graph, const Slicer& slicer, const Controllers& whole_graph) {
+  if (std::ranges::none_of(graph.program.accesses, &Access::is_poll)) return;
+  const Edges forward = successors(graph);
+  const Marked late = too_late(graph, forward);
+  if (late.empty()) return;
+
+  const std::vector<u32> post_dominator = post_dominators(forward);
+  for (BlockId block = 0; block < graph.blocks.size(); ++block) {
+    Slice needed(slicer, {.region = &whole_graph, .follows_control = false, .passes_reads = false});
+    Node last_consumer{block};
+    for (const Instruction& instruction : graph.blocks[block].code) {
+      if (!needs_its_sources(graph, instruction) || late.contains(&instruction)) continue;
+      for (const Reg reg : instruction.sources) needed.add_register(reg);
+      last_consumer.instruction = &instruction;
+    }
+    for (const Node node : needed.nodes()) {
+      if (node.instruction->code() != Code::kLoad || !always_leads_to(node, last_consumer, post_dominator))
+        continue;
+      Access& access = graph.access(*node.instruction);
+      access.is_consumed = !access.is_strong() && access.may_be_global();
+      graph.program.has_consumed_loads |= access.is_consumed;
+    }
+  }
+}
+
+}  // namespace warpsan::lower
