@@ -106,6 +106,19 @@ CommandMaker freeing(void* pointer) {
   return [=](Context&) { return free_command("a free node", pointer); };
 }
 
+CommandMaker conditional(const cudaConditionalNodeParams& parameters) {
+  return [=](Context&) -> StatusOr<Command> {
+    const std::array<u32, 3> most_bodies{2, 1, ~0U};  // by type
+    const u32 type = parameters.type;
+    if (type >= most_bodies.size() || parameters.size == 0 || parameters.size > most_bodies[type])
+      return engine::refuse(Status::kInvalidValue);
+    return Command{.kind = Kind::kConditional,
+                   .call = from_here("a conditional node"),
+                   .subject = parameters.handle,
+                   .choice = {static_cast<engine::Choice::Kind>(type), std::vector<u64>(parameters.size)}};
+  };
+}
+
 // The tagged forms begin with the fields of the plain ones.
 CommandMaker any_kind(cudaGraphNodeParams* parameters) {
   if (parameters == nullptr) return kernel(nullptr);
@@ -132,7 +145,7 @@ CommandMaker any_kind(cudaGraphNodeParams* parameters) {
       return freeing(parameters->free.dptr);
     default:
       return [](Context& context) {
-        return engine::refuse(context.report_unsupported("conditional or semaphore node in a graph"));
+        return engine::refuse(context.report_unsupported("semaphore node, or change to a conditional node"));
       };
   }
 }
@@ -367,7 +380,25 @@ cudaError_t cudaGraphAddNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
                              const cudaGraphNode_t* pDependencies, const cudaGraphEdgeData* dependencyData,
                              size_t numDependencies, cudaGraphNodeParams* nodeParams) {
   if (!are_plain(dependencyData, numDependencies)) return call(refuse_edges);
-  return add(pGraphNode, graph, pDependencies, numDependencies, any_kind(nodeParams));
+  if (nodeParams == nullptr || nodeParams->type != cudaGraphNodeTypeConditional)
+    return add(pGraphNode, graph, pDependencies, numDependencies, any_kind(nodeParams));
+  cudaConditionalNodeParams& parameters = nodeParams->conditional;
+  const cudaError_t added = add(pGraphNode, graph, pDependencies, numDependencies, conditional(parameters));
+  if (added != cudaSuccess) return added;
+  return with_node(*pGraphNode, [&](Context&, Node& found) {
+    return give(&parameters.phGraph_out, reinterpret_cast<cudaGraph_t*>(found.command.choice.bodies.data()));
+  });
+}
+
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* pHandle_out, cudaGraph_t graph,
+                                             unsigned defaultLaunchValue, unsigned flags) {
+  return call([&](Context& context) {
+    if (pHandle_out == nullptr || flags > cudaGraphCondAssignDefault) return Status::kInvalidValue;
+    const auto initial = flags == 0 ? std::nullopt : std::optional(defaultLaunchValue);
+    const StatusOr<u64> condition = context.graphs().create_condition(
+        from_here("cudaGraphConditionalHandleCreate"), number_of(graph), initial);
+    return condition ? give(pHandle_out, *condition) : condition.error();
+  });
 }
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* nodeParams) {

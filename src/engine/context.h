@@ -58,7 +58,7 @@ class Context {
   MemoryCalls memory_;
   Loader loader_;
   Textures textures_{simulator_, timeline_, memory_};
-  Graphs graphs_{timeline_, streams_, memory_};
+  Graphs graphs_{timeline_, streams_, memory_, connection_.settings.max_steps};
   Captures captures_{graphs_};
   std::optional<RefusedLaunch> refused_launch_;
 };

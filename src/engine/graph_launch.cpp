@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/graphs.h"
 
@@ -36,10 +37,13 @@ class Graphs::Launcher {
   Status issue(const Node& node, u32 branch, const check::StreamClock& past) {
     const Command& command = node.command;
     const bool is_child = command.kind == Command::Kind::kChild;
-    const StatusOr<check::StreamClock> awaited = is_child ? issue(command.subject, past) : past;
+    const bool is_conditional = command.kind == Command::Kind::kConditional;
+    StatusOr<check::StreamClock> awaited = past;
+    if (is_child) awaited = issue(command.subject, past);
+    if (is_conditional) awaited = issue_bodies(command, branch, past);
     if (!awaited) return awaited.error();
     graphs_.timeline_.submit(branch, {}, {}, *awaited);
-    if (is_child || !node.is_enabled) return Status::kSuccess;
+    if (is_child || is_conditional || !node.is_enabled) return Status::kSuccess;
 
     MemoryCalls& memory = graphs_.memory_;
     if (command.kind == Command::Kind::kAllocate && executable_.frees_on_launch &&
@@ -47,6 +51,21 @@ class Graphs::Launcher {
       std::ignore = memory.free_in_stream(command.call, command.subject, branch);
     }
     return graphs_.run(command, branch);
+  }
+
+  // Each pass of a loop takes the same branches.
+  StatusOr<check::StreamClock> issue_bodies(const Command& command, u32 branch, check::StreamClock past) {
+    const size_t first_branch = used_;
+    for (u64 passes = 0;; ++passes) {
+      const StatusOr<u64> body = graphs_.choose_body(command, branch, past, passes);
+      if (!body) return refuse(body.error());
+      if (*body == 0) return past;
+      const size_t used_before = std::exchange(used_, first_branch);
+      StatusOr<check::StreamClock> end = issue(*body, graphs_.timeline_.order().work_of(branch));
+      used_ = std::max(used_, used_before);
+      if (!end || command.choice.kind != Choice::Kind::kWhile) return end;
+      past = std::move(*end);
+    }
   }
 
   u32 next_branch() {
@@ -90,29 +109,26 @@ StatusOr<u64> Graphs::instantiate(u64 graph, bool frees_on_launch) {
   });
 }
 
-StatusOr<bool> Graphs::frees_on_launch(u64 executable) const {
-  const auto entry = executables_.find(executable);
-  if (entry == executables_.end()) return refuse(Status::kInvalidValue);
-  return entry->second.frees_on_launch;
-}
-
 // Nodes are paired in the order in which they were added.
-std::optional<Graphs::Mismatch> Graphs::compare(u64 ours, u64 theirs) const {
+std::optional<Graphs::Mismatch> Graphs::compare(u64 ours, u64 theirs) {
   const std::vector<u64>& old = graphs_.at(ours);
   const std::vector<u64>& fresh = graphs_.at(theirs);
   if (old.size() != fresh.size()) return Mismatch{};
   std::map<u64, u64> partners;
   for (size_t i = 0; i < old.size(); ++i) partners[fresh[i]] = old[i];
   for (const auto& [handle, partner] : partners) {
-    const Node& node = nodes_.at(handle);
-    const Node& other = nodes_.at(partner);
+    Node& node = nodes_.at(handle);
+    Node& other = nodes_.at(partner);
     if (!std::ranges::equal(node.dependencies, other.dependencies, {},
                             [&](u64 each) { return partners.at(each); })) {
       return Mismatch{.node = handle};
     }
     if (node.command.kind != other.command.kind) return Mismatch{.is_in_kind = true, .node = handle};
-    if (node.command.kind != Command::Kind::kChild) continue;
-    if (const auto within = compare(other.command.subject, node.command.subject)) return within;
+    const std::span<const u64> within = node.command.graphs();
+    if (within.size() != other.command.graphs().size()) return Mismatch{.node = handle};
+    for (size_t i = 0; i < within.size(); ++i) {
+      if (const auto mismatch = compare(other.command.graphs()[i], within[i])) return mismatch;
+    }
   }
   return std::nullopt;
 }
@@ -131,8 +147,9 @@ Status Graphs::launch(u64 executable, u32 stream) {
   const auto entry = executables_.find(executable);
   if (entry == executables_.end()) return Status::kInvalidValue;
   Executable& found = entry->second;
-  const auto end =
-      Launcher(*this, found).issue(executable, timeline_.submit(stream, {}, {}, found.last_launch));
+  timeline_.submit(stream, {}, {}, found.last_launch);
+  if (const Status status = reset_conditions(executable, stream); status != Status::kSuccess) return status;
+  const auto end = Launcher(*this, found).issue(executable, timeline_.order().past_of_next(stream));
   // The nodes ahead of one that fails have been issued, so the stream waits for those.
   for (const u32 branch : found.branches) found.last_launch.join(timeline_.order().work_of(branch));
   found.last_launch = timeline_.submit(stream, {}, {}, found.last_launch);

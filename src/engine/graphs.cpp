@@ -14,8 +14,8 @@ void Graphs::forget(u64 graph) {
   const auto entry = graphs_.extract(graph);
   if (!entry) return;
   for (const u64 node : entry.mapped()) {
-    const Command command = std::move(nodes_.extract(node).mapped().command);
-    if (command.kind == Command::Kind::kChild) forget(command.subject);
+    Command command = std::move(nodes_.extract(node).mapped().command);
+    for (const u64 within : command.graphs()) forget(within);
   }
 }
 
@@ -31,12 +31,15 @@ StatusOr<std::vector<u64>> Graphs::nodes_of(u64 graph) const {
   return entry->second;
 }
 
-StatusOr<Command> Graphs::with_own_child(Command command) {
-  if (command.kind != Command::Kind::kChild) return command;
-  return clone(command.subject).map([&](u64 child) {
-    command.subject = child;
-    return std::move(command);
-  });
+StatusOr<Command> Graphs::with_own_graphs(Command command) {
+  const bool is_conditional = command.kind == Command::Kind::kConditional;
+  if (is_conditional && !conditions_.contains(command.subject)) return refuse(Status::kInvalidValue);
+  for (u64& graph : command.graphs()) {
+    const StatusOr<u64> own = is_conditional && graph == 0 ? create() : clone(graph);
+    if (!own) return refuse(own.error());
+    graph = *own;
+  }
+  return command;
 }
 
 StatusOr<u64> Graphs::clone(u64 graph) {
@@ -66,7 +69,7 @@ StatusOr<u64> Graphs::add(u64 graph, std::vector<u64> dependencies, Command comm
   const bool are_its_own = std::ranges::all_of(dependencies, [&](u64 node) { return has_node(graph, node); });
   const bool has_repeats = std::set(dependencies.begin(), dependencies.end()).size() < dependencies.size();
   if (!graphs_.contains(graph) || !are_its_own || has_repeats) return refuse(Status::kInvalidValue);
-  return with_own_child(std::move(command)).map([&](Command&& own) {
+  return with_own_graphs(std::move(command)).map([&](Command&& own) {
     nodes_[next_handle_] = {std::move(own), graph, std::move(dependencies)};
     graphs_.at(graph).push_back(next_handle_);
     return next_handle_++;
@@ -86,17 +89,17 @@ Status Graphs::replace(u64 node, Command command) {
   if (auto* kernel = std::get_if<KernelWork>(&command.work)) {
     kernel->request.cooperative |= std::get<KernelWork>((*found)->command.work).request.cooperative;
   }
-  return status_of(with_own_child(std::move(command)).map([&](Command&& own) {
-    const Command old = std::exchange((*found)->command, std::move(own));
-    if (old.kind == Command::Kind::kChild) forget(old.subject);
+  return status_of(with_own_graphs(std::move(command)).map([&](Command&& own) {
+    Command old = std::exchange((*found)->command, std::move(own));
+    for (const u64 within : old.graphs()) forget(within);
   }));
 }
 
 Status Graphs::remove(u64 node) {
   const auto entry = nodes_.extract(node);
   if (!entry) return Status::kInvalidValue;
-  const Node& removed = entry.mapped();
-  if (removed.command.kind == Command::Kind::kChild) forget(removed.command.subject);
+  Node& removed = entry.mapped();
+  for (const u64 within : removed.command.graphs()) forget(within);
   std::erase(graphs_.at(removed.graph), node);
   for (const u64 other : graphs_.at(removed.graph)) std::erase(nodes_.at(other).dependencies, node);
   return Status::kSuccess;
@@ -115,9 +118,12 @@ Status Graphs::disconnect(u64 graph, u64 from, u64 to) {
   return existed ? Status::kSuccess : Status::kInvalidValue;
 }
 
-StatusOr<u64> Graphs::find_in_clone(u64 clone, u64 original) const {
+StatusOr<u64> Graphs::find_in_clone(u64 clone, u64 original) {
   for (const u64 node : nodes_of(clone).value_or(std::vector<u64>{})) {
     if (original != 0 && nodes_.at(node).original == original) return node;
+    for (const u64 within : nodes_.at(node).command.graphs()) {
+      if (const StatusOr<u64> found = find_in_clone(within, original)) return found;
+    }
   }
   return refuse(Status::kInvalidValue);
 }

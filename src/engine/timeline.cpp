@@ -54,6 +54,13 @@ Status Timeline::query(const check::StreamClock& work) {
   return queue_.has_run(work) ? conclude_wait(work) : Status::kNotReady;
 }
 
+bool Timeline::run_ahead(const check::StreamClock& work) {
+  while (!queue_.has_run(work)) {
+    if (!advance(Yielded::kResume)) return false;
+  }
+  return true;
+}
+
 void Timeline::finish() {
   const check::StreamClock work = order_.all_work();
   run_until_done(work);

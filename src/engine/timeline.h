@@ -39,6 +39,8 @@ class Timeline {
   // On success, these two order the work before all that the host does next.
   Status wait_for(const check::StreamClock& work);
   Status query(const check::StreamClock& work);
+  // Returns whether the work could be ended now, with no help from the host. It orders nothing.
+  bool run_ahead(const check::StreamClock& work);
   // Runs and judges all pending work, for the end of the process or a device reset. Clears a sticky error.
   void finish();
 

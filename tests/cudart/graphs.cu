@@ -262,10 +262,86 @@ static void allocation_in_a_graph() {
   EXPECT_OK(cudaFree(kept));
 }
 
+__global__ void choose(cudaGraphConditionalHandle handle, const int* value) {
+  cudaGraphSetConditional(handle, *value);
+}
+
+static cudaGraphNode_t choose_node(cudaGraph_t graph, cudaGraphNode_t after,
+                                   cudaGraphConditionalHandle handle, int* value) {
+  void* arguments[] = {&handle, &value};
+  const cudaKernelNodeParams parameters{reinterpret_cast<void*>(choose), 1, 1, 0, arguments, nullptr};
+  cudaGraphNode_t node = nullptr;
+  EXPECT_OK(cudaGraphAddKernelNode(&node, graph, &after, 1, &parameters));
+  return node;
+}
+
+// Returns the bodies. `last` is the node that it follows, and then the new one.
+static cudaGraph_t* conditional_node(cudaGraph_t graph, cudaGraphNode_t& last,
+                                     cudaGraphConditionalHandle handle, cudaGraphConditionalNodeType type,
+                                     unsigned bodies) {
+  cudaGraphNodeParams parameters{cudaGraphNodeTypeConditional};
+  parameters.conditional = {handle, type, bodies};
+  const cudaGraphNode_t after = last;
+  EXPECT_OK(cudaGraphAddNode(&last, graph, &after, nullptr, 1, &parameters));
+  return parameters.conditional.phGraph_out;
+}
+
+// Body i adds 10 to the power i. The value is 0, 1, 2 and 3 in turn.
+static int sum_of_choices(cudaGraphConditionalNodeType type, unsigned count) {
+  int *value = zeros(), *total = zeros();
+  cudaGraph_t graph = new_graph();
+  cudaGraphConditionalHandle handle;
+  EXPECT_OK(cudaGraphConditionalHandleCreate(&handle, graph));
+  cudaGraphNode_t last = choose_node(graph, add_node(graph, {}, total, 0), handle, value);
+  cudaGraph_t* bodies = conditional_node(graph, last, handle, type, count);
+  for (unsigned i = 0, amount = 1; i < count; ++i, amount *= 10) add_node(bodies[i], {}, total, amount);
+  add_node(graph, {last}, value, 1);
+  cudaGraphExec_t executable = instantiate(graph);
+  for (int launch = 0; launch < 4; ++launch) EXPECT_OK(cudaGraphLaunch(executable, nullptr));
+  return last_of(total);
+}
+
+static void conditional_choices() {
+  EXPECT(sum_of_choices(cudaGraphCondTypeIf, 1) == 3);
+  EXPECT(sum_of_choices(cudaGraphCondTypeIf, 2) == 13);
+  EXPECT(sum_of_choices(cudaGraphCondTypeSwitch, 3) == 111);
+}
+
+// The loop counts down from 3, and only the handle's default lets the second launch enter it.
+static void conditional_loop() {
+  int *left = zeros(), *total = zeros();
+  cudaGraph_t graph = new_graph();
+  cudaGraphConditionalHandle handle;
+  EXPECT_OK(cudaGraphConditionalHandleCreate(&handle, graph, 1, cudaGraphCondAssignDefault));
+  cudaGraphNode_t last = add_node(graph, {}, left, 3);
+  cudaGraph_t body = *conditional_node(graph, last, handle, cudaGraphCondTypeWhile, 1);
+  choose_node(body, add_node(body, {}, left, -1), handle, left);
+  add_node(body, {}, total, 1);
+  add_node(graph, {last}, total, 100);
+  cudaGraphExec_t executable = instantiate(graph);
+  EXPECT_OK(cudaGraphDestroy(graph));
+  for (int launch = 0; launch < 2; ++launch) EXPECT_OK(cudaGraphLaunch(executable, new_stream()));
+  EXPECT(last_of(total) == 206);
+}
+
+// Launches a loop of one node that never clears its condition, and returns the first error.
+static cudaError_t run_endless_loop(int* data, bool is_beside_a_writer) {
+  cudaGraph_t graph = new_graph();
+  cudaGraphConditionalHandle handle;
+  EXPECT_OK(cudaGraphConditionalHandleCreate(&handle, graph, 1, cudaGraphCondAssignDefault));
+  cudaGraphNode_t last = add_node(graph, {}, data, 1);
+  if (is_beside_a_writer) add_node(graph, {last}, data, 1);
+  add_node(*conditional_node(graph, last, handle, cudaGraphCondTypeWhile, 1), {}, data, 1);
+  const cudaError_t launched = cudaGraphLaunch(instantiate(graph), nullptr);
+  return launched != cudaSuccess ? launched : cudaDeviceSynchronize();
+}
+
 int main(int argc, char** argv) {
+  if (argc == 3) return run_endless_loop(zeros(), std::strcmp(argv[2], "racy") == 0) == cudaSuccess;
   return run_scenario(argc, argv,
                       {SCENARIO(every_kind_of_node), SCENARIO(inspection), SCENARIO(updates),
                        SCENARIO(capture_with_fork_and_join), SCENARIO(capture_errors),
                        SCENARIO(capture_with_short_lived_streams), SCENARIO(cooperative_node_stays_so),
-                       SCENARIO(failed_launch_leaves_the_stream_in_order), SCENARIO(allocation_in_a_graph)});
+                       SCENARIO(failed_launch_leaves_the_stream_in_order), SCENARIO(allocation_in_a_graph),
+                       SCENARIO(conditional_choices), SCENARIO(conditional_loop)});
 }

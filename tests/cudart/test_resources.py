@@ -13,6 +13,12 @@ class ResourceTest(ProgramTest):
     def test_graphs(self):
         self.assert_scenarios_clean(HERE / "graphs.cu")
 
+    def test_endless_loop_in_a_graph(self):
+        command = ("--max-steps=100000", "graphs.cu", "--", "endless")
+        self.assert_incomplete(warpsan_run(*command, "alone", folder=HERE), "loop did not end in 101 passes")
+        line = line_of(HERE / "graphs.cu", "void add(")
+        self.assert_error(warpsan_run(*command, "racy", folder=HERE), "data-race", "graphs.cu", line)
+
     def test_memory(self):
         self.assert_scenarios_clean(HERE / "memory.cu")
         self.assert_scenarios_clean(HERE / "memory.cu", "-G")

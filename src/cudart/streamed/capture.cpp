@@ -83,7 +83,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
 // It only prepares a later launch.
 cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream) {
   return outside_capture(handle_of(stream), [&](Context& context, const Stream&) {
-    return status_of(context.graphs().frees_on_launch(number_of(graphExec)));
+    return context.graphs().is_executable(number_of(graphExec)) ? Status::kSuccess : Status::kInvalidValue;
   });
 }
 

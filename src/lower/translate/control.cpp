@@ -142,6 +142,11 @@ void call_system(Body& body, const Call& call) {
     body.builder.copy(call.results[0], address);
   } else if (name == "free") {
     body.builder.emit(Code::kFree, 0U, {}, joined(call, {{0, 2}}));
+  } else if (name == "cudaGraphSetConditional") {
+    Words sources = joined(call, {{0, 2}, {1, 1}});  // a handle is the address of its value
+    sources.insert(sources.begin() + kGuard, kOne);
+    body.builder.emit(body.builder.graph.memory(
+        Code::kStore, {.kind = Access::Kind::kStore, .space = Space::kGlobal}, {}, sources, 0));
   } else if (name.starts_with("cuda") || name.starts_with("__cuda")) {
     fail_unsupported(
         "unsupported call of `{}` from a kernel; make the launch, or the CUDA call, from the host instead",
