@@ -144,6 +144,12 @@ constexpr AtomicForm kForms[] = {
 
 }  // namespace
 
+std::vector<std::string> atomic_forms() {
+  std::vector<std::string> forms;
+  for (const AtomicForm& form : kForms) forms.push_back(fmt::format("{}.{}", form.operation, form.type));
+  return forms;
+}
+
 Result<AtomicArithmetic> decode_atomic(std::string_view operation, std::string_view type) {
   for (const AtomicForm& form : kForms) {
     if (form.operation == operation && form.type == type) return form.arithmetic;

@@ -17,6 +17,9 @@ struct AtomicArithmetic {
   Spread spread = Spread::kWhole;  // kBitwise for and, or, xor and exch
 };
 
+// "add.u32" and so on.
+std::vector<std::string> atomic_forms();
+
 // `operation` is "add", "cas" and so on; `type` is "u32", "f16x2" and so on.
 Result<AtomicArithmetic> decode_atomic(std::string_view operation, std::string_view type);
 

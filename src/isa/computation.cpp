@@ -140,10 +140,17 @@ std::string text_of(const Spelling& spelling) {
 
 bool is_computation(std::string_view opcode) { return all_patterns().contains(opcode); }
 
-std::vector<std::string_view> computation_opcodes() {
-  std::vector<std::string_view> opcodes;
-  for (const auto& entry : all_patterns()) opcodes.push_back(entry.first);
-  return opcodes;
+std::vector<std::string> computation_forms() {
+  std::vector<std::string> forms;
+  for (const auto& [opcode, patterns] : all_patterns()) {
+    for (const Pattern& pattern : patterns) {
+      std::string& text = forms.emplace_back(opcode);
+      for (const Field& field : pattern.fields) {
+        text += field.is_optional ? fmt::format("{{.{}}}", field.choices) : fmt::format(".{}", field.choices);
+      }
+    }
+  }
+  return forms;
 }
 
 Result<Computation> decode(const Spelling& spelling, VectorTarget target) {

@@ -127,8 +127,8 @@ std::string text_of(const Spelling& spelling);
 // Whether `decode` is the place to ask about this opcode.
 bool is_computation(std::string_view opcode);
 
-// The opcodes for which `is_computation` holds, in alphabetical order.
-std::vector<std::string_view> computation_opcodes();
+// All that `decode` takes, in the alphabetical order of opcodes: "add{.rn|rz|rm|rp}.f64".
+std::vector<std::string> computation_forms();
 
 // An unknown or unimplemented modifier, or a wrong number of operands, is an error that names it.
 Result<Computation> decode(const Spelling& spelling, VectorTarget target);

@@ -223,6 +223,18 @@ std::optional<u32> read_selector(std::string_view selector, u32 operand, u32 par
 
 }  // namespace
 
+std::vector<std::string> video_opcodes() {
+  std::vector<std::string> opcodes;
+  for (u32 index = 0; index < kOpcodes.size(); ++index) {
+    const auto operation = static_cast<Operation>(index);
+    const std::string name(kOpcodes[index]);
+    if (operation != Operation::kAverage) opcodes.push_back(name);
+    if (operation < Operation::kShl || operation > Operation::kMad)
+      opcodes.insert(opcodes.end(), {name + "2", name + "4"});
+  }
+  return opcodes;
+}
+
 bool is_video(std::string_view opcode) { return operation_of(opcode).has_value(); }
 
 Result<Video> decode_video(const Spelling& spelling, std::span<const VideoOperand> operands) {

@@ -15,6 +15,7 @@ struct Video {
   u64 form = 0;
 };
 
+std::vector<std::string> video_opcodes();
 bool is_video(std::string_view opcode);
 
 // The operands are d, a, b and perhaps c.

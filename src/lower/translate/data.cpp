@@ -70,8 +70,8 @@ void translate_video(Body& body, const ptx::Instruction& instruction) {
 
 void translate_computation(Body& body, Statement& statement) {
   const ptx::Instruction& instruction = statement.instruction;
-  if (isa::is_video(instruction.opcode)) return translate_video(body, instruction);
   if (!isa::is_computation(instruction.opcode)) {
+    if (isa::is_video(instruction.opcode)) return translate_video(body, instruction);
     fail_unsupported("unsupported instruction `{}`", statement.spelling());
   }
   if (instruction.operands.empty()) fail_invalid("`{}` has no operands", statement.spelling());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/translate/opcodes.h"
 #include "lower/translate/translation.h"
 
 namespace warpsan::lower {
@@ -101,6 +102,13 @@ void translate_guarded(Body& body, const ptx::Instruction& instruction) {
 }
 
 }  // namespace
+
+std::vector<Opcode> other_opcodes() {
+  std::vector<Opcode> opcodes;
+  opcodes.reserve(kRules.size());
+  for (const Rule& rule : kRules) opcodes.push_back({rule.opcode, rule.translate == translate_hint});
+  return opcodes;
+}
 
 void translate_instruction(Body& body, const ptx::Instruction& instruction) {
   body.builder.origin = {&instruction, body.context};
