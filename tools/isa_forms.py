@@ -328,6 +328,25 @@ def atomic() -> Iterator[Form]:
             yield from forms(f"atom.{space}.{operation}", "T T T", ptx, "contended")
 
 
+def wide_atomic() -> Iterator[Form]:
+    """Each even lane works on its own word and the next lane's. Two bits of b spoil what a CAS expects."""
+    for space, (operation, sources) in itertools.product(
+        ("global", "shared"), (("exch", "fresh"), ("cas", "guess, fresh"))
+    ):
+        word = f"[{space}_word]"
+        ptx = (
+            f".reg .b128 old, guess, fresh; .reg .b64 x, y, z; st.{space}.b64 {word}, a; bar.warp.sync -1;"
+            f" and.b64 z, {space}_word, -16; ld.{space}.v2.b64 {{x, y}}, [z]; bar.warp.sync -1;"
+            f" setp.eq.u64 q, z, {space}_word; mov.b128 old, {{x, y}};"
+            " and.b64 z, b, 1; xor.b64 z, z, x; and.b64 d, b, 0x4000000000000000; xor.b64 d, d, y;"
+            " mov.b128 guess, {z, d}; not.b64 z, c; mov.b128 fresh, {c, z};"
+            f" @q atom.{space}.{operation}.b128 old, {word}, {sources}; mov.b128 {{z, d}}, old;"
+            " setp.eq.b64 q, z, x; setp.eq.and.b64 p, d, y, q;"
+            f" bar.warp.sync -1; ld.{space}.b64 d, {word};"
+        )
+        yield Form(f"atom.{space}.{operation}.b128", ptx, "b64", ("b64",) * 3)
+
+
 def collective() -> Iterator[Form]:
     shuffle = "shfl.sync.up|down|bfly|idx.b32"
     yield from forms(shuffle, "T T count segment", "@ d|p, a, b, c, -1;")
@@ -355,6 +374,6 @@ def collective() -> Iterator[Form]:
 
 def all_forms() -> list[Form]:
     exact = (integer, bits, carry, logic, video, comparison, floating, underflow, literals, half, conversion)
-    result = [form for family in (*exact, approximate, atomic, collective) for form in family()]
+    result = [form for family in (*exact, approximate, atomic, wide_atomic, collective) for form in family()]
     assert len({form.name for form in result}) == len(result), "two forms have the same name"
     return result

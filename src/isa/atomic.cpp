@@ -112,6 +112,9 @@ constexpr AtomicForm kForms[] = {
     {"cas", "b16", cas<u16>()},
     {"cas", "b32", cas<u32>()},
     {"cas", "b64", cas<u64>()},
+    // These two only move bits, and the machine does that itself.
+    {"exch", "b128", {.type = {.bits = 128}}},
+    {"cas", "b128", {.type = {.bits = 128}}},
     {"inc", "u32", arithmetic<increment>()},
     {"dec", "u32", arithmetic<decrement>()},
     {"add", "u32", arithmetic<add<u32>>()},

@@ -115,10 +115,15 @@ void append_block(const Graph& graph, BlockId id, const Layout& layout, const Sl
   for (const Instruction& instruction : block.code) {
     Op op = instruction.op;
     op.result_count = instruction.results.size();
-    op.source_count = instruction.sources.size();
+    op.source_count = std::min<size_t>(instruction.sources.size(), isa::kMaxSourceSlots);
+    const std::vector<Slot> sources = slots(instruction.sources);
     std::ranges::copy(slots(instruction.results), op.operands.results.begin());
-    std::ranges::copy(slots(instruction.sources), op.operands.sources.begin());
-    if (instruction.is_memory()) graph.access(instruction).pc = instruction.pc;
+    std::copy_n(sources.begin(), op.source_count, op.operands.sources.begin());
+    if (instruction.is_memory()) {
+      Access& access = graph.access(instruction);
+      access.pc = instruction.pc;
+      std::copy(sources.begin() + op.source_count, sources.end(), access.last_sources.begin());
+    }
     for (u32 size = 0; op.code == Code::kTexture && size < kTexelSizes; ++size) {
       program.accesses[op.detail + size].pc = instruction.pc;
     }

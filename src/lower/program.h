@@ -56,6 +56,7 @@ enum class Code : u8 {
   // For these two, the sources are both halves of a handle, then a layer and three coordinates.
   kTexture,  // and a level of detail; `offset` is a packed Fetch, and `detail` indexes its first access
   kSurface,  // gives an address, and whether to access it; `detail` is a packed SurfaceAccess
+  kQuery,    // sources: both halves of a handle, and a level; `detail` is a TextureQuery
   kPrintf,   // sources: the addresses of the format and the arguments
   kSleep,
   kJoin,      // lanes that parted at a branch may wait here for each other
@@ -151,6 +152,7 @@ struct Access {
   bool is_consumed = false;     // a weak load whose value is needed before its block signals
   VolatileClass volatile_class = VolatileClass::kHint;
   isa::AtomicArithmetic arithmetic;
+  std::array<Slot, 3> last_sources{};  // of a 16-byte CAS, for which its operation has no room
   Pc pc = 0;
 
   u32 bytes() const { return u32{element_bytes} * elements; }
@@ -238,6 +240,8 @@ struct SurfaceAccess {
   Outside outside = Outside::kTrap;
   u16 bytes = 0;
 };
+
+enum class TextureQuery : u8 { kWidth, kHeight, kDepth, kLevels };
 
 struct Branch {
   bool negated = false;      // taken by the lanes whose predicate is false

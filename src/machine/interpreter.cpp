@@ -66,6 +66,7 @@ Handler* fallible_handler(Code code) {
   if (code == Code::kEnterFrame) return enter_frame;
   if (code == Code::kAllocate) return allocate_on_heap;
   if (code == Code::kFree) return free_on_heap;
+  if (code == Code::kQuery) return query_texture;
   return code == Code::kTexture ? fetch_texture : address_surface;
 }
 
@@ -185,6 +186,7 @@ struct PathRunner {
       case Code::kFree:
       case Code::kTexture:
       case Code::kSurface:
+      case Code::kQuery:
         fallible_handler(op.code)(step, op);
         return step.launch.failure ? nullptr : &op + 1;
       case Code::kPrintf:

@@ -33,8 +33,8 @@ __global__ void wait_for(volatile int* flag) {
   }
 }
 
-__global__ void texture_width(cudaTextureObject_t texture, int* out) {
-  asm("txq.width.b32 %0, [%1];" : "=r"(*out) : "l"(texture));
+__global__ void texture_samples(cudaTextureObject_t texture, int* out) {
+  asm("txq.num_samples.b32 %0, [%1];" : "=r"(*out) : "l"(texture));
 }
 
 // The order of the tickets shows the schedule.
@@ -53,7 +53,7 @@ static void perform(const std::string& action, const std::string& value, int* da
   if (action == "hang") wait_for<<<1, 1>>>(data + 2 * kThreads - 1);
   if (action == "wild") increment<<<1, 1>>>(reinterpret_cast<int*>(std::stoull(value, nullptr, 16)));
   if (action == "tickets") print_tickets(data);
-  if (action == "texture") texture_width<<<1, 1>>>(0, data);
+  if (action == "texture") texture_samples<<<1, 1>>>(0, data);
   if (action == "graphics") cudaGraphicsUnregisterResource(nullptr);
   if (action == "say") std::puts(value.c_str());
   if (action == "echo") {

@@ -1,4 +1,4 @@
-// Boxes, registered memory, pools, and memory that kernels allocate.
+// Boxes, registered memory, pools, memory that kernels allocate, and atomics on 16 bytes.
 #include <alloca.h>
 
 #include <numeric>
@@ -157,9 +157,46 @@ static void stack_that_grows() {
   EXPECT(outcome == expected);
 }
 
+struct alignas(16) Quad {
+  unsigned words[4];
+};
+
+__managed__ Quad wide_total;
+
+// Only one word changes at a time, so a comparison that left it out would lose updates.
+__device__ void count_in(Quad* total, unsigned word) {
+  for (Quad guess{};;) {
+    Quad next = guess;
+    ++next.words[word];
+    const Quad found = atomicCAS(total, guess, next);
+    if (found.words[0] == guess.words[0] && found.words[1] == guess.words[1] &&
+        found.words[2] == guess.words[2] && found.words[3] == guess.words[3])
+      return;
+    guess = found;
+  }
+}
+
+__global__ void count_widely() {
+  __shared__ Quad of_block;
+  if (threadIdx.x == 0) of_block = {{0, 10, 20, 30}};
+  __syncthreads();
+  count_in(&of_block, threadIdx.x % 4);
+  count_in(&wide_total, threadIdx.x % 4);
+  __syncthreads();
+  const Quad taken = atomicExch(&of_block, Quad{{1, 2, 3, 4}});
+  atomicAdd(&outcome, taken.words[0] + 2 * taken.words[1] + 3 * taken.words[2] + 4 * taken.words[3]);
+}
+
+static void wide_atomics() {
+  count_widely<<<2, 40>>>();
+  EXPECT_OK(cudaDeviceSynchronize());
+  for (const unsigned word : wide_total.words) EXPECT(word == 20);
+  EXPECT(outcome == 2 * (300 + 39 * 30));
+}
+
 int main(int argc, char** argv) {
-  return run_scenario(
-      argc, argv,
-      {SCENARIO(boxes), SCENARIO(registered_memory), SCENARIO(pools), SCENARIO(heap_outlives_a_launch),
-       SCENARIO(heap_runs_out), SCENARIO(reset_empties_the_heap), SCENARIO(stack_that_grows)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(boxes), SCENARIO(registered_memory), SCENARIO(pools),
+                       SCENARIO(heap_outlives_a_launch), SCENARIO(heap_runs_out),
+                       SCENARIO(reset_empties_the_heap), SCENARIO(stack_that_grows), SCENARIO(wide_atomics)});
 }

@@ -162,6 +162,27 @@ static void gathering() {
   EXPECT(is(on_device([=] __device__() { return tex2Dgather<float4>(t, 2.f, 1.f); }), {5, 6, 2, 1}));
 }
 
+#define QUERY(instruction, object)                                  \
+  [=] {                                                             \
+    unsigned answer;                                                \
+    asm(instruction ".b32 %0, [%1];" : "=r"(answer) : "l"(object)); \
+    return static_cast<float>(answer);                              \
+  }()
+
+static void sizes() {
+  const cudaResourceDesc resource = counting({8, 4, 2}, cudaArraySurfaceLoadStore);
+  const auto t = texture_of(resource);
+  cudaSurfaceObject_t s;
+  EXPECT_OK(cudaCreateSurfaceObject(&s, &resource));
+  const float4 of_texture = on_device([=] __device__() {
+    return float4{QUERY("txq.width", t), QUERY("txq.height", t), QUERY("txq.depth", t)};
+  });
+  const float4 of_surface = on_device([=] __device__() {
+    return float4{QUERY("suq.width", s), QUERY("suq.height", s), QUERY("suq.depth", s)};
+  });
+  EXPECT(is(of_texture, {8, 4, 2}) && is(of_surface, {8, 4, 2}));
+}
+
 static void mipmaps() {
   const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
   cudaResourceDesc resource{};
@@ -185,6 +206,12 @@ static void mipmaps() {
                   tex2DLod<float>(blended, .5f, .5f, 1.5f), tex2DLod<float>(blended, .5f, .5f, 7.f)};
   });
   EXPECT(is(levels, {0, 10, 15, 20}));
+  const float4 shape = on_device([=] __device__() {
+    unsigned width;
+    asm("txq.level.width.b32 %0, [%1], 1;" : "=r"(width) : "l"(nearest));
+    return float4{static_cast<float>(width), QUERY("txq.num_mipmap_levels", nearest)};
+  });
+  EXPECT(is(shape, {2, 3}));
   EXPECT_OK(cudaFreeMipmappedArray(resource.res.mipmap.mipmap));
 }
 
@@ -207,9 +234,33 @@ static void surfaces() {
   EXPECT_OK(cudaFreeArray(resource.res.array.array));
 }
 
+#define REDUCE(form, x, value) \
+  asm volatile("sured.b." form " [%0, {%1, %2}], %3;" : : "l"(s), "r"(x), "r"(0), "r"(value) : "memory")
+
+__global__ void reduce_into(cudaSurfaceObject_t s) {
+  const int t = threadIdx.x;
+  REDUCE("add.2d.u32.trap", 0, t);
+  REDUCE("min.2d.s32.trap", 4, -t);
+  REDUCE("max.2d.u32.trap", 8, t);
+  REDUCE("and.2d.b32.trap", 12, ~(t & 5));
+  REDUCE("or.2d.b32.clamp", 400, t & 6);
+  REDUCE("add.2d.u32.zero", 400, 1);
+}
+
+static void surface_reductions() {
+  const cudaResourceDesc resource = array_of<int>({1, 1, 1, 15, 1}, {5, 1, 0}, cudaArraySurfaceLoadStore);
+  cudaSurfaceObject_t s;
+  EXPECT_OK(cudaCreateSurfaceObject(&s, &resource));
+  reduce_into<<<2, 40>>>(s);
+  std::vector<int> row(5);
+  EXPECT_OK(
+      cudaMemcpy2DFromArray(row.data(), 20, resource.res.array.array, 0, 0, 20, 1, cudaMemcpyDeviceToHost));
+  EXPECT(row == std::vector{1 + 39 * 40, -39, 39, 10, 7});
+}
+
 int main(int argc, char** argv) {
-  return run_scenario(
-      argc, argv,
-      {SCENARIO(edges), SCENARIO(blending), SCENARIO(layers_and_faces), SCENARIO(formats),
-       SCENARIO(ordinary_memory), SCENARIO(gathering), SCENARIO(mipmaps), SCENARIO(surfaces)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(edges), SCENARIO(blending), SCENARIO(layers_and_faces), SCENARIO(formats),
+                       SCENARIO(ordinary_memory), SCENARIO(gathering), SCENARIO(sizes), SCENARIO(mipmaps),
+                       SCENARIO(surfaces), SCENARIO(surface_reductions)});
 }

@@ -16,6 +16,7 @@ void translate_createpolicy(Body& body, Statement& statement);
 
 // memory.cpp
 Space take_space(Statement& statement);
+void set_operation(Access& access, std::string_view operation, std::string_view type);
 void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length);
 void translate_load(Body& body, Statement& statement);
 void translate_store(Body& body, Statement& statement);
@@ -27,6 +28,8 @@ void translate_fence(Body& body, Statement& statement);
 // textures.cpp
 void translate_texture(Body& body, Statement& statement);
 void translate_surface(Body& body, Statement& statement);
+void translate_surface_reduction(Body& body, Statement& statement);
+void translate_query(Body& body, Statement& statement);
 
 // synchronisation.cpp
 void translate_barrier(Body& body, Statement& statement);

@@ -102,7 +102,26 @@ void store_parameter(Body& body, const ptx::Operand& address, const std::vector<
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+void swap_wide(Body& body, const Statement& statement, Access access) {
+  constexpr isa::OperandType kType{.bits = 128};
+  set_shape(access, statement, kType, 1);
+  Address address = read_address(body, statement.operand(1), access);
+  append(address.sources, body.read(statement.operand(access.is_cas ? 3 : 2), kType));
+  if (access.is_cas) append(address.sources, body.read(statement.operand(2), kType));
+  const Words old = body.builder.new_registers(4);
+  body.builder.emit(body.builder.graph.memory(Code::kAtomic, access, old, address.sources, address.offset));
+  body.write(statement.operand(0), old, kType);
+}
+
 }  // namespace
+
+void set_operation(Access& access, std::string_view operation, std::string_view type) {
+  access.is_cas = operation == "cas";
+  access.adds = operation == "add" || operation == "inc" || operation == "dec";
+  access.replaces = !access.adds && operation != "xor";
+  access.is_integer_sum = operation == "add" && (type[0] == 'u' || type[0] == 's');
+  access.arithmetic = value_or_fail(isa::decode_atomic(operation, type));
+}
 
 void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length) {
   const u32 bytes = type.bits / 8 * length;
@@ -172,17 +191,16 @@ void translate_atomic(Body& body, Statement& statement) {
   access.is_reduction = statement.is("red");
   access.is_bare = access.order == Order::kWeak && !access.is_reduction;
   if (access.order == Order::kWeak) access.order = Order::kRelaxed;
-  access.is_cas = operation == "cas";
-  access.adds = operation == "add" || operation == "inc" || operation == "dec";
-  access.replaces = !access.adds && operation != "xor";
   statement.take("noftz");
   const u32 length = statement.take_vector_length();
-  const std::string_view type_name = statement.take_type_name();
-  access.is_integer_sum = operation == "add" && (type_name[0] == 'u' || type_name[0] == 's');
-  access.arithmetic = value_or_fail(isa::decode_atomic(operation, type_name));
+  set_operation(access, operation, statement.take_type_name());
   const size_t at = access.is_reduction ? 0 : 1;  // the address, which the values follow
   statement.finish(at + (access.is_cas ? 3 : 2) + take_cache_hints(statement));
   const isa::OperandType type = access.arithmetic.type;
+  if (type.bits == 128) {
+    if (access.is_reduction || length > 1) fail_invalid("there is no `{}`", statement.spelling());
+    return swap_wide(body, statement, access);
+  }
   set_shape(access, statement, type, 1);
 
   // Each element of a vector is an atomic operation of its own.

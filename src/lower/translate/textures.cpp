@@ -18,18 +18,23 @@ Geometry take_geometry(Statement& statement) {
                                       {"acube", {.dimensions = 3, .is_layered = true, .is_cube = true}}});
 }
 
-// From `[handle, {coordinates}]`, which for a layered geometry start with the layer.
-Words read_position(Body& body, const ptx::Operand& operand, Geometry geometry, isa::OperandType type) {
-  if (operand.kind != Kind::kAddress || operand.elements.size() != 2 ||
+// From brackets that hold so many operands.
+Words read_handle(Body& body, const ptx::Operand& operand, size_t count) {
+  if (operand.kind != Kind::kAddress || operand.elements.size() != count ||
       operand.elements[0].kind != Kind::kRegister) {
     fail_unsupported("only texture and surface objects are supported, not references or samplers");
   }
+  return body.read(operand.elements[0], kDoubleWord);
+}
+
+// From `[handle, {coordinates}]`, which for a layered geometry start with the layer.
+Words read_position(Body& body, const ptx::Operand& operand, Geometry geometry, isa::OperandType type) {
+  Words sources = read_handle(body, operand, 2);
   const ptx::Operand& last = operand.elements[1];
   const std::span<const ptx::Operand> coordinates =
       last.kind == Kind::kVector ? std::span(last.elements) : std::span(&last, 1);
   const u32 first = geometry.is_layered ? 1 : 0;
   if (coordinates.size() < first + geometry.dimensions) fail_invalid("there are too few coordinates");
-  Words sources = body.read(operand.elements[0], kDoubleWord);
   sources.push_back(geometry.is_layered ? body.read_word(coordinates[0]) : kZero);
   for (const ptx::Operand& coordinate : coordinates.subspan(first, geometry.dimensions)) {
     sources.push_back(body.read(coordinate, type)[0]);
@@ -50,6 +55,22 @@ u32 add_texel_accesses(Program& program) {
                                 .is_read_only = true});
   }
   return program.accesses.size() - kTexelSizes;
+}
+
+SurfaceAccess take_surface(Statement& statement) {
+  using Outside = SurfaceAccess::Outside;
+  statement.require<bool>({{"b", true}});
+  return {.geometry = take_geometry(statement),
+          .outside = statement.require<Outside>(
+              {{"trap", Outside::kTrap}, {"clamp", Outside::kClamp}, {"zero", Outside::kZero}})};
+}
+
+// Returns the first sources of a memory operation.
+Words locate(Body& body, const ptx::Operand& position, SurfaceAccess surface, const Access& access) {
+  surface.bytes = access.bytes();
+  Words sources = body.builder.new_registers(kFirstValue);
+  body.builder.emit(Code::kSurface, surface, sources, read_position(body, position, surface.geometry, kWord));
+  return sources;
 }
 
 }  // namespace
@@ -87,25 +108,17 @@ void translate_texture(Body& body, Statement& statement) {
 }
 
 void translate_surface(Body& body, Statement& statement) {
-  using Outside = SurfaceAccess::Outside;
   const bool loads = statement.is("suld");
-  statement.require<bool>({{"b", true}});
+  const SurfaceAccess surface = take_surface(statement);
   statement.take_any({"ca", "cg", "cs", "cv", "wb", "wt"});
-  SurfaceAccess surface{
-      .geometry = take_geometry(statement),
-      .outside = statement.require<Outside>(
-          {{"trap", Outside::kTrap}, {"clamp", Outside::kClamp}, {"zero", Outside::kZero}})};
   const u32 length = statement.take_vector_length();
   const isa::OperandType type = statement.take_type();
   statement.finish(2);
   Access access{.kind = loads ? Access::Kind::kLoad : Access::Kind::kStore, .space = Space::kGlobal};
   set_shape(access, statement, type, length);
-  surface.bytes = access.bytes();
 
   Builder& builder = body.builder;
-  Words sources = builder.new_registers(kFirstValue);
-  builder.emit(Code::kSurface, surface, sources,
-               read_position(body, statement.operand(loads ? 1 : 0), surface.geometry, kWord));
+  Words sources = locate(body, statement.operand(loads ? 1 : 0), surface, access);
   const std::vector<ptx::Operand> values = body.elements(statement.operand(loads ? 0 : 1), length);
   if (!loads) {
     for (const ptx::Operand& value : values)
@@ -120,6 +133,36 @@ void translate_surface(Body& body, Statement& statement) {
     for (Reg& word : words) word = builder.compute("selp.b32", {*next++, kZero, sources[kGuard]});
     body.write(value, words, type);
   }
+}
+
+void translate_surface_reduction(Body& body, Statement& statement) {
+  const SurfaceAccess surface = take_surface(statement);
+  Access access{
+      .kind = Access::Kind::kAtomic, .space = Space::kGlobal, .order = Order::kRelaxed, .is_reduction = true};
+  const std::string_view operation = statement.take_any({"add", "min", "max", "and", "or"});
+  set_operation(access, operation, statement.take_type_name());
+  statement.finish(2);
+  const isa::OperandType type = access.arithmetic.type;
+  set_shape(access, statement, type, 1);
+
+  Words sources = locate(body, statement.operand(0), surface, access);
+  std::ranges::copy(body.read(body.elements(statement.operand(1), 1)[0], type), std::back_inserter(sources));
+  body.builder.emit(body.builder.graph.memory(Code::kAtomic, access, {}, sources, 0));
+}
+
+void translate_query(Body& body, Statement& statement) {
+  const auto query = statement.require<TextureQuery>({{"width", TextureQuery::kWidth},
+                                                      {"height", TextureQuery::kHeight},
+                                                      {"depth", TextureQuery::kDepth},
+                                                      {"num_mipmap_levels", TextureQuery::kLevels}});
+  const bool has_level = statement.take("level");
+  statement.take("b32");
+  statement.finish(has_level ? 3 : 2);
+  Words sources = read_handle(body, statement.operand(1), 1);
+  sources.push_back(has_level ? body.read_word(statement.operand(2)) : kZero);
+  const Words answer = body.builder.new_registers(1);
+  body.builder.emit(Code::kQuery, static_cast<u32>(query), answer, sources);
+  body.write(statement.operand(0), answer, kWord);
 }
 
 }  // namespace warpsan::lower

@@ -51,6 +51,9 @@ u8 differing_bytes(u64 a, u64 b);
 void show_probes_before(Step& step, const AccessEvent& event);
 void show_probes_after(Step& step, const AccessEvent& event);
 
+// wide_atomics.cpp: `exch` and `cas` on 16 bytes.
+void swap_wide(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded);
+
 // local_memory.cpp. Returns the lanes whose access was valid.
 LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, LaneMask lanes,
                       Loaded& loaded);

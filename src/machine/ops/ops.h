@@ -30,6 +30,7 @@ void free_on_heap(Step& step, const lower::Op& op);
 // textures.cpp
 void fetch_texture(Step& step, const lower::Op& op);
 void address_surface(Step& step, const lower::Op& op);
+void query_texture(Step& step, const lower::Op& op);
 
 // collectives.cpp. Returns whether all the lanes can go on; otherwise the path waits.
 using CollectiveHandler = bool(Step&, const lower::Op&);

@@ -204,6 +204,7 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
 void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded) {
   Region& region = *event.region;
   const lower::Access& access = *event.access;
+  if (access.bytes() == 16) return swap_wide(step, op, event, loaded);
   const u32 bytes = access.element_bytes;
   const u32 words = divide_up(bytes, 4U);
   const u64 all_bits = ~u64{0} >> (64 - 8 * bytes);
