@@ -1,7 +1,9 @@
 // Each block moves its tile down over the tile before, once that one's block has signalled with a relaxed
 // flag. That is a note if the tile had reached shared memory by then. Kept in registers by all warps (DIRECT)
 // or by one (PARTLY), it may still be on its way. It is an error too if the signal is ahead of the barrier
-// (EARLY), the wait behind it (LATE), or the wait is for another block's flag (WRONG_FLAG). CHECK: => clean
+// (EARLY), the wait behind it (LATE), or the wait is for another block's flag (WRONG_FLAG).
+//
+// CHECK: => clean
 // CHECK: --strict => data-race
 // CHECK: --strict -DFIXED => clean
 // CHECK: -DDIRECT => data-race
