@@ -58,8 +58,13 @@ diag::Gap::Cause cause_of(Error::Kind kind) {
 tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
   std::vector<ptx::Unit> units;
   u32 lines = 0;
+  const bool has_indirect_calls =
+      std::ranges::any_of(code.units, [](const PtxUnit& unit) { return ptx::has_indirect_calls(unit.text); });
   for (const PtxUnit& unit : code.units) {
-    Result<ptx::Module> syntax = ptx::parse(unit.text);
+    constexpr size_t kLargeText = 256 << 10;
+    const bool is_lazy = unit.text.size() > kLargeText && !has_indirect_calls;
+    Result<ptx::Module> syntax =
+        ptx::parse(unit.text, is_lazy ? ptx::Kernels::kWhenNeeded : ptx::Kernels::kAtOnce);
     if (!syntax) return tl::unexpected(ptx_gap(syntax.error(), unit));
     units.push_back({std::move(*syntax), lines});
     lines += line_count(unit);
@@ -144,7 +149,8 @@ Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget ve
   if (function->requires_cluster) {
     return unsupported(fmt::format("unsupported thread block clusters in `{}`", diag::function_name(name)));
   }
-  return lower::lower(syntax_, *function, addresses_, vectors)
+  return ptx::read_body(syntax_, syntax_.functions[function - syntax_.functions.data()])
+      .and_then([&] { return lower::lower(syntax_, *function, addresses_, vectors); })
       .map([&](lower::Program&& program) -> const Kernel* {
         KernelSignature signature = signature_of(program, *function);
         return &kernels_.emplace(name, Kernel{std::move(program), std::move(signature)}).first->second;

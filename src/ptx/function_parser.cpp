@@ -13,7 +13,7 @@ class FunctionParser {
   FunctionParser(Tokens& tokens, DeclarationParser& declarations, LineTable& lines)
       : tokens_(tokens), declarations_(declarations), lines_(lines) {}
 
-  ParsedFunction parse() && {
+  ParsedFunction parse(bool skips_body) && {
     function_.line = tokens_.peek().line;
     function_.is_kernel = tokens_.take().is(".entry");
     if (tokens_.accept(".attribute")) declarations_.parse_attributes();
@@ -28,7 +28,7 @@ class FunctionParser {
 
     function_.has_body = tokens_.at("{");
     if (function_.has_body) {
-      parse_block();
+      skips_body ? tokens_.skip_block() : parse_block();
     } else if (!tokens_.accept(";")) {
       tokens_.fail_expected("`{` or `;`");
     }
@@ -201,8 +201,9 @@ class FunctionParser {
 
 }  // namespace
 
-ParsedFunction parse_function(Tokens& tokens, DeclarationParser& declarations, LineTable& lines) {
-  return FunctionParser(tokens, declarations, lines).parse();
+ParsedFunction parse_function(Tokens& tokens, DeclarationParser& declarations, LineTable& lines,
+                              bool skips_body) {
+  return FunctionParser(tokens, declarations, lines).parse(skips_body);
 }
 
 void parse_pragma(Tokens& tokens) {

@@ -14,7 +14,8 @@ struct ParsedFunction {
 };
 
 // Reads from `.entry` or `.func` on.
-ParsedFunction parse_function(Tokens& tokens, DeclarationParser& declarations, LineTable& lines);
+ParsedFunction parse_function(Tokens& tokens, DeclarationParser& declarations, LineTable& lines,
+                              bool skips_body);
 
 // Reads what follows `.pragma`. Pragmas are hints to the optimiser, and change no meaning.
 void parse_pragma(Tokens& tokens);

@@ -162,13 +162,25 @@ Token Lexer::next() {
 }
 
 void Lexer::skip_block(const Token& open) {
-  while (position_ < text_.size()) {
+  static constexpr auto kMatters = [] {
+    std::array<bool, 256> table{};
+    for (const u8 c : std::string_view("\n/\"{}")) table[c] = true;
+    return table;
+  }();
+  for (u32 depth = 1; depth > 0;) {
+    std::size_t next = position_;
+    while (next < text_.size() && !kMatters[static_cast<u8>(text_[next])]) ++next;
+    position_ = next;
+    if (position_ == text_.size()) fail(open, "this `{` is never closed");
     const char c = text_[position_];
-    if (c == '/' && skip_comment()) continue;
-    step();
-    if (c == '}') return;
+    if (c == '"') {
+      scan_string(token_here());
+    } else if (c != '/' || !skip_comment()) {
+      step();
+    }
+    if (c == '{') ++depth;
+    if (c == '}') --depth;
   }
-  fail(open, "this `{` is never closed");
 }
 
 Token Lexer::token_here() const {

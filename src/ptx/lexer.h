@@ -47,7 +47,7 @@ class Lexer {
   explicit Lexer(std::string_view text);
 
   Token next();
-  // Moves past the brace that closes `open` without making tokens. Braces do not nest there.
+  // Moves past the brace that closes `open` without making tokens.
   void skip_block(const Token& open);
 
  private:

@@ -76,7 +76,7 @@ void LineTable::parse_file() {
   if (tokens_.at(Token::Kind::kString)) path /= unquote(tokens_.take());
   while (tokens_.accept(",")) tokens_.expect(Token::Kind::kInteger, "a time stamp or a size");
   const std::string normal = path.lexically_normal().string();
-  if (paths_.try_emplace(file, normal).first->second != normal) {
+  if (declared_->paths.try_emplace(file, normal).first->second != normal) {
     fail(number, fmt::format("file {} is already declared with another name", file));
   }
 }
@@ -90,34 +90,35 @@ void LineTable::parse_section() {
 }
 
 void LineTable::parse_strings() {
-  string_offsets_[".debug_str"] = 0;
+  declared_->string_offsets[".debug_str"] = 0;
   tokens_.expect("{");
   while (!tokens_.accept("}")) {
     if (tokens_.accept(".b8")) {
       do {
-        strings_ += static_cast<char>(tokens_.expect(Token::Kind::kInteger, "a byte").value);
+        declared_->strings += static_cast<char>(tokens_.expect(Token::Kind::kInteger, "a byte").value);
       } while (tokens_.accept(","));
     } else {
-      string_offsets_[tokens_.expect(Token::Kind::kName, "a label, `.b8` or `}`").text] = strings_.size();
+      declared_->string_offsets[tokens_.expect(Token::Kind::kName, "a label, `.b8` or `}`").text] =
+          declared_->strings.size();
       tokens_.expect(":");
     }
   }
 }
 
 std::string_view LineTable::resolve(const Name& name) const {
-  const auto label = string_offsets_.find(name.label.text);
-  if (label == string_offsets_.end()) {
+  const auto label = declared_->string_offsets.find(name.label.text);
+  if (label == declared_->string_offsets.end()) {
     fail(name.label, fmt::format("{} is not a label in `.debug_str`", describe(name.label)));
   }
   const u64 start = label->second + name.offset;
-  if (start >= strings_.size()) fail(name.label, "this function name lies outside `.debug_str`");
-  return strings_.c_str() + start;
+  if (start >= declared_->strings.size()) fail(name.label, "this function name lies outside `.debug_str`");
+  return declared_->strings.c_str() + start;
 }
 
 void LineTable::finish(Module& module) const {
   std::map<std::string_view, u32> path_numbers;
   std::map<u32, u32> files;
-  for (const auto& [number, path] : paths_) {
+  for (const auto& [number, path] : declared_->paths) {
     files[number] = number_of<std::string_view>(path_numbers, path);
     if (path_numbers.size() > module.files.size()) module.files.push_back(path);
   }

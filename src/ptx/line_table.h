@@ -17,7 +17,15 @@ namespace warpsan::ptx {
 
 class LineTable {
  public:
-  explicit LineTable(Tokens& tokens) : tokens_(tokens) {}
+  // What `.file` and `.debug_str` say.
+  struct Declarations {
+    std::map<u32, std::string> paths;
+    std::string strings;
+    std::unordered_map<std::string_view, u64> string_offsets;
+  };
+
+  LineTable(Tokens& tokens, std::shared_ptr<Declarations> declared)
+      : tokens_(tokens), declared_(std::move(declared)) {}
 
   // Each of these reads what follows its directive.
   void parse_loc();
@@ -64,15 +72,13 @@ class LineTable {
   std::string_view resolve(const Name& name) const;
 
   Tokens& tokens_;
+  std::shared_ptr<Declarations> declared_;
   u32 current_ = kNone;
   std::vector<Entry> entries_;
   std::unordered_map<Position, u32, PositionHash> latest_;
   std::vector<Name> names_;
   std::map<std::pair<std::string_view, u64>, u32> name_indices_;
   std::map<u32, Token> first_use_of_file_;
-  std::map<u32, std::string> paths_;
-  std::string strings_;
-  std::unordered_map<std::string_view, u64> string_offsets_;
 };
 
 }  // namespace warpsan::ptx

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ptx/unread.h"
+
 namespace warpsan::ptx {
 namespace {
 
@@ -38,7 +40,7 @@ class Linker {
     whole_.version = std::max(whole_.version, module.version);
     whole_.target = std::max(whole_.target, module.target);
     whole_.aliases.merge(module.aliases);
-    add_positions(unit);
+    move_positions(unit, whole_);
     return add_symbols(module.variables, whole_.variables, variables_).and_then([&] {
       return add_symbols(module.functions, whole_.functions, functions_);
     });
@@ -51,25 +53,6 @@ class Linker {
 
  private:
   using Index = std::unordered_map<std::string, size_t>;
-
-  void add_positions(Unit& unit) {
-    Module& module = unit.module;
-    const auto first_location = static_cast<u32>(whole_.locations.size());
-    const auto moved = [&](u32 location) { return location == kNone ? kNone : first_location + location; };
-    for (Location& location : module.locations) {
-      location.file += whole_.files.size();
-      location.inlined_at = moved(location.inlined_at);
-      whole_.locations.push_back(std::move(location));
-    }
-    whole_.files.insert(whole_.files.end(), module.files.begin(), module.files.end());
-    for_each_symbol(module, [&](auto& symbol) { symbol.line += unit.lines_before; });
-    for (Function& function : module.functions) {
-      for (Instruction& instruction : function.instructions) {
-        instruction.location = moved(instruction.location);
-        instruction.line += unit.lines_before;
-      }
-    }
-  }
 
   template <typename Symbol>
   static Result<void> add_symbols(std::vector<Symbol>& symbols, std::vector<Symbol>& all, Index& index) {
@@ -96,6 +79,26 @@ class Linker {
 };
 
 }  // namespace
+
+void move_positions(Unit& unit, Module& whole) {
+  Module& module = unit.module;
+  const auto first_location = static_cast<u32>(whole.locations.size());
+  const auto moved = [&](u32 location) { return location == kNone ? kNone : first_location + location; };
+  for (Location& location : module.locations) {
+    location.file += whole.files.size();
+    location.inlined_at = moved(location.inlined_at);
+    whole.locations.push_back(std::move(location));
+  }
+  whole.files.insert(whole.files.end(), module.files.begin(), module.files.end());
+  for_each_symbol(module, [&](auto& symbol) { symbol.line += unit.lines_before; });
+  for (Function& function : module.functions) {
+    if (function.unread != nullptr) function.unread->text->lines_before = unit.lines_before;
+    for (Instruction& instruction : function.instructions) {
+      instruction.location = moved(instruction.location);
+      instruction.line += unit.lines_before;
+    }
+  }
+}
 
 Result<Module> link(std::vector<Unit> units) {
   if (units.size() == 1) return std::move(units[0].module);

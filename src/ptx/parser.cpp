@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cstring>
 #include <unordered_map>
 
 #include "ptx/declaration.h"
 #include "ptx/function_parser.h"
-#include "ptx/line_table.h"
-#include "ptx/tokens.h"
+#include "ptx/linker.h"
+#include "ptx/unread.h"
 
 namespace warpsan::ptx {
 namespace {
@@ -26,9 +27,14 @@ std::optional<u32> take_number(std::string_view& text) {
   fail(name, fmt::format("{} is already defined on line {}", describe(name), first_line));
 }
 
+// Much quicker than `find`, where the first character is as common as a dot.
+bool contains(std::string_view text, std::string_view word) {
+  return memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+}
+
 class ModuleParser {
  public:
-  explicit ModuleParser(std::string_view text) : tokens_(text) {}
+  ModuleParser(std::string_view text, Kernels kernels) : tokens_(text), kernels_(kernels) {}
 
   Module parse() && {
     parse_version();
@@ -109,14 +115,27 @@ class ModuleParser {
     return tokens_.accept(".weak") || tokens_.accept(".common") ? Linkage::kWeak : Linkage::kInternal;
   }
 
+  void parse_routine(Linkage linkage) {
+    const Tokens start = tokens_;
+    bool skips_body = kernels_ == Kernels::kWhenNeeded && tokens_.at(".entry");
+    ParsedFunction parsed = parse_function(tokens_, declarations_, lines_, skips_body);
+    // Other kernels may need a file that this one declares.
+    const std::string_view text(start.peek().text.data(), tokens_.peek().text.data());
+    if (skips_body && contains(text, ".file")) {
+      tokens_ = start;
+      skips_body = false;
+      parsed = parse_function(tokens_, declarations_, lines_, skips_body);
+    }
+    if (skips_body && parsed.function.has_body)
+      parsed.function.unread = std::make_shared<UnreadBody>(UnreadBody{unread_, start});
+    parsed.function.linkage = linkage;
+    add_function(parsed.name, std::move(parsed.function));
+  }
+
   void parse_definition() {
     const bool is_extern = tokens_.accept(".extern");
     const Linkage linkage = parse_linkage();
-    if (tokens_.at(".entry") || tokens_.at(".func")) {
-      ParsedFunction parsed = parse_function(tokens_, declarations_, lines_);
-      parsed.function.linkage = linkage;
-      return add_function(parsed.name, std::move(parsed.function));
-    }
+    if (tokens_.at(".entry") || tokens_.at(".func")) return parse_routine(linkage);
 
     const Token first = tokens_.peek();
     if (!starts_declaration(first)) tokens_.fail_expected("a function, a variable or a directive");
@@ -178,7 +197,10 @@ class ModuleParser {
 
   Tokens tokens_;
   DeclarationParser declarations_{tokens_};
-  LineTable lines_{tokens_};
+  Kernels kernels_;
+  std::shared_ptr<UnreadText> unread_ =
+      std::make_shared<UnreadText>(UnreadText{std::make_shared<LineTable::Declarations>()});
+  LineTable lines_{tokens_, unread_->declarations};
   Module module_;
   std::unordered_map<std::string_view, std::size_t> functions_;
   std::unordered_map<std::string_view, std::size_t> variables_;
@@ -187,12 +209,39 @@ class ModuleParser {
 
 }  // namespace
 
-Result<Module> parse(std::string_view text) {
+Result<Module> parse(std::string_view text, Kernels kernels) {
   try {
-    return ModuleParser(text).parse();
+    return ModuleParser(text, kernels).parse();
   } catch (Error& error) {
     return tl::unexpected(std::move(error));
   }
+}
+
+bool has_indirect_calls(std::string_view text) {
+  return contains(text, ".callprototype") || contains(text, ".calltargets");
+}
+
+Result<void> read_body(Module& module, Function& kernel) {
+  if (kernel.unread == nullptr) return {};
+  const UnreadText& text = *kernel.unread->text;
+  Unit unit{.lines_before = text.lines_before};
+  try {
+    Tokens tokens = kernel.unread->start;
+    DeclarationParser declarations(tokens);
+    LineTable lines(tokens, text.declarations);
+    unit.module.functions.push_back(parse_function(tokens, declarations, lines, false).function);
+    lines.finish(unit.module);
+  } catch (Error& error) {
+    error.line += text.lines_before;
+    return tl::unexpected(std::move(error));
+  }
+  for (const Names& renaming : text.renamings) replace_uses(unit.module, renaming);
+  move_positions(unit, module);
+  Function& read = unit.module.functions[0];
+  read.name = kernel.name;
+  read.linkage = kernel.linkage;
+  kernel = std::move(read);
+  return {};
 }
 
 }  // namespace warpsan::ptx

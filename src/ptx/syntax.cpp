@@ -1,6 +1,9 @@
 #include "ptx/syntax.h"
 
 #include <algorithm>
+#include <set>
+
+#include "ptx/unread.h"
 
 namespace warpsan::ptx {
 namespace {
@@ -26,7 +29,10 @@ void replace(std::vector<Operand>& operands, const Names& replacements) {
 
 void replace_uses(Module& module, const Names& replacements) {
   replace(module.variables, replacements);
+  std::set<const UnreadText*> told;
   for (Function& function : module.functions) {
+    if (function.unread != nullptr && told.insert(function.unread->text.get()).second)
+      function.unread->text->renamings.push_back(replacements);
     replace(function.variables, replacements);
     for (Instruction& instruction : function.instructions) replace(instruction.operands, replacements);
   }

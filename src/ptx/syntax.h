@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -100,6 +101,8 @@ struct Label {
   std::vector<u32> targets;  // for a `.branchtargets` list: indices into Function::labels
 };
 
+struct UnreadBody;
+
 // Names are resolved while parsing, so nested braces leave no trace: two declarations of one name in
 // different scopes are two entries.
 struct Function {
@@ -117,6 +120,7 @@ struct Function {
   bool requires_cluster = false;        // .reqnctapercluster or .explicitcluster
   u32 line = 0;
   Linkage linkage = Linkage::kInternal;
+  std::shared_ptr<UnreadBody> unread;  // set while the body has only been skipped
 };
 
 using Names = std::map<std::string, std::string, std::less<>>;

@@ -32,21 +32,34 @@ class ChunkPool {
   }
 
  private:
+  static constexpr size_t kHugePage = 2 << 20;
+
+  u8* next_slab() {
+    constexpr size_t kSlabsAtOnce = 16;
+    const std::scoped_lock hold(lock_);
+    if (slabs_left_ == 0) {
+      const Zeroed<u8>& mapping = mappings_.emplace_back(map_zeroed((kSlabsAtOnce + 1) * kHugePage, 0));
+      next_slab_ = reinterpret_cast<u8*>(align_up(reinterpret_cast<size_t>(mapping.get()), kHugePage));
+      slabs_left_ = kSlabsAtOnce;
+    }
+    --slabs_left_;
+    return std::exchange(next_slab_, next_slab_ + kHugePage);
+  }
+
   // The slab is faulted in before any other thread can have a part of it, or each would clear a huge page.
   void add_slab() {
-    constexpr size_t kHugePage = 2 << 20;
-    Zeroed<u8> slab = map_zeroed(2 * kHugePage, 0);
-    auto* const first = reinterpret_cast<u8*>(align_up(reinterpret_cast<size_t>(slab.get()), kHugePage));
+    u8* const first = next_slab();
     *first = 0;
     const std::scoped_lock hold(lock_);
-    slabs_.push_back(std::move(slab));
     for (size_t end = kHugePage; end > 0; end -= Arena::kChunkBytes)
       free_.push_back(first + end - Arena::kChunkBytes);
   }
 
   SpinLock lock_;
   std::vector<u8*> free_;
-  std::vector<Zeroed<u8>> slabs_;
+  std::vector<Zeroed<u8>> mappings_;
+  u8* next_slab_ = nullptr;
+  size_t slabs_left_ = 0;
 };
 
 }  // namespace

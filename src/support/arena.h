@@ -13,7 +13,7 @@ namespace warpsan {
 
 class Arena {
  public:
-  static constexpr size_t kChunkBytes = 16 << 10;
+  static constexpr size_t kChunkBytes = 64 << 10;
 
   Arena() = default;
   Arena(Arena&& other) noexcept
@@ -27,12 +27,15 @@ class Arena {
     const size_t bytes = align_up<size_t>(count * sizeof(T), 8);
     if (bytes > left_) add_chunk();
     left_ -= bytes;
+    __builtin_prefetch(next_ + kPrefetchedBytes, 1);
     return reinterpret_cast<T*>(std::exchange(next_, next_ + bytes));
   }
 
   void clear();
 
  private:
+  static constexpr size_t kPrefetchedBytes = 256;
+
   void add_chunk();
 
   std::vector<u8*> chunks_;
