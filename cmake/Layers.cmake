@@ -14,7 +14,7 @@ if(WARPSAN_HAS_MOVE_MAX)
 endif()
 
 check_cxx_compiler_flag(-mpopcnt WARPSAN_HAS_POPCNT)
-target_compile_options(warpsan_settings INTERFACE $<$<BOOL:${WARPSAN_HAS_POPCNT}>:-mpopcnt>)
+target_compile_options(warpsan_settings INTERFACE $<$<BOOL:${WARPSAN_HAS_POPCNT}>:-mpopcnt -mprfchw>)
 
 # For a target whose files are small, so that nearly all the time for each would go on the same headers.
 function(warpsan_build_in_batches target)

@@ -116,7 +116,7 @@ void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChec
   }
   if (races.has_long_journals()) races.replay_journals(machine.memory);
   for (bool is_worth_trying = true; is_worth_trying;) {
-    check::ParallelChecker attempt(races, findings, checker.record(), experience.habits, machine.crew.size());
+    check::ParallelChecker attempt(races, findings, checker.record(), experience.habits, machine.crew);
     if (grid.run_in_parallel(attempt)) {
       experience.failures = 0;
       ++parallel_launches;

@@ -127,9 +127,11 @@ void append_block(const Graph& graph, BlockId id, const Layout& layout, const Sl
     for (u32 size = 0; op.code == Code::kTexture && size < kTexelSizes; ++size) {
       program.accesses[op.detail + size].pc = instruction.pc;
     }
-    if (op.code == Code::kJump && block.next[0] == id + 1) break;
-    if (op.code == Code::kJump || op.code == Code::kBranch) op.target = start_of(block.next[0]);
-    if (op.code == Code::kBranch) op.join = start_of(layout.joins[id]);
+    if (op.code == Code::kJump && block.next[0] == id + 1 && layout.joins[id] == kNone) break;
+    if (op.code == Code::kJump || op.code == Code::kBranch) {
+      op.target = start_of(block.next[0]);
+      op.join = start_of(layout.joins[id]);
+    }
     program.ops.push_back(op);
     program.origins.push_back(instruction.origin);
   }

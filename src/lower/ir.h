@@ -35,7 +35,8 @@ struct Instruction {
   std::vector<Reg> results;
   std::vector<Reg> sources;
   Origin origin;
-  Pc pc = kNone;  // set once the layout is fixed
+  u32 call = kNone;  // on the jump into a routine, and on the branch that is taken to come back from it
+  Pc pc = kNone;     // set once the layout is fixed
 
   Code code() const { return op.code; }
   bool is_memory() const { return op.code >= Code::kLoad && op.code <= Code::kAtomic; }

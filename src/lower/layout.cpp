@@ -40,36 +40,69 @@ void prepend(Block& block, Code code, u32 detail) {
   block.code.insert(block.code.begin(), {.op = {.code = code, .detail = detail}, .origin = origin});
 }
 
+// The flow as each function sees it: a call leads to where it comes back, and a return leads nowhere. Or else
+// a function that is called twice would seem to be a way round every join of its callers.
+Edges successors_within_functions(const Graph& graph) {
+  std::map<u32, BlockId> returns;
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
+    const Instruction& last = graph.blocks[id].terminator();
+    if (last.call != kNone && last.code() == Code::kBranch) returns[last.call] = id;
+  }
+  Edges edges = successors(graph);
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
+    const Instruction& last = graph.blocks[id].terminator();
+    const auto back = returns.find(last.call);
+    if (last.code() != Code::kJump || back == returns.end()) continue;
+    edges[id] = {graph.blocks[back->second].next[0]};
+    edges[back->second].clear();
+  }
+  return edges;
+}
+
+// For each block that chooses between two ways, of which neither is a dead end.
+std::vector<BlockId> find_joins(Edges edges, const std::vector<bool>& dead_end) {
+  for (std::vector<BlockId>& next : edges) std::erase_if(next, [&](BlockId id) { return dead_end[id]; });
+  std::vector<BlockId> joins = post_dominators(edges);
+  for (BlockId id = 0; id < edges.size(); ++id) {
+    if (edges[id].size() < 2) joins[id] = kNone;
+  }
+  return joins;
+}
+
 }  // namespace
 
 Layout lay_out(Graph& graph) {
   const std::vector<bool> dead_end = find_dead_ends(graph);
+  const Edges within_functions = successors_within_functions(graph);
+  const std::vector<BlockId> joins_within_functions = find_joins(within_functions, dead_end);
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
     if (graph.blocks[id].next.size() == 2) orient_branch(graph.blocks[id], id, dead_end);
   }
 
-  Edges edges = successors(graph);
+  const Edges edges = successors(graph);
   Layout layout{.cycles = nested_cycles(edges)};
   for (u32 loop = 0; loop < layout.cycles.size(); ++loop) {
     prepend(graph.blocks[layout.cycles[loop].nodes[0]], Code::kLoopHead, loop);
   }
 
-  for (std::vector<BlockId>& next : edges) std::erase_if(next, [&](BlockId id) { return dead_end[id]; });
-  layout.joins = post_dominators(edges);
+  layout.joins = find_joins(edges, dead_end);
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
     BlockId& join = layout.joins[id];
-    if (edges[id].size() < 2) join = kNone;
+    if (graph.blocks[id].terminator().call == kNone) join = joins_within_functions[id];
+    const bool is_call = edges[id].size() == 1 && within_functions[id] != edges[id];
+    if (is_call && !dead_end[within_functions[id][0]]) join = within_functions[id][0];
     if (join == kNone || graph.blocks[join].code.front().code() == Code::kJoin) continue;
     prepend(graph.blocks[join], Code::kJoin, 0);
   }
 
-  // A jump to the following block takes no position; a branch needs a jump after it otherwise.
+  // A jump to the following block takes no position, unless it is a call; a branch needs a jump after it
+  // otherwise.
   Pc pc = 0;
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
     Block& block = graph.blocks[id];
     for (Instruction& instruction : block.code) instruction.pc = pc++;
     const bool falls_through = !block.next.empty() && block.next.back() == id + 1;
-    if (block.next.size() == 1 && falls_through) --pc;
+    if (block.next.size() == 1 && falls_through && layout.joins[id] == kNone) --pc;
     if (block.next.size() == 2 && !falls_through) ++pc;
   }
   return layout;

@@ -21,7 +21,7 @@ void defer_speculative_loads(Graph& graph);
 // Marks where lanes rejoin and where loops begin, and gives every operation its position.
 struct Layout {
   std::vector<Cycle> cycles;
-  std::vector<BlockId> joins;  // for each block that branches
+  std::vector<BlockId> joins;  // for each block that branches or calls
 };
 Layout lay_out(Graph& graph);
 

@@ -260,7 +260,7 @@ struct Op {
   u32 detail = 0;
   s32 offset = 0;     // added to an address
   Pc target = kNone;  // of a jump or a branch
-  Pc join = kNone;    // a branch's immediate post-dominator
+  Pc join = kNone;    // a branch's immediate post-dominator, or where a call comes back
 
   template <typename Packed>
   Packed as() const {

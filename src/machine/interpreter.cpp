@@ -102,16 +102,20 @@ struct PathRunner {
     const RegisterTaints& taints = step.warp.taints;
     for (const Op* op = runner.ops + step.pc; op != nullptr;) {
       if (!taints.any()) [[likely]] {
-        for (; op->code == Code::kCompute; ++op) {
-          runner.steps += op->weight;
-          op->compute(step.registers, op->operands);
-        }
+        for (; op->code == Code::kCompute; ++op) runner.compute(*op);
+      } else {
+        for (; op->code == Code::kCompute && !taints.touch(op->operands); ++op) runner.compute(*op);
       }
       runner.steps += op->weight;
       op = runner.execute(*op);
     }
     runner.count_steps();
     return runner.outcome;
+  }
+
+  void compute(const Op& op) {
+    steps += op.weight;
+    op.compute(step.registers, op.operands);
   }
 
   void count_steps() {
@@ -202,6 +206,7 @@ struct PathRunner {
       case Code::kLoopHead:
         return loop_head(op);
       case Code::kJump:
+        if (op.join != kNone) step.warp.paths.call(op.join);
         return ops + op.target;
       case Code::kBranch:
         return branch(op);
@@ -270,6 +275,7 @@ void Interpreter::yield(Warp& warp) const {
 Interpreter::Outcome Interpreter::run(Cta& cta, Warp& warp) {
   if (!warp.watches.empty() || warp.spun_on) wake_for_others(launch_, cta, warp);
   Outcome result = Outcome::kIdle;
+  launch_.index_load = {};
   Step step = step_in(launch_, cta, warp);
   while (!launch_.failure && !has_lane(cta.held_warps, warp.index) && choose_path(warp)) {
     step.follow(warp.paths.all.back());

@@ -11,21 +11,27 @@ void Paths::reset(LaneMask lanes) {
   live_ = lanes;
 }
 
-void Paths::split(LaneMask first, Pc first_pc, Pc other_pc, Pc join) {
+Join& Paths::head_for(Pc pc) {
   Path& path = all.back();
-  if (join != kNone && !is_heading_for(join)) {
-    auto free = std::ranges::find(joins_, 0, &Join::lanes);
-    if (free == joins_.end()) free = joins_.emplace(free);
-    *free = {.pc = join, .lanes = path.lanes, .parent = path.join};
-    path.join = free - joins_.begin();
-  }
+  auto free = std::ranges::find(joins_, 0, &Join::lanes);
+  if (free == joins_.end()) free = joins_.emplace(free);
+  *free = {.pc = pc, .lanes = path.lanes, .parent = path.join};
+  path.join = free - joins_.begin();
+  return *free;
+}
+
+void Paths::split(LaneMask first, Pc first_pc, Pc other_pc, Pc join) {
+  if (join != kNone && !is_heading_for(join)) head_for(join);
+  Path& path = all.back();
   path.lanes &= ~first;
   path.pc = other_pc;
   all.push_back({.pc = first_pc, .lanes = first, .join = path.join});
 }
 
 void Paths::release(Join& join) {
-  all.push_back({.pc = join.pc, .lanes = join.arrived, .join = join.parent});
+  // An outer join may be at the same place, but an outer call has not come back just because this one has.
+  const bool passes = join.ends_call && join.parent != kNone && joins_[join.parent].ends_call;
+  all.push_back({.pc = join.pc + (passes ? 1 : 0), .lanes = join.arrived, .join = join.parent});
   join.lanes &= ~std::exchange(join.arrived, 0);
 }
 

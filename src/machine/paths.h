@@ -36,6 +36,7 @@ struct Join {
   LaneMask lanes = 0;  // 0 if the entry is free
   LaneMask arrived = 0;
   u32 parent = kNone;
+  bool ends_call = false;
 };
 
 class Paths {
@@ -59,6 +60,8 @@ class Paths {
 
   // These act on the last path, which is the one that runs. `first` runs before the remaining lanes.
   void split(LaneMask first, Pc first_pc, Pc other_pc, Pc join);
+  // The lanes of a call meet where it comes back. Meanwhile they pass their callers' joins, as recursion may.
+  void call(Pc landing) { head_for(landing).ends_call = true; }
   bool is_heading_for(Pc pc) const { return all.back().join != kNone && joins_[all.back().join].pc == pc; }
   void arrive_at_join();
   void exit();
@@ -76,6 +79,7 @@ class Paths {
   void merge();
 
  private:
+  Join& head_for(Pc pc);
   void advance_some(LaneMask lanes);
   void release(Join& join);
 

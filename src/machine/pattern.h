@@ -32,9 +32,10 @@ class Pattern {
     is_distinct = other.is_distinct;
   }
 
+  bool knows_footprint() const { return footprint_id_ == id; }
   // The words that accesses of this width touch, counted from the first. The width is a multiple of 4.
   std::span<const WordChunk> footprint(u32 bytes) const {
-    if (footprint_id_ != id) find_footprint(bytes);
+    if (!knows_footprint()) find_footprint(bytes);
     return {footprint_.data(), footprint_size_};
   }
 

@@ -48,6 +48,12 @@ void Region::set_state(u32 word, u8 state) {
   states_.get()[word] = state;
 }
 
+bool Region::is_unwritten(u32 offset, u32 count) const {
+  u8 states = 0;
+  for (u32 word = offset / 4; word < offset / 4 + count; ++word) states |= state_of(word);
+  return states == 0;
+}
+
 Taint Region::taint(u32 offset, u32 bytes) const {
   const u8 state = state_of(offset / 4);
   const auto part = [&](u32 bits) { return bits >> 8 * (offset % 4) & low_bits(8 * bytes); };

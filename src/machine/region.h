@@ -58,6 +58,8 @@ class Region {
   bool is_range_defined(u32 offset, u32 bytes) const {
     return is_all_defined() || complete_.contains_all(offset / 4, divide_up(offset + bytes, 4U));
   }
+  // Whether no byte of these words has been written.
+  bool is_unwritten(u32 offset, u32 count) const;
   const WordSet& defined_words() const { return complete_; }
   bool has_stored_taints() const { return !stored_taints_.empty(); }
 

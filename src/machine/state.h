@@ -125,8 +125,15 @@ struct AccessCache {
   const lower::Access* access = nullptr;
   Region* region = nullptr;  // in global memory
   u32 shared_region = 0;
+  u32 table = 0;  // where an index of 0 would have led
   std::array<u32, kMostWarps> last_begins{};
   Pattern pattern;
+};
+
+// The latest load of a few scattered words, which may be indices.
+struct IndexLoad {
+  const u8* first = nullptr;
+  const Pattern* pattern = nullptr;
 };
 
 // What the blocks of a launch share. While they run side by side, each hand has one of its own.
@@ -148,6 +155,7 @@ struct Launch {
   const std::vector<Object>& shared_objects;
   std::vector<u16> shared_index;  // for each granule, the last object that starts at or before it
   std::vector<AccessCache> access_caches;
+  IndexLoad index_load;
 
   std::map<TaintSource, u32> known_taint_sources;
   u64 patterns_made;  // the id of the latest

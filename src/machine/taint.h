@@ -119,6 +119,16 @@ class RegisterTaints {
   bool any() const { return tainted_slots_ != 0; }
   const LaneTaints& operator[](lower::Slot slot) const { return slots_[slot]; }
 
+  // The slots that an operation does not use are a constant's, and so never tainted.
+  bool touch(const isa::Operands& operands) const {
+    LaneMask lanes = 0;
+#pragma GCC unroll 8
+    for (const lower::Slot slot : operands.sources) lanes |= slots_[slot].lanes();
+#pragma GCC unroll 4
+    for (const lower::Slot slot : operands.results) lanes |= slots_[slot].lanes();
+    return lanes != 0;
+  }
+
   void clear(lower::Slot slot, LaneMask lanes) {
     if (slots_[slot].lanes() == 0) return;
     slots_[slot].clear(lanes);

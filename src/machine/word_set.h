@@ -64,6 +64,16 @@ class WordSet {
 
   u64& chunk_of(u32 word) const { return chunks_.get()[word / 64]; }
 
+  template <typename Visit>
+  void for_each_chunk(const Footprint& footprint, const Visit& visit) const {
+    u64* const base = chunks_.get() + footprint.first_word / 64;
+    const u32 shift = footprint.first_word % 64;
+    for (const auto [words, index] : footprint.chunks) {
+      visit(base[index], words << shift);
+      visit(base[index + 1], words >> 1 >> (63 - shift));
+    }
+  }
+
   void erase(u32 word) { chunks_.get()[word / 64] &= ~(u64{1} << word % 64); }
   void clear() {
     if (end_ == 0) return;
@@ -84,16 +94,6 @@ class WordSet {
       const u32 count = std::min(end - first, 64 - first % 64);
       visit(chunks_.get()[first / 64], ~u64{0} >> (64 - count) << first % 64);
       first += count;
-    }
-  }
-
-  template <typename Visit>
-  void for_each_chunk(const Footprint& footprint, const Visit& visit) const {
-    u64* const base = chunks_.get() + footprint.first_word / 64;
-    const u32 shift = footprint.first_word % 64;
-    for (const auto [words, index] : footprint.chunks) {
-      visit(base[index], words << shift);
-      visit(base[index + 1], words >> 1 >> (63 - shift));
     }
   }
 

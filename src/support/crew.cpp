@@ -1,5 +1,6 @@
 #include "support/crew.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -13,6 +14,15 @@ namespace {
 // Longer than the gap between two launches, and short enough not to matter to other processes.
 constexpr std::chrono::microseconds kLongestSpin(500);
 
+// Each change to the address space stops every thread. The two thresholds are those that malloc reaches by
+// itself in a program that frees large blocks.
+void keep_freed_memory() {
+  constexpr int kMegabyte = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 32 * kMegabyte);
+  mallopt(M_TRIM_THRESHOLD, 64 * kMegabyte);
+  mallopt(M_TOP_PAD, 8 * kMegabyte);
+}
+
 }  // namespace
 
 Crew::~Crew() {
@@ -25,6 +35,7 @@ Crew::~Crew() {
 
 void Crew::hire(u32 hands) {
   if (threads_.size() + 1 >= hands) return;
+  keep_freed_memory();
   // The program's signals belong to its own threads.
   sigset_t all;
   sigset_t before;

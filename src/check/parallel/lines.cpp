@@ -182,7 +182,7 @@ class Touched {
 
 }  // namespace
 
-bool Lines::enter(const Visitor& visitor, u64& bytes) const {
+bool Lines::enter(const Visitor& visitor) const {
   const machine::AccessEvent& event = visitor.event;
   const Site& site = visitor.sites[visitor.entry.site];
   if (site.is_store() && !event.pattern->is_distinct &&
@@ -194,7 +194,6 @@ bool Lines::enter(const Visitor& visitor, u64& bytes) const {
   for (const auto& chunk : touched.chunks()) {
     if (!comparison.enter(lines_[chunk.index], attempt_, chunk.words)) return false;
   }
-  bytes += touched.chunks().size() * sizeof(Visit);
   return true;
 }
 

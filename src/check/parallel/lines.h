@@ -51,8 +51,8 @@ class Lines {
   // `lines` is the region's own, and is kept from one attempt to the next.
   Lines(Line* lines, u32 attempt) : lines_(lines), attempt_(attempt) {}
 
-  // Returns false if the access may be in a finding. Otherwise adds the nominal size of what it keeps.
-  bool enter(const Visitor& visitor, u64& bytes) const;
+  // Returns false if the access may be in a finding.
+  bool enter(const Visitor& visitor) const;
   void prefetch(u32 offset) const { __builtin_prefetch(lines_ + offset / (4 * Line::kWords), 1); }
 
  private:

@@ -2,25 +2,28 @@
 //
 // What lies within a block is checked as ever. For global memory there is only a proof that nothing is to be
 // found: where it fails, the attempt is given up, and the race checker sees a serial run. A region needs no
-// proof while all the instructions that touch it suit each other, as loads do, or atomics. Others are
-// *tracked* in Lines. If that turns out late, the attempt is made again, and the kernel's habits remember it.
+// proof while all the instructions that touch it suit each other, as loads do, or atomics. One that only gets
+// plain stores has Claims, and any other has Lines. If a proof turns out too weak, the attempt is made again,
+// and the kernel's habits remember it.
 #pragma once
 
 #include <deque>
 
+#include "check/parallel/claims.h"
 #include "check/parallel/lines.h"
 #include "check/race/detector.h"
 #include "machine/parallel/parallel_run.h"
 
 namespace warpsan::check {
 
-// By access: whether the regions that it touches have had to be tracked. This never changes a result.
+// By access: whether the regions that it touches have needed Lines. This never changes a result.
 using Habits = std::vector<bool>;
 
 class ParallelChecker final : public machine::ParallelObserver {
  public:
   ParallelChecker(RaceDetector& detector, Findings& findings, std::shared_ptr<OperationRecord> launch,
-                  Habits& habits, u32 hands);
+                  Habits& habits, Crew& crew);
+  ~ParallelChecker() override;
 
   std::unique_ptr<machine::PlaceObserver> new_place() override;
   bool accept() override;
@@ -35,6 +38,7 @@ class ParallelChecker final : public machine::ParallelObserver {
     machine::Region* region = nullptr;
     u16 number = 0;
     std::optional<Lines> lines;
+    machine::WordSet* claimed = nullptr;
     std::vector<u32> accesses;
     Publications publications;  // changed only between rounds
     Span reads;
@@ -54,11 +58,16 @@ class ParallelChecker final : public machine::ParallelObserver {
     std::vector<Use*> recent;  // by access
     std::map<std::pair<const machine::Region*, u32>, Use> uses;
     Arena visits;
+    std::unique_ptr<Claims> claims;
   };
 
   // Null if the attempt has to end.
   Use* find_use(Desk& desk, const machine::AccessEvent& event);
   Ground* join(machine::Region& region, u32 access);
+  void choose_proof(Ground& ground, u32 access);
+  void learn_to_use_lines(const Ground& ground);
+  // Returns whether it has none.
+  bool learn_from_dispute(const Claims& claims);
   bool has_room_for(u64 bytes);
   bool may_meet_other_work(const Ground& ground) const;
 
@@ -66,6 +75,7 @@ class ParallelChecker final : public machine::ParallelObserver {
   Findings& findings_;
   std::shared_ptr<OperationRecord> launch_;
   Habits& habits_;
+  Crew& crew_;
   const std::vector<u32>& first_sites_;
   u32 attempt_;
   bool releases_;

@@ -29,7 +29,7 @@ bool PlaceChecker::leave() {
   nominal_bytes_ += pages_->take_nominal_bytes();
   if (nominal_bytes_ > kBytesBetweenReports && !parent_.has_room_for(std::exchange(nominal_bytes_, 0)))
     return false;
-  return !held.has_objection();
+  return !held.has_objection() && (desk_->claims == nullptr || parent_.learn_from_dispute(*desk_->claims));
 }
 
 void PlaceChecker::block_started(u32 seat, u64 block) {
@@ -69,11 +69,14 @@ void PlaceChecker::access_global(const machine::AccessEvent& event) {
     entry.quiet = event.unchanged[0];
     for (u32 element = 1; element < access.elements; ++element) entry.quiet &= event.unchanged[element];
   }
-  if (ground.lines) {
+  if (ground.claimed != nullptr) {
+    if (!event.pattern->is_distinct) return held.object();
+    desk_->claims->add(*ground.claimed, event.footprint());
+  } else if (ground.lines) {
     const u32 stride = event.begin - std::exchange(use->last_begins[event.where.warp], event.begin);
     ground.lines->prefetch(event.begin + stride);
     const Visitor visitor{event, entry, order, parent_.detector_.sites(), parent_.released_, desk_->visits};
-    if (!ground.lines->enter(visitor, nominal_bytes_)) return held.object();
+    if (!ground.lines->enter(visitor)) return held.object();
   }
   if (access.is_strong() || !ground.publications.empty()) synchronise(event, order, ground.publications);
 }

@@ -4,47 +4,55 @@
 
 namespace warpsan::check {
 
-struct Clock::Node {
-  u64 prefix = 0;  // a leaf's agent, or the bits above `bit` that all agents below have
-  u64 bit = 0;     // that tells the two children apart; 0 for a leaf
-  Time time = 0;
-  Link zero;
-  Link one;
+Clock::Clock(Node&& node) : root_(new Node(std::move(node))) {}
 
-  bool spans(u64 agent) const { return (agent & ~(2 * bit - 1)) == prefix; }
-};
+void Clock::destroy() { delete root_; }
 
 Time Clock::at(u64 agent) const {
-  const Node* node = root_.get();
-  while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->one : node->zero).get();
+  const Node* node = root_;
+  while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->one : node->zero).root_;
   return node != nullptr && node->prefix == agent ? node->time : 0;
 }
 
 void Clock::raise(u64 agent, Time time) {
-  if (time > at(agent)) root_ = joined(root_, std::make_shared<Node>(Node{.prefix = agent, .time = time}));
+  if (time > at(agent)) *this = joined(*this, Clock(Node{.prefix = agent, .time = time}));
 }
 
-Clock::Link Clock::joined(const Link& a, const Link& b) {
-  if (a == nullptr || a == b) return b;
-  // Reusing a node wherever the result equals it is what keeps later joins cheap.
-  const auto rebuilt = [&](const Node& shape, Link zero, Link one) -> Link {
-    if (zero == b->zero && one == b->one) return b;
-    if (zero == a->zero && one == a->one) return a;
-    return std::make_shared<Node>(Node{shape.prefix, shape.bit, 0, std::move(zero), std::move(one)});
-  };
-  if (a->bit == b->bit && a->prefix == b->prefix) {
-    if (a->bit == 0) return a->time > b->time ? a : b;
-    return rebuilt(*a, joined(a->zero, b->zero), joined(a->one, b->one));
+void Clock::open_to_all_blocks() const {
+  if (root_ == nullptr || root_->is_open) return;
+  root_->is_open = true;
+  root_->zero.open_to_all_blocks();
+  root_->one.open_to_all_blocks();
+}
+
+// For an `other` that lies within one child of `wide`.
+Clock Clock::joined_below(const Clock& wide, const Clock& other) {
+  const Node& node = *wide.root_;
+  const bool is_one = (other.root_->prefix & node.bit) != 0;
+  Clock child = joined(is_one ? node.one : node.zero, other);
+  if (child.root_ == (is_one ? node.one : node.zero).root_) return wide;
+  if (is_one) return Clock(Node{node.prefix, node.bit, 0, node.zero, std::move(child)});
+  return Clock(Node{node.prefix, node.bit, 0, std::move(child), node.one});
+}
+
+// Reusing a node wherever the result equals it is what keeps later joins cheap.
+Clock Clock::joined(const Clock& a, const Clock& b) {
+  if (a.is_empty() || a.root_ == b.root_) return b;
+  const Node& left = *a.root_;
+  const Node& right = *b.root_;
+  if (left.bit == right.bit && left.prefix == right.prefix) {
+    if (left.bit == 0) return left.time > right.time ? a : b;
+    Clock zero = joined(left.zero, right.zero);
+    Clock one = joined(left.one, right.one);
+    if (zero.root_ == right.zero.root_ && one.root_ == right.one.root_) return b;
+    if (zero.root_ == left.zero.root_ && one.root_ == left.one.root_) return a;
+    return Clock(Node{left.prefix, left.bit, 0, std::move(zero), std::move(one)});
   }
-  const Link& wide = a->bit > b->bit ? a : b;
-  const Link& narrow = a->bit > b->bit ? b : a;
-  if (wide->bit > narrow->bit && wide->spans(narrow->prefix)) {
-    if ((narrow->prefix & wide->bit) != 0) return rebuilt(*wide, wide->zero, joined(wide->one, narrow));
-    return rebuilt(*wide, joined(wide->zero, narrow), wide->one);
-  }
-  const u64 bit = std::bit_floor(a->prefix ^ b->prefix);
-  const bool a_is_one = (a->prefix & bit) != 0;
-  return std::make_shared<Node>(Node{a->prefix & ~(2 * bit - 1), bit, 0, a_is_one ? b : a, a_is_one ? a : b});
+  if (left.bit > right.bit && left.spans(right.prefix)) return joined_below(a, b);
+  if (right.bit > left.bit && right.spans(left.prefix)) return joined_below(b, a);
+  const u64 bit = std::bit_floor(left.prefix ^ right.prefix);
+  const bool a_is_one = (left.prefix & bit) != 0;
+  return Clock(Node{left.prefix & ~(2 * bit - 1), bit, 0, a_is_one ? b : a, a_is_one ? a : b});
 }
 
 }  // namespace warpsan::check

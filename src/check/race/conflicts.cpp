@@ -41,8 +41,11 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, boo
   const bool in_one_block = &block == &order_.record();
   const Site& earlier = horizon_.sites[old.site];
   const Site& later = horizon_.sites[touch.stamp.site];
-  const Conflict conflict = conflict_between(earlier, later, in_one_block, touch.granule << shadow_.shift());
+  const u32 offset = touch.granule << shadow_.shift();
+  const Conflict conflict = conflict_between(earlier, later, in_one_block, offset);
   if (conflict == Conflict::kNone || precedes(old, touch.lane)) return Conflict::kNone;
+  is_outdated |=
+      !earlier.writes && shadow_.has_range_write_after(old.time, offset, offset + (1U << shadow_.shift()));
   const bool is_harmless =
       !is_outdated &&
       ((knows_value && earlier.is_store() && earlier.effect != Effect::kChangesAgain) ||

@@ -53,10 +53,11 @@ struct RangeCheck {
     const bool has_company = block.owner->next_start < owner.start || block.owner->floor < block.owner->start;
     if (has_company && is_observed_before(stamps, horizon, std::bind_front(&RangeCheck::precedes, this)))
       return;
-    const u32 shift = shadow.shift();
-    report(Party::thread(block, stamp, site), std::max(begin, granule << shift),
-           std::min(end, (granule + 1) << shift),
-           is_outdated || site.effect == Effect::kChangesAgain || (site.writes && site.is_atomic()));
+    const u32 from = std::max(begin, granule << shadow.shift());
+    const u32 to = std::min(end, (granule + 1) << shadow.shift());
+    is_outdated |= site.writes ? site.is_atomic() || site.effect == Effect::kChangesAgain
+                               : shadow.has_range_write_after(stamp.time, from, to);
+    report(Party::thread(block, stamp, site), from, to, is_outdated);
   }
 
   void check_cells() const {

@@ -89,7 +89,9 @@ Released BlockOrder::release(const machine::AccessEvent& event, u32 lane, u64 ad
 void BlockOrder::publish(Publication& publication, const Released& released) {
   record_->has_released |= !released.wide.is_empty();
   publication.wide.join(released.wide);
-  std::erase_if(publication.by_block, [](const auto& entry) { return entry.first->is_finished; });
+  publication.wide.open_to_all_blocks();
+  if (publication.by_block.size() == publication.by_block.capacity())
+    std::erase_if(publication.by_block, [](const auto& entry) { return entry.first->is_finished; });
   auto own =
       std::ranges::find_if(publication.by_block, [&](const auto& entry) { return entry.first == record_; });
   if (own == publication.by_block.end()) own = publication.by_block.emplace(own, record_, Released());
@@ -103,6 +105,7 @@ void BlockOrder::pass_on(Publication& publication, bool is_narrow) const {
   std::erase_if(publication.by_block, [&](const auto& entry) { return entry.first != record_; });
   publication.wide =
       is_narrow || publication.by_block.empty() ? Clock() : publication.by_block[0].second.wide;
+  publication.wide.open_to_all_blocks();
 }
 
 void BlockOrder::synchronise(const machine::AccessEvent& event, u32 lane, Publications& publications) {

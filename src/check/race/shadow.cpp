@@ -139,18 +139,21 @@ Shadow::Shadow(const machine::Region& region) : stored_words(region.size / 4), s
     log->set_longest(region.is_shared() ? kMegabyte : longest);
 }
 
+bool Shadow::has_range_write_after(Time since, u32 begin, u32 end) const {
+  return newest_range > since && std::ranges::any_of(ranges, [&](const RangeAccess& range) {
+           return range.writes && range.owner->start > since && range.begin < end && begin < range.end;
+         });
+}
+
 bool Shadow::may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const {
   if (range.writes) return false;
   const Time since = range.owner->start;
-  const auto is_later_write = [&](const RangeAccess& other) {
-    return other.writes && other.owner->start > since && other.begin < end && begin < other.end;
-  };
   const auto is_later_launch = [&](const JournalPart& part) {
     return part.journal->launch().start > since && part.writes.overlaps({begin, end});
   };
   return std::ranges::any_of(journals, is_later_launch) || write_extent.may_touch(begin, end, since) ||
          stores.may_conflict(begin, end, since) || atomics.may_conflict(begin, end, since) ||
-         std::ranges::any_of(ranges, is_later_write);
+         has_range_write_after(since, begin, end);
 }
 
 bool Shadow::may_have_unordered(Span span, bool counts_reads, const OperationRecord& later) const {

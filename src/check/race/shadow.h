@@ -60,7 +60,9 @@ class Shadow : public machine::RegionNotes {
   // They come after all that is in the cells, and before all that is in the logs.
   std::vector<JournalPart> journals;
   Time newest_journal = 0;
-  Zeroed<u8> lines;  // for launches that run in parallel
+  // These two are for launches that run in parallel.
+  Zeroed<u8> lines;
+  std::optional<machine::WordSet> claimed;
   Publications publications;
   std::vector<RangeAccess> ranges;
   size_t prune_ranges_at = 0;
@@ -84,6 +86,8 @@ class Shadow : public machine::RegionNotes {
     return {std::max(begin, begin_), std::min(end, end_)};
   }
 
+  // Whether a copy or a memset has written some of these bytes after that time.
+  bool has_range_write_after(Time since, u32 begin, u32 end) const;
   // Whether some of these bytes may have been written since a copy read them.
   bool may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const;
 

@@ -38,7 +38,9 @@ BlockId link_call(Builder& builder, const RoutineCall& call, u32 id, const Words
   for (size_t i = 0; i < call.arguments.size(); ++i) builder.copy(callee.parameters[i], call.arguments[i]);
   builder.copy(callee.stack, builder.add(base, depth));
   builder.copy(callee.return_id, builder.graph.literal(id));
+  const BlockId caller = builder.block;
   builder.jump(callee.entry);
+  builder.graph.blocks[caller].terminator().call = id;
 
   const BlockId landing = builder.block;
   if (!is_constant(base)) builder.copy(base, builder.add(callee.stack, -depth));
@@ -63,8 +65,10 @@ void link_calls(Translation& translation) {
     for (u32 id = 0; id < translation.calls.size(); ++id) {
       if (translation.calls[id].callee != &routine) continue;
       builder.origin = translation.calls[id].origin;
+      const BlockId returning = builder.block;
       builder.branch(builder.compute("setp.eq.u32", {routine.return_id, builder.graph.literal(id)}), false,
                      landings[id]);
+      builder.graph.blocks[returning].terminator().call = id;
     }
     builder.stop(Code::kTrap);  // the program has overwritten its stack
   }

@@ -1,5 +1,6 @@
 // Loads, stores and atomics in general. The lanes are served in groups, by the region that they touch.
-#include "machine/ops/shape.h"
+#include "machine/ops/local_words.h"
+#include "machine/ops/narrow.h"
 #include "machine/ops/words.h"
 
 namespace warpsan::machine {
@@ -20,6 +21,9 @@ class MemoryOperation {
   void execute() {
     const LaneMask lanes = enabled_lanes();
     addresses_.compute(step_, op_, access_.space);
+    if constexpr (kCode == Code::kLoad || kCode == Code::kStore) {
+      if (LocalWords<kCode == Code::kLoad, Target>(step_, op_, addresses_, lanes).execute()) return;
+    }
     LaneMask leading = kAllLanes;
     if (kCode == Code::kAtomic)
       leading = step_.launch.device.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
@@ -67,11 +71,25 @@ class MemoryOperation {
     }
 
     const Pieces pieces(access_);
+    const u8* const data = event.region->data + event.begin;
     for (u32 piece = 0; piece < pieces.count; ++piece) {
-      const Lanes words = V::template gather<1>(
-          event.region->data + event.begin + size_t{piece} * pieces.bytes, event.pattern->steps);
-      for (u32 lane = 0; lane < kWarpSize; ++lane) loaded_.values[piece][lane] = pieces.extend(words[lane]);
+      const Lanes values =
+          pieces.bytes == 1
+              ? NarrowAccess<Target, u8>::load(data + piece, *event.pattern, pieces.count)
+              : NarrowAccess<Target, u16>::load(data + size_t{2} * piece, *event.pattern, pieces.count);
+      for (u32 lane = 0; lane < kWarpSize; ++lane) loaded_.values[piece][lane] = pieces.extend(values[lane]);
     }
+  }
+
+  void store(AccessEvent& event) const {
+    if (access_.bytes() < 4 && access_.elements == 1 &&
+        !(step_.warp.taints.any() && has_tainted_source(step_, op_))) {
+      const Lanes& values = step_.source(op_, lower::kFirstValue);
+      if (access_.bytes() == 1 ? NarrowAccess<Target, u8>::store(values, event)
+                               : NarrowAccess<Target, u16>::store(values, event))
+        return;
+    }
+    store_by_lane(step_, op_, event);
   }
 
   // Global memory's taints are in a table that only one thread may use.
@@ -111,7 +129,7 @@ class MemoryOperation {
     const bool is_probed = kCode != Code::kCheckLoad && !step_.warp.probes.empty();
     if (is_probed) show_probes_before(step_, event);
     if (kCode == Code::kLoad) load(event, is_first_group);
-    if (kCode == Code::kStore) store_by_lane(step_, op_, event);
+    if (kCode == Code::kStore) store(event);
     if (kCode == Code::kAtomic) update_atomically(step_, op_, event, loaded_);
     if (is_probed && kWrites) show_probes_after(step_, event);
     if (counts_ && space != Space::kParam) step_.launch.observer->accessed(event);

@@ -1,5 +1,6 @@
 // The memory operations that nearly all are: on defined words of one region, from valid, defined addresses,
 // with no probe watching. Anything else is handed to memory.cpp before it has had any effect.
+#include "machine/ops/prefetch.h"
 #include "machine/ops/shape.h"
 #include "machine/ops/words.h"
 
@@ -55,8 +56,7 @@ class RegularAccess {
       if (!event.pattern->is_distinct) return false;
       WordAccess<Target, kWords>::store(step_, op_, event);
     } else if constexpr (kCode != Code::kCheckLoad) {
-      if (!event.region->is_all_defined() && !event.region->defined_words().contains_all(event.footprint()))
-        return false;
+      if (!reads_defined_words(event)) return false;
       if (kCode == Code::kLoad) give(WordAccess<Target, kWords>::load(event));
       if (kCode == Code::kAtomic) update(event);
     }
@@ -67,7 +67,6 @@ class RegularAccess {
  private:
   using V = Simd<Target>;
   static constexpr u32 kBytes = 4 * kWords;
-  static constexpr u32 kFitsInCache = 1 << 18;
 
   // Whether the lanes have the pattern that they had last time, in the same region.
   bool repeats(AccessEvent& event) const {
@@ -111,15 +110,9 @@ class RegularAccess {
     return Vectorised<Reshape, Signature>::template call<Target>(step_, op_, event);
   }
 
-  // A warp tends to move by a constant stride, from block to block or from one pass of a loop to the next.
   void prefetch_upcoming(const AccessEvent& event) const {
-    constexpr u32 kStridesAhead = 2;
-    const Region& region = *event.region;
-    const u32 stride = event.begin - std::exchange(cache_.last_begins[step_.warp.index], event.begin);
-    const u32 upcoming = event.begin + kStridesAhead * stride;
-    if (upcoming >= region.size || !event.pattern->is_contiguous) return;
-    prefetch(region.data, upcoming, kBytes * kWarpSize);
-    if (!region.is_all_defined()) __builtin_prefetch(region.defined_words().address_of(upcoming / 4));
+    if (event.pattern->is_contiguous) return prefetch_strided(cache_, event);
+    prefetch_indexed(step_.launch, cache_, event);
   }
 
   void give(const std::array<Lanes, kWords>& values) const {

@@ -11,9 +11,17 @@ namespace warpsan::machine {
 // The lanes that touch only defined words.
 LaneMask defined_lanes(const AccessEvent& event);
 
+// Whether all that lies between the lanes is defined too, if that is quicker to tell than their footprint.
+inline bool lies_in_defined_range(const AccessEvent& event) {
+  constexpr u32 kLongestRange = 4096;
+  const u32 bytes = event.end - event.begin;
+  return !event.pattern->knows_footprint() && bytes <= kLongestRange &&
+         event.region->is_range_defined(event.begin, bytes);
+}
+
 inline bool reads_defined_words(const AccessEvent& event) {
   const Region& region = *event.region;
-  if (region.is_all_defined()) return true;
+  if (region.is_all_defined() || lies_in_defined_range(event)) return true;
   return event.access->element_bytes < 4 ? defined_lanes(event) == event.where.lanes
                                          : region.defined_words().contains_all(event.footprint());
 }
@@ -39,6 +47,10 @@ struct WordAccess {
     alignas(64) Run run;
     if (pattern.is_contiguous) {
       std::memcpy(run.data(), data, sizeof run);
+    } else if (lane_count(pattern.lanes) <= kWarpSize / 4) {
+      run = {};
+      for (const size_t lane : EachLane(pattern.lanes))
+        std::memcpy(&run[lane * kWords], data + pattern.steps[lane], size_t{4} * kWords);
     } else {
       V::template gather_into<4 * kWords>(run.data(), data, pattern.steps);
     }

@@ -24,7 +24,8 @@ Hand::Hand(const Launch& original, const Talk& kernel_talk, Snapshot& snapshot)
       launch(original, *this),
       interpreter(launch),
       snapshot_(snapshot),
-      recent_parts_(launch.program.accesses.size()) {}
+      recent_parts_(launch.program.accesses.size()),
+      recent_destinations_(recent_parts_.size()) {}
 
 Snapshot::Part* Hand::find_part(Region& region) {
   // Taints are kept in a table that only one thread may use.
@@ -32,6 +33,20 @@ Snapshot::Part* Hand::find_part(Region& region) {
   Snapshot::Part*& part = parts_[&region];
   if (part == nullptr) part = &snapshot_.part_of(region);
   return part;
+}
+
+const Destination& Hand::destination_of(const AccessEvent& event) {
+  const Destination*& recent = recent_destinations_[event.access_index];
+  if (recent != nullptr && recent->data == event.region->data) return *recent;
+  const Access& access = *event.access;
+  isa::AtomicUpdate* const exchange = [](u64 /*old*/, u64 fresh, u64 /*unused*/) { return fresh; };
+  const Destination destination{
+      .data = event.region->data,
+      .writers = part_of(event).writers.get(),
+      .update = access.kind == Access::Kind::kStore ? exchange : access.arithmetic.global,
+      .bytes = access.bytes()};
+  recent = &destinations_.try_emplace({event.region, event.access_index}, destination).first->second;
+  return *recent;
 }
 
 void Hand::expect_no_host(const AccessEvent& event) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/interpreter.h"
+#include "machine/parallel/outbox.h"
 #include "machine/parallel/snapshot.h"
 
 namespace warpsan::machine {
@@ -13,41 +14,6 @@ struct Talk {
   bool has_strong_loads = false;  // these three outside shared memory
   bool has_strong_writes = false;
   bool releases = false;
-};
-
-// One lane's part in a strong write that waits for the end of the round.
-struct Request {
-  u32 offset = 0;
-  u64 operand = 0;
-  u64 value = 0;  // what a CAS swaps in; afterwards, what memory held
-};
-
-// A warp's strong write to global memory.
-struct HeldWrite {
-  u32 warp = 0;
-  u32 requests = 0;  // with none, the whole operation is executed when its turn comes
-  u32 bytes = 0;
-  isa::AtomicUpdate* update = nullptr;
-  u8* data = nullptr;
-  u32* writers = nullptr;
-};
-
-// What a held warp needs, to finish its operation once the requests have been served.
-struct Unfinished {
-  AccessEvent event;
-  Pattern pattern;
-  LaneMask requested = 0;
-  LaneMask leading = 0;  // the lanes whose requests come first
-  std::array<Lanes, 2> old;
-};
-
-// A block's held writes, in the order of their issue.
-struct Outbox {
-  u32 block = 0;
-  bool has_whole_operations = false;
-  std::vector<HeldWrite> writes;
-  std::vector<Request> requests;
-  std::vector<Unfinished> unfinished;  // by warp
 };
 
 class Hand {
@@ -73,6 +39,7 @@ class Hand {
     if (recent == nullptr || &recent->region != event.region) recent = find_part(*event.region);
     return *recent;
   }
+  const Destination& destination_of(const AccessEvent& event);
   // Throws unless the host cannot be relying on this strong access while the launch runs.
   void expect_no_host(const AccessEvent& event) const;
 
@@ -83,6 +50,8 @@ class Hand {
   Snapshot& snapshot_;
   std::vector<Snapshot::Part*> recent_parts_;  // by access
   std::unordered_map<const Region*, Snapshot::Part*> parts_;
+  std::vector<const Destination*> recent_destinations_;  // by access
+  std::map<std::pair<const Region*, u32>, Destination> destinations_;
 };
 
 }  // namespace warpsan::machine

@@ -1,5 +1,6 @@
 #include "machine/parallel/held_writes.h"
 
+#include "machine/ops/prefetch.h"
 #include "machine/ops/shape.h"
 #include "machine/ops/words.h"
 
@@ -8,8 +9,6 @@ namespace {
 
 using lower::Access;
 using lower::Space;
-
-u64 exchange(u64 /*old*/, u64 fresh, u64 /*unused*/) { return fresh; }
 
 u64 read_value(const u8* at, u32 bytes) {
   return bytes == 4 ? *reinterpret_cast<const u32*>(at) : *reinterpret_cast<const u64*>(at);
@@ -86,6 +85,8 @@ class Holding {
     AccessEvent event;
     if (hand_.talk.releases || !shape(event, lanes)) return hold({.warp = warp.index});
     hand_.expect_no_host(event);
+    if (access_.is_integer_sum && access_.bytes() == 4 && event.pattern->span == 0) return request_sum(event);
+    prefetch_indexed(step_.launch, cache_, event);
     request(event);
   }
 
@@ -130,6 +131,30 @@ class Holding {
     return changing;
   }
 
+  LaneMask leading_lanes() const {
+    return step_.launch.device.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
+  }
+
+  // The lanes get what was added before them for now, and what memory held later.
+  void request_sum(AccessEvent& event) {
+    Outbox& outbox = *hand_.outbox;
+    u8* const at = event.region->data + event.begin;
+    if (outbox.latest_sum == lower::kNone || outbox.requests[outbox.latest_sum].at != at) {
+      hand_.shelf.save(hand_.part_of(event), event);
+      outbox.latest_sum = outbox.requests.size();
+      outbox.requests.push_back({&hand_.destination_of(event), at});
+    }
+    u64& sum = outbox.requests[outbox.latest_sum].operand;
+    const Lanes& operands = step_.source(op_, lower::kFirstValue);
+    std::array<Lanes, 2> earlier{};
+    in_order(event.where.lanes, leading_lanes(), [&](u32 lane) {
+      earlier[0][lane] = sum;
+      sum = earlier[0][lane] + operands[lane];
+    });
+    finish<Target>(step_, op_, event, earlier, 0);
+    hold({HeldWrite::Kind::kSum, step_.warp.index, outbox.latest_sum});
+  }
+
   void request(AccessEvent& event) {
     std::array<Lanes, 2> old;
     // A counter is bound to change, and reading it here would only take it from the hand that serves it.
@@ -138,33 +163,32 @@ class Holding {
     if (lanes == 0) return finish<Target>(step_, op_, event, old, 0);
 
     Outbox& outbox = *hand_.outbox;
-    Unfinished& unfinished = outbox.unfinished[step_.warp.index];
+    std::unique_ptr<Unfinished>& room = outbox.unfinished[step_.warp.index];
+    if (room == nullptr) room = std::make_unique<Unfinished>();
+    Unfinished& unfinished = *room;
     unfinished.event = event;
     unfinished.event.pattern = &unfinished.pattern;
     unfinished.pattern.copy_from(*event.pattern);
     unfinished.requested = lanes;
-    unfinished.leading = step_.launch.device.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
-    if (lanes != event.where.lanes) unfinished.old = old;
+    unfinished.leading = leading_lanes();
+    for (u32 word = 0; lanes != event.where.lanes && word < op_.result_count; ++word)
+      unfinished.old[word] = old[word];
 
+    hold({HeldWrite::Kind::kByLane, step_.warp.index, static_cast<u32>(outbox.requests.size())});
     const u32 bytes = access_.bytes();
+    const Destination& destination = hand_.destination_of(event);
     in_order(lanes, unfinished.leading, [&](u32 lane) {
-      outbox.requests.push_back({event.offset(lane), source_value(step_, op_, 0, bytes, lane),
+      outbox.requests.push_back({&destination, destination.data + event.offset(lane),
+                                 source_value(step_, op_, 0, bytes, lane),
                                  access_.is_cas ? source_value(step_, op_, 1, bytes, lane) : 0});
     });
     event.where.lanes = lanes;
-    Snapshot::Part& part = hand_.part_of(event);
-    hand_.shelf.save(part, event);
-    hold({.warp = step_.warp.index,
-          .requests = lane_count(lanes),
-          .bytes = bytes,
-          .update = access_.kind == Access::Kind::kStore ? exchange : access_.arithmetic.global,
-          .data = event.region->data,
-          .writers = part.writers.get()});
+    hand_.shelf.save(hand_.part_of(event), event);
   }
 
   void hold(const HeldWrite& write) const {
     hand_.outbox->writes.push_back(write);
-    hand_.outbox->has_whole_operations |= write.requests == 0;
+    hand_.outbox->has_whole_operations |= write.kind == HeldWrite::Kind::kWhole;
     step_.cta.held_warps |= lane_bit(write.warp);
     step_.warp.paths.all.back().pc = step_.pc;
   }
@@ -193,32 +217,36 @@ Step held_step(Hand& hand, Cta& cta, u32 index) {
 }
 
 template <typename Value>
-void serve(const HeldWrite& write, std::span<Request> requests, u32 block) {
-  for (Request& request : requests) {
-    Value& value = *reinterpret_cast<Value*>(write.data + request.offset);
-    request.value = std::exchange(value, write.update(value, request.operand, request.value));
-    for (u32 word = 0; write.writers != nullptr && word < sizeof(Value) / 4; ++word) {
-      u32& writer = write.writers[request.offset / 4 + word];
-      writer = std::max(writer, block);
-    }
+void serve(Request& request, u32 block) {
+  const Destination& destination = *request.destination;
+  Value& value = *reinterpret_cast<Value*>(request.at);
+  request.value = std::exchange(value, destination.update(value, request.operand, request.value));
+  for (u32 word = 0; destination.writers != nullptr && word < sizeof(Value) / 4; ++word) {
+    u32& writer = destination.writers[(request.at - destination.data) / 4 + word];
+    writer = std::max(writer, block);
   }
 }
 
 struct Finish {
   template <VectorTarget Target>
   static void run(Hand& hand, Cta& cta, Outbox& outbox) {
-    const Request* request = outbox.requests.data();
     for (const HeldWrite& write : outbox.writes) {
       Step step = held_step(hand, cta, write.warp);
       ++step.warp.paths.all.back().pc;
-      if (write.requests == 0) continue;
-      Unfinished& unfinished = outbox.unfinished[write.warp];
+      const lower::Op& op = hand.launch.program.ops[step.pc];
+      const Request* request = outbox.requests.data() + write.first_request;
+      if (write.kind == HeldWrite::Kind::kSum && op.result_count != 0) {
+        Lanes old = step.registers.read(op.operands.results[0]);
+        for (u32& value : old) value += static_cast<u32>(request->value);
+        step.registers.write<Target>(op.operands.results[0], old);
+      }
+      if (write.kind != HeldWrite::Kind::kByLane) continue;
+      Unfinished& unfinished = *outbox.unfinished[write.warp];
       in_order(unfinished.requested, unfinished.leading, [&](u32 lane) {
         unfinished.old[0][lane] = request->value;
         unfinished.old[1][lane] = request++->value >> 32;
       });
-      finish<Target>(step, hand.launch.program.ops[step.pc], unfinished.event, unfinished.old,
-                     unfinished.requested);
+      finish<Target>(step, op, unfinished.event, unfinished.old, unfinished.requested);
     }
   }
 };
@@ -227,13 +255,14 @@ struct Finish {
 
 Handler* holding_handler(VectorTarget target) { return Vectorised<Hold, Handler>::pick(target); }
 
-void serve_held_writes(Hand& hand, Cta& cta, Outbox& outbox) {
-  Request* next = outbox.requests.data();
+void serve_requests(std::span<Request> requests, u32 block) {
+  for (Request& request : requests)
+    request.destination->bytes == 4 ? serve<u32>(request, block) : serve<u64>(request, block);
+}
+
+void execute_whole_operations(Hand& hand, Cta& cta, const Outbox& outbox) {
   for (const HeldWrite& write : outbox.writes) {
-    const std::span requests(std::exchange(next, next + write.requests), write.requests);
-    if (write.bytes == 4) serve<u32>(write, requests, outbox.block);
-    if (write.bytes == 8) serve<u64>(write, requests, outbox.block);
-    if (write.requests != 0) continue;
+    if (write.kind != HeldWrite::Kind::kWhole) continue;
     Step step = held_step(hand, cta, write.warp);
     const lower::Op& op = hand.launch.program.ops[step.pc];
     general_access_handler(op.code, hand.launch.device.settings.vector_target)(step, op);
@@ -246,6 +275,7 @@ void finish_held_writes(Hand& hand, Cta& cta, Outbox& outbox) {
   Vectorised<Finish, void(Hand&, Cta&, Outbox&)>::pick(target)(hand, cta, outbox);
   outbox.writes.clear();
   outbox.requests.clear();
+  outbox.latest_sum = lower::kNone;
   outbox.has_whole_operations = false;
 }
 

@@ -1,5 +1,5 @@
 // Strong writes to global memory, while blocks run side by side. The warp is held, and the write takes effect
-// between two rounds, in the order of the blocks.
+// between two rounds, in a fixed order.
 #pragma once
 
 #include "machine/parallel/hand.h"
@@ -8,8 +8,9 @@ namespace warpsan::machine {
 
 // Takes the place of the usual handler of a store or an atomic that is strong, and may be in global memory.
 Handler* holding_handler(VectorTarget target);
-// Between rounds. A write that is too unusual to be made of requests is executed by `hand`.
-void serve_held_writes(Hand& hand, Cta& cta, Outbox& outbox);
+// These two are called between rounds.
+void serve_requests(std::span<Request> requests, u32 block);
+void execute_whole_operations(Hand& hand, Cta& cta, const Outbox& outbox);
 // In the next round: gives the warps their results, and lets them go.
 void finish_held_writes(Hand& hand, Cta& cta, Outbox& outbox);
 

@@ -7,10 +7,14 @@ namespace warpsan::machine {
 namespace {
 
 constexpr u64 kMostBlocks = 1 << 24;
-// A window has room for this many blocks or warps, whichever is more. A wider one has fewer rounds, but
+// A window has room for this many blocks or warps, whichever is more. A wider one keeps the hands busier, but
 // falls out of the cache, and lengthens the walk of a look-back.
-constexpr u64 kWindowBlocks = 64;
-constexpr u64 kWindowWarps = 512;
+struct Window {
+  u64 blocks;
+  u64 warps;
+};
+constexpr Window kNarrowWindow{64, 512};
+constexpr Window kWideWindow{128, 2048};
 // After this many rounds of nothing but waiting, the launch may hang, and a serial run has to decide.
 constexpr u32 kMostIdleRounds = 16;
 constexpr u64 kBlocksBetweenReports = 16;
@@ -26,12 +30,14 @@ struct alignas(kCacheLine) Place {
 struct Turn {
   bool has_ended = false;
   bool is_idle = false;  // it has nothing to show but waiting
-  u64 cycles = 0;        // that it took, once it has ended
+  bool has_whole_operations = false;
+  std::span<Request> requests;
+  u64 cycles = 0;  // that it took, once it has ended
   u64 steps_since_exit = 0;
 };
 
 struct alignas(kCacheLine) Seat {
-  u64 block = 0;
+  u32 block = 0;
   std::unique_ptr<Place> place;  // null until the block starts, and after it ends
   Turn turn;
 };
@@ -129,14 +135,13 @@ class ParallelRun {
     hand.outbox = &place.outbox;
     hand.launch.observer = &place.observer->enter(index, turn, false);
     hand.launch.steps_since_exit = seat.turn.steps_since_exit;
-    if (starts) {
-      place.outbox.block = seat.block;
-      start_block(hand.launch, cta, seat.block, cycles_);
-    }
+    if (starts) start_block(hand.launch, cta, seat.block, cycles_);
     finish_held_writes(hand, cta, place.outbox);
     const Slice slice = run_slice(hand.launch, hand.interpreter, cta);
     seat.turn = {.has_ended = cta.live_warps == 0,
                  .is_idle = cta.live_warps != 0 && cta.held_warps == 0 && (slice.waited || !slice.ran),
+                 .has_whole_operations = place.outbox.has_whole_operations,
+                 .requests = place.outbox.requests,
                  .steps_since_exit = hand.launch.steps_since_exit};
     if (seat.turn.has_ended) hand.launch.observer->block_finished(0);
     if (!place.observer->leave() || hand.launch.failure) throw NeedsSerialRun();
@@ -157,7 +162,7 @@ class ParallelRun {
 
   void run_independent_blocks() {
     crew_.for_each(blocks_, [&](u32 hand, u64 block) {
-      Seat seat{.block = block};
+      Seat seat{.block = static_cast<u32>(block)};
       for (u32 idle_turns = 0; !seat.turn.has_ended;) {
         take_turn(hand, seat, 0);
         idle_turns = seat.turn.is_idle ? idle_turns + 1 : 0;
@@ -175,60 +180,75 @@ class ParallelRun {
 
   u64 window() const {
     if (launch_.config.cooperative) return blocks_;
-    const u64 wanted = std::max(kWindowBlocks, kWindowWarps / launch_.thread_ids.size());
+    const Window& room = talk_.has_strong_loads ? kNarrowWindow : kWideWindow;
+    const u64 wanted = std::max(room.blocks, room.warps / launch_.thread_ids.size());
     return std::min({wanted, blocks_, terms_.capacity});
   }
 
-  void serve(const std::vector<Seat*>& by_block, u64 turn) {
+  // All that this touches was last written by other hands.
+  static void prefetch_requests(std::span<Seat* const> seats, size_t served) {
+    constexpr size_t kSeatsAhead = 6;
+    if (served + 2 * kSeatsAhead < seats.size()) {
+      for (const Request& request : seats[served + 2 * kSeatsAhead]->turn.requests)
+        __builtin_prefetch(&request, 1);
+    }
+    if (served + kSeatsAhead < seats.size()) {
+      for (const Request& request : seats[served + kSeatsAhead]->turn.requests)
+        __builtin_prefetch(request.at, 1);
+    }
+  }
+
+  void serve(std::span<Seat* const> seats, u64 turn) {
     Hand& hand = hand_at(0);
     hand.is_alone = true;
-    for (const Seat* seat : by_block) {
-      if (seat->place == nullptr) continue;
-      Place& place = *seat->place;
-      const bool is_observed = place.outbox.has_whole_operations;
-      if (is_observed) hand.launch.observer = &place.observer->enter(0, turn, true);
-      serve_held_writes(hand, *place.cta, place.outbox);
-      if (is_observed && !place.observer->leave()) throw NeedsSerialRun();
+    for (size_t index = 0; index < seats.size(); ++index) {
+      const Seat& seat = *seats[index];
+      prefetch_requests(seats, index);
+      serve_requests(seat.turn.requests, seat.block);
+      if (!seat.turn.has_whole_operations) continue;
+      Place& place = *seat.place;
+      hand.launch.observer = &place.observer->enter(0, turn++, true);
+      execute_whole_operations(hand, *place.cta, place.outbox);
+      if (!place.observer->leave()) throw NeedsSerialRun();
     }
     hand.is_alone = false;
   }
 
+  // Gives the free seats to the next blocks, and lists the taken ones.
+  void fill_seats(std::vector<Seat*>& taken) {
+    taken.clear();
+    for (Seat& seat : seats_) {
+      if (seat.turn.has_ended && next_block_ < blocks_) seat = {.block = next_block_++};
+      if (!seat.turn.has_ended) taken.push_back(&seat);
+    }
+    terms_.progress(next_block_ - taken.size());
+  }
+
   void run_rounds() {
     seats_ = std::vector<Seat>(window());
-    std::vector<Seat*> by_block;
-    std::vector<Seat*> by_seat;  // a hand tends to get the same seats in each round
-    u64 next_block = 0;
-    u32 idle_rounds = 0;
     for (Seat& seat : seats_) seat.turn.has_ended = true;
-    for (u64 round = 0, ended = seats_.size();; ++round) {
-      if (ended > 0) {
-        std::erase_if(by_block, [](const Seat* seat) { return seat->turn.has_ended; });
-        by_seat.clear();
-        for (Seat& seat : seats_) {
-          if (seat.turn.has_ended && next_block < blocks_)
-            by_block.push_back(&(seat = {.block = next_block++}));
-          if (!seat.turn.has_ended) by_seat.push_back(&seat);
-        }
-        if (by_seat.empty()) return;
-        terms_.progress(next_block - by_seat.size());
-      }
-      crew_.for_each(by_seat.size(), [&](u32 hand, u64 item) {
-        take_turn(hand, *by_seat[item], 2 * round);
+    std::vector<Seat*> taken;
+    u32 idle_rounds = 0;
+    for (u64 turn = 0, ended = seats_.size();; turn += seats_.size() + 1) {
+      if (ended > 0) fill_seats(taken);
+      if (taken.empty()) return;
+      // A hand tends to get the same seats in each round.
+      crew_.for_each(seats_.size(), [&](u32 hand, u64 index) {
+        if (!seats_[index].turn.has_ended) take_turn(hand, seats_[index], turn);
         return true;
       });
       bool is_idle = true;
       u64 steps_since_exit = 0;
       ended = 0;
-      for (const Seat* seat : by_block) {
+      for (const Seat* seat : taken) {
         ended += seat->turn.has_ended ? 1 : 0;
         is_idle &= seat->turn.is_idle;
         steps_since_exit += seat->turn.steps_since_exit;
         cycles_ += seat->turn.cycles / terms_.capacity;
-        __builtin_prefetch(seat->place.get());
       }
       idle_rounds = is_idle ? idle_rounds + 1 : 0;
       expect_progress(idle_rounds, steps_since_exit);
-      serve(by_block, 2 * round + 1);
+      serve(taken, turn + 1);
     }
   }
 
@@ -241,6 +261,7 @@ class ParallelRun {
   std::vector<Station> stations_;  // by hand
   std::vector<Seat> seats_;
   u64 blocks_;
+  u32 next_block_ = 0;
   u64 cycles_;  // when the next block starts
 };
 

@@ -4,7 +4,7 @@
 // the observer objects to any that might. Strong writes to global memory are what blocks talk through, so
 // those get a fixed order: a kernel that has any runs in *rounds*, over a window of blocks whose size depends
 // only on the launch. In a round each warp runs up to its next such write, and then the writes take effect in
-// the order of the blocks. So neither the result nor whether the attempt succeeds depends on the hands.
+// the order of the seats. So neither the result nor whether the attempt succeeds depends on the hands.
 //
 // Whatever is rare, and hard to keep in order or to undo, ends the attempt: hangs, failures, locks, printf,
 // the heap. The launch is then run serially, from memory as it was.
