@@ -11,9 +11,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import cycle, product
 from pathlib import Path
 
-from tools.running import FOUND_ERRORS, ROOT, Outcome, parser_for, run_warpsan
+from tools.running import FOUND_ERRORS, ROOT, VECTOR_TARGETS, Outcome, can_run, parser_for, run_warpsan
 
 CASES = ROOT / "tests/cases"
 CHECK_MARK = "// CHECK:"
@@ -119,24 +120,45 @@ def compare_reports(build: Path, case: Case, refresh: bool) -> list[str]:
     return []
 
 
+def compare_hosts(build: Path, case: Case) -> list[str]:
+    """Few cases are large enough to be tried in parallel, so they are also run with every launch tried."""
+    targets = [target for target in VECTOR_TARGETS if can_run(target)]
+    hosts = [["--jobs", str(jobs), "--vector-target", target] for jobs, target in zip((1, 2, 16), cycle(targets))]
+    faults = []
+    for check, schedule in product(case.checks, ([], ["--dev-parallel-from", "1"])):
+        commands = [[*schedule, *host, *check.options, case.source.name] for host in hosts]
+        outcomes = [run_warpsan(build, command, case.source.parent) for command in commands]
+        first = outcomes[0]
+        for command, outcome in zip(commands, outcomes, strict=True):
+            fault = verdict_fault(case, check, outcome)
+            if (outcome.text, outcome.report, outcome.stdout) != (first.text, first.report, first.stdout):
+                fault = f"the run differs from that with {shlex.join(hosts[0])}"
+            if fault:
+                faults.append(f"{fault}\n$ warpsan run {shlex.join(command)}\n{outcome.text}")
+    return faults
+
+
 def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("paths", nargs="*", type=Path, default=[CASES], help="cases, or folders of them")
     parser.add_argument("--refresh", action="store_true", help="save the reports whose verdicts are right")
     parser.add_argument("--seeds", type=int, metavar="N", help="check only verdicts, on seeds 1 to N")
     parser.add_argument("--debug", action="store_true", help="check only verdicts, compiling with -G")
+    parser.add_argument("--hosts", action="store_true", help="compare runs with other jobs and vector targets")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases run at once")
     options = parser.parse_args()
     if options.jobs < 1 or (options.seeds is not None and options.seeds < 1):
         parser.error("--jobs and --seeds need a number above 0")
-    if options.refresh and (options.seeds or options.debug):
-        parser.error("reports are saved only for the default seed and without -G")
+    if options.refresh and (options.seeds or options.debug or options.hosts):
+        parser.error("--refresh goes with none of --seeds, --debug and --hosts")
     try:
         cases = list(find_cases(options.paths))
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
     def faults_of(case: Case) -> list[str]:
+        if options.hosts:
+            return compare_hosts(options.build, case)
         if not (options.seeds or options.debug):
             return compare_reports(options.build, case, options.refresh)
         debug = ["-G"] if options.debug else []

@@ -12,15 +12,10 @@ from tools.isa_bounds import violations
 from tools.isa_forms import Form, all_forms
 from tools.isa_operands import cases_for
 from tools.isa_program import OPERANDS, PROGRAM, write_program
-from tools.running import ROOT, parser_for, run_warpsan
+from tools.running import ROOT, VECTOR_TARGETS, can_run, parser_for, run_warpsan
 
 EXPECTED = ROOT / "tests/isa/expected.tsv"
 SKIPPED = 77
-PROCESSOR_FLAGS = {
-    "portable": set[str](),
-    "avx2": {"avx2", "fma", "bmi2"},
-    "avx512": {"avx2", "fma", "bmi2", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
-}
 
 Table = dict[str, list[int]]
 
@@ -81,7 +76,7 @@ def failures(forms: Sequence[Form], results: Table, expected: Table) -> Iterator
 
 def main() -> int:
     parser = parser_for(__doc__)
-    parser.add_argument("--vector-target", choices=PROCESSOR_FLAGS, default="portable")
+    parser.add_argument("--vector-target", choices=VECTOR_TARGETS, default="portable")
     parser.add_argument("--gpu", action="store_true", help="run on this machine's GPU instead of warpsan")
     parser.add_argument("--record", action="store_true", help="with --gpu: rewrite the expected results")
     parser.add_argument("--show", metavar="FORM", help="print each of this form's results")
@@ -92,7 +87,7 @@ def main() -> int:
         parser.error(f"there is no form {options.show}")
     if options.record and not options.gpu:
         parser.error("--record needs --gpu: expected results never come from warpsan")
-    if not PROCESSOR_FLAGS[options.vector_target] <= set(Path("/proc/cpuinfo").read_text().split()):
+    if not can_run(options.vector_target):
         print(f"this processor lacks {options.vector_target}")
         return SKIPPED
 

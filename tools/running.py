@@ -14,6 +14,12 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 FOUND_ERRORS = 66
 SECONDS_A_RUN = 600
+# With the processor's flags that each needs.
+VECTOR_TARGETS = {
+    "portable": set[str](),
+    "avx2": {"avx2", "fma", "bmi2"},
+    "avx512": {"avx2", "fma", "bmi2", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     return parser
+
+
+def can_run(vector_target: str) -> bool:
+    return VECTOR_TARGETS[vector_target] <= set(Path("/proc/cpuinfo").read_text().split())
 
 
 def run_measured(

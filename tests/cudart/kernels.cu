@@ -89,6 +89,15 @@ __global__ void digest_parameter(char offset, Record record, int* out) {
   out[t] = offset + digest(record, t) + digest(shifted(record, t), t);
 }
 
+__device__ __noinline__ int depth_of(int n) { return n < 2 ? 0 : 1 + max(depth_of(n / 2), depth_of(n / 3)); }
+
+__global__ void meet_after_calls(unsigned* masks) {
+  int depth = depth_of(threadIdx.x);
+  if (threadIdx.x % 3 == 0) depth += depth_of(threadIdx.x + 7);
+  masks[threadIdx.x] = __activemask();
+  masks[threadIdx.x + 32] = depth_of(depth);
+}
+
 __global__ void print_formats() {
   printf("plain 100%%\n");
   printf("%d %u %#x %lld %c %hd\n", -1, 4000000000u, 255, -(1ll << 40), 'z', static_cast<short>(-2));
@@ -104,6 +113,14 @@ static void recursion() { matches_host<recurse>(); }
 static void function_pointers() { matches_host<call_by_pointer>(); }
 static void virtual_calls() { matches_host<call_virtual>(); }
 static void local_arrays() { matches_host<index_local_arrays>(); }
+
+static void convergence_after_calls() {
+  unsigned* masks;
+  EXPECT_OK(cudaMallocManaged(&masks, 64 * sizeof(unsigned)));
+  meet_after_calls<<<1, 32>>>(masks);
+  EXPECT_OK(cudaDeviceSynchronize());
+  for (int lane = 0; lane < 32; ++lane) EXPECT(masks[lane] == 0xFFFFFFFF);
+}
 
 static void struct_parameters() {
   const Record record{'a', 2.5, {1, -2, 3, -4, 5}, {6, 7, 8, 9}};
@@ -148,6 +165,6 @@ int main(int argc, char** argv) {
   return run_scenario(
       argc, argv,
       {SCENARIO(recursion), SCENARIO(function_pointers), SCENARIO(virtual_calls), SCENARIO(local_arrays),
-       SCENARIO(struct_parameters), SCENARIO(printf_formats), SCENARIO(printf_threads),
-       SCENARIO(failed_assert), SCENARIO(ignored_assert), SCENARIO(trap)});
+       SCENARIO(convergence_after_calls), SCENARIO(struct_parameters), SCENARIO(printf_formats),
+       SCENARIO(printf_threads), SCENARIO(failed_assert), SCENARIO(ignored_assert), SCENARIO(trap)});
 }

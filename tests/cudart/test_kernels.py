@@ -26,6 +26,9 @@ class KernelTest(ProgramTest):
             with self.subTest(name):
                 self.assert_clean(self.scenario(name))
 
+    def test_lanes_meet_again_after_recursive_calls(self) -> None:
+        self.assert_clean(self.scenario("convergence_after_calls"))
+
     def test_printf_formats(self) -> None:
         self.assert_clean(self.scenario("printf_formats"), FORMATTED)
 

@@ -18,7 +18,7 @@ class Generator {
     arrays_.push_back({"shared", "tile0"});
     arrays_.push_back({"shared", "tile1"});
     for (Array& array : arrays_) {
-      array.index = any_index();
+      array.index = shape.is_tame ? Index{"%id", dice.pick({0U, 1U, 32U})} : any_index();
       array.bytes = shape.mixes_widths ? dice.pick({1, 2, 4, 4, 8}) : 4;
     }
     for (Actor& actor : actors_) {
@@ -151,7 +151,7 @@ class Generator {
     const bool is_pair = shape_.mixes_widths && dice_.one_in(6);
     const u32 whole = is_pair ? 2 * bytes : bytes;
     const u32 stride = std::max(whole, array.bytes);
-    Index index = dice_.one_in(4) ? any_index() : array.index;
+    Index index = dice_.one_in(shape_.is_tame ? 8 : 4) ? any_index() : array.index;
     if (context.is_one_thread) index = {.source = "0", .add = any_actor().thread};
     const u32 offset = dice_.below(stride / whole) * whole;
     set_address(array, index, stride, offset);
@@ -202,8 +202,9 @@ class Generator {
 
   // One thread writes a flag, and another waits for that. Each part may be too weak.
   void handshake() {
-    const Actor from = any_actor();
-    const Actor to = any_actor();
+    Actor from = any_actor();
+    Actor to = any_actor();
+    if (shape_.is_tame && from.block > to.block) std::swap(from, to);
     const bool is_shared = from.block == to.block && dice_.one_in(3);
     const Array flags =
         is_shared ? Array{"shared", "flags"} : Array{"global", std::to_string(shape_.arrays[0])};
@@ -218,7 +219,7 @@ class Generator {
       const u32 again = new_label();
       set_address(flags, flag, 4, 0);
       place(again);
-      if (dice_.one_in(3)) {
+      if (dice_.one_in(shape_.is_tame ? 12 : 3)) {
         emit("atom{}.{}.or.b32 %got, [%at], 0", atomic_order(), flags.space);
       } else {
         emit("ld{}.{}.u32 %got, [%at]", strong_order("acquire"), flags.space);

@@ -33,6 +33,7 @@ struct Shape {
   std::vector<u64> arrays;      // the addresses of global ones; the first holds the flags
   bool repeats_values = false;  // stores write 0 or 1, so that many leave memory as it was
   bool mixes_widths = false;
+  bool is_tame = false;  // it has fewer races, so that many launches have none
 };
 
 // The text of one `.entry`, with each instruction on a line of its own.

@@ -22,12 +22,14 @@ void expect_agreement(const TrialKind& kind) {
   u64 severe = 0;
   u64 racy = 0;
   u64 synchronised = 0;
+  u64 parallel = 0;
   for (u64 seed = first; seed < first + count; ++seed) {
     const TrialResult result = run_trial(kind, seed);
     EXPECT_TRUE(result.disagreements.empty())
         << "trial " << seed << ": " << ::testing::PrintToString(result.disagreements) << "\n"
         << (count == 1 ? result.program : "");
     severe += result.has_error_for_note ? 1 : 0;
+    parallel += result.parallel_launches;
     racy += result.has_errors ? 1 : 0;
     synchronised += result.has_ordered_conflicts ? 1 : 0;
   }
@@ -39,6 +41,19 @@ void expect_agreement(const TrialKind& kind) {
   // The generator has to give both checkers something to judge.
   EXPECT_GE(racy, count / 5);
   EXPECT_GE(synchronised, count / 5);
+  EXPECT_GE(parallel, kind.hands * count / 8);
+}
+
+void expect_same_for_any_hands(TrialKind kind) {
+  const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
+  for (u64 seed = first; seed < first + number_from("WARPSAN_TRIALS", 200); ++seed) {
+    kind.hands = 1;
+    const TrialResult alone = run_trial(kind, seed);
+    kind.hands = 4;
+    const TrialResult together = run_trial(kind, seed);
+    EXPECT_EQ(together.outcome, alone.outcome) << "trial " << seed;
+    EXPECT_EQ(together.parallel_launches, alone.parallel_launches) << "trial " << seed;
+  }
 }
 
 TEST(Races, OneLaunch) { expect_agreement({}); }
@@ -50,6 +65,14 @@ TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep}); }
 TEST(Races, AllAtOnce) {
   expect_agreement({.repeats_values = true, .mixes_widths = true, .has_streams = true});
 }
+
+TEST(Parallel, OneLaunch) { expect_agreement({.hands = 1}); }
+TEST(Parallel, Lockstep) { expect_agreement({.model = Model::kLockstep, .hands = 1}); }
+TEST(Parallel, Streams) { expect_agreement({.has_streams = true, .hands = 1}); }
+TEST(Parallel, AllAtOnce) {
+  expect_agreement({.repeats_values = true, .mixes_widths = true, .has_streams = true, .hands = 1});
+}
+TEST(Parallel, SameForAnyHands) { expect_same_for_any_hands({.mixes_widths = true, .has_streams = true}); }
 
 }  // namespace
 }  // namespace warpsan::testing

@@ -40,14 +40,14 @@ Knowledge ReferenceRaces::end() const {
 }
 
 void ReferenceRaces::block_started(u32 seat, u64 /*block*/) {
-  blocks_[seat] = order_.start_block(threads_, past_);
-  for (u32 thread = 0; thread < threads_; ++thread) started_.push_back(blocks_[seat] + thread);
+  blocks_[first_seat_ + seat] = order_.start_block(threads_, past_);
+  for (u32 thread = 0; thread < threads_; ++thread) started_.push_back(block_at(seat) + thread);
 }
 
 std::vector<Agent> ReferenceRaces::agents(const machine::Where& where) const {
   std::vector<Agent> lanes;
   for (const u32 lane : EachLane(where.lanes))
-    lanes.push_back(blocks_.at(where.seat) + where.warp * kWarpSize + lane);
+    lanes.push_back(block_at(where.seat) + where.warp * kWarpSize + lane);
   return lanes;
 }
 
@@ -67,7 +67,7 @@ void ReferenceRaces::arrived(const machine::BarrierArrival& event) {
 
 void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool writes) {
   block_started(0, 0);
-  const Moment moment = order_.step(blocks_[0]);
+  const Moment moment = order_.step(block_at(0));
   const lower::Access access{.kind = writes ? AccessKind::kStore : AccessKind::kLoad, .element_bytes = 1};
   for (const u8 byte : bytes)
     touch(0, {.moment = moment, .access = access, .writes = writes, .address = address++, .value = {byte}});
@@ -75,7 +75,7 @@ void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool wr
 
 void ReferenceRaces::accessed(const machine::AccessEvent& event) {
   const lower::Access& access = *event.access;
-  const Agent block = blocks_.at(event.where.seat);
+  const Agent block = block_at(event.where.seat);
   const Agent shared_by = event.region->is_shared() ? block : 0;
   if (access.is_strong()) order_.run_together(agents(event.where));
   for (const u32 lane : EachLane(event.where.lanes)) {

@@ -30,6 +30,9 @@ class ReferenceRaces : public machine::Observer {
   // After a copy from these bytes, or a memset of them.
   void transferred(u64 address, std::span<const u8> bytes, bool writes);
 
+  // In a parallel run every block takes its seat to be the first.
+  void count_seats_from(u32 first) { first_seat_ = first; }
+
   const std::map<Location, RacesAt>& races() const { return races_; }
   u64 ordered_conflicts() const { return ordered_conflicts_; }
 
@@ -40,7 +43,7 @@ class ReferenceRaces : public machine::Observer {
   void met(const machine::CollectiveEvent& event) override;
   void parting(const machine::Where& where) override { order_.run_together(agents(where)); }
   void arrived(const machine::BarrierArrival& event) override;
-  void barrier_completed(u32 seat, u32 id) override { order_.complete(blocks_.at(seat), id); }
+  void barrier_completed(u32 seat, u32 id) override { order_.complete(block_at(seat), id); }
 
   void block_finished(u32 /*seat*/) override {}
   void accessed_invalidly(const machine::InvalidAccess& /*event*/) override {}
@@ -67,6 +70,7 @@ class ReferenceRaces : public machine::Observer {
     std::optional<u8> byte_at(u64 at) const { return value[at - address]; }
   };
 
+  Agent block_at(u32 seat) const { return blocks_.at(first_seat_ + seat); }
   std::vector<Agent> agents(const machine::Where& where) const;
   void touch(Agent shared_by, Record record);
   void synchronise(Location word, const Record& record);
@@ -80,6 +84,7 @@ class ReferenceRaces : public machine::Observer {
   Knowledge past_;
   const lower::Program* program_ = nullptr;
   u32 threads_ = 0;
+  u32 first_seat_ = 0;
   std::map<u32, Agent> blocks_;  // by seat
   std::vector<Agent> started_;
   std::map<Location, std::vector<Record>> records_;

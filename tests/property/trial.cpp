@@ -14,7 +14,7 @@
 #include "lower/lower.h"
 #include "machine/grid.h"
 #include "ptx/parser.h"
-#include "reference_races.h"
+#include "watched_attempt.h"
 
 namespace warpsan::testing {
 namespace {
@@ -40,6 +40,8 @@ Settings settings_for(const TrialKind& kind, u64 seed) {
   return {.model = kind.model,
           .strict = kind.strict,
           .seed = seed % 2 == 0 ? 0 : seed,
+          .jobs = std::max(kind.hands, 1U),
+          .fewest_parallel_blocks = 1,
           .vector_target = std::min(target, best_vector_target())};
 }
 
@@ -57,9 +59,13 @@ class Trial {
     }
     std::vector<Shape> shapes(kind.has_streams ? 2 + dice_.below(3) : 1);
     for (size_t i = 0; i < shapes.size(); ++i) {
-      const u32 blocks = dice_.pick({1, 1, 2, 3});
-      shapes[i] = {blocks, dice_.pick({3U, 32U, 40U, 64U, 96U}), arrays_, kind.repeats_values,
-                   kind.mixes_widths};
+      const u32 blocks = kind.hands > 0 ? dice_.pick({2, 3, 5}) : dice_.pick({1, 1, 2, 3});
+      shapes[i] = {blocks,
+                   dice_.pick({3U, 32U, 40U, 64U, 96U}),
+                   arrays_,
+                   kind.repeats_values,
+                   kind.mixes_widths,
+                   kind.hands > 0};
       text_ += generate_kernel(fmt::format("kernel{}", i), shapes[i], dice_);
     }
     module_ = ptx::parse(text_).value();
@@ -70,8 +76,15 @@ class Trial {
     if (kind.has_streams) call_host();
   }
 
-  TrialResult result() const {
+  TrialResult result() {
     TrialResult result = compare();
+    result.parallel_launches = device_.parallel_launches;
+    result.outcome = fmt::format("errors {}, notes {}, {} steps", sink_.errors, sink_.notes,
+                                 device_.machine.warp_instructions);
+    for (const u64 address : arrays_) {
+      const auto* bytes = reinterpret_cast<const char*>(device_.machine.memory.region_at(address)->data);
+      result.outcome += fmt::format(", {:x}", std::hash<std::string_view>()({bytes, kArrayBytes}));
+    }
     std::istringstream lines(text_);
     u32 number = 0;
     for (std::string line; std::getline(lines, line);)
@@ -122,12 +135,30 @@ class Trial {
                                     .is_lockstep = kind_.model == Model::kLockstep});
       BothObservers observers(checker, reference_);
       machine::Grid running(device_.machine, {&program, grid, block}, observers, [](u64 /*blocks*/) {});
+      if (kind_.hands > 0) try_in_parallel(running, checker);
       machine::Grid::State state = running.run();
       while (state == machine::Grid::State::kYielded) state = running.run();
       checker.finish();
       has_ended = state == machine::Grid::State::kFinished;
     });
     return has_ended;
+  }
+
+  void try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker) {
+    if (kind_.hands > 1) return device_.try_in_parallel(grid, checker);
+    check::Habits habits;
+    for (bool is_worth_trying = true; is_worth_trying;) {
+      ReferenceRaces watcher = reference_;
+      check::ParallelChecker attempt(device_.races, device_.findings, checker.record(), habits,
+                                     device_.machine.crew);
+      WatchedAttempt watched(attempt, watcher);
+      if (grid.run_in_parallel(watched)) {
+        reference_ = std::move(watcher);
+        ++device_.parallel_launches;
+        return;
+      }
+      is_worth_trying = attempt.deserves_another_attempt();
+    }
   }
 
   void transfer() {

@@ -14,6 +14,8 @@ struct TrialKind {
   bool repeats_values = false;
   bool mixes_widths = false;
   bool has_streams = false;
+  // Unless this is 0, each launch is first tried in parallel. The reference can watch only one hand.
+  u32 hands = 0;
 };
 
 struct TrialResult {
@@ -22,6 +24,8 @@ struct TrialResult {
   bool has_error_for_note = false;
   bool has_errors = false;
   bool has_ordered_conflicts = false;
+  u32 parallel_launches = 0;
+  std::string outcome;  // the findings, the steps taken and what memory holds
 };
 
 TrialResult run_trial(const TrialKind& kind, u64 seed);

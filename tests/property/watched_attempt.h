@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "both_observers.h"
+#include "machine/parallel/parallel_run.h"
+#include "reference_races.h"
+
+namespace warpsan::testing {
+
+// Shows an attempt at a parallel run to the reference too. That needs it to have one hand.
+class WatchedAttempt : public machine::ParallelObserver {
+ public:
+  WatchedAttempt(ParallelObserver& checker, ReferenceRaces& reference)
+      : checker_(checker), reference_(reference) {}
+
+  std::unique_ptr<machine::PlaceObserver> new_place() override {
+    return std::make_unique<Place>(checker_.new_place(), reference_, places_++);
+  }
+  bool accept() override { return checker_.accept(); }
+
+ private:
+  class Place : public machine::PlaceObserver {
+   public:
+    Place(std::unique_ptr<PlaceObserver> checker, ReferenceRaces& reference, u32 number)
+        : checker_(std::move(checker)), reference_(reference), number_(number) {}
+
+    machine::Observer& enter(u32 hand, u64 turn, bool is_alone) override {
+      reference_.count_seats_from(number_);
+      return both_.emplace(checker_->enter(hand, turn, is_alone), reference_);
+    }
+    bool leave() override { return checker_->leave(); }
+
+   private:
+    std::unique_ptr<PlaceObserver> checker_;
+    ReferenceRaces& reference_;
+    u32 number_;
+    std::optional<BothObservers> both_;
+  };
+
+  ParallelObserver& checker_;
+  ReferenceRaces& reference_;
+  u32 places_ = 0;
+};
+
+}  // namespace warpsan::testing
