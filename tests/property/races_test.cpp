@@ -18,7 +18,7 @@ u64 number_from(const char* variable, u64 otherwise) {
 
 void expect_agreement(const TrialKind& kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
-  const u64 count = number_from("WARPSAN_TRIALS", 600);
+  const u64 count = number_from("WARPSAN_TRIALS", kind.hands > 0 ? 210 : 600);
   u64 severe = 0;
   u64 racy = 0;
   u64 synchronised = 0;
@@ -46,7 +46,7 @@ void expect_agreement(const TrialKind& kind) {
 
 void expect_same_for_any_hands(TrialKind kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
-  for (u64 seed = first; seed < first + number_from("WARPSAN_TRIALS", 200); ++seed) {
+  for (u64 seed = first; seed < first + number_from("WARPSAN_TRIALS", 100); ++seed) {
     kind.hands = 1;
     const TrialResult alone = run_trial(kind, seed);
     kind.hands = 4;

@@ -11,12 +11,14 @@ bool is_observed_before(std::span<const Stamp> from_write, const Horizon& horizo
   const Site& write = horizon.sites[from_write[0].site];
   if (!write.writes || !write.access->is_strong()) return false;
   const BlockRecord& writer = horizon.block_at(from_write[0].time);
+  // A read from before the writer's launch may have left its log only after the write.
+  const Time earliest = std::max(horizon.dead_floor, horizon.own_block == nullptr ? writer.owner->floor : 0);
   const auto is_store = [&](Stamp between) { return horizon.sites[between.site].is_store(); };
   // The observer is usually among the last, so look there first, and only then for a store in between.
   for (size_t index = from_write.size(); index-- > 1;) {
     const Stamp stamp = from_write[index];
     const Site& site = horizon.sites[stamp.site];
-    if (stamp.time < horizon.dead_floor || site.is_store() || !site.access->observes()) continue;
+    if (stamp.time < earliest || site.is_store() || !site.access->observes()) continue;
     const BlockRecord& reader = horizon.block_at(stamp.time);
     if (!are_morally_strong(write, site, &writer == &reader) || !precedes(reader, stamp)) continue;
     const std::span<const Stamp> between = from_write.subspan(1, index - 1);
