@@ -106,7 +106,9 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="the workloads to run; the default is all")
     parser.add_argument("--scale", type=int, choices=(1, 10), default=1)
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; 0 only verifies")
-    parser.add_argument("--jobs", type=int, action="append", help="repeatable; the default is 1 and all cores")
+    parser.add_argument(
+        "--jobs", type=int, action="append", help="repeatable; the default is 1 and all cores"
+    )
     parser.add_argument("--option", action="append", default=[], help="one more for `warpsan run`")
     parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--growth", action="store_true", help="compare scale 10 with scale 1 instead")

@@ -56,7 +56,8 @@ def expected_checksums(scale: int) -> dict[str, str]:
 
 def compile_for_gpu(name: str, folder: Path) -> Workload:
     source, binary = WORKLOADS / f"{name}.cu", folder.resolve() / name
-    if not binary.exists() or binary.stat().st_mtime < max(file.stat().st_mtime for file in WORKLOADS.iterdir()):
+    last_change = max(file.stat().st_mtime for file in WORKLOADS.iterdir())
+    if not binary.exists() or binary.stat().st_mtime < last_change:
         folder.mkdir(exist_ok=True)
         # The PTX is what warpsan models by default, and the GPU's own code saves the others a compilation.
         targets = ["-arch=compute_90", "-code=compute_90,sm_90"]

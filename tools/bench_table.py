@@ -1,4 +1,4 @@
-"""Shows what the benchmark measured, as a Markdown table and as a plot. The first contender is the baseline."""
+"""Shows what was measured, as a Markdown table and as a plot. The first contender is the baseline."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,9 @@ def table(labels: Sequence[str], rows: Rows) -> Iterator[str]:
 def plot(labels: Sequence[str], rows: Rows) -> Iterator[str]:
     """The lines of an SVG file, with a dot for each speed on a logarithmic axis."""
     left, top, width, line = 170, 50, 520, 22
-    speeds = {name: [row[0].milliseconds / cost.milliseconds for cost in row[1:]] for name, row in rows.items()}
+    speeds = {
+        name: [row[0].milliseconds / cost.milliseconds for cost in row[1:]] for name, row in rows.items()
+    }
     powers = [0.0, *(math.log2(speed) for row in speeds.values() for speed in row)]
     low, high = math.floor(min(powers)), math.floor(max(powers)) + 1
     bottom = top + line * len(rows)

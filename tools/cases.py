@@ -123,7 +123,9 @@ def compare_reports(build: Path, case: Case, refresh: bool) -> list[str]:
 def compare_hosts(build: Path, case: Case) -> list[str]:
     """Few cases are large enough to be tried in parallel, so they are also run with every launch tried."""
     targets = [target for target in VECTOR_TARGETS if can_run(target)]
-    hosts = [["--jobs", str(jobs), "--vector-target", target] for jobs, target in zip((1, 2, 16), cycle(targets))]
+    hosts = [
+        ["--jobs", str(jobs), "--vector-target", target] for jobs, target in zip((1, 2, 16), cycle(targets))
+    ]
     faults = []
     for check, schedule in product(case.checks, ([], ["--dev-parallel-from", "1"])):
         commands = [[*schedule, *host, *check.options, case.source.name] for host in hosts]
@@ -144,7 +146,9 @@ def main() -> int:
     parser.add_argument("--refresh", action="store_true", help="save the reports whose verdicts are right")
     parser.add_argument("--seeds", type=int, metavar="N", help="check only verdicts, on seeds 1 to N")
     parser.add_argument("--debug", action="store_true", help="check only verdicts, compiling with -G")
-    parser.add_argument("--hosts", action="store_true", help="compare runs with other jobs and vector targets")
+    parser.add_argument(
+        "--hosts", action="store_true", help="compare runs with other jobs and vector targets"
+    )
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases run at once")
     options = parser.parse_args()
     if options.jobs < 1 or (options.seeds is not None and options.seeds < 1):

@@ -155,7 +155,9 @@ def strict_fault(runner: Runner, program: Program, source: Path, excuse: Excuse)
     return None if is_right else f"--strict gives {summary_of(strict)}"
 
 
-def first_unclean_seed(runner: Runner, program: Program, source: Path, seeds: int) -> tuple[int, Outcome] | None:
+def first_unclean_seed(
+    runner: Runner, program: Program, source: Path, seeds: int
+) -> tuple[int, Outcome] | None:
     """Tells a mutant that is harmless from one that the default schedule happens to order."""
     for seed in range(1, seeds + 1):
         if not is_clean(outcome := runner.run(program, source, "--seed", str(seed))):

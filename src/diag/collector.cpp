@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include <cstring>
+#include <thread>
 
 #include "diag/names.h"
 #include "diag/typography.h"
@@ -16,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kSlowLaunch = std::chrono::seconds(1);
+constexpr auto kLastWait = std::chrono::seconds(2);
 
 void drop_generated_frames(Site& site) {
   const auto generated = [](const Frame& frame) { return is_generated_path(frame.file); };
@@ -29,6 +31,12 @@ Gap lost_records() {
           .help = {"check that the temporary folder ($TMPDIR, or /tmp) has room"}};
 }
 
+Gap outlived_command() {
+  return {.cause = Gap::Cause::kProgramFailed,
+          .message = "a process that uses CUDA was still running when the command ended",
+          .help = {"make the command wait for the processes that it starts"}};
+}
+
 }  // namespace
 
 Collector::Collector(fs::path folder, const Settings& settings, Alias alias)
@@ -39,8 +47,13 @@ std::map<std::string, std::string> Collector::environment() const {
 }
 
 News Collector::poll() {
-  open_new_files();
   News news;
+  read_processes(news);
+  return news;
+}
+
+void Collector::read_processes(News& news) {
+  open_new_files();
   for (auto each = running_.begin(); each != running_.end();) {
     auto& [path, process] = *each;
     // The lock is tried first, so that nothing can be written after the last read.
@@ -52,7 +65,6 @@ News Collector::poll() {
     }
     each = ended ? running_.erase(each) : std::next(each);
   }
-  return news;
 }
 
 std::optional<Progress> Collector::slow_launch(Clock::time_point now) {
@@ -74,11 +86,20 @@ std::optional<Progress> Collector::slow_launch(Clock::time_point now) {
 
 News Collector::finish(Report& report) {
   News news = poll();
+  // The system may let go of a lock a little after it has reported the end of the process.
+  for (const auto deadline = Clock::now() + kLastWait; !running_.empty() && Clock::now() < deadline;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    read_processes(news);
+  }
+  for (auto& [path, process] : running_) {
+    news.reasons.push_back({outlived_command(), process.name});
+    retire(process, news);
+    unlink(path.c_str());
+  }
+  running_.clear();
   // A file that is still here is one that its process failed to set up, or that could not be opened.
   std::error_code error;
   if (!fs::is_empty(folder_, error)) news.reasons.push_back({lost_records(), ""});
-  for (auto& [path, process] : running_) retire(process, news);
-  running_.clear();
   report.findings = std::move(findings_);
   report.totals = totals_;
   if (totals_.used_lockstep) report.settings.model = Model::kLockstep;

@@ -60,6 +60,7 @@ class Collector {
   };
 
   void open_new_files();
+  void read_processes(News& news);
   void read_records(Process& process, News& news) const;
   void accept(Process& process, wire::FindingRecord record, News& news) const;
   void accept(const Process& process, Gap gap, News& news) const;

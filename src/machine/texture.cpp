@@ -14,7 +14,9 @@ using Edge = Texture::Edge;
 
 constexpr s64 kOutside = -1;
 // Hardware keeps eight bits of a weight.
-constexpr double kWeightSteps = 256;
+constexpr s64 kWeightSteps = 256;
+
+enum class Filter : u8 { kNearest, kLinear, kGather };
 
 // The texel at or below a coordinate, and the weight of the next one.
 struct Between {
@@ -25,9 +27,13 @@ struct Between {
 Between locate(double coordinate, bool blends) {
   constexpr double kFarthest = 1e12;
   coordinate = std::isnan(coordinate) ? 0 : std::clamp(coordinate, -kFarthest, kFarthest);
-  if (blends) coordinate = std::floor((coordinate - 0.5) * kWeightSteps + 0.5) / kWeightSteps;
-  const double below = std::floor(coordinate);
-  return {static_cast<s64>(below), blends ? static_cast<float>(coordinate - below) : 0};
+  const double steps = blends ? (coordinate - 0.5) * kWeightSteps + 0.5 : coordinate;
+  // std::floor is a call, where the processor is not known.
+  const auto truncated = static_cast<s64>(steps);
+  const s64 whole = truncated - (static_cast<double>(truncated) > steps ? 1 : 0);
+  if (!blends) return {whole};
+  const s64 fraction = whole & (kWeightSteps - 1);
+  return {(whole - fraction) / kWeightSteps, static_cast<float>(fraction) / kWeightSteps};
 }
 
 s64 inside(s64 index, s64 size, Edge edge) {
@@ -66,13 +72,14 @@ void project_on_cube(Point& point) {
 Point point_at(const Texture& texture, lower::Fetch fetch, const TexturePosition& position) {
   Point point{.dimensions = fetch.geometry.dimensions,
               .is_unit = texture.has_unit_coordinates && !fetch.has_integer_coordinates};
-  for (u32 axis = 0; axis < 3; ++axis) {
+  for (u32 axis = 0; axis < (fetch.geometry.is_cube ? 3 : point.dimensions); ++axis) {
     const u32 bits = position.coordinates[axis];
     point.coordinates[axis] =
         fetch.has_integer_coordinates ? static_cast<s32>(bits) + 0.5 : std::bit_cast<float>(bits);
     const Edge edge = texture.is_buffer ? Edge::kBorder : texture.edges[axis];
     point.edges[axis] = point.is_unit || edge == Edge::kBorder ? edge : Edge::kClamp;
   }
+  if (position.layer == 0 && !fetch.geometry.is_cube) return point;
   const u32 faces = fetch.geometry.is_cube ? 6 : 1;
   const u32 layers = std::max(texture.levels[0].size[2] / faces, 1U);
   point.slice = u64{std::min(position.layer, layers - 1)} * faces;
@@ -80,46 +87,51 @@ Point point_at(const Texture& texture, lower::Fetch fetch, const TexturePosition
   return point;
 }
 
-void add_taps(Taps& taps, const Texture& texture, const Picture& picture, const Point& point, bool blends,
+// A texel with no part in the result may be undefined, or being written, so only a gather reads it.
+void add_taps(Taps& taps, const Texture& texture, const Picture& picture, const Point& point, Filter filter,
               float weight) {
-  std::array<Between, 3> between;
-  for (u32 axis = 0; axis < 3; ++axis) {
-    between[axis] = locate(point.coordinates[axis] * (point.is_unit ? picture.size[axis] : 1), blends);
-  }
-  for (u32 corner = 0; corner < (blends ? 1U << point.dimensions : 1); ++corner) {
-    Tap& tap = taps.all[taps.count++] = {.weight = weight};
-    std::array<s64, 3> index{0, 0, static_cast<s64>(point.slice)};
-    for (u32 axis = 0; axis < point.dimensions; ++axis) {
-      const u32 step = corner >> axis & 1;
-      index[axis] = inside(between[axis].below + step, picture.size[axis], point.edges[axis]);
-      tap.weight *= step != 0 ? between[axis].next : 1 - between[axis].next;
+  const u32 first = taps.count;
+  taps.all[taps.count++] = {picture.row(0, point.slice), weight};
+  const std::array<u64, 3> strides{texture.format.bytes(), picture.pitch, picture.pitch * picture.size[1]};
+  for (u32 axis = 0; axis < point.dimensions; ++axis) {
+    const u32 size = picture.size[axis];
+    const Between between =
+        locate(point.coordinates[axis] * (point.is_unit ? size : 1), filter != Filter::kNearest);
+    const auto moved = [&](Tap tap, u32 step, float share) {
+      const s64 index = inside(between.below + step, size, point.edges[axis]);
+      const bool is_border = tap.address == 0 || index == kOutside;
+      return Tap{is_border ? 0 : tap.address + index * strides[axis], tap.weight * share};
+    };
+    const bool needs_next = between.next != 0 || filter == Filter::kGather;
+    for (u32 index = first, end = taps.count; index < end; ++index) {
+      if (needs_next) taps.all[taps.count++] = moved(taps.all[index], 1, between.next);
+      taps.all[index] = moved(taps.all[index], 0, 1 - between.next);
     }
-    if (std::ranges::count(index, kOutside) > 0) continue;
-    tap.address = picture.row(index[1], index[2]) + index[0] * texture.format.bytes();
   }
+}
+
+Between locate_level(const Texture& texture, u32 level_bits) {
+  if (texture.levels.size() == 1) return {};
+  const float asked = std::bit_cast<float>(level_bits) + texture.level_bias;
+  const float allowed = std::fmin(std::fmax(asked, texture.lowest_level), texture.highest_level);
+  const double level = std::clamp<double>(allowed, 0, static_cast<double>(texture.levels.size() - 1));
+  return locate(level + 0.5, texture.blends_levels);
 }
 
 }  // namespace
 
-Taps find_taps(const Texture& texture, lower::Fetch fetch, const TexturePosition& position) {
+void find_taps(const Texture& texture, lower::Fetch fetch, const TexturePosition& position, Taps& taps) {
   const Point point = point_at(texture, fetch, position);
-  Taps taps;
+  taps.count = 0;
   if (fetch.gathers) {
-    add_taps(taps, texture, texture.levels[0], point, true, 1);
-    return {{taps.all[2], taps.all[3], taps.all[1], taps.all[0]}, 4};
+    add_taps(taps, texture, texture.levels[0], point, Filter::kGather, 1);
+    std::ranges::copy(std::array{taps.all[2], taps.all[3], taps.all[1], taps.all[0]}, taps.all.begin());
+    return;
   }
-  const float asked = std::bit_cast<float>(position.level) + texture.level_bias;
-  const float allowed = std::fmin(std::fmax(asked, texture.lowest_level), texture.highest_level);
-  const double level = std::clamp<double>(allowed, 0, static_cast<double>(texture.levels.size() - 1));
-  const auto [below, next] = locate(level + 0.5, texture.blends_levels);
-  const bool blends = texture.blends_texels && !texture.is_buffer;
-  add_taps(taps, texture, texture.levels[below], point, blends, 1 - next);
-  if (next > 0) add_taps(taps, texture, texture.levels[below + 1], point, blends, next);
-  // A texel with no part in the result may be undefined, or being written.
-  const auto unused = std::remove_if(taps.all.begin(), taps.all.begin() + taps.count,
-                                     [](const Tap& tap) { return tap.weight == 0; });
-  taps.count = unused - taps.all.begin();
-  return taps;
+  const auto [below, next] = locate_level(texture, position.level);
+  const Filter filter = texture.blends_texels && !texture.is_buffer ? Filter::kLinear : Filter::kNearest;
+  add_taps(taps, texture, texture.levels[below], point, filter, 1 - next);
+  if (next > 0) add_taps(taps, texture, texture.levels[below + 1], point, filter, next);
 }
 
 u32 convert_channel(const Texture& texture, u32 bits) {

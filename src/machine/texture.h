@@ -48,8 +48,8 @@ struct Texture {
 };
 
 struct Tap {
-  u64 address = 0;  // 0 for the border
-  float weight = 1;
+  u64 address;  // 0 for the border
+  float weight;
 };
 
 struct Taps {
@@ -65,7 +65,7 @@ struct TexturePosition {
 };
 
 // A gather's taps are in the order of its results.
-Taps find_taps(const Texture& texture, lower::Fetch fetch, const TexturePosition& position);
+void find_taps(const Texture& texture, lower::Fetch fetch, const TexturePosition& position, Taps& taps);
 
 // A channel as the program gets it, from the bits of that channel alone.
 u32 convert_channel(const Texture& texture, u32 bits);

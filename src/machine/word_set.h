@@ -56,7 +56,7 @@ class WordSet {
 
   // These leave the bounds alone.
   void insert_atomically(u32 first, u32 end) { for_each_chunk(first, end, add_atomically); }
-  void insert_atomically(const Footprint& footprint) { for_each_chunk(footprint, add_atomically); }
+  void insert_atomically(const Footprint& footprint) const { for_each_chunk(footprint, add_atomically); }
   void widen(u32 first, u32 end) {
     first_ = std::min(first_, first);
     end_ = std::max(end_, end);

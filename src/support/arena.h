@@ -24,7 +24,7 @@ class Arena {
   template <typename T>
   T* take(size_t count = 1) {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= 8);
-    const size_t bytes = align_up<size_t>(count * sizeof(T), 8);
+    const auto bytes = align_up<size_t>(count * sizeof(T), 8);
     if (bytes > left_) add_chunk();
     left_ -= bytes;
     __builtin_prefetch(next_ + kPrefetchedBytes, 1);

@@ -46,6 +46,14 @@ static void print_tickets(int* data) {
   for (const int ticket : tickets) std::printf("%d\n", ticket);
 }
 
+static void leave_child(int seconds) {
+  if (fork() != 0) return;
+  close(STDOUT_FILENO);
+  close(STDERR_FILENO);
+  sleep(seconds);
+  _exit(0);
+}
+
 static void perform(const std::string& action, const std::string& value, int* data) {
   if (action == "fill") fill<<<1, kThreads>>>(data);
   if (action == "race") rotate<<<1, kThreads>>>(data);
@@ -59,6 +67,7 @@ static void perform(const std::string& action, const std::string& value, int* da
   if (action == "echo") {
     for (int c; (c = std::getchar()) != EOF;) std::putchar(c);
   }
+  if (action == "child") leave_child(std::stoi(value));
   if (action == "exit") std::exit(std::stoi(value));
   if (action == "_exit") _exit(std::stoi(value));
   if (action == "signal") std::raise(std::stoi(value));

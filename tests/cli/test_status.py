@@ -66,6 +66,9 @@ class StatusTest(ProgramTest):
     def test_findings_survive_immediate_exit(self) -> None:
         self.assert_error(perform("race _exit=0"), "data-race", ACTIONS.name, line_of(ACTIONS, "racing read"))
 
+    def test_process_that_outlives_the_command(self) -> None:
+        self.assert_incomplete(perform("fill child=20"), "still running when the command ended")
+
     def test_crash_does_not_pass(self) -> None:
         run = perform(f"fill signal={signal.SIGSEGV.value}")
         self.assertNotEqual(run.status, 0)

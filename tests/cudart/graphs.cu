@@ -279,8 +279,11 @@ static cudaGraphNode_t choose_node(cudaGraph_t graph, cudaGraphNode_t after,
 static cudaGraph_t* conditional_node(cudaGraph_t graph, cudaGraphNode_t& last,
                                      cudaGraphConditionalHandle handle, cudaGraphConditionalNodeType type,
                                      unsigned bodies) {
-  cudaGraphNodeParams parameters{cudaGraphNodeTypeConditional};
-  parameters.conditional = {handle, type, bodies};
+  cudaGraphNodeParams parameters{};
+  parameters.type = cudaGraphNodeTypeConditional;
+  parameters.conditional.handle = handle;
+  parameters.conditional.type = type;
+  parameters.conditional.size = bodies;
   const cudaGraphNode_t after = last;
   EXPECT_OK(cudaGraphAddNode(&last, graph, &after, nullptr, 1, &parameters));
   return parameters.conditional.phGraph_out;

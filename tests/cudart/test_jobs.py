@@ -11,7 +11,8 @@ class JobsTest(ProgramTest):
     def scenario(self, name: str) -> Run:
         """Returns the run, which has to be the same for any jobs."""
         first, *others = (
-            warpsan_run("--jobs", jobs, SOURCE.name, "--", name, folder=SOURCE.parent) for jobs in ("1", "2", "16")
+            warpsan_run("--jobs", jobs, SOURCE.name, "--", name, folder=SOURCE.parent)
+            for jobs in ("1", "2", "16")
         )
         for other in others:
             self.assertEqual(other, first)

@@ -180,7 +180,7 @@ static void sizes() {
   const float4 of_surface = on_device([=] __device__() {
     return float4{QUERY("suq.width", s), QUERY("suq.height", s), QUERY("suq.depth", s)};
   });
-  EXPECT(is(of_texture, {8, 4, 2}) && is(of_surface, {8, 4, 2}));
+  EXPECT(is(of_texture, {8, 4, 2, 0}) && is(of_surface, {8, 4, 2, 0}));
 }
 
 static void mipmaps() {
@@ -211,7 +211,7 @@ static void mipmaps() {
     asm("txq.level.width.b32 %0, [%1], 1;" : "=r"(width) : "l"(nearest));
     return float4{static_cast<float>(width), QUERY("txq.num_mipmap_levels", nearest)};
   });
-  EXPECT(is(shape, {2, 3}));
+  EXPECT(is(shape, {2, 3, 0, 0}));
   EXPECT_OK(cudaFreeMipmappedArray(resource.res.mipmap.mipmap));
 }
 

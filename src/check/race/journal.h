@@ -138,7 +138,7 @@ inline JournalEntry& Journal::Pages::add(const machine::AccessEvent& event, u32 
     steps = recent.steps;
     nominal_bytes_ += sizeof(u32) * lane_count(pattern.lanes);
   }
-  JournalEntry* const entry = entries_.take<JournalEntry>();
+  auto* const entry = entries_.take<JournalEntry>();
   if (std::exchange(next_entry_, entry + 1) != entry) runs_.emplace_back(next_run_).first = entry;
   ++runs_.back().count;
   return *entry = {.steps = steps,

@@ -1,27 +1,29 @@
 #include "lower/dependence/consumption.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace warpsan::lower {
 namespace {
 
 using Marked = std::unordered_set<const Instruction*>;
 
+enum class Direction : u8 { kForward, kBackward };
+
 bool is_block_barrier(const Instruction& instruction) {
   return instruction.code() == Code::kBarrier && !instruction.op.as<Barrier>().has_count;
 }
 
-// What can be reached from an instruction that `starts`, along `edges`, up to one that `stops`. `order` gives
-// a block's instructions in that direction.
-template <typename Order, typename Starts, typename Stops>
-Marked reached(const Graph& graph, const Edges& edges, Order order, const Starts& starts,
+// What can be reached from an instruction that `starts`, along `edges`, up to one that `stops`.
+template <typename Starts, typename Stops>
+Marked reached(const Graph& graph, const Edges& edges, Direction direction, const Starts& starts,
                const Stops& stops) {
   Marked marked;
   std::vector<bool> is_entered(graph.blocks.size());
   std::vector<BlockId> work;
   const auto pass_through = [&](BlockId block, bool is_on) {
-    for (const Instruction& instruction : order(graph.blocks[block].code)) {
+    const std::vector<Instruction>& code = graph.blocks[block].code;
+    for (size_t done = 0; done < code.size(); ++done) {
+      const Instruction& instruction = code[direction == Direction::kForward ? done : code.size() - 1 - done];
       if (is_on) marked.insert(&instruction);
       is_on = starts(instruction) || (is_on && !stops(instruction));
     }
@@ -32,23 +34,27 @@ Marked reached(const Graph& graph, const Edges& edges, Order order, const Starts
     }
   };
   for (BlockId block = 0; block < graph.blocks.size(); ++block) pass_through(block, false);
-  for (size_t done = 0; done < work.size(); ++done) pass_through(work[done], true);
+  while (!work.empty()) {
+    const BlockId block = work.back();
+    work.pop_back();
+    pass_through(block, true);
+  }
   return marked;
 }
 
 // What some thread may execute after the barrier that leads to a signal.
 Marked too_late(const Graph& graph, const Edges& forward) {
   const auto never = [](const Instruction&) { return false; };
-  const Marked after_barrier = reached(graph, forward, std::views::all, is_block_barrier, never);
+  const Marked after_barrier = reached(graph, forward, Direction::kForward, is_block_barrier, never);
   const auto is_signal = [&](const Instruction& instruction) {
     return instruction.writes_memory() && graph.access(instruction).is_strong() &&
            graph.access(instruction).may_be_global() && after_barrier.contains(&instruction);
   };
-  const Marked leading = reached(graph, reversed(forward), std::views::reverse, is_signal, is_block_barrier);
+  const Marked leading = reached(graph, reversed(forward), Direction::kBackward, is_signal, is_block_barrier);
   const auto is_leading_barrier = [&](const Instruction& instruction) {
     return is_block_barrier(instruction) && leading.contains(&instruction);
   };
-  return reached(graph, forward, std::views::all, is_leading_barrier, never);
+  return reached(graph, forward, Direction::kForward, is_leading_barrier, never);
 }
 
 bool needs_its_sources(const Graph& graph, const Instruction& instruction) {

@@ -57,7 +57,7 @@ class Sampler {
 
   void sample(LaneMask lanes) {
     for (const u32 lane : EachLane(lanes))
-      taps_[lane] = find_taps(texture_, fetch_, position_of(step_, op_, lane));
+      find_taps(texture_, fetch_, position_of(step_, op_, lane), taps_[lane]);
     for (u32 index = 0;; ++index) {
       lanes &= lanes_where([&](u32 lane) { return index < taps_[lane].count; });
       if (lanes == 0) return;
@@ -87,7 +87,7 @@ class Sampler {
       return;
     }
     const Taps& taps = taps_[lane];
-    for (u32 channel = 0; channel < 4; ++channel) {
+    for (u32 channel = 0; channel < texture_.format.channels; ++channel) {
       const u32 value = read_channel(index, lane, channel, channel);
       u32& result = results_.values[channel][lane];
       const float sum = std::bit_cast<float>(result) + taps.all[index].weight * std::bit_cast<float>(value);

@@ -123,7 +123,7 @@ class Holding {
       const u64 operand = source_value(step_, op_, 0, bytes, lane);
       const bool changes =
           access_.is_cas ? value == operand : access_.arithmetic.global(value, operand, 0) != value;
-      changing |= LaneMask{changes} << lane;
+      changing |= changes ? lane_bit(lane) : 0;
       old[0][lane] = value;
       old[1][lane] = value >> 32;
     }
