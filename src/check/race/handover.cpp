@@ -13,9 +13,11 @@ bool BlockOrder::may_hand_over(const machine::AccessEvent& event) const {
 void BlockOrder::hand_over(u32 warp, Publication& publication) {
   publication.handed.join(handed_);
   publication.handed.join(warps_[warp].handed);
-  if (barrier_.time == 0) return;
-  record_->has_released = true;  // so that its loads are not merged with other blocks'
-  publication.handed.raise(record_->block_agent(), barrier_.time);
+  if (barrier_.time != 0) {
+    record_->has_released = true;  // so that its loads are not merged with other blocks'
+    publication.handed.raise(record_->block_agent(), barrier_.time);
+  }
+  publication.handed.open_to_all_blocks();
 }
 
 bool BlockOrder::has_taken_over(const BlockRecord& loader, Stamp stamp, const Site& load) const {
