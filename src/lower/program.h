@@ -241,7 +241,7 @@ struct SurfaceAccess {
   u16 bytes = 0;
 };
 
-enum class TextureQuery : u8 { kWidth, kHeight, kDepth, kLevels };
+enum class TextureQuery : u8 { kWidth, kHeight, kDepth };
 
 struct Branch {
   bool negated = false;      // taken by the lanes whose predicate is false

@@ -209,9 +209,9 @@ static void mipmaps() {
   const float4 shape = on_device([=] __device__() {
     unsigned width;
     asm("txq.level.width.b32 %0, [%1], 1;" : "=r"(width) : "l"(nearest));
-    return float4{static_cast<float>(width), QUERY("txq.num_mipmap_levels", nearest)};
+    return float4{static_cast<float>(width)};
   });
-  EXPECT(is(shape, {2, 3, 0, 0}));
+  EXPECT(is(shape, {2, 0, 0, 0}));
   EXPECT_OK(cudaFreeMipmappedArray(resource.res.mipmap.mipmap));
 }
 

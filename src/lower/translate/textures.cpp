@@ -151,10 +151,8 @@ void translate_surface_reduction(Body& body, Statement& statement) {
 }
 
 void translate_query(Body& body, Statement& statement) {
-  const auto query = statement.require<TextureQuery>({{"width", TextureQuery::kWidth},
-                                                      {"height", TextureQuery::kHeight},
-                                                      {"depth", TextureQuery::kDepth},
-                                                      {"num_mipmap_levels", TextureQuery::kLevels}});
+  const auto query = statement.require<TextureQuery>(
+      {{"width", TextureQuery::kWidth}, {"height", TextureQuery::kHeight}, {"depth", TextureQuery::kDepth}});
   const bool has_level = statement.take("level");
   statement.take("b32");
   statement.finish(has_level ? 3 : 2);

@@ -157,13 +157,11 @@ void address_surface(Step& step, const lower::Op& op) {
 }
 
 void query_texture(Step& step, const lower::Op& op) {
-  const auto query = static_cast<lower::TextureQuery>(op.detail);
   Loaded results{.values = {}};
   for_each_object(step, op, [&](const Texture& texture, LaneMask lanes) {
     for (const u32 lane : EachLane(lanes)) {
       const size_t level = std::min<size_t>(step.source(op, 2)[lane], texture.levels.size() - 1);
-      results.values[0][lane] = query == lower::TextureQuery::kLevels ? texture.levels.size()
-                                                                      : texture.levels[level].size[op.detail];
+      results.values[0][lane] = texture.levels[level].size[op.detail];
     }
   });
   write_results(step, op, results);
