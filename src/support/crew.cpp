@@ -11,8 +11,8 @@
 namespace warpsan {
 namespace {
 
-// Longer than the gap between two launches, and short enough not to matter to other processes.
-constexpr std::chrono::microseconds kLongestSpin(500);
+// Longer than the gap between two rounds or launches, and short enough not to matter to other processes.
+constexpr std::chrono::milliseconds kLongestSpin(2);
 
 // Each change to the address space stops every thread. The two thresholds are those that malloc reaches by
 // itself in a program that frees large blocks.

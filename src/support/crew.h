@@ -23,6 +23,7 @@ class Crew {
   ~Crew();
 
   u32 size() const { return shares_.size(); }
+  u32 hands() const { return hands_.load(std::memory_order_relaxed); }
   // Sends the others to sleep. Hand 0 may call this during a loop too.
   void set_hands(u32 hands);
   // Each hand begins with its own run of the items, and then helps the others. An exception ends the loop,

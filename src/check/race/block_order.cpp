@@ -16,6 +16,7 @@ void BlockOrder::start(const std::shared_ptr<OperationRecord>& launch, u64 index
   is_lockstep_ = info.is_lockstep;
   acquired_ = launch->known;
   handed_ = {};
+  has_published_ = false;
   if (ledger_ == nullptr) begin_own_record(launch, index);
   if (ledger_ != nullptr) record_ = ledger_->begin_block(launch, index);
   warps_.assign(info.warps(), {.time = record_->start});

@@ -165,6 +165,10 @@ class BlockOrder {
   void complete_whole_barrier(Pc pc);
   void acquire(const machine::AccessEvent& event, u32 lane, const Publication& publication, u64 address);
   Released release(const machine::AccessEvent& event, u32 lane, u64 address);
+  auto own_entry(auto& publication) const {
+    const auto is_own = [&](const auto& entry) { return entry.first == record_; };
+    return has_published_ ? std::ranges::find_if(publication.by_block, is_own) : publication.by_block.end();
+  }
   void pass_on(Publication& publication, bool is_narrow) const;
   void publish(Publication& publication, const Released& released);
   bool may_hand_over(const machine::AccessEvent& event) const;
@@ -174,6 +178,7 @@ class BlockOrder {
   Time own_time_ = 1;
   bool has_idioms_;
   bool is_lockstep_ = false;
+  bool has_published_ = false;
   std::shared_ptr<BlockRecord> record_;
   std::vector<WarpOrder> warps_;
   Mark barrier_;

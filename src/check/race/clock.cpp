@@ -2,11 +2,16 @@
 
 #include <bit>
 
+#include "support/recycler.h"
+
 namespace warpsan::check {
 
-Clock::Clock(Node&& node) : root_(new Node(std::move(node))) {}
+Clock::Clock(Node&& node) : root_(new (Recycler<sizeof(Node)>::take()) Node(std::move(node))) {}
 
-void Clock::destroy() { delete root_; }
+void Clock::destroy() {
+  root_->~Node();
+  Recycler<sizeof(Node)>::give(root_);
+}
 
 Time Clock::at(u64 agent) const {
   const Node* node = root_;

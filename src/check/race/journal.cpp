@@ -49,6 +49,11 @@ void Journal::discard() {
   time_offsets_ = {};
 }
 
+bool Journal::has_releases() const {
+  return std::ranges::any_of(
+      pages_, [](const Desk& desk) { return std::ranges::any_of(desk.records, &BlockRecord::has_released); });
+}
+
 void Journal::open() {
   std::vector<std::shared_ptr<BlockRecord>> records(blocks_.size());
   for (Desk& desk : pages_) {

@@ -105,6 +105,7 @@ class Journal {
   // Takes the launch's times from the ledger, and returns the last.
   Time close(Ledger& ledger);
   void discard();
+  bool has_releases() const;
 
   // In an order that is the same for any hands, and that agrees with happens-before. Each is given with what
   // has to be added to its time. The ledger then knows the launch's blocks.

@@ -42,9 +42,8 @@ void BlockOrder::acquire(const machine::AccessEvent& event, u32 lane, const Publ
   const lower::Access& access = *event.access;
   Released read;
   if (is_wide(event)) read.wide = publication.wide;
-  for (const auto& [block, released] : publication.by_block) {
-    if (block == record_) read.narrow = released.narrow;
-  }
+  if (const auto own = own_entry(publication); own != publication.by_block.end())
+    read.narrow = own->second.narrow;
   WarpOrder& warp = warps_[event.where.warp];
   if (access.is_poll && is_wide(event)) warp.handed.join(publication.handed);
   if (read.narrow.is_empty() && read.wide.is_empty() && warp.threads.empty()) return;
@@ -92,8 +91,8 @@ void BlockOrder::publish(Publication& publication, const Released& released) {
   publication.wide.open_to_all_blocks();
   if (publication.by_block.size() == publication.by_block.capacity())
     std::erase_if(publication.by_block, [](const auto& entry) { return entry.first->is_finished; });
-  auto own =
-      std::ranges::find_if(publication.by_block, [&](const auto& entry) { return entry.first == record_; });
+  auto own = own_entry(publication);
+  has_published_ = true;
   if (own == publication.by_block.end()) own = publication.by_block.emplace(own, record_, Released());
   own->second.join(released);
 }

@@ -1,4 +1,6 @@
 // Moves a region's journals into its cells, less what later launches have made redundant.
+#include <map>
+
 #include "check/race/shadow.h"
 
 namespace warpsan::check {
@@ -39,6 +41,28 @@ class Cover {
   machine::WordSet words_;
 };
 
+// Where many blocks that released nothing make the same atomic access, a history would keep only the first
+// and the last.
+void drop_repeated_atomics(std::vector<TimedEntry>& entries, const Sites& sites) {
+  std::map<std::tuple<u32, u32, LaneMask, bool>, std::pair<u32, u32>> ends;
+  std::vector<const std::pair<u32, u32>*> ends_by_entry(entries.size());
+  for (u32 index = 0; index < entries.size(); ++index) {
+    const JournalEntry& entry = *entries[index].entry;
+    if (!sites[entry.site].is_atomic() || sites[entry.site].access->is_cas || entry.steps != nullptr)
+      continue;
+    auto& same = ends.try_emplace({entry.site, entry.begin, entry.lanes, entry.is_contiguous}, index, index)
+                     .first->second;
+    same.second = index;
+    ends_by_entry[index] = &same;
+  }
+  u32 kept = 0;
+  for (u32 index = 0; index < entries.size(); ++index) {
+    const auto* same = ends_by_entry[index];
+    if (same == nullptr || index == same->first || index == same->second) entries[kept++] = entries[index];
+  }
+  entries.resize(kept);
+}
+
 // For each part.
 std::vector<std::vector<TimedEntry>> needed_entries(std::span<const JournalPart> parts, u32 region_size,
                                                     const Sites& sites) {
@@ -57,6 +81,7 @@ std::vector<std::vector<TimedEntry>> needed_entries(std::span<const JournalPart>
       if (!(site.writes ? writes : reads).contains(entry, site.access->bytes()))
         needed[index].push_back({&entry, entry.time + offset});
     });
+    if (!part.journal->has_releases()) drop_repeated_atomics(needed[index], sites);
     for (const TimedEntry& each : std::span(needed[index]).first(index > 0 ? needed[index].size() : 0)) {
       const Site& site = sites[each.entry->site];
       if (site.is_plain) (site.writes ? writes : reads).add(*each.entry, site.access->bytes());

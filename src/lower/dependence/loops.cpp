@@ -47,6 +47,23 @@ bool reads_clock(const Slice& slice) {
   return !positions_where(slice.nodes(), &Instruction::reads_clock).empty();
 }
 
+// The writes that depend on more than the slice: on memory, a clock, or a register from an earlier pass.
+std::vector<Node> unsteady_writes(const Slicer& slicer, const Controllers& region, const Slice& slice,
+                                  std::vector<Node> body, const std::function<bool(Reg)>& is_carried) {
+  std::erase_if(body, [&](Node node) {
+    return !node.instruction->writes_memory() || slice.contains(*node.instruction);
+  });
+  Slice inputs(slicer, {.region = &region});
+  for (const Node write : body) inputs.add(write);
+  const auto unsteady = inputs.depending_on([&](Node node) {
+    const Instruction& input = *node.instruction;
+    return !slice.contains(input) &&
+           (input.reads_memory() || input.reads_clock() || std::ranges::any_of(input.results, is_carried));
+  });
+  std::erase_if(body, [&](Node write) { return !unsteady.contains(write.instruction); });
+  return body;
+}
+
 // For a loop that reads nothing: its branch, and the load that its condition came from.
 void find_hoisted_load(Loop& loop, const Slicer& slicer, const Controllers& whole_graph, const Cycle& cycle,
                        std::vector<Node> branches) {
@@ -113,17 +130,8 @@ LoopSlice slice_loop(const Slicer& slicer, const Liveness& liveness, const Contr
   }
 
   Slice values(slicer, {.region = &region});
-  for (const Node node : body) {
-    if (!node.instruction->writes_memory() || slice.contains(*node.instruction)) continue;
-    Slice own(slicer, {.region = &region});
-    own.add(node);
-    const auto adds_input = [&](Node part) {
-      const Instruction& input = *part.instruction;
-      const auto is_carried = [&](Reg reg) { return liveness.is_live_in(head, reg); };
-      return !slice.contains(input) &&
-             (input.reads_memory() || input.reads_clock() || std::ranges::any_of(input.results, is_carried));
-    };
-    if (std::ranges::none_of(own.nodes(), adds_input)) continue;
+  for (const Node node : unsteady_writes(slicer, region, slice, body,
+                                         [&](Reg reg) { return liveness.is_live_in(head, reg); })) {
     loop.unsteady_writes.push_back(node.instruction->pc);
     values.add(node);
   }

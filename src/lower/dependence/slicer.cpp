@@ -1,6 +1,7 @@
 #include "lower/dependence/slicer.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace warpsan::lower {
 
@@ -65,16 +66,46 @@ void Slice::push_controllers(BlockId block) {
   for (const BlockId branch : rules_.region->at(block)) push(slicer_.terminator(branch));
 }
 
+bool Slice::passes(const Instruction& instruction) const {
+  if (instruction.role == Role::kCompare) return rules_.passes_comparisons;
+  return rules_.passes_reads || !(instruction.reads_memory() || instruction.code() == Code::kBarrier);
+}
+
 void Slice::close() {
   for (; done_ < nodes_.size(); ++done_) {
     const auto [block, instruction] = nodes_[done_];
     if (rules_.follows_control) push_controllers(block);
     for (const Node store : slicer_.local_stores(*instruction)) push(store);
-    if (instruction->role == Role::kCompare && !rules_.passes_comparisons) continue;
-    if ((instruction->reads_memory() || instruction->code() == Code::kBarrier) && !rules_.passes_reads)
-      continue;
+    if (!passes(*instruction)) continue;
     for (const Reg reg : instruction->sources) push_register(reg);
   }
+}
+
+std::unordered_set<const Instruction*> Slice::depending_on(const std::function<bool(Node)>& is_source) const {
+  std::unordered_map<const Instruction*, std::vector<const Instruction*>> users;
+  std::unordered_map<Reg, std::vector<const Instruction*>> readers;
+  std::vector<const Instruction*> work;
+  for (const Node node : nodes_) {
+    const Instruction* const user = node.instruction;
+    if (is_source(node)) work.push_back(user);
+    for (const BlockId branch : rules_.region->at(node.block)) {
+      if (rules_.follows_control) users[slicer_.terminator(branch).instruction].push_back(user);
+    }
+    for (const Node store : slicer_.local_stores(*user)) users[store.instruction].push_back(user);
+    for (const Reg reg : user->sources) {
+      if (passes(*user)) readers[reg].push_back(user);
+    }
+  }
+  std::unordered_set<const Instruction*> depending;
+  while (!work.empty()) {
+    const Instruction* const next = work.back();
+    work.pop_back();
+    if (!depending.insert(next).second) continue;
+    std::ranges::copy(users[next], std::back_inserter(work));
+    for (const Reg reg : next->results)
+      std::ranges::copy(std::exchange(readers[reg], {}), std::back_inserter(work));
+  }
+  return depending;
 }
 
 Controllers graph_controllers(const Graph& graph) {

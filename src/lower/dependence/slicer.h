@@ -5,6 +5,7 @@
 // passes values that way. No other memory is.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -61,11 +62,14 @@ class Slice {
   // Only those with a definition in the region.
   const std::set<Reg>& registers() const { return registers_; }
   bool contains(const Instruction& instruction) const { return seen_.contains(&instruction); }
+  // Those of its instructions whose own slices would hold one that `is_source`.
+  std::unordered_set<const Instruction*> depending_on(const std::function<bool(Node)>& is_source) const;
 
  private:
   void push(Node node);
   void push_register(Reg reg);
   void push_controllers(BlockId block);
+  bool passes(const Instruction& instruction) const;
   void close();
 
   const Slicer& slicer_;

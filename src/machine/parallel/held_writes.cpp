@@ -142,7 +142,7 @@ class Holding {
     if (outbox.latest_sum == lower::kNone || outbox.requests[outbox.latest_sum].at != at) {
       hand_.shelf.save(hand_.part_of(event), event);
       outbox.latest_sum = outbox.requests.size();
-      outbox.requests.push_back({&hand_.destination_of(event), at});
+      outbox.add({&hand_.destination_of(event), at});
     }
     u64& sum = outbox.requests[outbox.latest_sum].operand;
     const Lanes& operands = step_.source(op_, lower::kFirstValue);
@@ -178,9 +178,9 @@ class Holding {
     const u32 bytes = access_.bytes();
     const Destination& destination = hand_.destination_of(event);
     in_order(lanes, unfinished.leading, [&](u32 lane) {
-      outbox.requests.push_back({&destination, destination.data + event.offset(lane),
-                                 source_value(step_, op_, 0, bytes, lane),
-                                 access_.is_cas ? source_value(step_, op_, 1, bytes, lane) : 0});
+      outbox.add({&destination, destination.data + event.offset(lane),
+                  source_value(step_, op_, 0, bytes, lane),
+                  access_.is_cas ? source_value(step_, op_, 1, bytes, lane) : 0});
     });
     event.where.lanes = lanes;
     hand_.shelf.save(hand_.part_of(event), event);
@@ -216,17 +216,6 @@ Step held_step(Hand& hand, Cta& cta, u32 index) {
   return step;
 }
 
-template <typename Value>
-void serve(Request& request, u32 block) {
-  const Destination& destination = *request.destination;
-  Value& value = *reinterpret_cast<Value*>(request.at);
-  request.value = std::exchange(value, destination.update(value, request.operand, request.value));
-  for (u32 word = 0; destination.writers != nullptr && word < sizeof(Value) / 4; ++word) {
-    u32& writer = destination.writers[(request.at - destination.data) / 4 + word];
-    writer = std::max(writer, block);
-  }
-}
-
 struct Finish {
   template <VectorTarget Target>
   static void run(Hand& hand, Cta& cta, Outbox& outbox) {
@@ -255,11 +244,6 @@ struct Finish {
 
 Handler* holding_handler(VectorTarget target) { return Vectorised<Hold, Handler>::pick(target); }
 
-void serve_requests(std::span<Request> requests, u32 block) {
-  for (Request& request : requests)
-    request.destination->bytes == 4 ? serve<u32>(request, block) : serve<u64>(request, block);
-}
-
 void execute_whole_operations(Hand& hand, Cta& cta, const Outbox& outbox) {
   for (const HeldWrite& write : outbox.writes) {
     if (write.kind != HeldWrite::Kind::kWhole) continue;
@@ -275,6 +259,7 @@ void finish_held_writes(Hand& hand, Cta& cta, Outbox& outbox) {
   Vectorised<Finish, void(Hand&, Cta&, Outbox&)>::pick(target)(hand, cta, outbox);
   outbox.writes.clear();
   outbox.requests.clear();
+  outbox.queues.clear();
   outbox.latest_sum = lower::kNone;
   outbox.has_whole_operations = false;
 }

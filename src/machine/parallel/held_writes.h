@@ -8,8 +8,7 @@ namespace warpsan::machine {
 
 // Takes the place of the usual handler of a store or an atomic that is strong, and may be in global memory.
 Handler* holding_handler(VectorTarget target);
-// These two are called between rounds.
-void serve_requests(std::span<Request> requests, u32 block);
+// Between rounds.
 void execute_whole_operations(Hand& hand, Cta& cta, const Outbox& outbox);
 // In the next round: gives the warps their results, and lets them go.
 void finish_held_writes(Hand& hand, Cta& cta, Outbox& outbox);

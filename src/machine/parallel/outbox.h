@@ -1,5 +1,5 @@
-// A block's strong writes to global memory that wait for the end of a round. One hand serves the requests of
-// all blocks, so they are kept small and together.
+// A block's strong writes to global memory that wait for the end of a round. Other hands serve the
+// requests, so they are kept small and together.
 #pragma once
 
 #include "machine/events.h"
@@ -21,6 +21,12 @@ struct Request {
   u64 operand = 0;
   u64 value = 0;  // what a CAS swaps in; afterwards, what memory held
 };
+
+// Requests in different queues have no word in common, so the queues can be served side by side.
+inline constexpr u32 kQueues = 16;
+inline u8 queue_for(const Request& request) {
+  return reinterpret_cast<uintptr_t>(request.at) / kCacheLine % kQueues;
+}
 
 struct HeldWrite {
   enum class Kind : u8 {
@@ -46,9 +52,15 @@ struct Unfinished {
 struct Outbox {
   std::vector<HeldWrite> writes;
   std::vector<Request> requests;
+  std::vector<u8> queues;         // by request
   u32 latest_sum = lower::kNone;  // among the requests
   bool has_whole_operations = false;
   std::vector<std::unique_ptr<Unfinished>> unfinished;  // by warp, once it has needed one
+
+  void add(const Request& request) {
+    requests.push_back(request);
+    queues.push_back(queue_for(request));
+  }
 };
 
 }  // namespace warpsan::machine

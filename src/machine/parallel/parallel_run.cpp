@@ -2,6 +2,7 @@
 
 #include "machine/block.h"
 #include "machine/parallel/held_writes.h"
+#include "machine/parallel/requests.h"
 
 namespace warpsan::machine {
 namespace {
@@ -31,15 +32,15 @@ struct Turn {
   bool has_ended = false;
   bool is_idle = false;  // it has nothing to show but waiting
   bool has_whole_operations = false;
-  std::span<Request> requests;
+  Requests requests;
   u64 cycles = 0;  // that it took, once it has ended
   u64 steps_since_exit = 0;
 };
 
 struct alignas(kCacheLine) Seat {
+  Turn turn;
   u32 block = 0;
   std::unique_ptr<Place> place;  // null until the block starts, and after it ends
-  Turn turn;
 };
 
 struct alignas(kCacheLine) Station {
@@ -141,7 +142,7 @@ class ParallelRun {
     seat.turn = {.has_ended = cta.live_warps == 0,
                  .is_idle = cta.live_warps != 0 && cta.held_warps == 0 && (slice.waited || !slice.ran),
                  .has_whole_operations = place.outbox.has_whole_operations,
-                 .requests = place.outbox.requests,
+                 .requests = {place.outbox.requests, place.outbox.queues.data(), seat.block},
                  .steps_since_exit = hand.launch.steps_since_exit};
     if (seat.turn.has_ended) hand.launch.observer->block_finished(0);
     if (!place.observer->leave() || hand.launch.failure) throw NeedsSerialRun();
@@ -185,33 +186,22 @@ class ParallelRun {
     return std::min({wanted, blocks_, terms_.capacity});
   }
 
-  // All that this touches was last written by other hands.
-  static void prefetch_requests(std::span<Seat* const> seats, size_t served) {
-    constexpr size_t kSeatsAhead = 6;
-    if (served + 2 * kSeatsAhead < seats.size()) {
-      for (const Request& request : seats[served + 2 * kSeatsAhead]->turn.requests)
-        __builtin_prefetch(&request, 1);
-    }
-    if (served + kSeatsAhead < seats.size()) {
-      for (const Request& request : seats[served + kSeatsAhead]->turn.requests)
-        __builtin_prefetch(request.at, 1);
-    }
-  }
-
   void serve(std::span<Seat* const> seats, u64 turn) {
     Hand& hand = hand_at(0);
-    hand.is_alone = true;
-    for (size_t index = 0; index < seats.size(); ++index) {
-      const Seat& seat = *seats[index];
-      prefetch_requests(seats, index);
-      serve_requests(seat.turn.requests, seat.block);
-      if (!seat.turn.has_whole_operations) continue;
-      Place& place = *seat.place;
+    senders_.clear();
+    for (const Seat* seat : seats) {
+      if (!seat->turn.requests.all.empty()) senders_.push_back(seat->turn.requests);
+      if (!seat->turn.has_whole_operations) continue;
+      if (!senders_.empty()) serve_requests(senders_, crew_);
+      senders_.clear();
+      Place& place = *seat->place;
+      hand.is_alone = true;
       hand.launch.observer = &place.observer->enter(0, turn++, true);
       execute_whole_operations(hand, *place.cta, place.outbox);
+      hand.is_alone = false;
       if (!place.observer->leave()) throw NeedsSerialRun();
     }
-    hand.is_alone = false;
+    serve_requests(senders_, crew_);
   }
 
   // Gives the free seats to the next blocks, and lists the taken ones.
@@ -260,6 +250,7 @@ class ParallelRun {
   Snapshot snapshot_;
   std::vector<Station> stations_;  // by hand
   std::vector<Seat> seats_;
+  std::vector<Requests> senders_;
   u64 blocks_;
   u32 next_block_ = 0;
   u64 cycles_;  // when the next block starts
