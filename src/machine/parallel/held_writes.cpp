@@ -10,8 +10,8 @@ namespace {
 using lower::Access;
 using lower::Space;
 
-u64 read_value(const u8* at, u32 bytes) {
-  return bytes == 4 ? *reinterpret_cast<const u32*>(at) : *reinterpret_cast<const u64*>(at);
+u64 old_value(const std::array<Lanes, 2>& old, u32 bytes, u32 lane) {
+  return bytes == 4 ? old[0][lane] : u64{old[1][lane]} << 32 | old[0][lane];
 }
 
 u64 source_value(const Step& step, const lower::Op& op, u32 nth, u32 bytes, u32 lane) {
@@ -29,7 +29,7 @@ void note_comparisons(const Step& step, const lower::Op& op, AccessEvent& event,
                       const std::array<Lanes, 2>& old, LaneMask requested) {
   const u32 bytes = event.access->bytes();
   for (const u32 lane : EachLane(requested)) {
-    const u64 before = bytes == 4 ? old[0][lane] : u64{old[1][lane]} << 32 | old[0][lane];
+    const u64 before = old_value(old, bytes, lane);
     if (before != source_value(step, op, 0, bytes, lane)) {
       event.failed |= lane_bit(lane);
     } else {
@@ -117,15 +117,19 @@ class Holding {
     const LaneMask lanes = event.where.lanes;
     if (access_.kind == Access::Kind::kStore) return lanes;
     const u32 bytes = access_.bytes();
-    LaneMask changing = 0;
-    for (const u32 lane : EachLane(lanes)) {
-      const u64 value = read_value(event.region->data + event.offset(lane), bytes);
-      const u64 operand = source_value(step_, op_, 0, bytes, lane);
-      const bool changes =
-          access_.is_cas ? value == operand : access_.arithmetic.global(value, operand, 0) != value;
-      changing |= changes ? lane_bit(lane) : 0;
-      old[0][lane] = value;
-      old[1][lane] = value >> 32;
+    // All lanes read before any decides, so that their cache misses overlap.
+    if (bytes == 4) old[0] = WordAccess<Target, 1>::load(event)[0];
+    if (bytes == 8) old = WordAccess<Target, 2>::load(event);
+    LaneMask changing = lanes;
+    if (access_.is_cas) {
+      for (u32 word = 0; word < bytes / 4; ++word)
+        changing &= V::equal(old[word], step_.source(op_, lower::kFirstValue + word));
+    } else {
+      for (const u32 lane : EachLane(lanes)) {
+        const u64 value = old_value(old, bytes, lane);
+        if (access_.arithmetic.global(value, source_value(step_, op_, 0, bytes, lane), 0) == value)
+          changing &= ~lane_bit(lane);
+      }
     }
     if (access_.is_cas) event.failed = lanes & ~changing;
     return changing;
@@ -219,6 +223,9 @@ Step held_step(Hand& hand, Cta& cta, u32 index) {
 struct Finish {
   template <VectorTarget Target>
   static void run(Hand& hand, Cta& cta, Outbox& outbox) {
+    for (const Request& request : outbox.requests) __builtin_prefetch(&request, 1);
+    for (const HeldWrite& write : outbox.writes)
+      __builtin_prefetch(cta.warps[write.warp].paths.all.data(), 1);
     for (const HeldWrite& write : outbox.writes) {
       Step step = held_step(hand, cta, write.warp);
       ++step.warp.paths.all.back().pc;
