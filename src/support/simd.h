@@ -155,10 +155,11 @@ struct SimdForms<VectorTarget::kAvx512> : PortableSimd {
                   _mm512_permutex2var_epi32(low, half(indices, 1), high));
   }
 
+  // Other threads may be writing the words between the lanes', which are read and dropped.
   static constexpr u32 kNearBytes = 2 * sizeof(Lanes);
   template <size_t kWords>
-  [[WARPSAN_AVX512]] static void gather_near(std::array<Lanes, kWords>& values, const u8* base,
-                                             const Lanes& offsets) {
+  [[WARPSAN_AVX512, gnu::no_sanitize_thread]] static void gather_near(std::array<Lanes, kWords>& values,
+                                                                      const u8* base, const Lanes& offsets) {
     const __m512i window[]{_mm512_loadu_si512(base), _mm512_loadu_si512(base + 64),
                            _mm512_loadu_si512(base + 128), _mm512_loadu_si512(base + 192)};
 #pragma GCC unroll 8
