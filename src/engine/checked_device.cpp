@@ -32,7 +32,9 @@ CheckedDevice::Piece CheckedDevice::piece_at(u64 address, u64 size) {
 const std::shared_ptr<check::OperationRecord>& CheckedDevice::record_of(const check::Operation& operation) {
   const bool is_same = transfer_ != nullptr && transfer_->operation.stream == operation.stream &&
                        transfer_->operation.index == operation.index;
-  if (!is_same) transfer_ = races.ledger().begin(operation, std::nullopt);
+  if (is_same) return transfer_;
+  sweep_if_due();
+  transfer_ = races.ledger().begin(operation, std::nullopt);
   return transfer_;
 }
 
@@ -126,6 +128,10 @@ void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChec
   }
   constexpr u32 kMostDoublings = 10;
   experience.launches_to_skip = (1U << std::min(experience.failures++, kMostDoublings)) - 1;
+}
+
+void CheckedDevice::sweep_if_due() {
+  if (races.is_due_for_sweep()) races.sweep(machine.memory);
 }
 
 void CheckedDevice::settle(const check::StreamClock& past) {

@@ -32,6 +32,8 @@ class CheckedDevice {
   void fill(const check::Operation& operation, u64 to, Filler value, u64 size);
   void claim(const check::Operation& operation, u64 address);
   void settle(const check::StreamClock& past);
+  // Between operations.
+  void sweep_if_due();
 
  private:
   // The part of a range that lies in one region, or all of one in the host's ordinary memory.

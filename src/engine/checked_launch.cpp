@@ -40,6 +40,7 @@ CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& oper
 
 LaunchState CheckedLaunch::run() {
   device_.claim_cores();
+  device_.sweep_if_due();
   device_.try_in_parallel(grid_, checker_);
   const Grid::State state = grid_.run();
   if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_.finish();

@@ -49,6 +49,7 @@ class Trial {
  public:
   Trial(const TrialKind& kind, u64 seed)
       : kind_(kind),
+        sweeps_(seed % 4 >= 2),
         dice_(seed),
         device_(settings_for(kind, seed), sink_),
         reference_(!kind.strict, kind.model == Model::kLockstep) {
@@ -113,6 +114,7 @@ class Trial {
     stream.join(host_);
     reference_.begin(stream.known, program, threads);
     perform(check::Operation{.stream = id, .index = stream.operations.at(id), .past = stream.operations});
+    if (sweeps_) device_.races.sweep(device_.machine.memory);
     stream.known = reference_.end();
     stream.operations.raise(id, stream.operations.at(id) + 1);
   }
@@ -219,6 +221,7 @@ class Trial {
   }
 
   TrialKind kind_;
+  bool sweeps_;  // after each operation
   Dice dice_;
   std::string text_ = ".version 9.0\n.target sm_90\n.address_size 64\n";
   std::string calls_;

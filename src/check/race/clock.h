@@ -24,6 +24,7 @@ class Clock {
   ~Clock();
 
   bool is_empty() const { return root_ == nullptr; }
+  bool is_copy_of(const Clock& other) const { return root_ == other.root_; }
   // 0 for an agent that it does not know.
   Time at(u64 agent) const;
   void raise(u64 agent, Time time);

@@ -32,12 +32,16 @@ class RaceDetector {
   // Journals grow with each launch until the host waits, so at some point they all go into the cells.
   bool has_long_journals() const { return journal_bytes_ > kMostJournalBytes; }
   void replay_journals(machine::GlobalMemory& memory);
+  // Frees the records of blocks and operations that no shadow refers to. Not during a parallel attempt.
+  void sweep(machine::GlobalMemory& memory);
+  bool is_due_for_sweep() const { return ledger_.record_count() >= sweep_at_; }
 
  private:
   friend class LaunchRaces;
   friend class ParallelChecker;
 
   static constexpr u64 kMostJournalBytes = 256 << 20;
+  static constexpr u64 kFirstSweep = 2048;
 
   Horizon global_horizon() const { return {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}; }
   void keep(std::shared_ptr<Journal> journal, u64 nominal_bytes);
@@ -50,6 +54,7 @@ class RaceDetector {
   u32 attempts_ = 0;
   std::deque<std::pair<std::shared_ptr<Journal>, u64>> journals_;  // and what each counts as
   u64 journal_bytes_ = 0;
+  u64 sweep_at_ = kFirstSweep;  // this many records
 };
 
 // The detector's part in one launch.

@@ -4,6 +4,30 @@
 #include <tuple>
 
 namespace warpsan::check {
+namespace {
+
+// Whose accesses at one site can stand for each other.
+struct Author {
+  enum class Kind : u8 { kThread, kLaunch, kStream };
+
+  Kind kind = Kind::kThread;
+  u32 id = 0;  // the start of the block or of the launch, or the stream's number
+  u32 thread = 0;
+
+  auto operator<=>(const Author&) const = default;
+};
+
+Author author_of(Stamp stamp, const BlockRecord& block) {
+  if (!block.is_sealed()) return {Author::Kind::kThread, block.start, stamp.thread};
+  // An access made beside other work may have observed one of its writes, which a later launch's does not
+  // show.
+  const OperationRecord& launch = *block.owner;
+  const bool was_alone = launch.floor == launch.start && stamp.time < launch.next_start;
+  if (was_alone && !launch.is_latest()) return {Author::Kind::kStream, launch.operation.stream};
+  return {Author::Kind::kLaunch, launch.start};
+}
+
+}  // namespace
 
 void History::add(Stamp stamp, const Site& site) {
   const u32 index = stamps_.size();
@@ -33,21 +57,18 @@ void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecor
                       Time dead_floor) {
   struct Entry {
     u32 site;
-    Time owner;  // the start of a block, or of the launch for a sealed one
-    u32 thread;  // kSealed for a sealed block
+    Author author;
     u32 index;
 
-    auto key() const { return std::tie(site, owner, thread); }
+    auto key() const { return std::tie(site, author); }
     auto operator<=>(const Entry&) const = default;
   };
-  constexpr u32 kSealed = ~u32{0};
   std::vector<Entry> entries;
   for (u32 index = 0; index < stamps_.size(); ++index) {
     const Stamp stamp = stamps_[index];
     if (stamp.time < dead_floor) continue;
     const BlockRecord& block = own_block != nullptr ? *own_block : ledger.block_at(stamp.time);
-    entries.push_back(block.is_sealed() ? Entry{stamp.site, block.owner->start, kSealed, index}
-                                        : Entry{stamp.site, block.start, stamp.thread, index});
+    entries.push_back({stamp.site, author_of(stamp, block), index});
   }
   std::sort(entries.begin(), entries.end());
 
@@ -57,7 +78,7 @@ void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecor
     const bool is_last = i + 1 == entries.size() || entries[i + 1].key() != entries[i].key();
     const bool is_outdated_value =
         is_outdated(entries[i].index) && !is_last && !is_outdated(entries[i + 1].index);
-    if (is_last || is_outdated_value || (is_first && entries[i].thread == kSealed))
+    if (is_last || is_outdated_value || (is_first && entries[i].author.kind != Author::Kind::kThread))
       kept.push_back(entries[i].index);
   }
   std::ranges::sort(kept);

@@ -30,7 +30,7 @@ class History {
 
   bool is_due_for_compaction() const { return stamps_.size() >= compact_at_; }
   // Drops what is dead, all but a thread's latest access at each site, and all but the first and last of
-  // a launch's sealed blocks at each site. `own_block` is set for shared memory.
+  // the sealed blocks of a launch, or of a stream's earlier launches. `own_block` is set for shared memory.
   void compact(const Sites& sites, const Ledger& ledger, const BlockRecord* own_block, Time dead_floor);
 
  private:

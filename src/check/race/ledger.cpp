@@ -24,7 +24,7 @@ void Ledger::run_out() {
 }
 
 void Ledger::begin_run(const std::shared_ptr<BlockRecord>& block) {
-  runs_.push_back({now_ + 1, block});
+  runs_.push_back({.start = now_ + 1, .block = block});
   latest_block_ = block.get();
 }
 
@@ -32,21 +32,12 @@ std::shared_ptr<OperationRecord> Ledger::begin(const Operation& operation, std::
   auto record = std::make_shared<OperationRecord>(OperationRecord{operation, std::move(launch), tick()});
   record->floor = record->start;
   record->known = known_to_host_;
-  unsettled_by_stream_.resize(std::max<size_t>(unsettled_by_stream_.size(), operation.stream + 1));
-  for (const auto& stream : unsettled_by_stream_) {
-    const auto unordered =
-        std::ranges::partition_point(stream, [&](const auto& each) { return each->precedes(*record); });
-    if (unordered != stream.end()) record->floor = std::min(record->floor, (*unordered)->start);
-    if (unordered == stream.begin()) continue;
-    const OperationRecord& before = **std::prev(unordered);
-    record->known.join(before.known);
-    record->known.join(before.learnt);
-    record->known.raise(OperationRecord::stream_agent(before.operation.stream), before.operation.index + 1);
-  }
-  if (!unsettled_.empty()) unsettled_.back()->next_start = record->start;
-  unsettled_.push_back(record);
-  first_unsettled_ = unsettled_.front()->start;
-  unsettled_by_stream_[operation.stream].push_back(record);
+  streams_.resize(std::max<size_t>(streams_.size(), operation.stream + 1));
+  for (u32 id = 0; id < streams_.size(); ++id) streams_[id].inform(*record, id);
+  streams_[operation.stream].add(record);
+  if (is_all_settled()) first_unsettled_ = record->start;
+  if (latest_operation_ != nullptr) latest_operation_->next_start = record->start;
+  latest_operation_ = record;
   return record;
 }
 
@@ -65,38 +56,53 @@ Time Ledger::reserve(u64 count) {
 void Ledger::assign(const std::vector<std::shared_ptr<BlockRecord>>& blocks) {
   std::vector<Run> runs;
   runs.reserve(blocks.size());
-  for (const std::shared_ptr<BlockRecord>& block : blocks) runs.push_back({block->start, block});
+  for (const std::shared_ptr<BlockRecord>& block : blocks)
+    runs.push_back({.start = block->start, .block = block});
   runs_.insert(std::ranges::upper_bound(runs_, runs[0].start, {}, &Run::start), runs.begin(), runs.end());
 }
 
-const BlockRecord& Ledger::block_at(Time time) const {
+size_t Ledger::run_at(Time time) const {
   const bool is_recent = recent_run_ < runs_.size() && runs_[recent_run_].start <= time &&
                          (recent_run_ + 1 == runs_.size() || time < runs_[recent_run_ + 1].start);
   if (!is_recent) recent_run_ = std::ranges::upper_bound(runs_, time, {}, &Run::start) - runs_.begin() - 1;
-  return *runs_[recent_run_].block;
+  return recent_run_;
 }
 
 void Ledger::settle(const StreamClock& past) {
-  for (u32 id = 0; id < unsettled_by_stream_.size(); ++id) {
-    auto& stream = unsettled_by_stream_[id];
-    for (; !stream.empty() && stream.front()->operation.index < past.at(id); stream.pop_front()) {
-      stream.front()->is_settled = true;
-      known_to_host_.join(stream.front()->learnt);
-    }
+  first_unsettled_ = 0;
+  for (u32 id = 0; id < streams_.size(); ++id) {
+    StreamRecords& stream = streams_[id];
+    stream.settle(past.at(id), known_to_host_);
+    if (!stream.is_empty()) first_unsettled_ = std::min(dead_floor(), stream.first_start());
   }
-  while (!unsettled_.empty() && unsettled_.front()->is_settled) unsettled_.pop_front();
-  first_unsettled_ = unsettled_.empty() ? 0 : unsettled_.front()->start;
   while (runs_.size() > 1 && runs_[1].start <= dead_floor()) runs_.pop_front();
-  if (!unsettled_.empty()) return;
+  if (!is_all_settled()) return;
   runs_.clear();
   latest_block_ = nullptr;
+  latest_operation_ = nullptr;
   known_to_host_ = {};
 }
 
 bool Ledger::rewind() {
-  if (!unsettled_.empty() || now_ < Time{1} << 30) return false;
+  if (!is_all_settled() || now_ < Time{1} << 30) return false;
   now_ = 1;
   return true;
+}
+
+size_t Ledger::record_count() const {
+  size_t count = 0;
+  for (const StreamRecords& stream : streams_) count += stream.record_count();
+  return count;
+}
+
+void Ledger::forget_unmarked(const std::unordered_set<const OperationRecord*>& kept_whole) {
+  std::erase_if(runs_, [&](const Run& run) {
+    const BlockRecord& block = *run.block;
+    return !run.is_marked && block.is_finished && &block != latest_block_ &&
+           !kept_whole.contains(block.owner.get());
+  });
+  for (Run& run : runs_) run.is_marked = false;
+  for (StreamRecords& stream : streams_) stream.forget_unused();
 }
 
 }  // namespace warpsan::check

@@ -8,10 +8,10 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
-#include "check/describe.h"
-#include "check/race/clock.h"
+#include "check/race/stream_records.h"
 
 namespace warpsan::check {
 
@@ -35,28 +35,6 @@ struct Trail {
   Mark fence;
   Mark signal;  // a strong write
   Mark sense;   // a strong read whose value is used
-};
-
-struct OperationRecord {
-  Operation operation;
-  std::optional<LaunchInfo> launch;
-  Time start = 0;
-  Time next_start = ~Time{0};  // of any operation
-  Time floor = 0;              // every access before this time precedes the operation
-  Clock known;                 // at its start
-  Clock learnt;                // by its threads, from launches that ran beside it
-  bool is_settled = false;
-  u32 first_block_id = 0;  // if it is tried in parallel
-
-  // The agent that stands for a stream in a Clock. Its time is a count of operations.
-  static u64 stream_agent(u32 stream) { return stream; }
-  bool is_latest() const { return next_start == ~Time{0}; }
-  bool precedes(const OperationRecord& later) const {
-    return is_settled || operation.precedes(later.operation);
-  }
-  bool is_known_to(const Clock& clock) const {
-    return operation.index < clock.at(stream_agent(operation.stream));
-  }
 };
 
 // An edge may order all of a thread's earlier accesses, or only its loads.
@@ -113,18 +91,28 @@ class Ledger {
     return latest_block_ == &block ? runs_.back().start : now_ + 1;
   }
   // For a time that is not dead.
-  const BlockRecord& block_at(Time time) const;
+  const BlockRecord& block_at(Time time) const { return *runs_[run_at(time)].block; }
 
   // Accesses before this time precede everything still to come.
   Time dead_floor() const { return first_unsettled_ != 0 ? first_unsettled_ : now_ + 1; }
-  bool is_all_settled() const { return unsettled_.empty(); }
+  bool is_all_settled() const { return first_unsettled_ == 0; }
   void settle(const StreamClock& past);
   // Starts time again if much of it is used and all is dead. Every stamp then has to be forgotten.
   bool rewind();
 
+  // Of the operations that are not settled.
+  size_t record_count() const;
+  // `mark` has to be called first for each time that is still remembered anywhere. Only their blocks are then
+  // kept, with the running ones and those of the launches in `kept_whole`.
+  void forget_unmarked(const std::unordered_set<const OperationRecord*>& kept_whole);
+  void mark(Time time) {
+    if (time >= dead_floor()) runs_[run_at(time)].is_marked = true;
+  }
+
  private:
   struct Run {
     Time start = 0;
+    bool is_marked = false;
     std::shared_ptr<BlockRecord> block;
   };
 
@@ -133,14 +121,15 @@ class Ledger {
     return ++now_;
   }
   void begin_run(const std::shared_ptr<BlockRecord>& block);
+  size_t run_at(Time time) const;
 
   Time now_ = 1;
   Time first_unsettled_ = 0;
   std::deque<Run> runs_;
   const BlockRecord* latest_block_ = nullptr;  // of the last run
   mutable size_t recent_run_ = 0;
-  std::deque<std::shared_ptr<OperationRecord>> unsettled_;
-  std::vector<std::deque<std::shared_ptr<OperationRecord>>> unsettled_by_stream_;
+  std::vector<StreamRecords> streams_;
+  std::shared_ptr<OperationRecord> latest_operation_;
   Clock known_to_host_;
 };
 

@@ -1,0 +1,62 @@
+// Frees the records of launches that later ones have replaced in every shadow, for programs that seldom wait.
+#include "check/race/detector.h"
+
+namespace warpsan::check {
+namespace {
+
+// The cells of a region of this size take about as much room as the records of one launch.
+constexpr u64 kRegionBytesPerRecord = 256;
+
+// Returns the number of times that it has looked at.
+u64 mark_times(Shadow& shadow, u32 region_size, Ledger& ledger) {
+  u64 count = 0;
+  const auto mark = [&](Time time) {
+    ledger.mark(time);
+    ++count;
+  };
+  for (const AccessLog* log : {&shadow.loads, &shadow.atomics, &shadow.stores}) {
+    for (const AccessLog::Entry& entry : log->entries()) mark(entry.time);
+  }
+  if (std::max(shadow.write_extent.newest(), shadow.read_extent.newest()) < ledger.dead_floor()) return count;
+
+  const auto [first, last] = shadow.stamped_part(0, region_size);
+  for (u32 granule = first >> shadow.shift(); u64{granule} << shadow.shift() < last; ++granule) {
+    mark(shadow.reads()[granule].time);
+    if (const Time written = shadow.writes()[granule].time; written != Shadow::kHasHistory) {
+      mark(written);
+      continue;
+    }
+    for (const Stamp stamp : shadow.history_of(granule).stamps()) mark(stamp.time);
+  }
+  return count;
+}
+
+// In the cells, a later access takes the place of an earlier one, as it does not in a log or a journal.
+void drain_all(Shadow& shadow, const Horizon& horizon) {
+  shadow.drain_stores(horizon);
+  shadow.drain(shadow.atomics, horizon);
+  shadow.drain(shadow.loads, horizon);
+}
+
+}  // namespace
+
+void RaceDetector::sweep(machine::GlobalMemory& memory) {
+  const u64 largest_drained = kRegionBytesPerRecord * sweep_at_;
+  u64 work = 0;
+  std::unordered_set<const OperationRecord*> journalled;
+  memory.for_each_region([&](machine::Region& region) {
+    ++work;
+    if (region.notes == nullptr) return;
+    Shadow& shadow = Shadow::of(region);
+    if (region.size <= largest_drained) drain_all(shadow, global_horizon());
+    for (const JournalPart& part : shadow.journals) journalled.insert(&part.journal->launch());
+    work += mark_times(shadow, region.size, ledger_);
+  });
+  ledger_.forget_unmarked(journalled);
+
+  // Each launch pays for looking at this many times, at most.
+  constexpr u64 kWorkPerRecord = 1024;
+  sweep_at_ = std::max({kFirstSweep, 2 * u64{ledger_.record_count()}, work / kWorkPerRecord});
+}
+
+}  // namespace warpsan::check

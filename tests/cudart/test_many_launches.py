@@ -1,0 +1,33 @@
+"""Runs the scenarios of many_launches.cu."""
+
+from pathlib import Path
+
+from harness import ProgramTest, Run, line_of, warpsan_run
+
+SOURCE = Path(__file__).resolve().with_name("many_launches.cu")
+
+
+def scenario(name: str) -> Run:
+    return warpsan_run(SOURCE.name, "--", name, folder=SOURCE.parent)
+
+
+class ManyLaunchesTest(ProgramTest):
+    def test_memory_stays_flat(self) -> None:
+        for name in ("flat_updates", "flat_stores", "flat_atomics", "flat_memsets", "flat_two_streams"):
+            with self.subTest(name):
+                self.assert_clean(scenario(name))
+
+    def test_old_order_still_counts(self) -> None:
+        for name in ("ordered_by_old_events", "ordered_after_counts"):
+            with self.subTest(name):
+                self.assert_clean(scenario(name))
+
+    def test_old_accesses_still_race(self) -> None:
+        for name, mark in (
+            ("race_in_small_array", "// fill"),
+            ("race_in_large_array", "// fill"),
+            ("race_with_large_launch", "// fill"),
+            ("race_with_last_count", "// count"),
+        ):
+            with self.subTest(name):
+                self.assert_error(scenario(name), "data-race", SOURCE.name, line_of(SOURCE, mark))
