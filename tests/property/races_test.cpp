@@ -16,6 +16,12 @@ u64 number_from(const char* variable, u64 otherwise) {
   return text != nullptr ? std::stoull(text) : otherwise;
 }
 
+// For trials beyond the usual count that reach something rare.
+void expect_agreement_on(const TrialKind& kind, std::initializer_list<u64> seeds) {
+  for (const u64 seed : seeds)
+    EXPECT_EQ(run_trial(kind, seed).disagreements, std::vector<std::string>()) << "trial " << seed;
+}
+
 void expect_agreement(const TrialKind& kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
   const u64 count = number_from("WARPSAN_TRIALS", kind.hands > 0 ? 210 : 600);
@@ -56,23 +62,30 @@ void expect_same_for_any_hands(TrialKind kind) {
   }
 }
 
+constexpr TrialKind kAllAtOnce{.repeats_values = true, .mixes_widths = true, .has_streams = true};
+constexpr TrialKind kAllAtOnceInParallel{
+    .repeats_values = true, .mixes_widths = true, .has_streams = true, .hands = 1};
+
 TEST(Races, OneLaunch) { expect_agreement({}); }
 TEST(Races, WithoutIdioms) { expect_agreement({.strict = true}); }
 TEST(Races, MixedWidths) { expect_agreement({.mixes_widths = true}); }
 TEST(Races, RepeatedValues) { expect_agreement({.repeats_values = true}); }
 TEST(Races, Streams) { expect_agreement({.has_streams = true}); }
 TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep}); }
-TEST(Races, AllAtOnce) {
-  expect_agreement({.repeats_values = true, .mixes_widths = true, .has_streams = true});
-}
+TEST(Races, AllAtOnce) { expect_agreement(kAllAtOnce); }
 
 TEST(Parallel, OneLaunch) { expect_agreement({.hands = 1}); }
 TEST(Parallel, Lockstep) { expect_agreement({.model = Model::kLockstep, .hands = 1}); }
 TEST(Parallel, Streams) { expect_agreement({.has_streams = true, .hands = 1}); }
-TEST(Parallel, AllAtOnce) {
-  expect_agreement({.repeats_values = true, .mixes_widths = true, .has_streams = true, .hands = 1});
-}
+TEST(Parallel, AllAtOnce) { expect_agreement(kAllAtOnceInParallel); }
 TEST(Parallel, SameForAnyHands) { expect_same_for_any_hands({.mixes_widths = true, .has_streams = true}); }
+
+TEST(RareRaces, LoadMeetsStoreThatAnotherStreamReplaced) {
+  expect_agreement_on(kAllAtOnce, {1427, 2416, 2820});
+  expect_agreement_on(kAllAtOnceInParallel, {1172, 2998, 3907});
+}
+TEST(RareRaces, MemsetMeetsAtomicsBehindStore) { expect_agreement_on(kAllAtOnceInParallel, {2988}); }
+TEST(RareRaces, LanesExitBetweenFenceAndBarrier) { expect_agreement_on(kAllAtOnceInParallel, {3229}); }
 
 }  // namespace
 }  // namespace warpsan::testing

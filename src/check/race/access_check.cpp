@@ -25,6 +25,7 @@ class RowCheck {
   // What is known of one row of a shadow's stamps.
   struct Seen {
     LaneMask precedes = kAllLanes;  // by the tests that need no lookup
+    LaneMask is_in_block = 0;
     LaneMask is_own_and_recent = 0;
     LaneMask is_before_floor = kAllLanes;
     LaneMask is_dead = 0;
@@ -62,6 +63,7 @@ class RowCheck {
         V::where([&](u32 i) { return thread_in(identities[i]) == first_thread + row.lanes[i]; });
     seen.precedes = seen.is_before_floor |
                     (in_block & (is_own | before(check_.own_floor_) | (in_warp & before(warp_floor))));
+    seen.is_in_block = in_block & ~seen.is_before_floor;
     seen.is_own_and_recent = is_own & V::where([&](u32 i) { return times[i] == check_.time_; });
     return seen;
   }
@@ -147,7 +149,8 @@ class RowCheck {
       for (u32 i = 0; i < kWarpSize; ++i) {
         const auto holds = [&](LaneMask positions) { return (positions & kLaneBits[i]) != 0; };
         const Effect if_silent = holds(writes.is_dead) ? Effect::kSilent : Effect::kSilentInLaunch;
-        const Effect if_not = holds(again) ? Effect::kChangesAgain : Effect::kChanges;
+        const Effect if_first = holds(writes.is_in_block) ? Effect::kOverwrites : Effect::kChanges;
+        const Effect if_not = holds(again) ? Effect::kChangesAgain : if_first;
         const u32 site = check_.site_ + static_cast<u32>(holds(silent) ? if_silent : if_not);
         identities[i] = identity_of(event_.where.warp * kWarpSize + row.lanes[i], site);
       }

@@ -66,6 +66,7 @@ class AccessCheck {
   bool check_history(const Touch& touch, const History& history);
   Conflict judge(const Touch& touch, Stamp old, bool is_outdated, bool knows_value = false) const;
 
+  bool may_hide_other_value(Stamp store, u32 lane) const;
   bool knows_value(const History& history, u32 lane) const;
   void report(const Touch& touch, Stamp old, Conflict conflict);
 

@@ -35,6 +35,17 @@ bool AccessCheck::knows_value(const History& history, u32 lane) const {
   return false;
 }
 
+// Whether the store may have replaced one of another value that does not precede this access either.
+bool AccessCheck::may_hide_other_value(Stamp store, u32 lane) const {
+  const Effect effect = horizon_.sites[store.site].effect;
+  if (effect == Effect::kChangesAgain) return true;
+  const BlockRecord& block = horizon_.block_at(store.time);
+  if (&block == &order_.record()) return false;
+  if (block.owner != order_.record().owner && block.owner->start > floor_) return true;
+  // A block that has published anything to this lane is taken to have published the replaced write.
+  return effect == Effect::kOverwrites && !precedes({block.start, store.thread, store.site}, lane);
+}
+
 Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, bool knows_value) const {
   if (old.time < floor_) return Conflict::kNone;
   const BlockRecord& block = horizon_.block_at(old.time);
@@ -48,7 +59,7 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, boo
       !earlier.writes && shadow_.has_range_write_after(old.time, offset, offset + (1U << shadow_.shift()));
   const bool is_harmless =
       !is_outdated &&
-      ((knows_value && earlier.is_store() && earlier.effect != Effect::kChangesAgain) ||
+      ((knows_value && earlier.is_store() && !may_hide_other_value(old, touch.lane)) ||
        stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block));
   // The other launch's store may have replaced its stream's earlier atomics, of which no witness is kept.
   const bool may_hide_atomics = block.owner != order_.record().owner && earlier.writes &&
@@ -129,9 +140,14 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
     if (conflict != Conflict::kNone) report(touch, old, conflict);
     must_keep |= conflict != Conflict::kNone && conflict != Conflict::kOrdinary;
   };
-  check(write, false);
   const Site& site = horizon_.sites[touch.stamp.site];
   const Stamp read = shadow_.reads()[touch.granule];
+  // A strong store has no race with a strong reader, which may have taken the place of a weak one.
+  const bool may_hide_reader = site.is_silent() && access_.is_strong() && read.time >= floor_ &&
+                               horizon_.sites[read.site].access->is_strong() &&
+                               read_precedes_write(read, write, horizon_.sites) &&
+                               !precedes(read, touch.lane);
+  check(write, may_hide_reader);
   // An atomic is in the place of the read only as `keep_latest_reader` left it.
   if (site.writes && (site.is_silent() || !horizon_.sites[read.site].writes)) {
     check(read, write.time != 0 && horizon_.sites[write.site].changes() &&
@@ -170,9 +186,8 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
   if (old.time == time_ && old.thread == touch.stamp.thread) return effect;
   if (old.time < floor_) return Effect::kSilentInLaunch;
   const bool is_behind_barrier = old.time >= own_since_ && old.time < own_floor_;
-  if (is_behind_barrier && !order_.record().has_released)
-    return horizon_.sites[old.site].is_silent() ? effect : Effect::kSilentInBlock;
-  return std::nullopt;
+  if (!is_behind_barrier || order_.record().has_released) return std::nullopt;
+  return effect == Effect::kChanges ? Effect::kSilentInBlock : effect;
 }
 
 // Before a store takes the place of what a granule holds. A store of the same value that is unordered with it
@@ -230,8 +245,15 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
     return shadow_.add_to_history(granule, touch.stamp, horizon_);
   }
   // All that came before either precedes this store or has been reported.
+  const auto is_own_write = [&](Stamp stamp) {
+    return stamp.time >= std::max(floor_, own_since_) && horizon_.sites[stamp.site].writes;
+  };
+  const bool overwrites = has_history
+                              ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_write)
+                              : is_own_write(old);
   keep_latest_reader(granule, touch.lane);
-  writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : Effect::kChanges);
+  const Effect if_first = overwrites ? Effect::kOverwrites : Effect::kChanges;
+  writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : if_first);
 }
 
 [[gnu::noinline]] void AccessCheck::check_ranges() {

@@ -55,7 +55,8 @@ struct RangeCheck {
       return;
     const u32 from = std::max(begin, granule << shadow.shift());
     const u32 to = std::min(end, (granule + 1) << shadow.shift());
-    is_outdated |= site.writes ? site.is_atomic() || site.effect == Effect::kChangesAgain
+    const bool may_hide_atomics = shadow.newest_atomic >= owner.floor;
+    is_outdated |= site.writes ? site.is_atomic() || site.effect == Effect::kChangesAgain || may_hide_atomics
                                : shadow.has_range_write_after(stamp.time, from, to);
     report(Party::thread(block, stamp, site), from, to, is_outdated);
   }

@@ -21,8 +21,11 @@ bool is_superseded(Stamp old, Stamp fresh, Time floor, const Horizon& horizon) {
 bool fits_in_cell(const Site& site, Stamp write, Stamp read, Time floor, const Horizon& horizon) {
   if (site.writes) return read.time < horizon.dead_floor;
   if (write.time < floor) return true;
-  const bool would_hide_change =
-      read.time >= floor && read.time < write.time && horizon.sites[write.site].effect == Effect::kChanges;
+  // kChangesAgain stands for the read before it, but only in a race, which strong stores need not have.
+  const Site& writer = horizon.sites[write.site];
+  const bool stands_for_read = writer.effect == Effect::kChangesAgain && !writer.access->is_strong();
+  const bool would_hide_change = read.time >= floor && read_precedes_write(read, write, horizon.sites) &&
+                                 !writer.is_silent() && !stands_for_read;
   return !site.access->is_strong() && !would_hide_change;
 }
 
@@ -72,7 +75,7 @@ struct Drain {
         free &= V::where([&](u32 i) { return times[i] < limit; });
         if (shadow.has_histories() || (limit > entry.floor && shadow.write_extent.newest() >= entry.floor)) {
           const Lanes written = row.read(shadow.writes()).times;
-          const LaneMask is_outdated = V::where([&](u32 i) { return times[i] < written[i]; }) &
+          const LaneMask is_outdated = V::where([&](u32 i) { return times[i] <= written[i]; }) &
                                        V::where([&](u32 i) { return times[i] >= entry.floor; });
           free &= ~is_outdated & V::where([&](u32 i) { return written[i] != Shadow::kHasHistory; });
         }

@@ -12,6 +12,7 @@ namespace warpsan::check {
 enum class Effect : u32 {
   kChanges,
   kChangesAgain,  // and its thread had just read or written another value there
+  kOverwrites,    // and replaced a write of its own block
   kSilent,        // wrote what was there
   // The same, but the write that made the value is forgotten, and is known to precede only this much.
   kSilentInLaunch,

@@ -5,7 +5,12 @@ namespace warpsan::check {
 
 void BlockOrder::exited(const Where& where) {
   if (is_lockstep_) ran_together(where);
-  warps_[where.warp].live &= ~where.lanes;
+  WarpOrder& warp = warps_[where.warp];
+  warp.live &= ~where.lanes;
+  // No later barrier carries these lanes' part in a fence of the whole warp.
+  if (warp.to_carry.narrow.is_empty()) return;
+  warp.to_carry = {};
+  warp.fenced_apart |= warp.live;
 }
 
 void BlockOrder::pool_acquired(WarpOrder& warp, LaneMask lanes) {
