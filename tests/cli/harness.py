@@ -63,6 +63,11 @@ def warpsan(
 warpsan_run = functools.partial(warpsan, "run")
 
 
+def run_scenario(source: Path, name: str, *flags: str) -> Run:
+    """Runs one scenario of a program that uses ../cudart/scenario.h."""
+    return warpsan_run(*flags, source.name, "--", name, folder=source.parent)
+
+
 def nvcc(*arguments: str | Path, folder: Path) -> None:
     subprocess.run([NVCC, "-Werror=all-warnings", *arguments], cwd=folder, check=True)
 
@@ -90,12 +95,11 @@ class ProgramTest(unittest.TestCase):
             self.assertEqual(run.stdout, stdout)
 
     def assert_scenarios_clean(self, source: Path, *flags: str) -> None:
-        """Runs each scenario of a program that uses ../cudart/scenario.h."""
         names = re.findall(r"SCENARIO\((\w+)\)", source.read_text())
         self.assertTrue(names)
         for name in names:
             with self.subTest(name, flags=flags):
-                self.assert_clean(warpsan_run(*flags, source.name, "--", name, folder=source.parent))
+                self.assert_clean(run_scenario(source, name, *flags))
 
     def assert_error(self, run: Run, kind: str, file: str, line: int) -> None:
         self.assertEqual(run.status, FOUND_ERRORS, run.stderr)

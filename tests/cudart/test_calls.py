@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import ProgramTest, Run, warpsan_run
+from harness import ProgramTest, Run, run_scenario
 
 SOURCE = Path(__file__).resolve().with_name("calls.cu")
 
@@ -11,7 +11,7 @@ class CallTest(ProgramTest):
     flags: tuple[str, ...] = ()
 
     def scenario(self, name: str) -> Run:
-        return warpsan_run(*self.flags, SOURCE.name, "--", name, folder=SOURCE.parent)
+        return run_scenario(SOURCE, name, *self.flags)
 
     def test_every_scenario_is_clean(self) -> None:
         self.assert_scenarios_clean(SOURCE, *self.flags)

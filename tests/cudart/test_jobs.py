@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import ProgramTest, Run, line_of, warpsan_run
+from harness import ProgramTest, Run, line_of, run_scenario
 
 SOURCE = Path(__file__).resolve().with_name("many_blocks.cu")
 
@@ -10,10 +10,7 @@ SOURCE = Path(__file__).resolve().with_name("many_blocks.cu")
 class JobsTest(ProgramTest):
     def scenario(self, name: str) -> Run:
         """Returns the run, which has to be the same for any jobs."""
-        first, *others = (
-            warpsan_run("--jobs", jobs, SOURCE.name, "--", name, folder=SOURCE.parent)
-            for jobs in ("1", "2", "16")
-        )
+        first, *others = (run_scenario(SOURCE, name, "--jobs", jobs) for jobs in ("1", "2", "16"))
         for other in others:
             self.assertEqual(other, first)
         return first

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import ProgramTest, Run, line_of, warpsan_run
+from harness import ProgramTest, Run, line_of, run_scenario
 
 SOURCE = Path(__file__).resolve().with_name("kernels.cu")
 FORMATTED = """\
@@ -19,7 +19,7 @@ class KernelTest(ProgramTest):
     flags: tuple[str, ...] = ()
 
     def scenario(self, name: str) -> Run:
-        return warpsan_run(*self.flags, SOURCE.name, "--", name, folder=SOURCE.parent)
+        return run_scenario(SOURCE, name, *self.flags)
 
     def test_results_match_the_hosts(self) -> None:
         for name in ("recursion", "function_pointers", "virtual_calls", "local_arrays", "struct_parameters"):

@@ -2,25 +2,21 @@
 
 from pathlib import Path
 
-from harness import ProgramTest, Run, line_of, warpsan_run
+from harness import ProgramTest, line_of, run_scenario
 
 SOURCE = Path(__file__).resolve().with_name("many_launches.cu")
-
-
-def scenario(name: str) -> Run:
-    return warpsan_run(SOURCE.name, "--", name, folder=SOURCE.parent)
 
 
 class ManyLaunchesTest(ProgramTest):
     def test_memory_stays_flat(self) -> None:
         for name in ("flat_updates", "flat_stores", "flat_atomics", "flat_memsets", "flat_two_streams"):
             with self.subTest(name):
-                self.assert_clean(scenario(name))
+                self.assert_clean(run_scenario(SOURCE, name))
 
     def test_old_order_still_counts(self) -> None:
         for name in ("ordered_by_old_events", "ordered_after_counts"):
             with self.subTest(name):
-                self.assert_clean(scenario(name))
+                self.assert_clean(run_scenario(SOURCE, name))
 
     def test_old_accesses_still_race(self) -> None:
         for name, mark in (
@@ -30,4 +26,4 @@ class ManyLaunchesTest(ProgramTest):
             ("race_with_last_count", "// count"),
         ):
             with self.subTest(name):
-                self.assert_error(scenario(name), "data-race", SOURCE.name, line_of(SOURCE, mark))
+                self.assert_error(run_scenario(SOURCE, name), "data-race", SOURCE.name, line_of(SOURCE, mark))

@@ -85,6 +85,7 @@ TEST(RareRaces, LoadMeetsStoreThatAnotherStreamReplaced) {
   expect_agreement_on(kAllAtOnceInParallel, {1172, 2998, 3907});
 }
 TEST(RareRaces, MemsetMeetsAtomicsBehindStore) { expect_agreement_on(kAllAtOnceInParallel, {2988}); }
+TEST(RareRaces, LoadBeforeVolatileStoreIsRepeated) { expect_agreement_on(kAllAtOnceInParallel, {899}); }
 TEST(RareRaces, LanesExitBetweenFenceAndBarrier) { expect_agreement_on(kAllAtOnceInParallel, {3229}); }
 
 }  // namespace

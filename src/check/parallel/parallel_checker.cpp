@@ -132,7 +132,7 @@ bool ParallelChecker::accept() {
       (use.writes ? use.ground->writes : use.ground->reads).add(use.span);
   }
   for (const auto& entry : grounds_) {
-    if (launch_->floor < launch_->start && may_meet_other_work(entry.second)) return false;
+    if (!launch_->follows_all_earlier() && may_meet_other_work(entry.second)) return false;
   }
 
   const Time newest = journal_->close(detector_.ledger_);

@@ -33,7 +33,7 @@ void BlockOrder::finish() {
   record_->is_finished = true;
   // Launches that run side by side may synchronise through memory. What this one learnt passes on.
   OperationRecord& launch = *record_->owner;
-  if (ledger_ == nullptr || (launch.floor == launch.start && launch.is_latest())) return;
+  if (ledger_ == nullptr || (launch.follows_all_earlier() && launch.is_latest())) return;
   launch.learnt.join(acquired_);
   for (const WarpOrder& warp : warps_) {
     launch.learnt.join(warp.acquired);

@@ -165,10 +165,7 @@ void AccessCheck::drain_observers() {
 
 // The read-only cache is not kept coherent within a launch, so no order helps there.
 [[gnu::noinline]] void AccessCheck::check_read_only(const Touch& touch) {
-  const Stamp cell = shadow_.writes()[touch.granule];
-  const std::span<const Stamp> stamps =
-      cell.time == Shadow::kHasHistory ? shadow_.history_of(touch.granule).stamps() : std::span(&cell, 1);
-  for (const Stamp stamp : stamps) {
+  for (const Stamp stamp : shadow_.write_or_history(touch.granule)) {
     if (stamp.time < floor_ || !horizon_.sites[stamp.site].changes()) continue;
     if (horizon_.block_at(stamp.time).owner != order_.record().owner) continue;
     const Conflict unordered = conflict_between(horizon_.sites[stamp.site], horizon_.sites[site_], false, 0);
@@ -193,17 +190,14 @@ std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& t
 // Before a store takes the place of what a granule holds. A store of the same value that is unordered with it
 // will get only a note, unless it also meets a reader of the value before.
 void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
-  const Stamp write = shadow_.writes()[granule];
-  const bool has_history = write.time == Shadow::kHasHistory;
   Stamp latest = shadow_.reads()[granule];
-  const std::span<const Stamp> stamps =
-      has_history ? shadow_.history_of(granule).stamps() : std::span(&write, 1);
+  const std::span<const Stamp> stamps = shadow_.write_or_history(granule);
   const auto reader = std::find_if(stamps.rbegin(), stamps.rend(), [&](Stamp stamp) {
     return stamp.time >= horizon_.dead_floor && !horizon_.sites[stamp.site].is_store() &&
            precedes(stamp, lane);
   });
   if (reader != stamps.rend() && reader->time >= latest.time) latest = *reader;
-  if (has_history) shadow_.collapse(granule);
+  if (shadow_.writes()[granule].time == Shadow::kHasHistory) shadow_.collapse(granule);
   if (latest.time < horizon_.dead_floor) return;
   shadow_.reads()[granule] = latest;
   const u32 begin = granule << shadow_.shift();
@@ -236,10 +230,9 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   const auto is_own_and_recent = [&](Stamp stamp) {
     return stamp.time == time_ && stamp.thread == touch.stamp.thread;
   };
-  const bool has_history = old.time == Shadow::kHasHistory;
-  const bool is_again = has_history
-                            ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_and_recent)
-                            : is_own_and_recent(old) || is_own_and_recent(shadow_.reads()[granule]);
+  const std::span<const Stamp> replaced = shadow_.write_or_history(granule);
+  const bool is_again =
+      std::ranges::any_of(replaced, is_own_and_recent) || is_own_and_recent(shadow_.reads()[granule]);
   const Time newest = std::max(old.time, shadow_.reads()[granule].time);
   if (must_keep || (access_.is_strong() && newest >= horizon_.dead_floor)) {
     return shadow_.add_to_history(granule, touch.stamp, horizon_);
@@ -248,9 +241,7 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   const auto is_own_write = [&](Stamp stamp) {
     return stamp.time >= std::max(floor_, own_since_) && horizon_.sites[stamp.site].writes;
   };
-  const bool overwrites = has_history
-                              ? std::ranges::any_of(shadow_.history_of(granule).stamps(), is_own_write)
-                              : is_own_write(old);
+  const bool overwrites = std::ranges::any_of(replaced, is_own_write);
   keep_latest_reader(granule, touch.lane);
   const Effect if_first = overwrites ? Effect::kOverwrites : Effect::kChanges;
   writes[granule] = stamp_with(is_again ? Effect::kChangesAgain : if_first);

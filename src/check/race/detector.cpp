@@ -56,7 +56,7 @@ void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& ord
   }
   if (!event.access->is_strong()) return;
   order.after_strong_access(event);
-  const bool may_meet_volatile_store = has_volatile_stores_ || record_->floor < record_->start;
+  const bool may_meet_volatile_store = has_volatile_stores_ || !record_->follows_all_earlier();
   if (!event.access->is_poll || !may_meet_volatile_store) return;
   for (const u32 lane : EachLane(event.where.lanes)) {
     for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {

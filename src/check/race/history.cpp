@@ -22,7 +22,7 @@ Author author_of(Stamp stamp, const BlockRecord& block) {
   // An access made beside other work may have observed one of its writes, which a later launch's does not
   // show.
   const OperationRecord& launch = *block.owner;
-  const bool was_alone = launch.floor == launch.start && stamp.time < launch.next_start;
+  const bool was_alone = launch.follows_all_earlier() && stamp.time < launch.next_start;
   if (was_alone && !launch.is_latest()) return {Author::Kind::kStream, launch.operation.stream};
   return {Author::Kind::kLaunch, launch.start};
 }

@@ -50,7 +50,7 @@ struct RangeCheck {
     const BlockRecord& block = horizon.block_at(stamp.time);
     if ((!site.writes && keeps == nullptr) || precedes(block, stamp)) return;
     // The search is long, and can succeed only if another launch has run since, or beside the writer's.
-    const bool has_company = block.owner->next_start < owner.start || block.owner->floor < block.owner->start;
+    const bool has_company = block.owner->next_start < owner.start || !block.owner->follows_all_earlier();
     if (has_company && is_observed_before(stamps, horizon, std::bind_front(&RangeCheck::precedes, this)))
       return;
     const u32 from = std::max(begin, granule << shadow.shift());
@@ -104,7 +104,7 @@ void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, m
                                 u32 begin, u32 end, const std::function<bool(u32, u32)>* keeps) {
   const RangeCheck check{*owner, region, begin, end, keeps, reporter_, global_horizon()};
   Shadow& shadow = check.shadow;
-  if (owner->floor < owner->start) {
+  if (!owner->follows_all_earlier()) {
     check.check_ranges();
     check.check_cells();
   }

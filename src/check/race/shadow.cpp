@@ -34,8 +34,7 @@ Time replaceable_below(const AccessLog::Entry& entry, const Horizon& horizon) {
   if (!horizon.sites[entry.site].is_plain) return horizon.dead_floor;
   if (horizon.own_block != nullptr) return entry.floor;
   const BlockRecord& block = horizon.block_at(entry.time);
-  return block.is_sealed() && block.owner->floor == block.owner->start ? block.owner->next_start
-                                                                       : entry.floor;
+  return block.is_sealed() && block.owner->follows_all_earlier() ? block.owner->next_start : entry.floor;
 }
 
 struct Drain {
@@ -177,9 +176,7 @@ void Shadow::attach(JournalPart part, Time newest, const Horizon& horizon) {
   for (AccessLog* log : {&stores, &atomics, &loads}) {
     if (log->newest() < horizon.dead_floor) log->clear();
   }
-  if (stores.newest() != 0) drain_stores(horizon);
-  drain(atomics, horizon);
-  drain(loads, horizon);
+  drain_logs(horizon);
   if (!journals.empty() && journals.front().journal->launch().is_settled) forget_settled_journals();
   part.has_earlier_writes =
       write_extent.newest() >= horizon.dead_floor ||
@@ -284,6 +281,12 @@ void Shadow::drain_stores(const Horizon& horizon) {
   Vectorised<DrainStores, void(Shadow&, const Horizon&)>::pick(horizon.vectors)(*this, horizon);
   stores.clear();
   stored_words.clear();
+}
+
+void Shadow::drain_logs(const Horizon& horizon) {
+  if (stores.newest() != 0) drain_stores(horizon);
+  drain(atomics, horizon);
+  drain(loads, horizon);
 }
 
 void Shadow::drain(AccessLog& log, const Horizon& horizon) {

@@ -104,6 +104,11 @@ class Shadow : public machine::RegionNotes {
   History& history_of(u32 granule) {
     return histories_[std::bit_cast<std::array<u32, 2>>(writes()[granule])[1]];
   }
+  // A granule's history, or else its last write.
+  std::span<const Stamp> write_or_history(u32 granule) {
+    const Stamp& write = writes()[granule];
+    return write.time == kHasHistory ? history_of(granule).stamps() : std::span(&write, 1);
+  }
   // Moves the cell's stamps into a new history, unless it has one.
   History& expand(u32 granule, const Horizon& horizon);
   void collapse(u32 granule);
@@ -117,6 +122,7 @@ class Shadow : public machine::RegionNotes {
   // Moves a log's accesses into the cells.
   void drain(AccessLog& log, const Horizon& horizon);
   void drain_stores(const Horizon& horizon);
+  void drain_logs(const Horizon& horizon);
   // A read or an atomic, which all before `floor` preceded.
   void remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon);
 

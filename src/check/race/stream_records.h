@@ -23,6 +23,7 @@ struct OperationRecord {
 
   // The agent that stands for a stream in a Clock. Its time is a count of operations.
   static u64 stream_agent(u32 stream) { return stream; }
+  bool follows_all_earlier() const { return floor == start; }
   bool is_latest() const { return next_start == ~Time{0}; }
   bool precedes(const OperationRecord& later) const {
     return is_settled || operation.precedes(later.operation);

@@ -22,20 +22,9 @@ u64 mark_times(Shadow& shadow, u32 region_size, Ledger& ledger) {
   const auto [first, last] = shadow.stamped_part(0, region_size);
   for (u32 granule = first >> shadow.shift(); u64{granule} << shadow.shift() < last; ++granule) {
     mark(shadow.reads()[granule].time);
-    if (const Time written = shadow.writes()[granule].time; written != Shadow::kHasHistory) {
-      mark(written);
-      continue;
-    }
-    for (const Stamp stamp : shadow.history_of(granule).stamps()) mark(stamp.time);
+    for (const Stamp stamp : shadow.write_or_history(granule)) mark(stamp.time);
   }
   return count;
-}
-
-// In the cells, a later access takes the place of an earlier one, as it does not in a log or a journal.
-void drain_all(Shadow& shadow, const Horizon& horizon) {
-  shadow.drain_stores(horizon);
-  shadow.drain(shadow.atomics, horizon);
-  shadow.drain(shadow.loads, horizon);
 }
 
 }  // namespace
@@ -48,7 +37,11 @@ void RaceDetector::sweep(machine::GlobalMemory& memory) {
     ++work;
     if (region.notes == nullptr) return;
     Shadow& shadow = Shadow::of(region);
-    if (region.size <= largest_drained) drain_all(shadow, global_horizon());
+    // In the cells, a later access takes the place of an earlier one, as it does not in a log or a journal.
+    if (region.size <= largest_drained) {
+      if (!shadow.journals.empty()) shadow.replay_journals(global_horizon());
+      shadow.drain_logs(global_horizon());
+    }
     for (const JournalPart& part : shadow.journals) journalled.insert(&part.journal->launch());
     work += mark_times(shadow, region.size, ledger_);
   });
