@@ -2,7 +2,7 @@
 # are fixed, and the whole may be moved.
 include(CMakePackageConfigHelpers)
 
-set(preloaded warpsan_core warpsan_runtime_12 warpsan_runtime_13 warpsan_driver_1 warpsan_launcher)
+set(preloaded warpsan_core warpsan_runtime_12 warpsan_runtime_13 warpsan_driver_1 warpsan_gpu_front warpsan_launcher)
 # The tarball has libraries in bundled/. Unlike a RUNPATH, an RPATH also serves what those need in their turn.
 set_target_properties(warpsan PROPERTIES INSTALL_RPATH $ORIGIN/../lib/warpsan/bundled)
 set_target_properties(${preloaded} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/bundled")

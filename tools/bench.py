@@ -25,16 +25,11 @@ from tools.bench_runs import (
     expected_checksums,
     on_gpu,
 )
-from tools.running import ROOT, parser_for, run_warpsan
+from tools.running import ROOT, has_gpu, parser_for, run_warpsan
 
 # Written to try other shapes of program. The mean of the rest is the figure that is tracked.
 OTHER_SHAPES = ("blur_bytes", "nbody_double", "tree_search", "wgmma_gemm", "window_median")
-
-
-def has_gpu() -> bool:
-    if not all(map(shutil.which, ("nvidia-smi", "nvcc", "compute-sanitizer"))):
-        return False
-    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode == 0
+RACECHECK_SECONDS = 60
 
 
 def contenders_for(options: argparse.Namespace, uses_gpu: bool) -> list[Contender]:
@@ -45,10 +40,14 @@ def contenders_for(options: argparse.Namespace, uses_gpu: bool) -> list[Contende
     if options.growth:
         return [warpsan("scale 10", 10, most), warpsan("scale 1", 1, most)]
     ours = [warpsan(f"--jobs {jobs}", scale, jobs) for jobs in sorted(set(options.jobs))]
+    if options.gpu:
+        ours = [warpsan("--gpu", scale, most, "--gpu")]
     if options.runs == 0:
         return ours
     if uses_gpu:
-        racecheck = on_gpu("racecheck", scale, ["compute-sanitizer", "--tool", "racecheck"])
+        racecheck = on_gpu(
+            "racecheck", scale, ["compute-sanitizer", "--tool", "racecheck"], RACECHECK_SECONDS
+        )
         return [racecheck, *ours, on_gpu("native", scale, [])]
     return [*ours, warpsan(f"--jobs {most}, no checks", scale, most, "--dev-no-checks")]
 
@@ -95,11 +94,17 @@ def time_exploring(build: Path, runs: int) -> None:
 
 def time_workloads(options: argparse.Namespace, names: Sequence[str]) -> None:
     uses_gpu = options.runs > 0 and not options.growth and has_gpu()
+    if uses_gpu and not all(map(shutil.which, ("nvcc", "compute-sanitizer"))):
+        uses_gpu = False
+    if options.gpu and not uses_gpu:
+        raise WrongResultError("--gpu needs a GPU, with nvcc and compute-sanitizer on the PATH")
     contenders = contenders_for(options, uses_gpu)
     workloads = [Workload(name) for name in names]
     with ThreadPoolExecutor(max(options.jobs)) as pool:
         if uses_gpu:
             workloads = list(pool.map(lambda name: compile_for_gpu(name, options.build / "workloads"), names))
+            if options.gpu:  # which fills the cache of rewritten kernels
+                list(pool.map(contenders[1].measure, workloads))
         elif options.runs > 0:  # or the compiler's memory would count
             list(pool.map(contenders[-1].measure, workloads))
 
@@ -130,6 +135,7 @@ def main() -> int:
         "--jobs", type=int, action="append", help="repeatable; the default is 1 and all cores"
     )
     parser.add_argument("--option", action="append", default=[], help="one more for `warpsan run`")
+    parser.add_argument("--gpu", action="store_true", help="time `warpsan run --gpu` instead")
     parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--growth", action="store_true", help="compare scale 10 with scale 1 instead")
     parser.add_argument("--small", action="store_true", help="time start-up and tiny launches instead")

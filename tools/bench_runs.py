@@ -6,9 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.running import ROOT, WITH_WARNINGS, Finished, architecture_for, run_measured, run_warpsan
+from tools.running import (
+    ROOT,
+    SECONDS_A_RUN,
+    WITH_WARNINGS,
+    Finished,
+    architecture_for,
+    run_measured,
+    run_warpsan,
+)
 
 WORKLOADS = ROOT / "bench/workloads"
+TIMED_OUT = 124
 COULD_NOT_CHECK = 125
 
 
@@ -44,6 +53,8 @@ class Contender:
         finished = self.run(workload.command(self.scale))
         expected = f"{workload.name} ok checksum={expected_checksums(self.scale)[workload.name]} kernel_ms="
         _, found, rest = finished.stdout.partition(expected)
+        if finished.status == TIMED_OUT:
+            return Cost(finished.seconds * 1000, finished.peak_bytes / 1e6)
         if not found:
             raise WrongResultError(f"{self.label}: expected `{expected}`, and got:\n{finished.stdout}")
         return Cost(float(rest.split()[0]), finished.peak_bytes / 1e6)
@@ -76,7 +87,9 @@ def checked(label: str, scale: int, build: Path, options: Sequence[str]) -> Cont
     return Contender(label, scale, run)
 
 
-def on_gpu(label: str, scale: int, wrapper: Sequence[str]) -> Contender:
-    """Kernels are loaded before the workload starts its clock."""
+def on_gpu(label: str, scale: int, wrapper: Sequence[str], limit_seconds: int = SECONDS_A_RUN) -> Contender:
+    """Kernels are loaded before the workload starts its clock. A stopped run costs what it has so far."""
     eager = {"CUDA_MODULE_LOADING": "EAGER"}
-    return Contender(label, scale, lambda command: run_measured([*wrapper, *command], WORKLOADS, eager))
+    return Contender(
+        label, scale, lambda command: run_measured([*wrapper, *command], WORKLOADS, eager, limit_seconds)
+    )

@@ -34,6 +34,8 @@ SITE_MARK = re.compile(r"//\s*SITE\b")
 OPTIMISED_ONLY = {
     ("invalid_access/global", ("-DFIXED", "-DSKEWED")),  # -G loads an int2 as two aligned words
 }
+NOT_ON_GPU = ("--model", "--schedules", "--device", "--sms", "-arch=sm_1", "-arch=sm_6")
+UNSEEN_KINDS = {"uninitialized-read", "warp-mask"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def find_cases(paths: Sequence[Path]) -> Iterator[Case]:
 def verdict_fault(case: Case, check: Check, outcome: Outcome) -> str | None:
     status, verdict = outcome.status, outcome.report["verdict"]
     if not check.demands:
-        is_clean = status == 0 and verdict == "clean" and not outcome.errors
+        is_clean = status == 0 and verdict in ("clean", "screened") and not outcome.errors
         return None if is_clean else f"expected a clean run, and got `{verdict}` with status {status}"
     marked = {(case.source.name, line) for line in case.sites}
     kinds = {
@@ -101,11 +103,23 @@ def verdict_fault(case: Case, check: Check, outcome: Outcome) -> str | None:
     return None
 
 
+def is_for_screening(case: Case, check: Check) -> bool:
+    """Whether the check demands nothing that docs/gpu.md lists as unseen, and can be run under `--gpu`."""
+    if any(option.startswith(NOT_ON_GPU) for option in check.options):
+        return False
+    if not check.demands:
+        return True
+    is_unseen = any(demand <= UNSEEN_KINDS for demand in check.demands)
+    return not is_unseen and "--strict" not in check.options and case.source.parent.name != "streams"
+
+
 def run_checks(build: Path, case: Case, extra: Sequence[str]) -> tuple[str, list[str]]:
     """Returns the transcript of the runs, and what is wrong with their verdicts."""
     sections, faults = [], []
     for check in case.checks:
         if "-G" in extra and (case.name, check.options) in OPTIMISED_ONLY:
+            continue
+        if "--gpu" in extra and not is_for_screening(case, check):
             continue
         # A report names files as they were given, so a bare name keeps the checkout's path out of it.
         arguments = [*extra, *check.options, case.source.name]
@@ -188,12 +202,16 @@ def main() -> int:
     parser.add_argument(
         "--hosts", action="store_true", help="compare runs with other jobs and vector targets"
     )
+    parser.add_argument(
+        "--gpu", action="store_true", help="check only verdicts, screening on the GPU or else the simulator"
+    )
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases run at once")
     options = parser.parse_args()
     if options.jobs < 1 or (options.seeds is not None and options.seeds < 1):
         parser.error("--jobs and --seeds need a number above 0")
-    if options.refresh and (options.seeds or options.schedules or options.debug or options.hosts):
-        parser.error("--refresh goes with none of --seeds, --schedules, --debug and --hosts")
+    checks_only_verdicts = options.seeds or options.schedules or options.debug or options.gpu
+    if options.refresh and (checks_only_verdicts or options.hosts):
+        parser.error("--refresh goes with none of --seeds, --schedules, --debug, --gpu and --hosts")
     try:
         cases = list(find_cases(options.paths))
     except (OSError, ValueError) as error:
@@ -202,9 +220,11 @@ def main() -> int:
     def faults_of(case: Case) -> list[str]:
         if options.hosts:
             return compare_hosts(options.build, case)
-        if not (options.seeds or options.schedules or options.debug):
+        if not checks_only_verdicts:
             return compare_reports(options.build, case, options.refresh)
         debug = ["-G"] if options.debug else []
+        if options.gpu:
+            return run_checks(options.build, case, [*debug, "--gpu", "--gpu-timeout", "1"])[1]
         seeds = [["--seed", str(seed + 1)] for seed in range(options.seeds)] if options.seeds else [[]]
         if options.schedules:
             more = [*debug, "--schedules", options.schedules]

@@ -18,7 +18,7 @@ Command = list[str]
 # These declare the same names as their neighbours do.
 READ_ALONE = ("src/isa/", "src/cudart/entry_points.cpp", "src/preload/")
 # There, parameters keep the names of NVIDIA's declarations.
-ENTRY_POINTS = ("src/cudart", "src/driver")
+ENTRY_POINTS = ("src/gpu/hooks", "src/cudart", "src/driver")
 ANY_PARAMETER = "  - { key: readability-identifier-naming.ParameterIgnoredRegexp, value: '.*' }\n"
 TYPED = ("tools", "share/warpsan/fetch_tools.py")
 GCC_ONLY = ("-mmove-max", "-mstore-max")
@@ -87,7 +87,7 @@ def nvcc_commands(build: Path, files: Sequence[str]) -> Iterator[Command]:
         is_old = "--model lockstep" in (ROOT / name).read_text()
         usual = "-gencode=arch=compute_{0},code=compute_{0}".format(architecture_for(ROOT / name))
         target = ["-arch=compute_75", "-include=warpsan/lockstep.h"] if is_old else [usual]
-        yield ["nvcc", *NVCC_LANGUAGE, *target, *NVCC_WARNINGS, "-c", name, "-o", str(output)]
+        yield ["nvcc", *NVCC_LANGUAGE, *target, *NVCC_WARNINGS, "-Isrc", "-c", name, "-o", str(output)]
 
 
 def quick_commands(build: Path, files: Sequence[str], fix: bool) -> Iterator[Command]:

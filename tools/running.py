@@ -1,8 +1,10 @@
 """Runs `warpsan run` and reads its report."""
 
 import argparse
+import functools
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+ON_SIMULATOR = ROOT / "tests/gpu/on_simulator.sh"
 FOUND_ERRORS = 66
 SECONDS_A_RUN = 600
 NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
@@ -77,14 +80,25 @@ def run_measured(
         return Finished(process.returncode, stdout.read(), seconds, usage.ru_maxrss * 1024)
 
 
+@functools.cache
+def has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):
+        return False
+    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode == 0
+
+
 def run_warpsan(
     build: Path, arguments: Sequence[str], folder: Path, limit_seconds: int = SECONDS_A_RUN
 ) -> Outcome:
-    """Compiled programs are kept in the build folder, unless WARPSAN_CACHE_DIR names another."""
+    """Compiled programs are kept in the build folder, unless WARPSAN_CACHE_DIR names another.
+
+    Where there is no GPU, the simulator stands in for one under `--gpu`.
+    """
     build = build.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         report, log = (Path(scratch, name) for name in ("report.json", "report.txt"))
-        command = [str(build / "bin/warpsan"), "run", "--json", str(report), "--log-file", str(log)]
-        cache = {"WARPSAN_CACHE_DIR": str(build / "programs")}
-        finished = run_measured([*command, *arguments], folder, cache, limit_seconds)
+        program = ON_SIMULATOR if "--gpu" in arguments and not has_gpu() else build / "bin/warpsan"
+        command = [str(program), "run", "--json", str(report), "--log-file", str(log)]
+        environment = {"WARPSAN_CACHE_DIR": str(build / "programs"), "WARPSAN_TEST_BUILD": str(build)}
+        finished = run_measured([*command, *arguments], folder, environment, limit_seconds)
         return Outcome(**vars(finished), text=log.read_text(), report=json.loads(report.read_text()))

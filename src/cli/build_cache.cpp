@@ -58,6 +58,15 @@ Result<void> create_private_folder(const fs::path& folder) {
   return {};
 }
 
+Result<void> claim_private_folder(const fs::path& folder) {
+  if (Result<void> made = create_private_folder(folder); !made) return made;
+  std::error_code ignored;
+  fs::permissions(folder, fs::perms::owner_all, ignored);
+  if (is_private(folder)) return {};
+  return invalid(fmt::format("`{}` belongs to another user; set WARPSAN_CACHE_DIR to a folder of your own",
+                             folder.string()));
+}
+
 CacheEntry::CacheEntry(const fs::path& cache, const std::vector<std::string>& recipe)
     : folder_(cache / hash_of(fmt::format("{}", fmt::join(recipe, std::string_view("\0", 1))))) {}
 
@@ -87,11 +96,7 @@ Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::
     const fs::file_time_type changed = fs::last_write_time(input, error);
     is_trustworthy &= !error && (changed < started || changed > fs::file_time_type::clock::now());
   }
-  if (Result<void> made = create_private_folder(folder_); !made) return tl::unexpected(made.error());
-  fs::permissions(folder_, fs::perms::owner_all, error);
-  if (!is_private(folder_))
-    return invalid(fmt::format("`{}` belongs to another user; set WARPSAN_CACHE_DIR to a folder of your own",
-                               folder_.string()));
+  if (Result<void> made = claim_private_folder(folder_); !made) return tl::unexpected(made.error());
   // Another run may have just found an earlier build, so only those that are a while old go.
   for (const fs::directory_entry& old : fs::directory_iterator(folder_, error)) {
     if (old.last_write_time(error) < started - std::chrono::minutes(10)) fs::remove(old.path(), error);

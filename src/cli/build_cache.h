@@ -33,6 +33,8 @@ std::vector<std::string> read_dependencies(std::string_view text);
 
 // If it is not there yet.
 Result<void> create_private_folder(const std::filesystem::path& folder);
+// The same, for one whose contents are trusted. Fails if it is another user's.
+Result<void> claim_private_folder(const std::filesystem::path& folder);
 // Removes the entries that have not been used for a month, and the least recently used of those beyond 2 GB.
 void trim_cache(const std::filesystem::path& cache);
 

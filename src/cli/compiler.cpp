@@ -94,14 +94,16 @@ class Build {
   }
 
   Result<void> link(const BuildOptions& options) {
-    Words flags{target_flag(options), "-cudart=shared", "-o", program()};
+    // NVIDIA's shared runtime need not be where the loader looks.
+    Words flags{target_flag(options), options.is_for_gpu ? "-cudart=static" : "-cudart=shared", "-o",
+                program()};
     if (!options.is_separable) append(flags, {"-cudadevrt=none", "--no-device-link"});
     // nvcc hands this to a shell as it is.
     append(flags, {"-Xlinker", fmt::format("\"--dependency-file={}\"", (folder_ / "dependencies").string())});
     append(flags, objects_);
     append(flags, options.link_flags);
     // A machine with no GPU has no driver for `-lcuda` to find.
-    append(flags, {"-L", installation_root() / "lib/warpsan"});
+    if (!options.is_for_gpu) append(flags, {"-L", installation_root() / "lib/warpsan"});
     return run(flags, "link the program");
   }
 
@@ -147,6 +149,7 @@ Result<fs::path> find_or_build(Product product, const BuildOptions& options, Mod
   const fs::path cache = cache_folder();
   Words recipe = recipe_for(*nvcc, flags, options);
   if (product == Product::kObject) recipe.emplace_back("-c");
+  if (options.is_for_gpu) recipe.emplace_back("--gpu");
   const CacheEntry entry(cache, recipe);
   if (std::optional<fs::path> program = entry.find()) return *program;
 

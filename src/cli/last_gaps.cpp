@@ -30,9 +30,20 @@ std::vector<diag::Gap> idle_filters(const Selection& selection, const diag::Tota
                     .message = fmt::format("`--kernel-name {}` matches no kernel that was launched",
                                            selection.kernels[index])});
   }
-  if (gaps.empty() && totals.unchecked_launches == totals.launches)
+  if (gaps.empty() && totals.unchecked_launches + totals.screening.launches_without_ptx == totals.launches)
     gaps.push_back({.cause = Cause::kInvalidInput, .message = "the filters leave no launch to check"});
   return gaps;
+}
+
+diag::Gap no_kernels(const diag::Totals& totals) {
+  diag::Gap gap{.cause = Cause::kProgramFailed,
+                .message = "the program launched no kernel, so nothing was checked",
+                .help = {"if that is as it should be, pass `--allow-no-kernels`"}};
+  if (totals.launches == 0) return gap;
+  gap.message = "no kernel that the program launched has PTX for this GPU, so nothing was checked";
+  gap.help.insert(gap.help.begin(),
+                  "build with `-arch=sm_XX` for this GPU, or with `+PTX` in PyTorch's list");
+  return gap;
 }
 
 }  // namespace
@@ -49,12 +60,10 @@ std::vector<diag::Gap> last_gaps(const RunOptions& options, const diag::Report& 
   std::vector<diag::Gap> gaps;
   if (!settings.replay.empty() && report.totals.exploration.replayed_launches == 0) {
     gaps = {unfit_token(settings, report.totals.exploration)};
-  } else if (report.totals.launches != 0) {
+  } else if (report.totals.launches > report.totals.screening.launches_without_ptx) {
     gaps = idle_filters(settings.selection, report.totals);
   } else if (report.reasons.empty() && !options.allow_no_kernels) {
-    gaps = {{.cause = Cause::kProgramFailed,
-             .message = "the program launched no kernel, so nothing was checked",
-             .help = {"if that is as it should be, pass `--allow-no-kernels`"}}};
+    gaps = {no_kernels(report.totals)};
   }
   if (report.program->signal != 0) {
     gaps.push_back({.cause = Cause::kCrash,

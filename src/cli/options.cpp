@@ -22,11 +22,34 @@ Examples:
 
 Exit status: 66 if an error was found; 125 if not everything could be checked; else the program's own.)";
 
+void declare_gpu(CLI::App& app, GpuSettings& gpu) {
+  constexpr u32 kMostSeconds = 1'000'000;
+  CLI::Option* on =
+      app.add_flag("--gpu", gpu.is_on, "screen on a real GPU, and judge the suspects on the CPU");
+  for (const char* other : {"--schedules", "--replay", "--device", "--sms", "--device-memory"})
+    on->excludes(other);
+  app.add_flag("--provoke", gpu.provokes,
+               "rerun a racy launch there with delays, and count the changed results")
+      ->needs(on);
+  const auto add_seconds = [&](const char* name, u32& seconds, const char* help) {
+    app.add_option(name, seconds, help)
+        ->needs(on)
+        ->transform(decimal())
+        ->check(CLI::Range(1U, kMostSeconds).description(""))
+        ->type_name("SECONDS");
+  };
+  add_seconds("--gpu-timeout", gpu.stuck_seconds,
+              "stop a launch that gets nowhere for this long; the default is 4");
+  add_seconds("--judge-timeout", gpu.judge_seconds,
+              "give up judging a launch after this long; the default is 60");
+}
+
 void declare(CLI::App& app, RunOptions& options, std::vector<std::string>& nvcc_flags) {
   app.description("Runs a CUDA program on the CPU, and reports its races and hangs.");
   set_usages(app, {"run [OPTIONS] FILE.cu... [-- ARGUMENTS]", "run [OPTIONS] PROGRAM [ARGUMENTS]"});
   app.footer(kFooter);
   declare_checking(app, options);
+  declare_gpu(app, options.settings.gpu);
   app.add_flag("--allow-no-kernels", options.allow_no_kernels, "let a run with no launch pass");
   app.add_option("--nvcc", options.build.nvcc, "the compiler to use")->type_name("PATH");
   repeatable(app.add_option("--nvcc-flag", nvcc_flags, "any other flag for nvcc; may be repeated"))
@@ -118,7 +141,8 @@ Result<void> choose_architecture(RunOptions& options, const std::string& archite
   constexpr int kOldest = 75;  // that nvcc 13 knows
   Settings& settings = options.settings;
   std::string& chosen = options.build.architecture;
-  chosen = std::to_string(settings.architecture);
+  options.build.is_for_gpu = settings.gpu.is_on;
+  if (!settings.gpu.is_on) chosen = std::to_string(settings.architecture);
   std::smatch parts;
   if (std::regex_match(architecture, parts, std::regex("(?:sm|compute)_(([0-9]{2,3})[af]?)"))) {
     const int number = std::stoi(parts[2]);
@@ -128,7 +152,9 @@ Result<void> choose_architecture(RunOptions& options, const std::string& archite
     return invalid(
         fmt::format("`-arch={}` names no single architecture; write one such as `sm_90`", architecture));
   }
-  if (settings.model == Model::kLockstep) chosen = std::to_string(kOldest);
+  if (settings.model != Model::kLockstep) return {};
+  if (settings.gpu.is_on) return invalid("`--gpu` cannot screen under the lockstep model; leave it out");
+  chosen = std::to_string(kOldest);
   return {};
 }
 

@@ -19,7 +19,8 @@ struct BuildOptions {
   std::vector<std::string> inputs;  // empty if a built program is run
   std::vector<std::string> compile_flags;
   std::vector<std::string> link_flags;
-  std::string architecture;  // as in "compute_90a"
+  std::string architecture;  // as in "90a"; under `--gpu`, empty for the device's own
+  bool is_for_gpu = false;
   bool is_separable = false;
   std::string nvcc;
 };

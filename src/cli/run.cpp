@@ -10,6 +10,7 @@
 #include "cli/last_gaps.h"
 #include "cli/linkage.h"
 #include "cli/output.h"
+#include "cli/real_gpu.h"
 
 namespace warpsan::cli {
 namespace {
@@ -19,12 +20,13 @@ using Cause = diag::Gap::Cause;
 
 // The loader splits its list at blanks and colons, so our folder is named through a link with neither.
 // Runtime 12's few calls of its own have to be found before the usual ones.
-std::string preload_list(const fs::path& folder) {
+std::string preload_list(const fs::path& folder, bool is_on_gpu) {
   std::vector<std::string> libraries;
-  if (const char* others = std::getenv("LD_PRELOAD")) libraries.emplace_back(others);
   fs::create_directory_symlink(installation_root() / "lib/warpsan", folder / "lib");
+  if (is_on_gpu) libraries.emplace_back(folder / "lib/libwarpsan-gpu.so");
+  if (const char* others = std::getenv("LD_PRELOAD")) libraries.emplace_back(others);
   for (const char* name : {"libcudart.so.12", "libwarpsan.so", "libcudart.so.13", "libcuda.so.1"}) {
-    libraries.emplace_back(folder / "lib" / name);
+    if (!is_on_gpu) libraries.emplace_back(folder / "lib" / name);
   }
   return fmt::format("{}", fmt::join(libraries, ":"));
 }
@@ -48,6 +50,7 @@ class Run {
   }
 
  private:
+  bool is_on_gpu() const { return options_.settings.gpu.is_on; }
   bool builds() const { return !options_.build.inputs.empty(); }
   const std::string& name() const { return builds() ? options_.build.inputs[0] : options_.command[0]; }
   // Otherwise the program is one of our making, and reports name the user's file in its place.
@@ -55,8 +58,14 @@ class Run {
 
   Result<fs::path> locate_program() {
     if (options_.is_launch) return installation_root() / "lib/warpsan/launcher";
+    BuildOptions build = options_.build;
+    if (is_on_gpu()) {
+      const Result<u32> architecture = architecture_of_gpu();
+      if (!architecture) return tl::unexpected(architecture.error());
+      if (build.architecture.empty()) build.architecture = std::to_string(*architecture);
+    }
     if (builds())
-      return build_program(options_.build, options_.settings.model,
+      return build_program(build, options_.settings.model,
                            [&](std::string_view text) { output_.write(text); });
     if (std::optional<fs::path> found = find_program(name())) return *found;
     if (!fs::exists(name())) return invalid(fmt::format("there is no program or file `{}`", name()));
@@ -88,7 +97,7 @@ class Run {
   }
 
   Result<void> watch(const fs::path& program) {
-    if (std::optional<diag::Gap> gap = check_linkage(program, name())) {
+    if (std::optional<diag::Gap> gap = is_on_gpu() ? std::nullopt : check_linkage(program, name())) {
       add_reason(std::move(*gap));
       return {};
     }
@@ -102,7 +111,12 @@ class Run {
         channel, options_.settings,
         runs_command() ? diag::Alias{} : diag::Alias{program, name(), options_.is_launch});
     command.environment = collector.environment();
-    command.environment["LD_PRELOAD"] = preload_list(folder->path());
+    command.environment["LD_PRELOAD"] = preload_list(folder->path(), is_on_gpu());
+    if (is_on_gpu()) {
+      const Result<fs::path> cache = prepare_twin_cache();
+      if (!cache) return tl::unexpected(cache.error());
+      command.environment[diag::wire::kCacheVariable] = *cache;
+    }
     const Result<Child> child = Child::start(command);
     if (!child) return tl::unexpected(child.error());
 

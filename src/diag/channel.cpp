@@ -114,6 +114,7 @@ class ChannelSink final : public Sink {
     page.unchecked_launches.store(totals.unchecked_launches, kRelaxed);
     page.used_filters.store(totals.used_filters, kRelaxed);
     page.exploration = totals.exploration;
+    page.screening = totals.screening;
     if (launch_ended && page.progress_shown.load(kRelaxed) && isatty(STDERR_FILENO) != 0) {
       page.progress_shown = !write_all(STDERR_FILENO, wire::kEraseLine);
     }
@@ -179,9 +180,9 @@ class ChannelSink final : public Sink {
 
 }  // namespace
 
-Result<Connection> connect_to_parent() {
-  const char* folder = std::getenv(wire::kFolderVariable);
-  const char* text = std::getenv(wire::kSettingsVariable);
+Result<Connection> connect_to_parent(wire::Variables variables) {
+  const char* folder = std::getenv(variables.folder);
+  const char* text = std::getenv(variables.settings);
   if (folder == nullptr || text == nullptr) return invalid("this program was not started by `warpsan run`");
   const std::optional<Settings> settings = wire::decode_settings(text);
   if (!settings) return invalid("this program was started by another version of warpsan");

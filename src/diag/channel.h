@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "diag/diagnostic.h"
+#include "diag/wire.h"
 #include "support/result.h"
 #include "support/settings.h"
 
@@ -15,6 +16,6 @@ struct Connection {
 };
 
 // Fails if the process was not started under `warpsan run`.
-Result<Connection> connect_to_parent();
+Result<Connection> connect_to_parent(wire::Variables variables = wire::kSimulatorVariables);
 
 }  // namespace warpsan::diag

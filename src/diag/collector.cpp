@@ -43,7 +43,8 @@ Collector::Collector(fs::path folder, Settings settings, Alias alias)
     : folder_(std::move(folder)), settings_(std::move(settings)), alias_(std::move(alias)) {}
 
 std::map<std::string, std::string> Collector::environment() const {
-  return {{wire::kFolderVariable, folder_}, {wire::kSettingsVariable, wire::encode_settings(settings_)}};
+  const wire::Variables names = settings_.gpu.is_on ? wire::kGpuVariables : wire::kSimulatorVariables;
+  return {{names.folder, folder_}, {names.settings, wire::encode_settings(settings_)}};
 }
 
 News Collector::poll() {
@@ -186,6 +187,7 @@ void Collector::retire(Process& process, News& news) {
   totals_.timing_dependent = totals_.timing_dependent || page.timing_dependent;
   totals_.used_lockstep = totals_.used_lockstep || page.used_lockstep;
   totals_.exploration += page.exploration;
+  totals_.screening += page.screening;
 
   if (page.lost_records || !process.unread.empty()) news.reasons.push_back({lost_records(), process.name});
   if (page.unfinished_launches > 0) {

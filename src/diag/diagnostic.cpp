@@ -67,6 +67,15 @@ Exploration& Exploration::operator+=(const Exploration& other) {
   return *this;
 }
 
+Screening& Screening::operator+=(const Screening& other) {
+  launches_without_ptx += other.launches_without_ptx;
+  judged_launches += other.judged_launches;
+  reused_clearances += other.reused_clearances;
+  provoked_launches += other.provoked_launches;
+  changed_results += other.changed_results;
+  return *this;
+}
+
 std::string_view name_of(Kind kind) {
   switch (kind) {
     case Kind::kDataRace:

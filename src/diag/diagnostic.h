@@ -161,6 +161,17 @@ struct Exploration {
   Exploration& operator+=(const Exploration& other);
 };
 
+// What `--gpu` has done.
+struct Screening {
+  u64 launches_without_ptx = 0;
+  u64 judged_launches = 0;
+  u64 reused_clearances = 0;
+  u64 provoked_launches = 0;  // reruns with delays
+  u64 changed_results = 0;    // of those
+
+  Screening& operator+=(const Screening& other);
+};
+
 // Totals for one process so far.
 struct Totals {
   u64 launches = 0;
@@ -171,6 +182,7 @@ struct Totals {
   bool timing_dependent = false;  // several host threads, or a kernel that waited on host-visible memory
   bool used_lockstep = false;
   Exploration exploration;
+  Screening screening;
 };
 
 // Why a launch is saved. The command keeps a faulty one if any process has one.

@@ -163,6 +163,20 @@ Json json_of_exploration(const Report& report) {
           {"unexplored", report.unexplored}};
 }
 
+Json json_of_screening(const Report& report) {
+  const GpuSettings& settings = report.settings.gpu;
+  if (!settings.is_on) return {};
+  const Screening& done = report.totals.screening;
+  return {{"provoke", settings.provokes},
+          {"stuck_seconds", settings.stuck_seconds},
+          {"judge_seconds", settings.judge_seconds},
+          {"launches_without_ptx", done.launches_without_ptx},
+          {"judged_launches", done.judged_launches},
+          {"reused_clearances", done.reused_clearances},
+          {"provoked_launches", done.provoked_launches},
+          {"changed_results", done.changed_results}};
+}
+
 Json json_of_run(const Report& run) {
   Json suppressions = Json::array();
   for (const auto& [rule, matched] : run.suppressions)
@@ -178,6 +192,7 @@ Json json_of_run(const Report& run) {
           {"warp_instructions", run.totals.warp_instructions},
           {"timing_dependent", run.totals.timing_dependent},
           {"exploration", json_of_exploration(run)},
+          {"gpu", json_of_screening(run)},
           {"suppressions", suppressions}};
 }
 

@@ -36,6 +36,7 @@ class JsonField {
     return JsonField(*found, std::move(name));
   }
 
+  bool has(const char* key) const { return value_.contains(key) && !value_[key].is_null(); }
   bool is_null() const { return value_.is_null(); }
 
   bool flag() const {

@@ -178,6 +178,18 @@ void read_exploration(const JsonField& field, Report& run) {
   run.unexplored = {unexplored.begin(), unexplored.end()};
 }
 
+void read_screening(const JsonField& field, Report& run) {
+  run.settings.gpu = {.is_on = true,
+                      .provokes = field["provoke"].flag(),
+                      .stuck_seconds = field["stuck_seconds"].number<u32>(),
+                      .judge_seconds = field["judge_seconds"].number<u32>()};
+  run.totals.screening = {.launches_without_ptx = field["launches_without_ptx"].number<u64>(),
+                          .judged_launches = field["judged_launches"].number<u64>(),
+                          .reused_clearances = field["reused_clearances"].number<u64>(),
+                          .provoked_launches = field["provoked_launches"].number<u64>(),
+                          .changed_results = field["changed_results"].number<u64>()};
+}
+
 Report read_run(const JsonField& field) {
   Report run{.command = field["command"].text_or_empty(),
              .settings = read_settings(field),
@@ -192,6 +204,7 @@ Report read_run(const JsonField& field) {
   }
   if (!field["program"].is_null()) run.program = read_status(field["program"]);
   if (!field["exploration"].is_null()) read_exploration(field["exploration"], run);
+  if (field.has("gpu")) read_screening(field["gpu"], run);
   return run;
 }
 

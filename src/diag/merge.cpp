@@ -76,6 +76,8 @@ Report side_by_side(std::vector<Report> runs) {
     whole.totals.warp_instructions += run.totals.warp_instructions;
     whole.totals.timing_dependent = whole.totals.timing_dependent || run.totals.timing_dependent;
     whole.totals.exploration += run.totals.exploration;
+    whole.totals.screening += run.totals.screening;
+    whole.settings.gpu.is_on |= run.settings.gpu.is_on;
     whole.unexplored.insert(run.unexplored.begin(), run.unexplored.end());
     whole.runs.push_back(std::move(run));
   }

@@ -92,7 +92,8 @@ u64 Report::count(Severity severity) const {
 
 Verdict Report::verdict() const {
   if (count(Severity::kError) > 0) return Verdict::kFindings;
-  return reasons.empty() ? Verdict::kClean : Verdict::kIncomplete;
+  if (!reasons.empty()) return Verdict::kIncomplete;
+  return settings.gpu.is_on ? Verdict::kScreened : Verdict::kClean;
 }
 
 std::string Report::shown_path(const Frame& frame) const {
@@ -108,6 +109,7 @@ std::string Report::shown_path(const Frame& frame) const {
 
 std::string_view name_of(Verdict verdict) {
   if (verdict == Verdict::kClean) return "clean";
+  if (verdict == Verdict::kScreened) return "screened";
   return verdict == Verdict::kFindings ? "findings" : "incomplete";
 }
 

@@ -14,7 +14,7 @@
 
 namespace warpsan::diag {
 
-enum class Verdict : u8 { kClean, kFindings, kIncomplete };
+enum class Verdict : u8 { kClean, kScreened, kFindings, kIncomplete };
 
 // Why a run is incomplete.
 struct Reason {

@@ -51,6 +51,16 @@ std::string exploration_note(const Report& report) {
   return out;
 }
 
+std::string summary_of(const Screening& screening) {
+  std::string text = " on the GPU";
+  if (screening.launches_without_ptx > 0)
+    text += fmt::format("; {} had no PTX and ran unchecked", screening.launches_without_ptx);
+  if (screening.judged_launches > 0) text += fmt::format("; {} judged on the CPU", screening.judged_launches);
+  if (screening.reused_clearances > 0)
+    text += fmt::format("; {} reused", counted(screening.reused_clearances, "clearance", "clearances"));
+  return text;
+}
+
 }  // namespace
 
 bool is_shown_at_once(const Finding& finding) {
@@ -176,9 +186,10 @@ std::string TextRenderer::summary() const {
   if (verdict == Verdict::kFindings) {
     line += paint_(Tone::kError, counted(report_.count(Severity::kError), "error", "errors"));
   } else {
-    line += paint_(verdict == Verdict::kClean ? Tone::kGood : Tone::kWarning, name_of(verdict));
+    const bool is_whole = verdict != Verdict::kIncomplete;
+    line += paint_(is_whole ? Tone::kGood : Tone::kWarning, name_of(verdict));
     if (!report_.program) return line + "; nothing was checked\n";
-    line += verdict == Verdict::kClean ? "; no errors" : "; no errors so far";
+    line += is_whole ? "; no errors" : "; no errors so far";
   }
   if (const u64 notes = report_.count(Severity::kNote); notes > 0) {
     line += " and " + counted(notes, "note", "notes");
@@ -186,6 +197,7 @@ std::string TextRenderer::summary() const {
   line += " in " + counted(report_.totals.launches, "launch", "launches");
   if (const u64 unchecked = report_.totals.unchecked_launches; unchecked > 0)
     line += fmt::format(", {} of them filtered out", unchecked);
+  if (report_.settings.gpu.is_on) line += summary_of(report_.totals.screening);
   if (report_.settings.model == Model::kLockstep) line += " under lockstep";
   if (verdict == Verdict::kFindings && !report_.reasons.empty()) line += "; not everything was checked";
   if (report_.program && report_.program->signal != 0) {

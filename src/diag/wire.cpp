@@ -18,10 +18,11 @@ namespace warpsan {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, kernels, excluded_kernels, skip, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, selection, model, is_model_chosen, architecture, multiprocessors,
-                                   memory_bytes, strict, has_checks, saves_launch, seed, schedules, shard,
-                                   shards, replay, walks_at_random, max_steps, jobs, shares_cores,
-                                   fewest_parallel_blocks, vector_target)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuSettings, is_on, provokes, stuck_seconds, judge_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, selection, gpu, model, is_model_chosen, architecture,
+                                   multiprocessors, memory_bytes, strict, has_checks, saves_launch, seed,
+                                   schedules, shard, shards, replay, walks_at_random, max_steps, jobs,
+                                   shares_cores, fewest_parallel_blocks, vector_target)
 
 namespace diag {
 

@@ -23,8 +23,17 @@
 
 namespace warpsan::diag::wire {
 
-inline constexpr const char* kFolderVariable = "WARPSAN_CHANNEL";
-inline constexpr const char* kSettingsVariable = "WARPSAN_SETTINGS";
+struct Variables {
+  const char* folder;
+  const char* settings;
+};
+
+// The two are apart so that the simulator can be the GPU of a screened program, as it is in the tests.
+inline constexpr Variables kSimulatorVariables{"WARPSAN_CHANNEL", "WARPSAN_SETTINGS"};
+inline constexpr Variables kGpuVariables{"WARPSAN_GPU_CHANNEL", "WARPSAN_GPU_SETTINGS"};
+// The folder for compiled twins of kernels.
+inline constexpr const char* kCacheVariable = "WARPSAN_GPU_CACHE";
+
 // A file takes this prefix once its page is in place.
 inline constexpr std::string_view kFilePrefix = "process-";
 inline constexpr std::string_view kEraseLine = "\r\033[K";
@@ -40,7 +49,8 @@ struct StatusPage {
   std::atomic<u64> unchecked_launches;
   std::atomic<u64> used_filters;
   std::atomic<u64> warp_instructions;
-  Exploration exploration;  // read only once the process has ended
+  Exploration exploration;  // this and the next are read only once the process has ended
+  Screening screening;
   std::atomic<u64> blocks_done;
   std::atomic<u64> blocks;
   std::atomic<bool> timing_dependent;

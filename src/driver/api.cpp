@@ -114,8 +114,8 @@ CUresult cuGetExportTable(const void** /*ppExportTable*/, const CUuuid* /*pExpor
          .help = {
              "if it is yours, it holds a static CUDA runtime and has been stripped: keep its symbols, or "
              "link it with `-cudart shared`",
-             "if it is cuBLAS or another of NVIDIA's libraries, leave out the tests that call it, as with "
-             "`ctest -E`"}});
+             "if it is cuBLAS or another of NVIDIA's libraries, use `--gpu`, or leave out the tests that "
+             "call it, as with `ctest -E`"}});
     return Status::kNotSupported;
   }));
 }

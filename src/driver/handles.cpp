@@ -57,6 +57,10 @@ CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned flags, int prio
   return WARPSAN_SERVE(cudaStreamCreateWithPriority(phStream, flags, priority));
 }
 
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return WARPSAN_SERVE(cudaThreadExchangeStreamCaptureMode(reinterpret_cast<cudaStreamCaptureMode*>(mode)));
+}
+
 CUresult cuStreamDestroy(CUstream hStream) { return WARPSAN_SERVE(cudaStreamDestroy(hStream)); }
 
 CUresult cuEventCreate(CUevent* phEvent, unsigned Flags) {

@@ -91,6 +91,39 @@ CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatCubin) {
   return WARPSAN_SERVE(load(module, fatCubin));
 }
 
+// The machine runs PTX, so the result of linking one text is that text.
+struct CUlinkState_st {
+  std::string ptx;
+};
+
+CUresult cuLinkCreate(unsigned /*numOptions*/, CUjit_option* /*options*/, void** /*optionValues*/,
+                      CUlinkState* stateOut) {
+  if (stateOut == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *stateOut = new CUlinkState_st;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void* data, size_t size, const char* /*name*/,
+                       unsigned /*numOptions*/, CUjit_option* /*options*/, void** /*optionValues*/) {
+  if (state == nullptr || data == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  if (type != CU_JIT_INPUT_PTX || !state->ptx.empty())
+    return WARPSAN_SERVE(refuse_feature("linking of anything but one text of PTX"));
+  state->ptx.assign(static_cast<const char*>(data), size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLinkComplete(CUlinkState state, void** cubinOut, size_t* sizeOut) {
+  if (state == nullptr || cubinOut == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *cubinOut = state->ptx.data();
+  if (sizeOut != nullptr) *sizeOut = state->ptx.size() + 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLinkDestroy(CUlinkState state) {
+  delete state;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuModuleUnload(CUmodule hmod) { return WARPSAN_SERVE(unload(hmod)); }
 
 CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule hmod, const char* name) {

@@ -1,21 +1,12 @@
 // Tiled tensor maps. Where NVIDIA's driver is stricter or laxer than its manual, this follows the driver.
-#include <algorithm>
-
 #include "driver/api.h"
-#include "machine/async/tensor_map.h"
+#include "driver/tiled_map.h"
 
 using namespace warpsan;
 using namespace warpsan::driver;
 using machine::TensorMap;
 
 namespace {
-
-// By the driver's numbers, which are not those of PTX. The packed types after these need Blackwell.
-constexpr std::array kTensorTypes{TensorMap::Type::kU8,     TensorMap::Type::kU16,    TensorMap::Type::kU32,
-                                  TensorMap::Type::kS32,    TensorMap::Type::kU64,    TensorMap::Type::kS64,
-                                  TensorMap::Type::kF16,    TensorMap::Type::kF32,    TensorMap::Type::kF64,
-                                  TensorMap::Type::kBf16,   TensorMap::Type::kF32Ftz, TensorMap::Type::kTf32,
-                                  TensorMap::Type::kTf32Ftz};
 
 constexpr u64 kTensorAddressLimit = u64{1} << 57;
 
@@ -43,28 +34,14 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
   return WARPSAN_SERVE(call([&](Context& context) {
     const machine::DeviceModel& device = context.simulator().device();
     if (!has_tensor_maps(device)) return Status::kNotSupported;
-    const bool has_arrays =
-        globalDim != nullptr && globalStrides != nullptr && boxDim != nullptr && elementStrides != nullptr;
-    const bool has_known_modes =
-        tensorDataType < kTensorTypes.size() && interleave <= CU_TENSOR_MAP_INTERLEAVE_32B &&
-        swizzle <= CU_TENSOR_MAP_SWIZZLE_128B && l2Promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
-        oobFill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA;
-    if (tensorMap == nullptr || !has_arrays || !has_known_modes) return Status::kInvalidValue;
-    if (tensorRank == 0 || tensorRank > TensorMap::kMaxRank) return Status::kInvalidValue;
-
-    TensorMap map{.address = number_of(globalAddress),
-                  .rank = tensorRank,
-                  .type = kTensorTypes[tensorDataType],
-                  .interleave = static_cast<TensorMap::Interleave>(interleave),
-                  .swizzle = static_cast<TensorMap::Swizzle>(swizzle),
-                  .fills_with_nan = oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE};
-    std::copy_n(globalDim, tensorRank, map.sizes.begin());
-    std::copy_n(globalStrides, tensorRank - 1, map.strides.begin());
-    std::copy_n(boxDim, tensorRank, map.box.begin());
-    std::copy_n(elementStrides, tensorRank, map.element_strides.begin());
-    if (!map.check() || map.address >= kTensorAddressLimit || !fits_a_multiprocessor(map, device))
+    const std::optional<TensorMap> map =
+        tiled_map(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides,
+                  interleave, swizzle, oobFill);
+    if (tensorMap == nullptr || !map || l2Promotion > CU_TENSOR_MAP_L2_PROMOTION_L2_256B)
       return Status::kInvalidValue;
-    map.encode(bytes_of(tensorMap));
+    if (map->address >= kTensorAddressLimit || !fits_a_multiprocessor(*map, device))
+      return Status::kInvalidValue;
+    map->encode(bytes_of(tensorMap));
     return Status::kSuccess;
   }));
 }

@@ -31,7 +31,7 @@ CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& oper
                                             : nullptr),
       grid_(device.machine,
             {&request.kernel->program, request.grid, request.block, request.dynamic_shared_bytes,
-             request.cooperative, request.parameters, request.cluster},
+             request.cooperative, request.parameters, request.cluster, request.chosen_blocks},
             is_checked_ ? static_cast<machine::Observer&>(checker_) : device.no_checks,
             [this](u64 blocks_done) {
               progress_.blocks_done = blocks_done;

@@ -40,8 +40,9 @@ void Context::report_foreign_libraries() {
   for (const std::string& library : loaded_foreign_libraries()) {
     timeline_.report(
         {diag::Gap::Cause::kUnsupported,
-         fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked",
-                     library)});
+         fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked", library),
+         std::nullopt,
+         {"with a GPU, `--gpu` screens such a program"}});
   }
 }
 

@@ -17,6 +17,8 @@
 namespace warpsan::engine {
 namespace {
 
+constexpr u32 kElfMagic = 0x464C457F;
+
 struct Wrapper {
   static constexpr u32 kMagic = 0x466243B1;
   static constexpr u32 kWholeProgram = 1;
@@ -202,7 +204,6 @@ bool starts_with(const char* bytes, u32 magic) {
 }  // namespace
 
 Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32 architecture) {
-  constexpr u32 kElfMagic = 0x464C457F;
   const auto alone = [](PtxUnit unit) {
     DeviceCode code;
     code.units.push_back(std::move(unit));  // a list in braces would copy the text
@@ -229,6 +230,14 @@ Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32
   }
   if (wrapper.fatbin == nullptr) return damaged("its wrapper holds no fatbin");
   return read_fatbin(wrapper.fatbin, architecture).map(alone);
+}
+
+std::optional<std::string> copy_of_image(const void* image) {
+  const auto* bytes = static_cast<const char*>(image);
+  if (starts_with(bytes, Wrapper::kMagic)) return std::nullopt;
+  if (starts_with(bytes, kElfMagic)) return std::string(bytes, sizeof kElfMagic);
+  if (!starts_with(bytes, Header::kMagic)) return bytes;
+  return std::string(bytes, sizeof(Header) + find_entries(bytes).value_or("").size());
 }
 
 Result<std::vector<std::string_view>> split_fatbins(std::string_view section) {

@@ -26,6 +26,10 @@ struct DeviceCode {
 // a fatbin, or PTX that ends with a zero byte, which `origin` then names.
 Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32 architecture);
 
+// All that `extract_ptx` reads of an image that its owner may free. Nothing for a wrapper, which lasts as
+// long as the code beside it.
+std::optional<std::string> copy_of_image(const void* image);
+
 // The fatbins that lie one after another in a section of a file, and that have any entries.
 Result<std::vector<std::string_view>> split_fatbins(std::string_view section);
 

@@ -141,8 +141,7 @@ std::vector<std::string> Module::kernel_names() const {
   return names;
 }
 
-Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget vectors) {
-  if (const auto known = kernels_.find(name); known != kernels_.end()) return &known->second;
+Result<const ptx::Function*> Module::find_syntax(std::string_view name) {
   const ptx::Function* function = syntax_.find_function(name);
   if (function == nullptr || !function->is_kernel || !function->has_body) {
     const std::string missing = fmt::format("the kernel `{}` is missing", diag::function_name(name));
@@ -150,12 +149,20 @@ Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget ve
   }
   if (function->counts_clusters)
     return unsupported(fmt::format("unsupported `.blocksareclusters` in `{}`", diag::function_name(name)));
-  return ptx::read_body(syntax_, syntax_.functions[function - syntax_.functions.data()])
-      .and_then([&] { return lower::lower(syntax_, *function, addresses_, vectors); })
-      .map([&](lower::Program&& program) -> const Kernel* {
-        KernelSignature signature = signature_of(program, *function);
-        return &kernels_.emplace(name, Kernel{std::move(program), std::move(signature), this}).first->second;
-      });
+  return ptx::read_body(syntax_, syntax_.functions[function - syntax_.functions.data()]).map([&] {
+    return function;
+  });
+}
+
+Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget vectors) {
+  if (const auto known = kernels_.find(name); known != kernels_.end()) return &known->second;
+  return find_syntax(name).and_then([&](const ptx::Function* function) {
+    return lower::lower(syntax_, *function, addresses_, vectors).map([&](lower::Program&& program) {
+      KernelSignature signature = signature_of(program, *function);
+      return &std::as_const(
+          kernels_.emplace(name, Kernel{std::move(program), std::move(signature), this}).first->second);
+    });
+  });
 }
 
 }  // namespace warpsan::engine

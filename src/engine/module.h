@@ -29,8 +29,11 @@ class Module {
   void find_variables_at(lower::VariableAddresses addresses) { addresses_ = std::move(addresses); }
   const machine::Object* find_variable(std::string_view name) const;
   std::vector<std::string> kernel_names() const;
+  // With its body read.
+  Result<const ptx::Function*> find_syntax(std::string_view name);
   Result<const Kernel*> find_kernel(std::string_view name, VectorTarget vectors);
 
+  const ptx::Module& syntax() const { return syntax_; }
   const DeviceCode& code() const { return code_; }
   const lower::VariableAddresses& addresses() const { return addresses_; }
   diag::Gap gap_for(const Error& error) const;

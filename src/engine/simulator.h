@@ -72,6 +72,7 @@ struct LaunchRequest {
   bool cooperative = false;
   std::vector<u8> parameters;  // laid out as the signature says
   std::optional<Dim3> cluster;
+  std::vector<u64> chosen_blocks;  // none for all
 };
 
 enum class LaunchState : u8 {

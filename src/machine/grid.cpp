@@ -53,7 +53,9 @@ void Grid::start_next_cluster() {
   if (spare_.empty()) spare_.push_back(new_cluster(launch_, std::exchange(seats_, seats_ + cluster_size_)));
   Cluster cluster = std::move(spare_.back());
   spare_.pop_back();
-  start_cluster(launch_, cluster, next_block_ / cluster_size_, cycles_);
+  const std::vector<u64>& chosen = launch_.config.chosen_blocks;
+  start_cluster(launch_, cluster, chosen.empty() ? next_block_ / cluster_size_ : chosen[next_block_],
+                cycles_);
   next_block_ += cluster_size_;
 
   const auto priority = [&](const Cluster& each) { return launch_.scheduler.block_priority(each[0]->block); };
@@ -96,7 +98,7 @@ bool Grid::has_room() const {
   // Where each block waits for the one before, a single hold would otherwise fill the device.
   constexpr size_t kMostBesideHeld = 64;
   if (clusters_.size() >= kMostBesideHeld && holds_lanes()) return false;
-  return next_block_ < launch_.config.grid.volume() && resident_.size() + cluster_size_ <= capacity_ &&
+  return next_block_ < launch_.config.block_count() && resident_.size() + cluster_size_ <= capacity_ &&
          device.occupied + share_ * cluster_size_ <= kMultiprocessorParts * device.model.multiprocessors;
 }
 
@@ -181,7 +183,7 @@ Grid::State Grid::run_rounds() {
                          fmt::format("no thread ended within {} steps, and no hang could be proved", limit)};
     }
     if (launch_.failure) return State::kFailed;
-    if (finished_blocks_ == launch_.config.grid.volume()) return State::kFinished;
+    if (finished_blocks_ == launch_.config.block_count()) return State::kFinished;
     if (holds_lanes()) {
       if (!has_room()) launch_.steering->end_round(launch_, resident_.size(), round.ran, round.waited);
       continue;
@@ -229,7 +231,7 @@ void Grid::steer(Steering& steering) {
 bool Grid::run_in_parallel(ParallelObserver& observer) {
   if (!machine::run_in_parallel(launch_, {capacity_, cycles_, progress_}, observer)) return false;
   launch_.device.warp_instructions += launch_.steps;
-  next_block_ = finished_blocks_ = launch_.config.grid.volume();
+  next_block_ = finished_blocks_ = launch_.config.block_count();
   progress_(finished_blocks_);
   return true;
 }

@@ -99,7 +99,7 @@ void add_waits(const Step& step, std::vector<Wait>& waits) {
 
 Stall Grid::stall() {
   Stall stall{.resident_blocks = resident_.size(),
-              .unstarted_blocks = launch_.config.grid.volume() - next_block_,
+              .unstarted_blocks = launch_.config.block_count() - next_block_,
               .capacity = capacity_};
   for (const auto& cta : resident_) {
     for (Warp& warp : cta->warps) add_waits(step_in(launch_, *cta, warp), stall.waits);

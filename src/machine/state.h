@@ -131,7 +131,9 @@ struct LaunchConfig {
   bool cooperative = false;
   std::vector<u8> parameters;
   std::optional<Dim3> cluster;
+  std::vector<u64> chosen_blocks;  // if only these are to run; then there are no clusters
 
+  u64 block_count() const { return chosen_blocks.empty() ? grid.volume() : chosen_blocks.size(); }
   Clustering clustering() const { return {grid, cluster.value_or(Dim3())}; }
 };
 

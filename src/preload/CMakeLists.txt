@@ -19,6 +19,10 @@ warpsan_preloaded(warpsan_runtime_12 libcudart.so.12 "libcudart.so.12 { global: 
 warpsan_preloaded(warpsan_runtime_13 libcudart.so.13 "libcudart.so.13 { local: *; };" empty.cpp)
 warpsan_preloaded(warpsan_driver_1 libcuda.so.1 "{ local: *; };" empty.cpp)
 
+# For `--gpu`, in place of all of those.
+warpsan_preloaded(warpsan_gpu_front libwarpsan-gpu.so "{ global: cu*; dlsym; local: *; };" empty.cpp)
+target_link_libraries(warpsan_gpu_front PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,warpsan_gpu>)
+
 add_executable(warpsan_launcher launcher.cpp)
 set_target_properties(warpsan_launcher PROPERTIES OUTPUT_NAME launcher BUILD_RPATH_USE_ORIGIN ON
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

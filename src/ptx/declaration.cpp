@@ -150,6 +150,7 @@ Variable DeclarationParser::parse_variable(const Specifiers& specifiers, const T
                     .space = specifiers.space,
                     .size = specifiers.bits / 8,
                     .alignment = specifiers.alignment != 0 ? specifiers.alignment : natural_alignment,
+                    .is_array = !dimensions_.empty(),
                     .is_managed = specifiers.is_managed,
                     .line = name.line};
   for (std::size_t level = dimensions_.size(); level-- > 0;) {

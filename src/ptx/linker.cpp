@@ -38,7 +38,8 @@ class Linker {
   Result<void> add(Unit unit) {
     Module& module = unit.module;
     whole_.version = std::max(whole_.version, module.version);
-    whole_.target = std::max(whole_.target, module.target);
+    std::tie(whole_.target, whole_.target_suffix) = std::max(std::pair(whole_.target, whole_.target_suffix),
+                                                             std::pair(module.target, module.target_suffix));
     whole_.aliases.merge(module.aliases);
     move_positions(unit, whole_);
     return add_symbols(module.variables, whole_.variables, variables_).and_then([&] {

@@ -70,6 +70,7 @@ class ModuleParser {
       if (word.text.starts_with("sm_") || word.text.starts_with("compute_")) {
         std::string_view text = word.text.substr(word.text.find('_') + 1);
         module_.target = take_number(text).value_or(0);
+        module_.target_suffix = text;
       } else if (!word.is("debug") && !word.is("texmode_unified") && !word.is("texmode_independent")) {
         fail(word, fmt::format("the target option {} is not supported", describe(word)),
              Error::Kind::kUnsupported);

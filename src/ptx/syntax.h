@@ -87,6 +87,7 @@ struct Variable {
   Space space = Space::kGlobal;
   u64 size = 0;  // in bytes; 0 for an array with no size
   u32 alignment = 1;
+  bool is_array = false;
   bool is_extern = false;
   bool is_managed = false;
   std::vector<u8> initial;  // may be shorter than `size`: the rest is zero
@@ -130,6 +131,7 @@ using Names = std::map<std::string, std::string, std::less<>>;
 struct Module {
   u32 version = 0;  // 90 for PTX 9.0
   u32 target = 0;   // 90 for sm_90 and sm_90a
+  std::string target_suffix;
   std::vector<Variable> variables;
   std::vector<Function> functions;  // one entry a name: a definition replaces its declarations
   std::vector<Location> locations;  // equal chains are one entry

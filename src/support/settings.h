@@ -28,6 +28,14 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
+// `--gpu`.
+struct GpuSettings {
+  bool is_on = false;
+  bool provokes = false;
+  u32 stuck_seconds = 4;   // for which a launch may get nowhere
+  u32 judge_seconds = 60;  // for each suspect
+};
+
 struct Settings {
   Model model = Model::kIts;
   bool is_model_chosen = false;  // else it follows each kernel's PTX
@@ -38,6 +46,7 @@ struct Settings {
   bool has_checks = true;
   bool saves_launch = false;
   Selection selection;
+  GpuSettings gpu;
   u64 seed = 0;
   u64 schedules = 0;  // further ones for each launch
   u32 shard = 1;      // of `shards`, counted from 1

@@ -10,6 +10,7 @@ function verdictText() {
 
 function headline() {
   if (report.verdict === "clean") return "No errors were found";
+  if (report.verdict === "screened") return "Screening on the GPU found no errors";
   if (report.verdict === "incomplete") return "Not everything was checked";
   const found = counted(countOf("error"), "error was found", "errors were found");
   return report.reasons.length > 0 ? `${found}, and not everything was checked` : found;
@@ -63,15 +64,25 @@ function programStatus(program) {
   return program.signal ? `killed by ${program.signal}` : `exited with status ${program.exit_code}`;
 }
 
+function screeningFacts(gpu) {
+  return [
+    ["Device", "a real GPU screened the launches, and the CPU judged the suspects"],
+    ["Launches judged", grouped(gpu.judged_launches)],
+    ["Clearances reused", grouped(gpu.reused_clearances)],
+    ["Launches with no PTX, run unchecked", grouped(gpu.launches_without_ptx)],
+    gpu.provoke && ["Results changed by delays", `${grouped(gpu.changed_results)} of ${grouped(gpu.provoked_launches)}`],
+  ];
+}
+
 function drawRun(run) {
   const model = run.model === "its" ? "independent thread scheduling" : "lockstep";
   const facts = [
     ["Program", programStatus(run.program)],
-    ["Device", `${run.settings.device}, with ${model}`],
+    ...(run.gpu ? screeningFacts(run.gpu) : [["Device", `${run.settings.device}, with ${model}`]]),
     run.strict && ["Notes", "reported as errors, by `--strict`"],
     ["Base schedule", `\`--seed ${run.seed}\``],
     run.timing_dependent && ["Timing", "it depended on host threads, so another run may differ"],
-    ...explorationFacts(run.exploration),
+    ...(run.gpu ? [] : explorationFacts(run.exploration)),
   ];
   const rows = facts.filter(Boolean).map(([name, value]) => [element("dt", name), element("dd", prose(value))]);
   return element("dl.facts", element("dt", "Command"), element("dd", element("code", run.command)), rows);

@@ -283,6 +283,7 @@ class ParallelRun {
 
 bool is_worth_running_in_parallel(const Launch& launch, u32 fewest_blocks) {
   const u64 blocks = launch.config.grid.volume();
+  if (!launch.config.chosen_blocks.empty()) return false;
   if (launch.config.clustering().blocks() > 1 && Talk(launch.program).has_strong_writes) return false;
   // Launches that are stuck or waiting watch memory, and may be what this one waits for.
   return blocks >= fewest_blocks && blocks <= kMostBlocks && launch.device.grids.size() == 1;

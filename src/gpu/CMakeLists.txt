@@ -1,0 +1,5 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(gpu_libraries REQUIRED IMPORTED_TARGET libxxhash)
+
+warpsan_layer(gpu warpsan_screen warpsan_engine warpsan_cuda_headers PkgConfig::gpu_libraries)
+warpsan_build_in_batches(warpsan_gpu)

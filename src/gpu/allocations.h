@@ -1,0 +1,54 @@
+// The memory that the program's kernels may use, as the driver has handed it out.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "check/operation.h"
+#include "gpu/real_driver.h"
+#include "machine/async/tensor_map.h"
+#include "machine/region.h"
+
+namespace warpsan::gpu {
+
+using machine::Object;
+
+class Allocations {
+ public:
+  // It replaces any that it overlaps. It goes when its owner does: a context, or a module in one.
+  void add(Object object, const void* owner);
+  // Those that begin in the range.
+  void free(u64 address, u64 bytes, const check::HostStack& freed_at);
+  void forget_those_of(const void* owner);
+
+  // The live ones that overlap the range.
+  std::vector<const Object*> within(u64 address, u64 bytes) const;
+  std::vector<const Object*> all() const { return within(0, ~u64{0}); }
+  // The latest, where nothing lives now.
+  const std::deque<Object>& freed() const { return freed_; }
+  // Whether a live or a freed one overlaps the range.
+  bool knows(u64 address, u64 bytes) const;
+
+  u64 count() const { return live_.size(); }
+  u64 bytes() const { return bytes_; }
+  u64 version() const { return version_; }  // grows with each change
+
+  // By the driver's encoding, which the machine cannot read.
+  std::map<std::string, machine::TensorMap, std::less<>> tensor_maps;
+
+ private:
+  struct Entry {
+    Object object;
+    const void* owner = nullptr;
+  };
+
+  Object take(u64 address);
+
+  std::map<u64, Entry> live_;
+  std::deque<Object> freed_;
+  u64 bytes_ = 0;
+  u64 version_ = 1;
+};
+
+}  // namespace warpsan::gpu

@@ -1,0 +1,255 @@
+#include "gpu/judge.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <future>
+
+#include "engine/checked_launch.h"
+#include "engine/host_stack.h"
+#include "ptx/limits.h"
+#include "support/devices.h"
+
+namespace warpsan::gpu {
+namespace {
+
+using engine::LaunchState;
+
+// Keeps what one run says, since another may take its place. It interrupts a run that takes too long.
+class Transcript final : public diag::Sink {
+ public:
+  Transcript(diag::Sink& parent, u32 seconds)
+      : parent_(parent), clock_(std::async(std::launch::async, [this, seconds] {
+          is_late_ = has_ended_.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout;
+        })) {}
+  Transcript(const Transcript&) = delete;
+  Transcript& operator=(const Transcript&) = delete;
+  ~Transcript() override { end_.set_value(); }
+
+  Judgement judgement;
+
+  void finding(u32 id, const diag::Finding& finding) override {
+    judgement.findings.resize(std::max<size_t>(judgement.findings.size(), id + 1));
+    judgement.findings[id] = finding;
+  }
+  void count(u32 id, u64 count) override { judgement.findings.at(id).count = count; }
+  void gap(const diag::Gap& gap) override {
+    if (!is_late_) judgement.gaps.push_back(gap);
+  }
+  void unexplored(const std::string& /*message*/) override {}
+  void totals(const diag::Totals& /*totals*/) override {}
+  void progress(const diag::Progress& progress) override { parent_.progress(progress); }
+  void launch_file(diag::LaunchChoice choice, std::string_view bytes) override {
+    parent_.launch_file(choice, bytes);
+  }
+  std::atomic<bool>* interruption() override { return &is_late_; }
+
+ private:
+  diag::Sink& parent_;
+  std::atomic<bool> is_late_ = false;
+  std::promise<void> end_;
+  std::future<void> has_ended_ = end_.get_future();
+  std::future<void> clock_;
+};
+
+// As near to the real device as a known one comes.
+Settings settings_for(Settings settings, const DeviceFacts& device) {
+  settings.gpu.is_on = false;
+  settings.selection = {};
+  settings.architecture = kKnownDevices[0].architecture;
+  for (const KnownDevice& known : kKnownDevices) {
+    if (known.architecture <= device.architecture) settings.architecture = known.architecture;
+  }
+  settings.multiprocessors = device.multiprocessors;
+  return settings;
+}
+
+std::vector<u8> parameters_of(const Launch& launch, const engine::KernelSignature& signature) {
+  std::vector<u8> bytes(signature.parameter_bytes);
+  const u8* buffer = nullptr;
+  for (void** entry = launch.extra; entry != nullptr && *entry != CU_LAUNCH_PARAM_END; entry += 2) {
+    if (*entry == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<const u8*>(entry[1]);
+  }
+  for (size_t index = 0; index < signature.parameters.size(); ++index) {
+    const auto [offset, size] = signature.parameters[index];
+    std::memcpy(bytes.data() + offset, buffer != nullptr ? buffer + offset : launch.arguments[index], size);
+  }
+  return bytes;
+}
+
+bool polls_global_memory(const lower::Program& program) {
+  return std::ranges::any_of(program.accesses, [](const lower::Access& access) {
+    return access.is_strong() && access.kind != lower::Access::Kind::kStore && access.may_be_global();
+  });
+}
+
+std::vector<u64> listed_blocks(const screen::Evidence& evidence) {
+  std::vector<u64> blocks;
+  for (const u32 entry : evidence.blocks) {
+    if (entry != 0) blocks.push_back(entry - 1);
+  }
+  std::ranges::sort(blocks);
+  return blocks;
+}
+
+[[noreturn]] void refuse_size(u64 bytes) {
+  throw Obstacle{
+      {.cause = diag::Gap::Cause::kLimit,
+       .message = fmt::format("it is too large to judge: it uses {} MiB of device memory", bytes >> 20),
+       .help = {"run it on a smaller input, or on a host with more memory"}}};
+}
+
+}  // namespace
+
+bool Judgement::has(diag::Kind kind) const {
+  return std::ranges::count(findings, kind, &diag::Finding::kind) > 0;
+}
+
+bool Judgement::has_error(std::optional<diag::Kind> kind) const {
+  return std::ranges::any_of(findings, [&](const diag::Finding& finding) {
+    return finding.severity == diag::Severity::kError && finding.kind == kind.value_or(finding.kind);
+  });
+}
+
+Judge::Judge(const Case& matter, const Settings& settings, const DeviceFacts& device,
+             const Allocations& allocations, Shadow& shadow, diag::Sink& sink)
+    : case_(matter),
+      settings_(settings_for(settings, device)),
+      allocations_(allocations),
+      shadow_(shadow),
+      sink_(sink),
+      host_stack_(engine::capture_host_stack()) {
+  if (matter.kernel.traits().uses_textures) {
+    throw Obstacle{
+        {.message = "it has to be judged, and its textures or surfaces cannot be taken off the GPU",
+         .help = {"check it without `--gpu`"}}};
+  }
+  engine::Module& module = matter.kernel.module();
+  const Result<const engine::Kernel*> lowered =
+      module.find_kernel(matter.kernel.syntax().name, settings.vector_target);
+  if (!lowered) throw Obstacle{module.gap_for(lowered.error())};
+  const engine::LaunchShape shape = matter.launch.shape();
+  request_ = {.kernel = *lowered,
+              .grid = shape.grid,
+              .block = shape.block,
+              .dynamic_shared_bytes = static_cast<u32>(shape.dynamic_shared_bytes),
+              .cooperative = shape.cooperative,
+              .parameters = parameters_of(matter.launch, (*lowered)->signature),
+              .cluster = shape.cluster ? shape.cluster : matter.kernel.syntax().required_cluster};
+}
+
+void Judge::translate_tensor_maps(std::span<u8> bytes, Objects* targets) const {
+  constexpr size_t kAlignment = 64;
+  constexpr size_t kBytes = machine::TensorMap::kBytes;
+  if (!case_.kernel.traits().uses_tensor_maps) return;
+  for (size_t offset = 0; offset + kBytes <= bytes.size(); offset += kAlignment) {
+    const auto found =
+        allocations_.tensor_maps.find(std::string_view(reinterpret_cast<char*>(&bytes[offset]), kBytes));
+    if (found == allocations_.tensor_maps.end()) continue;
+    found->second.encode(bytes.subspan(offset).first<kBytes>());
+    if (targets == nullptr) continue;
+    for (const Object* object : allocations_.within(found->second.address, 1)) targets->insert(object);
+  }
+}
+
+// Those that the arguments point to, and that the GPU touched.
+Judge::Objects Judge::objects_concerned(bool has_run) {
+  Objects objects;
+  const auto add = [&](u64 address, u64 bytes) {
+    for (const Object* object : allocations_.within(address, bytes)) objects.insert(object);
+  };
+  translate_tensor_maps(request_.parameters, &objects);
+  for (size_t offset = 0; offset + sizeof(u64) <= request_.parameters.size(); offset += sizeof(u64)) {
+    u64 word = 0;
+    std::memcpy(&word, &request_.parameters[offset], sizeof word);
+    add(word, 1);
+  }
+  for (const u64 address : case_.kernel.variable_addresses()) add(address, 1);
+  if (!has_run) return objects;
+  for (const auto [begin, end] : shadow_.touched_pages()) add(begin, end - begin);
+  return objects;
+}
+
+// The GPU does not say what is unwritten, so all counts as defined.
+void Judge::rebuild(const Objects& objects, machine::GlobalMemory& memory) {
+  for (const Object& freed : allocations_.freed()) memory.place(freed);
+  for (const Object* object : objects) {
+    memory.place(*object);
+    u8* bytes = memory.region_at(object->address)->data;
+    shadow_.download(bytes, object->address, object->size);
+    translate_tensor_maps({bytes, object->size}, nullptr);
+  }
+  memory.for_each_region([](machine::Region& region) { region.define_range(0, region.size); });
+}
+
+Judgement Judge::run(const Objects& objects, const std::vector<u64>& blocks) {
+  u64 bytes = 0;
+  for (const Object* object : objects) bytes += object->size;
+  // The checkers need a multiple of it.
+  if (bytes > static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 8) refuse_size(bytes);
+  try {
+    Transcript transcript(sink_, settings_.gpu.judge_seconds);
+    engine::CheckedDevice device(settings_, transcript);
+    device.machine.model.max_blocks_per_multiprocessor = case_.fit.resident_blocks;
+    device.expect_work_on(bytes);
+    rebuild(objects, device.machine.memory);
+    request_.chosen_blocks = blocks;
+    engine::CheckedLaunch launch(device, {.host_stack = host_stack_}, request_);
+    LaunchState state = LaunchState::kYielded;
+    while (state == LaunchState::kYielded) state = launch.run();
+
+    Judgement& judgement = transcript.judgement;
+    if (state == LaunchState::kStuck) {
+      judgement.end = Judgement::End::kStuck;
+      judgement.polls_host_memory = launch.waits_on_host_memory();
+      judgement.polls_global_memory = polls_global_memory(request_.kernel->program);
+      if (blocks.empty()) launch.report_deadlock();  // else it may wait for a block that was left out
+    } else if (state == LaunchState::kAbandoned) {
+      judgement.end = *transcript.interruption() ? Judgement::End::kOutOfTime : Judgement::End::kAbandoned;
+    } else if (state != LaunchState::kFinished) {
+      judgement.end = Judgement::End::kTrapped;
+    }
+    return std::move(judgement);
+  } catch (const std::bad_alloc&) {
+    refuse_size(bytes);
+  }
+}
+
+// Under its own schedule the machine may reach memory that the GPU did not.
+Judgement Judge::run_with_enough_memory(const std::vector<u64>& blocks, const Outcome* outcome) {
+  Judgement judgement = run(objects_, blocks);
+  const bool gpu_agrees = outcome != nullptr && outcome->suspects(screen::kDropped | screen::kOverrun);
+  if (!judgement.has(diag::Kind::kInvalidAccess) || gpu_agrees || objects_.size() == allocations_.count())
+    return judgement;
+  const std::vector<const Object*> all = allocations_.all();
+  objects_ = {all.begin(), all.end()};
+  return run(objects_, blocks);
+}
+
+// Any blocks may be the first to run, so what a few of them show by themselves is a real fault. They give a
+// clearance only if nothing was suspected of the others.
+Judgement Judge::hear(const Outcome* outcome) {
+  constexpr u64 kFewBlocks = 256;
+  objects_ = objects_concerned(outcome != nullptr);
+  const screen::Traits& traits = case_.kernel.traits();
+  const bool may_be_divided = outcome != nullptr && outcome->end == Outcome::End::kFinished &&
+                              !outcome->suspects(screen::kStuck) && request_.grid.volume() > kFewBlocks &&
+                              !request_.cooperative && !request_.cluster && !traits.is_undecided;
+  if (!may_be_divided) return run_with_enough_memory({}, outcome);
+
+  const auto hear_part = [&] { return run_with_enough_memory(listed_blocks(outcome->evidence), outcome); };
+  const bool is_listed_in_full = !outcome->suspects(screen::kOtherBlocks);
+  // Blocks that signal to each other are likely to be cleared, which takes all of them.
+  const bool hears_part_first = is_listed_in_full || !traits.has_strong_accesses;
+  if (hears_part_first) {
+    Judgement part = hear_part();
+    if (part.has_error() || (is_listed_in_full && part.end == Judgement::End::kFinished)) return part;
+  }
+  Judgement whole = run_with_enough_memory({}, outcome);
+  if (hears_part_first || whole.has_error() || whole.end != Judgement::End::kOutOfTime) return whole;
+  Judgement part = hear_part();
+  return part.has_error() ? part : whole;
+}
+
+}  // namespace warpsan::gpu

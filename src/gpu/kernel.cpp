@@ -1,0 +1,184 @@
+#include "gpu/kernel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "diag/names.h"
+#include "gpu/jit.h"
+#include "support/lanes.h"
+
+namespace warpsan::gpu {
+namespace {
+
+constexpr u32 kUsualSharedBytes = 48 << 10;  // that a block may have without asking
+
+template <typename T>
+T value_or_obstacle(Result<T> result, const engine::Module& module) {
+  if (result) return std::move(*result);
+  diag::Gap gap = module.gap_for(result.error());
+  gap.help = {"check it without `--gpu`, or leave it out with `--kernel-name-exclude`"};
+  throw Obstacle{gap};
+}
+
+screen::Survey survey_of(engine::Module& module, const std::string& name) {
+  return value_or_obstacle(module.find_syntax(name).and_then([&](const ptx::Function* kernel) {
+    return screen::survey(module.syntax(), *kernel);
+  }),
+                           module);
+}
+
+// A multiprocessor has four quarters of 16,384 registers, and gives them to a thread in eights.
+u32 registers_for(u64 threads, u32 blocks) {
+  const u64 warps_in_quarter = divide_up(divide_up(threads, u64{kWarpSize}) * blocks, u64{4});
+  return std::min<u64>(16384 / (warps_in_quarter * kWarpSize) / 8 * 8, kMostRegisters);
+}
+
+u32 resident_blocks(CUfunction function, const engine::LaunchShape& shape) {
+  int blocks = 0;
+  WARPSAN_REQUIRE(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function,
+                  static_cast<int>(shape.block.volume()), shape.dynamic_shared_bytes);
+  return std::max(blocks, 1);
+}
+
+CUdeviceptr variable_in(const Owned<CUmodule>& module, const char* name) {
+  CUdeviceptr address = 0;
+  WARPSAN_REQUIRE(cuModuleGetGlobal, &address, nullptr, module.get(), name);
+  return address;
+}
+
+// The copy has arrived, whichever stream is used next.
+void upload(CUdeviceptr address, const void* bytes, size_t size) {
+  if (size == 0) return;
+  WARPSAN_REQUIRE(cuMemcpyHtoDAsync, address, bytes, size, CU_STREAM_PER_THREAD);
+  WARPSAN_REQUIRE(cuStreamSynchronize, CU_STREAM_PER_THREAD);
+}
+
+}  // namespace
+
+std::optional<u64> LoadedImage::ask_driver(const std::string& name) const {
+  CUdeviceptr address = 0;
+  const CUresult result =
+      image_.library != nullptr
+          ? WARPSAN_REAL(cuLibraryGetGlobal)(&address, nullptr, image_.library, name.c_str())
+          : WARPSAN_REAL(cuModuleGetGlobal)(&address, nullptr, image_.module, name.c_str());
+  if (result == CUDA_ERROR_NOT_FOUND) return std::nullopt;
+  require(result, "cuModuleGetGlobal");
+  return address;
+}
+
+void LoadedImage::initialise(const ptx::Variable& variable, u64 address) {
+  std::vector<u8> bytes = variable.initial;
+  bytes.resize(variable.size);
+  const std::vector<ptx::Variable>& all = module_.syntax().variables;
+  for (const ptx::Relocation& relocation : variable.relocations) {
+    const auto target = std::ranges::find(all, relocation.symbol, &ptx::Variable::name);
+    if (target == all.end())
+      throw Obstacle{{.message = fmt::format("`{}` holds the address of a function", variable.name)}};
+    const u64 value = (address_of(*target) + relocation.addend) >> 8 * relocation.first_byte;
+    std::memcpy(bytes.data() + relocation.offset, &value, relocation.bytes);
+  }
+  upload(address, bytes.data(), bytes.size());
+}
+
+u64 LoadedImage::address_of(const ptx::Variable& variable) {
+  if (const auto known = addresses_.find(variable.name); known != addresses_.end()) return known->second;
+  const std::optional<u64> found = ask_driver(variable.name);
+  if (!found && variable.is_extern)
+    throw Obstacle{{.message = fmt::format("`{}` is not defined in its PTX", variable.name)}};
+  const u64 address = found ? *found : stand_ins_.emplace_back(std::max<u64>(variable.size, 1)).address();
+  addresses_[variable.name] = address;
+  module_.find_variables_at(addresses_);
+  if (!found) initialise(variable, address);
+
+  Object::Kind kind =
+      variable.space == ptx::Space::kConst ? Object::Kind::kConstant : Object::Kind::kVariable;
+  if (variable.is_managed) kind = Object::Kind::kManaged;
+  allocations_.add({kind, address, variable.size, diag::variable_name(variable.name)}, this);
+  return address;
+}
+
+Kernel::Kernel(LoadedImage& image, const std::string& name, CUfunction original, const DeviceFacts& device)
+    : image_(image),
+      original_(original),
+      device_(device),
+      survey_(survey_of(image.module(), name)),
+      most_threads_(attribute_of(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)),
+      static_shared_bytes_(attribute_of(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)) {
+  for (const ptx::Variable* variable : survey_.variables)
+    variable_addresses_.push_back(image.address_of(*variable));
+}
+
+Kernel::ShapeKey Kernel::key_of(const engine::LaunchShape& shape) {
+  const auto [grid, block, shared, cooperative, cluster] = shape;
+  const Dim3 group = cluster.value_or(Dim3());
+  return {grid.x,  grid.y,  grid.z, block.x, block.y, block.z, shared, cooperative ? 1U : 0U,
+          group.x, group.y, group.z};
+}
+
+Ruling* Kernel::find_ruling(const engine::LaunchShape& shape) {
+  const auto found = rulings_.find(key_of(shape));
+  return found == rulings_.end() ? nullptr : &found->second;
+}
+
+// The limits that are the kernel's own. The twin is held to the others by the driver.
+bool Kernel::accepts(const engine::LaunchShape& shape) const {
+  const u64 threads = shape.block.volume();
+  if (threads == 0 || threads > most_threads_ || threads != syntax().required_threads.value_or(threads))
+    return false;
+  return static_shared_bytes_ + shape.dynamic_shared_bytes <= kUsualSharedBytes ||
+         shape.dynamic_shared_bytes <=
+             attribute_of(original_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+}
+
+LoadedTwin& Kernel::twin_with(u32 most_registers) {
+  const auto [entry, is_new] = twins_.try_emplace(most_registers);
+  if (!entry->second) throw Obstacle(entry->second.error());
+  LoadedTwin& loaded = *entry->second;
+  if (!is_new) return loaded;
+  try {
+    screen::Twin twin =
+        value_or_obstacle(screen::rewrite(module().syntax(), survey_, most_registers), module());
+    site_lines_ = std::move(twin.site_lines);
+    loaded.module = load_ptx(twin.ptx, device_.architecture, most_registers);
+    loaded.function = function_in(loaded.module, screen::kKernelSymbol);
+    loaded.screen = variable_in(loaded.module, screen::kScreenSymbol);
+    loaded.static_shared_bytes = attribute_of(loaded.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    if (!variable_addresses_.empty()) {
+      upload(variable_in(loaded.module, screen::kVariablesSymbol), variable_addresses_.data(),
+             variable_addresses_.size() * sizeof(u64));
+    }
+    return loaded;
+  } catch (const Obstacle& obstacle) {
+    entry->second = tl::unexpected(obstacle);
+    throw;
+  }
+}
+
+void Kernel::allow(LoadedTwin& twin, const engine::LaunchShape& shape) const {
+  if (shape.dynamic_shared_bytes > twin.allowed_dynamic_bytes) {
+    WARPSAN_REQUIRE(cuFuncSetAttribute, twin.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    static_cast<int>(shape.dynamic_shared_bytes));
+    twin.allowed_dynamic_bytes = shape.dynamic_shared_bytes;
+  }
+  constexpr CUfunction_attribute kLargeClusters = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+  if ((shape.cluster || syntax().required_cluster) && attribute_of(original_, kLargeClusters) != 0)
+    WARPSAN_REQUIRE(cuFuncSetAttribute, twin.function, kLargeClusters, 1);
+}
+
+const Fit* Kernel::fit(const engine::LaunchShape& shape) {
+  if (!accepts(shape)) return nullptr;
+  engine::LaunchShape any_grid = shape;
+  any_grid.grid = {};
+  if (const auto known = fits_.find(key_of(any_grid)); known != fits_.end()) return &known->second;
+
+  // Blocks that may wait for each other have to be resident together as before, even if registers spill.
+  const u32 blocks = resident_blocks(original_, shape);
+  const bool keeps_residency = shape.cooperative || traits().may_wait_on_memory();
+  LoadedTwin& twin = twin_with(registers_for(shape.block.volume(), keeps_residency ? blocks : 1));
+  allow(twin, shape);
+  return &(fits_[key_of(any_grid)] = {&twin, blocks, resident_blocks(twin.function, shape)});
+}
+
+}  // namespace warpsan::gpu

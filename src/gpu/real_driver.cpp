@@ -1,0 +1,49 @@
+#include "gpu/real_driver.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+namespace warpsan::gpu {
+namespace {
+
+CUresult missing_entry_point() { return CUDA_ERROR_NOT_SUPPORTED; }
+
+}  // namespace
+
+// A sanitizer's runtime calls `dlsym` before it is ready itself.
+[[gnu::no_sanitize("address", "undefined")]] SymbolLookup* system_dlsym() {
+  static SymbolLookup* found = nullptr;
+  if (found == nullptr) found = reinterpret_cast<SymbolLookup*>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
+  return found;
+}
+
+void* find_in_driver(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  void* found = driver == nullptr ? nullptr : system_dlsym()(driver, name);
+  return found != nullptr ? found : reinterpret_cast<void*>(missing_entry_point);
+}
+
+CUcontext present_context() {
+  CUcontext context = nullptr;
+  WARPSAN_REAL(cuCtxGetCurrent)(&context);
+  return context;
+}
+
+std::string name_of(CUresult result) {
+  const char* name = nullptr;
+  WARPSAN_REAL(cuGetErrorName)(result, &name);
+  return name != nullptr ? name : fmt::format("error {}", static_cast<int>(result));
+}
+
+void require(CUresult result, const char* call) {
+  if (result == CUDA_SUCCESS) return;
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    throw Obstacle{{.cause = diag::Gap::Cause::kLimit,
+                    .message = "there is too little device memory for the shadow",
+                    .help = {"give the program a smaller input, or let it reserve less memory"}}};
+  }
+  throw Obstacle{{.cause = diag::Gap::Cause::kProgramFailed,
+                  .message = fmt::format("the driver answered `{}` with `{}`", call, name_of(result))}};
+}
+
+}  // namespace warpsan::gpu

@@ -1,0 +1,200 @@
+// The checks before a load, a store or an atomic. Each says whether the access may be made.
+//
+// Cells and keys are read through the cache, so they may be stale. That loses nothing: a change is made by
+// compare-and-swap, and where a stale cell already covers an access, so does what later threads have seen.
+#pragma once
+
+#include "screen/device/evidence.cuh"
+
+namespace warpsan::screen {
+
+// The lanes that are in one check, perhaps for different sites. Of those that do the same thing to the same
+// address, the first acts for all.
+class Company {
+ public:
+  template <typename Address>
+  __device__ Company(Address address, u32 access, u64 stamp)
+      : active_(__activemask()),
+        peers_(
+            __match_any_sync(active_, address | Address{access} << (8 * sizeof address - kAccessKindBits))),
+        access_(access),
+        stamp_(stamp) {}
+  // No lane may write before the one that acts for it has saved the old bytes.
+  __device__ ~Company() { __syncwarp(active_); }
+
+  __device__ bool is_first() const { return __ffs(peers_) - 1 == LaneField::of(stamp_); }
+
+  __device__ Touch touch(bool is_shared) const {
+    const auto use = static_cast<Use>(UseField::of(access_));
+    const Use between_blocks = IsBlockScopedField::of(access_) != 0 ? kWrite : use;
+    return {stamp_, use, is_shared ? kUnused : between_blocks, __popc(peers_) > 1, is_shared};
+  }
+
+ private:
+  u32 active_;
+  u32 peers_;
+  u32 access_;
+  u64 stamp_;
+};
+
+__device__ inline u32 bytes_of(u32 access) { return 1U << LogBytesField::of(access); }
+
+// Half of the warps wait, for up to some 30 microseconds.
+__device__ __noinline__ static void delay(u32 site, u64 stamp) {
+  bool is_delayed = false;
+  for (u32 i = 0; i < warpsan_screen.delayed_site_count; ++i)
+    is_delayed |= warpsan_screen.delayed_sites[i] == site;
+  const u64 when = stamp & ~(EpochField::kMask | LaneField::kMask);
+  const u64 draw = scramble(scramble(when) + (u64{warpsan_screen.delay_seed} << 32 | site));
+  if (!is_delayed || draw % 2 == 0) return;
+  const u32 cycles = 1024U << (draw >> 8) % 7;
+  for (const u32 start = clock(); static_cast<u32>(clock()) - start < cycles;) continue;
+}
+
+__device__ inline u32 go_ahead(u32 access, u64 stamp) {
+  if (warpsan_screen.delay_seed != 0) delay(SiteField::of(access), stamp);
+  return 1;
+}
+
+__device__ inline void record_in_shared(u64* cell, const Touch& touch, u32 site) {
+  for (u64 old = *cell;;) {
+    const Update update = record(old, touch);
+    if (update.conflicts) suspect(kUnordered, site, touch.stamp);
+    const u64 found = update.cell == old ? old : swap_if(cell, old, update.cell);
+    if (found == old) return;
+    old = found;
+  }
+}
+
+struct SharedBounds {
+  u32 end = 0;       // of the block's memory
+  u32 variable = 0;  // that the address was derived from, if that is known
+  u32 variable_bytes = ~0U;
+};
+
+__device__ inline u32 check_shared(u32 address, u32 access, u64 stamp, u32 seat, SharedBounds bounds) {
+  const Screen& screen = warpsan_screen;
+  const u32 bytes = bytes_of(access);
+  const u32 site = SiteField::of(access);
+  if (address % bytes != 0 || address >= bounds.end ||
+      address >> screen.log_shared_granule >= screen.cells_a_seat) {
+    suspect(kDropped, site, stamp);
+    return 0;
+  }
+  if (u64{address - bounds.variable} + bytes > bounds.variable_bytes) suspect(kOverrun, site, stamp);
+  if (screen.is_rerun != 0) return go_ahead(access, stamp);
+
+  const Company company(address, access, stamp);
+  if (!company.is_first()) return 1;
+  const Touch touch = company.touch(true);
+  u64* cells = array_at<u64>(screen.shared_cells) + u64{seat} * screen.cells_a_seat;
+  const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
+#pragma unroll 1
+  for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
+    record_in_shared(cells + index, touch, site);
+  return 1;
+}
+
+// The end of the last allocation that begins at or before the address, or 0.
+__device__ inline u64 end_of_allocation(u64 address) {
+  const Range* ranges = array_at<Range>(warpsan_screen.allocations);
+  u32 low = 0;
+  for (u32 high = warpsan_screen.allocation_count; low < high;) {
+    const u32 middle = (low + high) / 2;
+    if (ranges[middle].begin <= address) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low == 0 ? 0 : ranges[low - 1].end;
+}
+
+// The parameters, and the words in which cooperative groups keeps the barrier of a grid.
+__device__ __noinline__ static bool is_the_drivers(u64 address) {
+  constexpr u64 kGridWorkspaceBytes = 64;
+  u32 high = 0;
+  u32 low = 0;
+  asm("mov.u32 %0, %%envreg1;" : "=r"(high));
+  asm("mov.u32 %0, %%envreg2;" : "=r"(low));
+  const u64 workspace = u64{high} << 32 | low;
+  return (workspace != 0 && address - workspace < kGridWorkspaceBytes) ||
+         __isGridConstant(reinterpret_cast<const void*>(address));
+}
+
+inline constexpr u32 kNoSlot = ~0U;
+
+__device__ inline u32 slot_of(u64 address) {
+  constexpr u32 kMostProbes = 256;
+  constexpr u32 kGoldenRatio = 0x9E3779B9;
+  const Pages& pages = warpsan_screen.pages;
+  const u64 key = pages.key_of(address);
+  u32 slot = __umulhi(static_cast<u32>(key >> 8) * kGoldenRatio, pages.slots);
+#pragma unroll 1
+  for (u32 probe = 0; probe < kMostProbes; ++probe, slot = slot + 1 == pages.slots ? 0 : slot + 1) {
+    u64* place = array_at<u64>(pages.keys) + slot;
+    u64 found = *place;
+    if (!pages.is_current(found)) found = swap_if(place, found, key);
+    if (found == key) return slot;
+    if (pages.is_current(found)) continue;
+    atomicAdd(&evidence().progress, 1);
+    return slot;
+  }
+  add_suspicions(kShadowIsFull);
+  return kNoSlot;
+}
+
+__device__ inline void record_in_global(u32 slot, u64 granule, const Touch& touch, u32 access) {
+  const Pages& pages = warpsan_screen.pages;
+  const u32 index = (granule >> pages.log_granule) % kPageCells;
+  u64* cell = array_at<u64>(pages.cells) + u64{slot} * kPageCells + index;
+  for (u64 old = *cell;;) {
+    const Update update = record(old, touch);
+    const bool was_written = may_be_written(old, pages.epoch);
+    if (update.conflicts || (was_written && IsReadOnlyField::of(access) != 0)) {
+      const bool spans_blocks = SharersField::of(update.cell) == kBlocks;
+      suspect(spans_blocks ? kUnordered | kOtherBlocks : kUnordered, SiteField::of(access), touch.stamp);
+      if (spans_blocks) list_block(BlockField::of(old));
+    }
+    if (update.cell == old) return;
+    // Others write as soon as they see the new cell, so the swap is made to wait for the old bytes.
+    const bool saves = !was_written && touch.use != kRead;
+    const u32 before = saves ? load_granule(granule, pages.log_granule) : 0;
+    const u64 found = swap_if(cell, old, update.cell | (before & warpsan_screen.zero));
+    if (found == old && saves) {
+      const u64 place = pages.saved + u64{slot} * kLargestPageBytes + (index << pages.log_granule);
+      store_granule(place, pages.log_granule, before);
+    }
+    if (found == old) return;
+    old = found;
+  }
+}
+
+__device__ inline void record_range(u64 address, u32 access, u64 stamp) {
+  const Company company(address, access, stamp);
+  if (!company.is_first()) return;
+  const u32 slot = slot_of(address);
+  if (slot == kNoSlot) return;
+  const Touch touch = company.touch(false);
+  const u64 step = 1U << warpsan_screen.pages.log_granule;
+#pragma unroll 1
+  for (u64 granule = address & -step; granule < address + bytes_of(access); granule += step)
+    record_in_global(slot, granule, touch, access);
+}
+
+__device__ inline u32 check_global(u64 address, u32 access, u64 stamp) {
+  const u32 site = SiteField::of(access);
+  const u64 end = end_of_allocation(address);
+  const bool is_stray = address >= end;
+  if (is_stray && is_the_drivers(address)) return 1;
+  if (address % bytes_of(access) != 0 || (is_stray && warpsan_screen.allows_strays == 0)) {
+    if (is_stray) evidence().stray_address = address;
+    suspect(kDropped, site, stamp);
+    return 0;
+  }
+  if (!is_stray && address + bytes_of(access) > end) suspect(kOverrun, site, stamp);
+  record_range(address, access, stamp);
+  return go_ahead(access, stamp);
+}
+
+}  // namespace warpsan::screen

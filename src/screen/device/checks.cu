@@ -1,0 +1,41 @@
+// The functions that a rewritten kernel calls. Their PTX is put in front of it.
+#include "screen/device/accesses.cuh"
+#include "screen/device/meetings.cuh"
+
+using namespace warpsan;
+using namespace warpsan::screen;
+
+extern "C" {
+
+__device__ u64 warpsan_start() { return first_stamp(); }
+__device__ u32 warpsan_take_seat(u64 stamp) { return take_seat(stamp); }
+__device__ void warpsan_leave(u32 seat) { leave_seat(seat); }
+__device__ void warpsan_trap(u32 seat) { give_up(kTrapped, seat); }
+__device__ u64 warpsan_watch(u64 watch, u32 seat) { return watch_progress(watch, seat); }
+
+__device__ u64 warpsan_barrier(u32 site, u32 calls, u64 stamp, u32 seat) {
+  return pass_barrier(site, calls, stamp, seat);
+}
+
+__device__ u64 warpsan_warp_barrier(u32 mask, u32 site, u64 stamp) {
+  return pass_warp_barrier(mask, site, stamp);
+}
+
+__device__ void warpsan_collective(u32 mask, u32 site, u64 stamp) { check_mask(mask, site, stamp); }
+
+__device__ u32 warpsan_global(u64 address, u32 access, u64 stamp) {
+  return check_global(address, access, stamp);
+}
+
+__device__ u32 warpsan_shared(u32 address, u32 access, u64 stamp, u32 seat, u32 end, u32 variable,
+                              u32 bytes) {
+  return check_shared(address, access, stamp, seat, {end, variable, bytes});
+}
+
+__device__ u32 warpsan_generic(u64 address, u32 access, u64 stamp, u32 seat, u32 shared_end) {
+  const auto* pointer = reinterpret_cast<const void*>(address);
+  if (__isShared(pointer))
+    return check_shared(__cvta_generic_to_shared(pointer), access, stamp, seat, {shared_end});
+  return __isGlobal(pointer) ? check_global(address, access, stamp) : 1;
+}
+}
