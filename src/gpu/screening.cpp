@@ -121,7 +121,9 @@ bool Screening::adopt(u64 stray_address) {
       WARPSAN_REAL(cuMemGetAddressRange)(&base, &bytes, stray_address) != CUDA_SUCCESS ||
       allocations_.knows(base, bytes) || device_.shadow().holds(base))
     return false;
-  allocations_.add({.address = base, .size = bytes, .name = "memory of the driver's"}, present_context());
+  // The host may be able to write it, for all that is known.
+  allocations_.add({Object::Kind::kPinned, base, bytes, "another interface", [] { return diag::Stack(); }},
+                   present_context());
   return true;
 }
 

@@ -39,7 +39,12 @@ class Run:
 
 
 def warpsan(
-    command: str, *arguments: str | Path, folder: Path = HERE, stdin: str = "", cache: Path | None = None
+    command: str,
+    *arguments: str | Path,
+    folder: Path = HERE,
+    stdin: str = "",
+    cache: Path | None = None,
+    program: Path = WARPSAN,
 ) -> Run:
     """Runs `warpsan run` or `warpsan launch`, with a JSON report beside the text."""
     environment = {"WARPSAN_CACHE_DIR": str(BUILD / "programs"), **os.environ}
@@ -50,7 +55,7 @@ def warpsan(
         # Unlike Python's own limit, timeout(1) also ends the checked program.
         limit = ["timeout", "--kill-after=5", str(SECONDS_A_COMMAND)]
         done = subprocess.run(
-            [*limit, WARPSAN, command, "--json", report, *arguments],
+            [*limit, program, command, "--json", report, *arguments],
             cwd=folder,
             env=environment,
             input=stdin,

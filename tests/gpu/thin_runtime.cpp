@@ -93,9 +93,9 @@ EXPORT cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   return DRIVER(cuMemAlloc, reinterpret_cast<CUdeviceptr*>(pointer), bytes);
 }
 
-EXPORT cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
+EXPORT cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
   enter_context();
-  return DRIVER(cuMemAllocHost, pointer, bytes);
+  return DRIVER(cuMemHostAlloc, pointer, bytes, flags);
 }
 
 EXPORT cudaError_t cudaFree(void* pointer) {
