@@ -1,4 +1,4 @@
-"""Trains a small model on input that a C++ extension has centred. Usage: train.py BUILD_FOLDER [NVCC_FLAG...]"""
+"""train.py BUILD_FOLDER [NVCC_FLAG...] trains a model on input that a C++ extension has centred."""
 
 import sys
 from pathlib import Path
@@ -16,7 +16,8 @@ void launch_centre_rows(const float* in, float* out, int rows, void* stream);
 
 at::Tensor centre(const at::Tensor& in) {
   at::Tensor out = at::empty_like(in);
-  launch_centre_rows(in.data_ptr<float>(), out.data_ptr<float>(), in.size(0), c10::cuda::getCurrentCUDAStream());
+  void* stream = c10::cuda::getCurrentCUDAStream().stream();
+  launch_centre_rows(in.data_ptr<float>(), out.data_ptr<float>(), in.size(0), stream);
   return out;
 }
 

@@ -11,8 +11,8 @@ from harness import BUILD, FOUND_ERRORS, NVCC, WARPSAN, ProgramTest, nvcc
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# A synopsis is no command, and tests/install runs `warpsan setup` with a stand-in for pip.
-NOT_RUN = re.compile(r"\[|COMMAND|^warpsan setup")
+# A synopsis is no command. tests/install runs `warpsan setup`, and tests/gpu `--gpu`, with stand-ins.
+NOT_RUN = re.compile(r"\[|COMMAND|^warpsan setup|--gpu")
 
 
 def commands_in(page):
