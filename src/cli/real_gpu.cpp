@@ -50,7 +50,7 @@ Result<u32> architecture_of_gpu() {
 }
 
 Result<std::filesystem::path> prepare_twin_cache() {
-  const std::filesystem::path folder = cache_folder() / "twins";
+  std::filesystem::path folder = cache_folder() / "twins";
   return create_private_folder(cache_folder())
       .and_then([&] { return claim_private_folder(folder); })
       .map([&] {

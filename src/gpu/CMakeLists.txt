@@ -3,3 +3,4 @@ pkg_check_modules(gpu_libraries REQUIRED IMPORTED_TARGET libxxhash)
 
 warpsan_layer(gpu warpsan_screen warpsan_engine warpsan_cuda_headers PkgConfig::gpu_libraries)
 warpsan_build_in_batches(warpsan_gpu)
+set_source_files_properties(hooks/contexts.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

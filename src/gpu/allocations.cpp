@@ -30,14 +30,29 @@ void Allocations::add(Object object, const void* owner) {
   live_[address] = {std::move(object), owner};
 }
 
-void Allocations::free(u64 address, u64 bytes, const check::HostStack& freed_at) {
+bool Allocations::adopt(u64 address) {
+  CUdeviceptr base = 0;
+  size_t bytes = 0;
+  if (address == 0 || knows(address, 1) ||
+      WARPSAN_REAL(cuMemGetAddressRange)(&base, &bytes, address) != CUDA_SUCCESS || knows(base, bytes))
+    return false;
+  // The host may be able to write it, for all that is known.
+  add({Object::Kind::kPinned, base, bytes, "another interface", [] { return diag::Stack(); }},
+      present_context());
+  return true;
+}
+
+std::vector<Allocations::Entry> Allocations::free(u64 address, u64 bytes, const check::HostStack& freed_at) {
+  std::vector<Entry> entries;
   for (const Object* object : within(address, bytes)) {
-    if (object->address < address) continue;
+    if (object->address < address || !object->is_allocation()) continue;
+    entries.push_back(live_.at(object->address));
     Object& freed = freed_.emplace_back(take(object->address));
     freed.is_freed = true;
     freed.freed_at = freed_at;
     if (freed_.size() > kMostFreed) freed_.pop_front();
   }
+  return entries;
 }
 
 void Allocations::forget_those_of(const void* owner) {
@@ -59,6 +74,11 @@ std::vector<const Object*> Allocations::within(u64 address, u64 bytes) const {
 bool Allocations::knows(u64 address, u64 bytes) const {
   return !within(address, bytes).empty() ||
          std::ranges::any_of(freed_, [&](const Object& old) { return overlaps(old, address, bytes); });
+}
+
+bool Allocations::is_far_from_all(u64 address) const {
+  constexpr u64 kNear = 4096;
+  return !knows(address - std::min(address, kNear), 2 * kNear);
 }
 
 }  // namespace warpsan::gpu

@@ -8,9 +8,10 @@ namespace warpsan::gpu {
 class Device {
  public:
   // For the present context.
-  Device(Allocations& allocations, const Settings& settings);
+  explicit Device(Allocations& allocations);
 
-  bool has_failed = false;  // it has a sticky error
+  bool is_given_up = false;  // which has been reported; it may have a sticky error
+  bool uses_heap = false;
 
   const DeviceFacts& facts() const { return facts_; }
   Shadow& shadow();
@@ -21,19 +22,22 @@ class Device {
   // Of one that has. Throws an Obstacle, each time, if it cannot be screened.
   Kernel& kernel(const KernelName& name, CUfunction handle);
   void forget(const Image* image) { codes_.erase(image); }
+  void forget_variables();
 
  private:
   struct Code {
-    std::unique_ptr<LoadedImage> image;  // null if it has no PTX, or that cannot be read
+    std::optional<u32> target;  // of its PTX, if it has any
+    std::optional<engine::DeviceCode> unread;
+    std::unique_ptr<LoadedImage> image;
     std::optional<Obstacle> obstacle;
     std::map<std::string, bool> is_described;  // for each kernel, by the PTX
     std::map<std::string, Kernel> kernels;
   };
 
   Code& code_of(const Image& image);
+  bool describes(Code& code, const KernelName& name, CUfunction handle);
 
   Allocations& allocations_;
-  u32 stuck_seconds_;
   DeviceFacts facts_;
   std::optional<Shadow> shadow_;
   std::map<const Image*, Code> codes_;

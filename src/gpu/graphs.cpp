@@ -9,6 +9,8 @@
 namespace warpsan::gpu {
 namespace {
 
+constexpr const char* kLostTrack = "it has been updated in a way that cannot be followed";
+
 std::vector<CUgraphNode> nodes_of(CUgraph graph) {
   size_t count = 0;
   WARPSAN_REQUIRE(cuGraphGetNodes, graph, nullptr, &count);
@@ -53,10 +55,12 @@ CUgraph child_of(CUgraphNode node) {
   return child;
 }
 
-CUDA_KERNEL_NODE_PARAMS kernel_of(CUgraphNode node) {
+// A node names its kernel in two ways, of which the program may have been given only one.
+CUDA_KERNEL_NODE_PARAMS kernel_of(CUgraphNode node, const Images& images) {
   CUDA_KERNEL_NODE_PARAMS kernel{};
   WARPSAN_REQUIRE(cuGraphKernelNodeGetParams, node, &kernel);
-  if (kernel.func == nullptr) kernel.func = reinterpret_cast<CUfunction>(kernel.kern);
+  if (kernel.func == nullptr || images.find_kernel(kernel.kern) != nullptr)
+    kernel.func = reinterpret_cast<CUfunction>(kernel.kern);
   return kernel;
 }
 
@@ -78,6 +82,10 @@ void run_fill(CUgraphNode node, CUstream stream) {
     WARPSAN_REQUIRE(cuMemsetD2D32Async, fill.dst, pitch, fill.value, fill.width, fill.height, stream);
   }
 }
+
+constexpr std::array kOtherTypes{CU_GRAPH_NODE_TYPE_MEMCPY,     CU_GRAPH_NODE_TYPE_MEMSET,
+                                 CU_GRAPH_NODE_TYPE_HOST,       CU_GRAPH_NODE_TYPE_EVENT_RECORD,
+                                 CU_GRAPH_NODE_TYPE_WAIT_EVENT, CU_GRAPH_NODE_TYPE_EMPTY};
 
 void run_other(CUgraphNode node, CUgraphNodeType type, CUstream stream) {
   CUevent event = nullptr;
@@ -105,10 +113,10 @@ void Graphs::take_stock(CUgraph graph, Instance& instance) {
     const CUgraphNodeType type = type_of(node);
     if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
       ++instance.kernels;
-      instance.is_screened |= session_.has_ptx(kernel_of(node).func);
+      instance.is_screened |= session_.has_ptx(kernel_of(node, session_.images).func);
     } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
       take_stock(child_of(node), instance);
-    } else if (type > CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
+    } else if (std::ranges::count(kOtherTypes, type) == 0) {
       instance.is_screened |= type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
       instance.obstacle = "it has a node that is conditional, allocates memory, or signals outside CUDA";
     }
@@ -116,16 +124,17 @@ void Graphs::take_stock(CUgraph graph, Instance& instance) {
 }
 
 void Graphs::add(CUgraphExec instance, CUgraph graph) {
-  Instance& added = instances_[instance] = {};
+  const bool has_disabled_nodes = !instances_[instance].disabled.empty();  // which outlast an update
+  Instance& added = instances_[instance] = {.obstacle = has_disabled_nodes ? kLostTrack : ""};
   try {
     take_stock(graph, added);
     if (!added.obstacle.empty()) return;
     CUgraph copy = nullptr;
     WARPSAN_REQUIRE(cuGraphClone, &copy, graph);
     added.copy.reset(copy);
-  } catch (const Obstacle& obstacle) {
+  } catch (...) {
     added.is_screened = true;
-    added.obstacle = obstacle.gap.message;
+    added.obstacle = gap_for_exception().message;
   }
 }
 
@@ -138,7 +147,7 @@ void Graphs::update(CUgraphExec instance, CUgraphNode node,
   CUgraphNode twin = nullptr;
   if (WARPSAN_REAL(cuGraphNodeFindInClone)(&twin, node, changed.copy.get()) != CUDA_SUCCESS ||
       change(twin) != CUDA_SUCCESS)
-    changed.obstacle = "it has been updated in a way that cannot be followed";
+    changed.obstacle = kLostTrack;
 }
 
 void Graphs::enable(CUgraphExec instance, CUgraphNode node, bool is_enabled) {
@@ -158,7 +167,7 @@ void Graphs::run_kernel(CUgraphNode node, CUstream stream) {
     // Both values begin with a word that is 0 if they are not set.
     if (result == CUDA_SUCCESS && attribute.value.cooperative != 0) attributes.push_back(attribute);
   }
-  const CUDA_KERNEL_NODE_PARAMS kernel = kernel_of(node);
+  const CUDA_KERNEL_NODE_PARAMS kernel = kernel_of(node, session_.images);
   Launch launch{.config = {kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ, kernel.blockDimX,
                            kernel.blockDimY, kernel.blockDimZ, kernel.sharedMemBytes, stream,
                            attributes.data(), static_cast<u32>(attributes.size())},
@@ -202,8 +211,8 @@ CUresult Graphs::launch(CUgraphExec instance, CUstream stream) {
     try {
       run_nodes(found->second.copy.get(), found->second, stream);
       return CUDA_SUCCESS;
-    } catch (const Obstacle& obstacle) {
-      report(obstacle.gap.message);
+    } catch (...) {
+      report(gap_for_exception().message);
       return CUDA_ERROR_LAUNCH_FAILED;
     }
   }

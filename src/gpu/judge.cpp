@@ -20,7 +20,7 @@ using engine::LaunchState;
 class Transcript final : public diag::Sink {
  public:
   Transcript(diag::Sink& parent, u32 seconds)
-      : parent_(parent), clock_(std::async(std::launch::async, [this, seconds] {
+      : parent_(parent), seconds_(seconds), clock_(std::async(std::launch::async, [this, seconds] {
           is_late_ = has_ended_.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout;
         })) {}
   Transcript(const Transcript&) = delete;
@@ -35,7 +35,10 @@ class Transcript final : public diag::Sink {
   }
   void count(u32 id, u64 count) override { judgement.findings.at(id).count = count; }
   void gap(const diag::Gap& gap) override {
-    if (!is_late_) judgement.gaps.push_back(gap);
+    if (!is_late_) return judgement.gaps.push_back(gap);
+    judgement.gaps.push_back({.cause = diag::Gap::Cause::kLimit,
+                              .message = fmt::format("it is too large to judge in {} s", seconds_),
+                              .help = {"run it on a smaller input, or raise `--judge-timeout`"}});
   }
   void unexplored(const std::string& /*message*/) override {}
   void totals(const diag::Totals& /*totals*/) override {}
@@ -47,6 +50,7 @@ class Transcript final : public diag::Sink {
 
  private:
   diag::Sink& parent_;
+  u32 seconds_;
   std::atomic<bool> is_late_ = false;
   std::promise<void> end_;
   std::future<void> has_ended_ = end_.get_future();
@@ -113,7 +117,7 @@ bool Judgement::has_error(std::optional<diag::Kind> kind) const {
 }
 
 Judge::Judge(const Case& matter, const Settings& settings, const DeviceFacts& device,
-             const Allocations& allocations, Shadow& shadow, diag::Sink& sink)
+             Allocations& allocations, Shadow& shadow, diag::Sink& sink)
     : case_(matter),
       settings_(settings_for(settings, device)),
       allocations_(allocations),
@@ -163,6 +167,7 @@ Judge::Objects Judge::objects_concerned(bool has_run) {
   for (size_t offset = 0; offset + sizeof(u64) <= request_.parameters.size(); offset += sizeof(u64)) {
     u64 word = 0;
     std::memcpy(&word, &request_.parameters[offset], sizeof word);
+    if (!has_run) allocations_.adopt(word);
     add(word, 1);
   }
   for (const u64 address : case_.kernel.variable_addresses()) add(address, 1);
@@ -228,26 +233,24 @@ Judgement Judge::run_with_enough_memory(const std::vector<u64>& blocks, const Ou
 }
 
 // Any blocks may be the first to run, so what a few of them show by themselves is a real fault. They give a
-// clearance only if nothing was suspected of the others.
+// clearance only if nothing was suspected of the others, and nothing that the others do can reach them.
 Judgement Judge::hear(const Outcome* outcome) {
   constexpr u64 kFewBlocks = 256;
   objects_ = objects_concerned(outcome != nullptr);
   const screen::Traits& traits = case_.kernel.traits();
-  const bool may_be_divided = outcome != nullptr && outcome->end == Outcome::End::kFinished &&
-                              !outcome->suspects(screen::kStuck) && request_.grid.volume() > kFewBlocks &&
-                              !request_.cooperative && !request_.cluster && !traits.is_undecided;
+  const bool may_be_divided = outcome != nullptr && !outcome->has_hung() &&
+                              request_.grid.volume() > kFewBlocks && !request_.cooperative &&
+                              !request_.cluster && !traits.is_undecided;
   if (!may_be_divided) return run_with_enough_memory({}, outcome);
 
   const auto hear_part = [&] { return run_with_enough_memory(listed_blocks(outcome->evidence), outcome); };
-  const bool is_listed_in_full = !outcome->suspects(screen::kOtherBlocks);
-  // Blocks that signal to each other are likely to be cleared, which takes all of them.
-  const bool hears_part_first = is_listed_in_full || !traits.has_strong_accesses;
-  if (hears_part_first) {
+  if (!traits.has_strong_accesses) {
     Judgement part = hear_part();
-    if (part.has_error() || (is_listed_in_full && part.end == Judgement::End::kFinished)) return part;
+    const bool is_cleared = part.end == Judgement::End::kFinished && !outcome->suspects(screen::kOtherBlocks);
+    return part.has_error() || is_cleared ? part : run_with_enough_memory({}, outcome);
   }
   Judgement whole = run_with_enough_memory({}, outcome);
-  if (hears_part_first || whole.has_error() || whole.end != Judgement::End::kOutOfTime) return whole;
+  if (whole.has_error() || whole.end != Judgement::End::kOutOfTime) return whole;
   Judgement part = hear_part();
   return part.has_error() ? part : whole;
 }

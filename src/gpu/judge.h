@@ -8,7 +8,7 @@
 namespace warpsan::gpu {
 
 struct Judgement {
-  enum class End : u8 { kFinished, kStuck, kTrapped, kAbandoned, kOutOfTime };
+  enum class End : u8 { kFinished, kStuck, kTrapped, kAbandoned, kOutOfTime, kNotHeard };
 
   End end = End::kFinished;
   std::vector<diag::Finding> findings;
@@ -30,8 +30,8 @@ class Judge {
   };
 
   // The sink gets saved launches only.
-  Judge(const Case& matter, const Settings& settings, const DeviceFacts& device,
-        const Allocations& allocations, Shadow& shadow, diag::Sink& sink);
+  Judge(const Case& matter, const Settings& settings, const DeviceFacts& device, Allocations& allocations,
+        Shadow& shadow, diag::Sink& sink);
 
   // `outcome` is that of a run whose writes have been taken back, or null if there has been none.
   Judgement hear(const Outcome* outcome);
@@ -47,7 +47,7 @@ class Judge {
 
   Case case_;
   Settings settings_;
-  const Allocations& allocations_;
+  Allocations& allocations_;
   Shadow& shadow_;
   diag::Sink& sink_;
   engine::LaunchRequest request_;

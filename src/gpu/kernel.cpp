@@ -57,12 +57,14 @@ void upload(CUdeviceptr address, const void* bytes, size_t size) {
 
 }  // namespace
 
-std::optional<u64> LoadedImage::ask_driver(const std::string& name) const {
+std::optional<u64> LoadedImage::ask_driver(const ptx::Variable& variable) const {
+  const char* name = variable.name.c_str();
+  auto* const find_in_library =
+      variable.is_managed ? WARPSAN_REAL(cuLibraryGetManaged) : WARPSAN_REAL(cuLibraryGetGlobal);
   CUdeviceptr address = 0;
-  const CUresult result =
-      image_.library != nullptr
-          ? WARPSAN_REAL(cuLibraryGetGlobal)(&address, nullptr, image_.library, name.c_str())
-          : WARPSAN_REAL(cuModuleGetGlobal)(&address, nullptr, image_.module, name.c_str());
+  const CUresult result = image_.library != nullptr
+                              ? find_in_library(&address, nullptr, image_.library, name)
+                              : WARPSAN_REAL(cuModuleGetGlobal)(&address, nullptr, image_.module, name);
   if (result == CUDA_ERROR_NOT_FOUND) return std::nullopt;
   require(result, "cuModuleGetGlobal");
   return address;
@@ -84,7 +86,7 @@ void LoadedImage::initialise(const ptx::Variable& variable, u64 address) {
 
 u64 LoadedImage::address_of(const ptx::Variable& variable) {
   if (const auto known = addresses_.find(variable.name); known != addresses_.end()) return known->second;
-  const std::optional<u64> found = ask_driver(variable.name);
+  const std::optional<u64> found = ask_driver(variable);
   if (!found && variable.is_extern)
     throw Obstacle{{.message = fmt::format("`{}` is not defined in its PTX", variable.name)}};
   const u64 address = found ? *found : stand_ins_.emplace_back(std::max<u64>(variable.size, 1)).address();

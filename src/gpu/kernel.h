@@ -16,6 +16,7 @@ namespace warpsan::gpu {
 struct DeviceFacts {
   u32 architecture = 0;
   u32 multiprocessors = 0;
+  bool reads_pageable_memory = false;
 };
 
 // An image's PTX, and where its variables are in one context.
@@ -31,7 +32,7 @@ class LoadedImage {
   u64 address_of(const ptx::Variable& variable);
 
  private:
-  std::optional<u64> ask_driver(const std::string& name) const;
+  std::optional<u64> ask_driver(const ptx::Variable& variable) const;
   void initialise(const ptx::Variable& variable, u64 address);
 
   const Image& image_;
@@ -66,6 +67,8 @@ class Kernel {
  public:
   // Throws an Obstacle if its PTX cannot be rewritten.
   Kernel(LoadedImage& image, const std::string& name, CUfunction original, const DeviceFacts& device);
+
+  bool is_slow = false;  // a launch has been stopped that seemed only to need more time
 
   engine::Module& module() const { return image_.module(); }
   const ptx::Function& syntax() const { return *survey_.functions[0]; }

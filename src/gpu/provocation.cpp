@@ -33,12 +33,16 @@ std::vector<u32> racing_sites(const Judgement& judgement, const std::vector<u32>
 
 class Provocation {
  public:
-  Provocation(const Judge::Case& matter, const Judgement& judgement, Shadow& shadow, Reporter& reporter)
+  Provocation(const Judge::Case& matter, Manner manner, const Judgement& judgement, Shadow& shadow,
+              Reporter& reporter)
       : case_(matter),
         judgement_(judgement),
         shadow_(shadow),
         reporter_(reporter),
-        sites_(racing_sites(judgement, matter.kernel.site_lines())) {}
+        manner_(std::move(manner)) {
+    manner_.is_rerun = true;
+    manner_.delayed_sites = racing_sites(judgement, matter.kernel.site_lines());
+  }
 
   Outcome run() {
     run_plainly();
@@ -47,7 +51,7 @@ class Provocation {
     for (u32 tries = 0; tries < kTriesToRepeat && !telling_seeds_.empty() && can_go_on(); ++tries) {
       const Effect effect = attempt(telling_seeds_[tries % telling_seeds_.size()]);
       if (!can_go_on() || (effect != usual_ && effect.mishaps == 0)) return latest_;
-      shadow_.swap_versions();
+      shadow_.undo();
     }
     if (can_go_on()) attempt(0);
     return latest_;
@@ -64,8 +68,8 @@ class Provocation {
   bool can_go_on() const { return latest_.end == Outcome::End::kFinished; }
 
   Effect attempt(u32 seed) {
-    const Rerun rerun{seed, sites_};
-    latest_ = shadow_.run(case_.launch, case_.kernel, case_.fit, &rerun);
+    manner_.delay_seed = seed;
+    latest_ = shadow_.run(case_.launch, case_.kernel, case_.fit, manner_);
     if (!can_go_on()) return {.mishaps = screen::kStuck};
     return {shadow_.digest_changes(),
             latest_.evidence.suspicions & (screen::kStuck | screen::kTrapped | screen::kDropped)};
@@ -73,7 +77,7 @@ class Provocation {
 
   Effect attempt_and_undo(u32 seed) {
     const Effect effect = attempt(seed);
-    if (can_go_on()) shadow_.swap_versions();
+    if (can_go_on()) shadow_.undo();
     return effect;
   }
 
@@ -111,7 +115,7 @@ class Provocation {
   const Judgement& judgement_;
   Shadow& shadow_;
   Reporter& reporter_;
-  std::vector<u32> sites_;
+  Manner manner_;
   Outcome latest_;
   Effect usual_;
   u32 plain_changes_ = 0;
@@ -122,8 +126,9 @@ class Provocation {
 
 }  // namespace
 
-Outcome provoke(const Judge::Case& matter, const Judgement& judgement, Shadow& shadow, Reporter& reporter) {
-  return Provocation(matter, judgement, shadow, reporter).run();
+Outcome provoke(const Judge::Case& matter, Manner manner, const Judgement& judgement, Shadow& shadow,
+                Reporter& reporter) {
+  return Provocation(matter, std::move(manner), judgement, shadow, reporter).run();
 }
 
 }  // namespace warpsan::gpu

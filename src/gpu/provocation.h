@@ -8,6 +8,7 @@ namespace warpsan::gpu {
 
 // Memory is as it was before the launch. Afterwards it holds a changed result, if one could be had again, and
 // else that of a run with no delays. Gives the outcome of the last run.
-Outcome provoke(const Judge::Case& matter, const Judgement& judgement, Shadow& shadow, Reporter& reporter);
+Outcome provoke(const Judge::Case& matter, Manner manner, const Judgement& judgement, Shadow& shadow,
+                Reporter& reporter);
 
 }  // namespace warpsan::gpu

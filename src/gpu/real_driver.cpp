@@ -11,7 +11,7 @@ CUresult missing_entry_point() { return CUDA_ERROR_NOT_SUPPORTED; }
 }  // namespace
 
 // A sanitizer's runtime calls `dlsym` before it is ready itself.
-[[gnu::no_sanitize("address", "undefined")]] SymbolLookup* system_dlsym() {
+__attribute__((no_sanitize("address", "undefined"))) SymbolLookup* system_dlsym() {
   static SymbolLookup* found = nullptr;
   if (found == nullptr) found = reinterpret_cast<SymbolLookup*>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
   return found;
@@ -21,6 +21,24 @@ void* find_in_driver(const char* name) {
   static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
   void* found = driver == nullptr ? nullptr : system_dlsym()(driver, name);
   return found != nullptr ? found : reinterpret_cast<void*>(missing_entry_point);
+}
+
+diag::Gap gap_for_exception() {
+  try {
+    throw;
+  } catch (const Obstacle& obstacle) {
+    return obstacle.gap;
+  } catch (const std::bad_alloc&) {
+    return {diag::Gap::Cause::kLimit, "the host ran out of memory"};
+  } catch (const std::exception& error) {
+    return {diag::Gap::Cause::kInternalError, error.what()};
+  }
+}
+
+diag::Gap lack_of_device_memory() {
+  return {.cause = diag::Gap::Cause::kLimit,
+          .message = "there is too little device memory for the shadow",
+          .help = {"give the program a smaller input, or let it reserve less memory"}};
 }
 
 CUcontext present_context() {
@@ -37,11 +55,7 @@ std::string name_of(CUresult result) {
 
 void require(CUresult result, const char* call) {
   if (result == CUDA_SUCCESS) return;
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    throw Obstacle{{.cause = diag::Gap::Cause::kLimit,
-                    .message = "there is too little device memory for the shadow",
-                    .help = {"give the program a smaller input, or let it reserve less memory"}}};
-  }
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw Obstacle{lack_of_device_memory()};
   throw Obstacle{{.cause = diag::Gap::Cause::kProgramFailed,
                   .message = fmt::format("the driver answered `{}` with `{}`", call, name_of(result))}};
 }

@@ -24,6 +24,10 @@ struct Obstacle {
   diag::Gap gap;
 };
 
+// For the exception that is being handled.
+diag::Gap gap_for_exception();
+diag::Gap lack_of_device_memory();
+
 // Null if the thread has none.
 CUcontext present_context();
 

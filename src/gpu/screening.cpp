@@ -1,6 +1,7 @@
 #include "gpu/screening.h"
 
 #include <fmt/core.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,25 +16,21 @@ namespace {
 using Cause = diag::Gap::Cause;
 using diag::Kind;
 
-// Memory as it was before the latest run, for as long as this lives.
-class Undone {
- public:
-  explicit Undone(Shadow& shadow) : shadow_(shadow) { shadow_.swap_versions(); }
-  Undone(const Undone&) = delete;
-  Undone& operator=(const Undone&) = delete;
-  ~Undone() {
-    try {
-      shadow_.swap_versions();
-    } catch (const Obstacle&) {  // NOLINT(bugprone-empty-catch): the context has failed, and says so itself
-    }
-  }
+constexpr u32 kMorePatience = 16;  // for a slow kernel
+constexpr u32 kSecondsToProveHang = 4;
 
- private:
-  Shadow& shadow_;
-};
+diag::Gap trap_gap() { return {Cause::kProgramFailed, "it trapped, or failed an assertion"}; }
 
-bool has_hung(const Outcome& outcome) {
-  return outcome.end == Outcome::End::kFrozen || outcome.suspects(screen::kStuck);
+diag::Gap blockage_gap() {
+  return {.message = fmt::format("earlier work kept it from starting for {} s", kLongestQueue.count()),
+          .help = {"if that work waits for the host, check the program without `--gpu`"}};
+}
+
+bool is_readable_by_host(u64 address) {
+  char byte = 0;
+  const iovec to{&byte, 1};
+  const iovec from{reinterpret_cast<void*>(address), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
 }
 
 }  // namespace
@@ -45,14 +42,28 @@ void Screening::report(diag::Gap gap) {
   has_gap_ = true;
 }
 
+bool Screening::is_undecided() const {
+  return kernel_->traits().is_undecided || launch_.shape().grid.volume() > screen::BlockField::kValues;
+}
+
+bool Screening::can_rerun(const Outcome& outcome) const {
+  return outcome.end == Outcome::End::kFinished && !kernel_->traits().has_unseen_writes &&
+         !outcome.suspects(screen::kShadowIsFull);
+}
+
 CUresult Screening::run() {
+  u64 earlier_runs = 0;
   try {
-    Kernel& kernel = device_.kernel(name_, launch_.function);
-    const Fit* fit = kernel.fit(launch_.shape());
-    return fit == nullptr ? run_unchecked(CUDA_ERROR_INVALID_VALUE) : screen(kernel, *fit);
-  } catch (const Obstacle& obstacle) {
-    report(obstacle.gap);
-    return has_run_ ? CUDA_SUCCESS : launch_.run_unchecked();
+    kernel_ = &device_.kernel(name_, launch_.function);
+    fit_ = kernel_->fit(launch_.shape());
+    if (fit_ == nullptr) return run_unchecked(CUDA_ERROR_INVALID_VALUE);
+    shadow_ = &device_.shadow();
+    earlier_runs = shadow_->runs_in_effect();
+    return screen();
+  } catch (...) {
+    report(gap_for_exception());
+    const bool has_run = shadow_ != nullptr && shadow_->runs_in_effect() != earlier_runs;
+    return has_run ? CUDA_SUCCESS : launch_.run_unchecked();
   }
 }
 
@@ -69,105 +80,103 @@ CUresult Screening::run_unchecked(CUresult twins_result) {
   return result;
 }
 
-// What the screen cannot follow is judged first, and so can be kept from hanging the GPU.
-CUresult Screening::screen(Kernel& kernel, const Fit& fit) {
-  const Judge::Case matter{launch_, kernel, fit};
-  const engine::LaunchShape shape = launch_.shape();
-  if (kernel.traits().uses_heap) device_.shadow().allow_strays();
-  const bool is_undecided = kernel.traits().is_undecided || shape.grid.volume() > screen::BlockField::kValues;
-  if (is_undecided && kernel.find_ruling(shape) == nullptr) {
-    WARPSAN_REQUIRE(cuStreamSynchronize, launch_.stream());
-    judge(matter, nullptr);
-    if (judgement_->end == Judgement::End::kStuck || judgement_->has_error(Kind::kBarrierMisuse)) {
-      if (judgement_->end != Judgement::End::kStuck)
-        report({.cause = Cause::kProgramFailed, .message = "it could hang the GPU, and was not run there"});
-      return conclude({.evidence = {.suspicions = screen::kStuck}});
-    }
-  }
+CUresult Screening::screen() {
+  device_.uses_heap |= kernel_->traits().uses_heap;
+  manner_.allows_strays = kernel_->traits().reaches_peers;
+  if (!is_fit_to_run()) return conclude({.evidence = {.suspicions = screen::kStuck}});
 
-  Outcome outcome = run_twin(matter);
+  Outcome outcome = run_twin();
+  if (outcome.has_hung() && needs_more_time(outcome)) outcome = run_twin();
   if (outcome.end == Outcome::End::kRefused) return run_unchecked(outcome.result);
-  if (outcome.end == Outcome::End::kFailed) return conclude(outcome);
+  if (outcome.end == Outcome::End::kFailed || outcome.end == Outcome::End::kBlocked) return conclude(outcome);
   if (outcome.suspects(screen::kShadowIsFull)) {
-    report({.cause = Cause::kLimit,
-            .message = "there is too little device memory for the shadow",
-            .help = {"give the program a smaller input, or let it reserve less memory"}});
-  } else if (has_hung(outcome)) {
-    explain_hang(matter, outcome);
-  } else if (is_undecided || !outcome.marks.empty()) {
-    settle(matter, kernel, outcome);
+    report(lack_of_device_memory());
+  } else if (outcome.has_hung()) {
+    explain_hang(outcome);
+  } else if (is_undecided() || !outcome.marks.empty()) {
+    settle(outcome);
   }
 
-  const bool can_rerun = !kernel.traits().has_unseen_writes && !outcome.suspects(screen::kShadowIsFull);
-  if (has_hung(outcome) || !can_rerun) return conclude(outcome);
+  if (outcome.has_hung() || !can_rerun(outcome)) return conclude(outcome);
   if (outcome.suspects(screen::kTrapped)) {
     // The program's own kernel prints the message, and gives the error that the program expects.
-    report({.cause = Cause::kProgramFailed, .message = "it trapped, or failed an assertion"});
-    device_.shadow().swap_versions();
+    report(trap_gap());
+    shadow_->undo();
     return launch_.run_unchecked();
   }
-  if (reporter_.settings().gpu.provokes && judgement_ && judgement_->has_error(Kind::kDataRace)) {
-    device_.shadow().swap_versions();
-    outcome = provoke(matter, *judgement_, device_.shadow(), reporter_);
+  if (settings().provokes && judgement_ && judgement_->has_error(Kind::kDataRace)) {
+    shadow_->undo();
+    outcome = provoke(matter(), manner_, *judgement_, *shadow_, reporter_);
   }
   return conclude(outcome);
 }
 
-// Memory from an interface that is not watched, such as that of graphics, shows when a kernel first uses it.
-bool Screening::adopt(u64 stray_address) {
-  CUdeviceptr base = 0;
-  size_t bytes = 0;
-  if (stray_address == 0 ||
-      WARPSAN_REAL(cuMemGetAddressRange)(&base, &bytes, stray_address) != CUDA_SUCCESS ||
-      allocations_.knows(base, bytes) || device_.shadow().holds(base))
-    return false;
-  // The host may be able to write it, for all that is known.
-  allocations_.add({Object::Kind::kPinned, base, bytes, "another interface", [] { return diag::Stack(); }},
-                   present_context());
-  return true;
+// What the screen cannot follow is judged first, and so can be kept from hanging the GPU.
+bool Screening::is_fit_to_run() {
+  if (!is_undecided() || kernel_->find_ruling(launch_.shape()) != nullptr) return true;
+  if (!drain(launch_.stream())) throw Obstacle{blockage_gap()};
+  accept(hear(nullptr, settings().judge_seconds));
+  if (judgement_->end == Judgement::End::kStuck) return false;
+  if (!judgement_->has_error(Kind::kBarrierMisuse)) return true;
+  report({Cause::kProgramFailed, "it could hang the GPU, and was not run there"});
+  return false;
 }
 
-Outcome Screening::run_twin(const Judge::Case& matter) {
-  if (matter.kernel.traits().reaches_peers) device_.shadow().allow_strays();
-  for (;;) {
-    Outcome outcome = device_.shadow().run(launch_, matter.kernel, matter.fit);
-    has_run_ = outcome.end != Outcome::End::kRefused;
-    const bool can_rerun = outcome.end == Outcome::End::kFinished &&
-                           !matter.kernel.traits().has_unseen_writes &&
-                           !outcome.suspects(screen::kShadowIsFull);
-    if (!can_rerun || !adopt(outcome.evidence.stray_address)) return outcome;
-    device_.shadow().swap_versions();
-    has_run_ = false;
+// A run that has dropped an access to valid memory is made again.
+Outcome Screening::run_twin() {
+  manner_.stuck_seconds = settings().stuck_seconds * (kernel_->is_slow ? kMorePatience : 1);
+  for (;; shadow_->undo()) {
+    Outcome outcome = shadow_->run(launch_, *kernel_, *fit_, manner_);
+    const u64 stray = outcome.evidence.stray_address;
+    if (stray == 0 || manner_.allows_strays || !can_rerun(outcome) || shadow_->holds(stray)) return outcome;
+    if (allocations_.adopt(stray)) continue;
+    if (!device_.facts().reads_pageable_memory || !allocations_.is_far_from_all(stray) ||
+        !is_readable_by_host(stray))
+      return outcome;
+    report({.message = "it uses ordinary memory of the host, whose bounds are unknown",
+            .help = {"allocate that with `cudaMallocManaged` or `cudaMallocHost`"}});
+    manner_.allows_strays = true;
   }
 }
 
-void Screening::settle(const Judge::Case& matter, Kernel& kernel, const Outcome& outcome) {
-  const Ruling* earlier = kernel.find_ruling(launch_.shape());
+// The checks make a kernel many times slower, so one that shows the judge no fault is given another chance.
+bool Screening::needs_more_time(const Outcome& outcome) {
+  if (kernel_->is_slow || !can_rerun(outcome)) return false;
+  shadow_->undo();
+  if (!judgement_) {
+    Judgement judgement = hear(&outcome, std::min(kSecondsToProveHang, settings().judge_seconds));
+    if (judgement.end == Judgement::End::kStuck || judgement.has_error()) accept(std::move(judgement));
+  }
+  kernel_->is_slow = !judgement_ || (judgement_->end != Judgement::End::kStuck && !judgement_->has_error());
+  return kernel_->is_slow;
+}
+
+void Screening::settle(const Outcome& outcome) {
+  const Ruling* earlier = kernel_->find_ruling(launch_.shape());
   if (earlier != nullptr && std::ranges::includes(earlier->marks, outcome.marks)) {
     reporter_.totals.screening.reused_clearances += earlier->is_clear ? 1 : 0;
     return;
   }
-  if (!judgement_ && kernel.traits().has_unseen_writes) {
+  if (!judgement_ && kernel_->traits().has_unseen_writes) {
     report({.message = "it has new suspects, and its asynchronous writes cannot be taken back",
             .help = {"judge this launch first, with `--launch-skip`"}});
   } else if (!judgement_) {
-    const Undone undone(device_.shadow());
-    judge(matter, &outcome);
+    shadow_->undo();
+    accept(hear(&outcome, settings().judge_seconds));
+    shadow_->redo();
   }
-  if (outcome.suspects(screen::kDropped) && judgement_ && !judgement_->has_error() && !has_gap_) {
-    report({.cause = Cause::kProgramFailed,
-            .message = "on the GPU it made an invalid access, which the CPU does not repeat"});
-  }
-  Ruling& ruling = kernel.add_ruling(launch_.shape());
+  if (outcome.suspects(screen::kDropped) && !has_gap_ && !judgement_->has_error())
+    report({Cause::kProgramFailed, "on the GPU it made an invalid access, which the CPU does not repeat"});
+  Ruling& ruling = kernel_->add_ruling(launch_.shape());
   ruling.marks.insert(outcome.marks.begin(), outcome.marks.end());
   ruling.is_clear &= !has_gap_ && !judgement_->has_error();
 }
 
-void Screening::explain_hang(const Judge::Case& matter, const Outcome& outcome) {
+void Screening::explain_hang(const Outcome& outcome) {
   try {
-    if (!judgement_ && !matter.kernel.traits().has_unseen_writes) {
-      device_.shadow().swap_versions();
-      judge(matter, &outcome);
+    if (!judgement_ && !kernel_->traits().has_unseen_writes) {
+      shadow_->undo();
+      accept(hear(&outcome, settings().judge_seconds));
     }
   } catch (const Obstacle& obstacle) {
     report(obstacle.gap);
@@ -176,74 +185,72 @@ void Screening::explain_hang(const Judge::Case& matter, const Outcome& outcome) 
   report({.cause = Cause::kLimit,
           .message =
               fmt::format("it got nowhere on the GPU for {} s and was stopped, and no hang could be proved",
-                          reporter_.settings().gpu.stuck_seconds),
+                          manner_.stuck_seconds),
           .help = {"if it is meant to run this long, raise `--gpu-timeout`"}});
 }
 
-// What the machine says of memory or of work that it was not given is no evidence.
-void Screening::withhold_doubtful_findings() {
-  const bool awaits_others =
-      judgement_->polls_host_memory || (judgement_->polls_global_memory && has_company_);
-  std::erase_if(judgement_->findings, [&](const diag::Finding& finding) {
-    const bool is_doubtful_hang = finding.kind == Kind::kDeadlock && awaits_others;
-    const bool is_stray = finding.kind == Kind::kInvalidAccess && device_.shadow().allows_strays() &&
-                          std::ranges::none_of(finding.sites, [](const diag::Site& site) {
-                            return site.access && site.access->space == "shared";
-                          });
-    if (!is_doubtful_hang && !is_stray) return false;
-    diag::Gap gap{.message = is_stray
-                                 ? "it may use the device's heap, which cannot be taken off the GPU"
-                                 : "it waits for ever, unless the host or another stream was to end the wait",
-                  .help = {"check it without `--gpu`"},
-                  .notes = {finding.message}};
-    if (!finding.sites.empty()) gap.site = finding.sites[0];
-    report(gap);
-    return true;
-  });
+Judgement Screening::hear(const Outcome* outcome, u32 seconds) {
+  Settings limited = reporter_.settings();
+  limited.gpu.judge_seconds = seconds;
+  try {
+    return Judge(matter(), limited, device_.facts(), allocations_, *shadow_, reporter_.sink()).hear(outcome);
+  } catch (const Obstacle& obstacle) {
+    return {.end = Judgement::End::kNotHeard, .gaps = {obstacle.gap}};
+  }
 }
 
-void Screening::judge(const Judge::Case& matter, const Outcome* outcome) {
-  try {
-    judgement_ =
-        Judge(matter, reporter_.settings(), device_.facts(), allocations_, device_.shadow(), reporter_.sink())
-            .hear(outcome);
-    ++reporter_.totals.screening.judged_launches;
-  } catch (const Obstacle& obstacle) {
-    judgement_ = {.end = Judgement::End::kAbandoned, .gaps = {obstacle.gap}};
+// What the machine says of memory or of work that it was not given is no evidence.
+std::optional<std::string> Screening::doubt_about(const diag::Finding& finding) const {
+  const bool awaits_others =
+      judgement_->polls_host_memory || (judgement_->polls_global_memory && has_company_);
+  if (finding.kind == Kind::kDeadlock && awaits_others)
+    return "it waits for ever, unless the host or another stream was to end the wait";
+  const bool is_global = std::ranges::none_of(
+      finding.sites, [](const diag::Site& site) { return site.access && site.access->space != "global"; });
+  const bool lacks_memory = device_.uses_heap || (manner_.allows_strays && !kernel_->traits().reaches_peers);
+  if (finding.kind == Kind::kInvalidAccess && is_global && lacks_memory)
+    return "it makes an invalid access, unless that is to the device's heap or the host's, which the judge "
+           "lacks";
+  return std::nullopt;
+}
+
+void Screening::accept(Judgement judgement) {
+  judgement_ = std::move(judgement);
+  reporter_.totals.screening.judged_launches += judgement_->end == Judgement::End::kNotHeard ? 0 : 1;
+  for (diag::Finding& finding : std::exchange(judgement_->findings, {})) {
+    if (const std::optional<std::string> doubt = doubt_about(finding)) {
+      report({.message = *doubt,
+              .site = finding.sites.empty() ? std::nullopt : std::optional(finding.sites[0]),
+              .help = {"check it without `--gpu`"},
+              .notes = {finding.message}});
+    } else {
+      reporter_.add(judgement_->findings.emplace_back(std::move(finding)));
+    }
   }
-  withhold_doubtful_findings();
-  for (const diag::Finding& finding : judgement_->findings) reporter_.add(finding);
   for (const diag::Gap& gap : judgement_->gaps) report(gap);
-  if (judgement_->end == Judgement::End::kOutOfTime) {
-    report(
-        {.cause = Cause::kLimit,
-         .message = fmt::format("it is too large to judge in {} s", reporter_.settings().gpu.judge_seconds),
-         .help = {"run it on a smaller input, or raise `--judge-timeout`"}});
-  } else if (judgement_->end == Judgement::End::kTrapped) {
-    report({.cause = Cause::kProgramFailed, .message = "it trapped, or failed an assertion"});
-  }
+  if (judgement_->end == Judgement::End::kTrapped) report(trap_gap());
 }
 
 CUresult Screening::conclude(const Outcome& outcome) {
-  has_run_ = true;
   if (outcome.end == Outcome::End::kFrozen) {
-    report({.cause = Cause::kProgramFailed,
-            .message =
-                "it waits at a barrier that only the end of its process can free, so the process was ended"});
+    report(
+        {Cause::kProgramFailed, "it waits where only the end of its process can free it, so that was ended"});
     --reporter_.totals.unfinished_launches;
     reporter_.send_totals();
     std::fflush(nullptr);
     _exit(1);
   }
-  if (outcome.end != Outcome::End::kFinished) {
-    device_.has_failed = true;
-    report({.cause = Cause::kProgramFailed,
-            .message = fmt::format("it failed on the GPU with `{}`", name_of(outcome.result))});
-  } else if (outcome.suspects(screen::kStuck | screen::kTrapped)) {
-    if (!outcome.suspects(screen::kStuck))
-      report({.cause = Cause::kProgramFailed, .message = "it trapped, or failed an assertion"});
-    device_.has_failed = true;
-    device_.shadow().fail(launch_.stream());
+  if (outcome.end == Outcome::End::kFinished && !outcome.suspects(screen::kStuck | screen::kTrapped))
+    return CUDA_SUCCESS;
+
+  device_.is_given_up = true;
+  if (outcome.end == Outcome::End::kBlocked) {
+    report(blockage_gap());
+  } else if (outcome.end != Outcome::End::kFinished) {
+    report({Cause::kProgramFailed, fmt::format("it failed on the GPU with `{}`", name_of(outcome.result))});
+  } else {
+    if (!outcome.has_hung()) report(trap_gap());
+    shadow_->fail(launch_.stream());
   }
   return CUDA_SUCCESS;
 }

@@ -23,15 +23,23 @@ class Screening {
   CUresult run();
 
  private:
-  CUresult screen(Kernel& kernel, const Fit& fit);
-  Outcome run_twin(const Judge::Case& matter);
-  bool adopt(u64 stray_address);
-  void settle(const Judge::Case& matter, Kernel& kernel, const Outcome& outcome);
-  void explain_hang(const Judge::Case& matter, const Outcome& outcome);
-  void judge(const Judge::Case& matter, const Outcome* outcome);
-  void withhold_doubtful_findings();
+  const GpuSettings& settings() const { return reporter_.settings().gpu; }
+  Judge::Case matter() const { return {launch_, *kernel_, *fit_}; }
+  bool is_undecided() const;
+  bool can_rerun(const Outcome& outcome) const;
+
+  CUresult screen();
+  bool is_fit_to_run();
+  Outcome run_twin();
+  bool needs_more_time(const Outcome& outcome);
+  void settle(const Outcome& outcome);
+  void explain_hang(const Outcome& outcome);
   CUresult conclude(const Outcome& outcome);
   CUresult run_unchecked(CUresult twins_result);
+
+  Judgement hear(const Outcome* outcome, u32 seconds);
+  void accept(Judgement judgement);
+  std::optional<std::string> doubt_about(const diag::Finding& finding) const;
   void report(diag::Gap gap);
 
   const Launch& launch_;
@@ -40,8 +48,10 @@ class Screening {
   Device& device_;
   Allocations& allocations_;
   Reporter& reporter_;
-  bool has_run_ = false;    // its writes are in memory, or it is not to run
-  bool is_undone_ = false;  // they have been swapped out
+  Kernel* kernel_ = nullptr;
+  const Fit* fit_ = nullptr;
+  Shadow* shadow_ = nullptr;
+  Manner manner_;
   bool has_gap_ = false;
   std::optional<Judgement> judgement_;
 };

@@ -46,7 +46,7 @@ Reporter& Session::reporter() {
 }
 
 Device& Session::present_device() {
-  return devices_.try_emplace(present_context(), allocations, reporter().settings()).first->second;
+  return devices_.try_emplace(present_context(), allocations).first->second;
 }
 
 bool Session::has_ptx(CUfunction function) {
@@ -65,16 +65,17 @@ CUresult Session::launch(const Launch& launch) {
   try {
     if (has_ptx(launch.function)) return run(launch, *images.find_kernel(launch.function), present_device());
     count_without_ptx(1);
-  } catch (Obstacle& obstacle) {
-    obstacle.gap.message = "a launch was not checked: " + obstacle.gap.message;
-    obstacle.gap.site = engine::host_site(engine::capture_host_stack(), "launched here");
-    reporter().add(obstacle.gap);
+  } catch (...) {
+    diag::Gap gap = gap_for_exception();
+    gap.message = "a launch was not checked: " + gap.message;
+    gap.site = engine::host_site(engine::capture_host_stack(), "launched here");
+    reporter().add(gap);
   }
   return launch.run_unchecked();
 }
 
 CUresult Session::run(const Launch& launch, const KernelName& name, Device& device) {
-  if (device.has_failed) return launch.run_unchecked();
+  if (device.is_given_up) return launch.run_unchecked();
   diag::Totals& totals = reporter().totals;
   const bool is_checked = filter_->admits(name.mangled, name.demangled);
   totals.unchecked_launches = filter_->rejected();
@@ -106,6 +107,19 @@ void Session::unload(const void* handle) {
   for (auto& [context, device] : devices_) device.forget(image);
   allocations.forget_those_of(image);
   images.remove(image);
+}
+
+void Session::leave_context(CUcontext context) {
+  devices_.erase(context);
+  allocations.forget_those_of(context);
+}
+
+void Session::abandon_context(CUcontext context) {
+  if (auto entry = devices_.extract(context)) {
+    entry.mapped().forget_variables();
+    abandoned_.insert(std::move(entry));
+  }
+  allocations.forget_those_of(context);
 }
 
 }  // namespace warpsan::gpu

@@ -45,7 +45,9 @@ class Session {
   bool release_device_memory();
   void unload(const void* handle);
   // While it is still there to take back what we have in it.
-  void leave_context(CUcontext context) { devices_.erase(context); }
+  void leave_context(CUcontext context);
+  // Once it has ended, and has taken that with it.
+  void abandon_context(CUcontext context);
 
  private:
   Device& present_device();
@@ -55,6 +57,7 @@ class Session {
   std::optional<Reporter> reporter_;
   std::optional<LaunchFilter> filter_;
   std::map<CUcontext, Device> devices_;
+  std::multimap<CUcontext, Device> abandoned_;  // whose handles must not be used, even to free them
 };
 
 bool is_capturing(CUstream stream);

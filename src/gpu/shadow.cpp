@@ -34,6 +34,10 @@ CUresult wait_for(CUstream stream, const std::function<bool(Clock::time_point)>&
   }
 }
 
+CUresult wait_at_most(CUstream stream, Clock::duration time) {
+  return wait_for(stream, [deadline = Clock::now() + time](Clock::time_point now) { return now > deadline; });
+}
+
 Owned<CUstream> new_stream() {
   CUstream stream = nullptr;
   WARPSAN_REQUIRE(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
@@ -48,25 +52,37 @@ Owned<u32*> new_alarm() {
 
 }  // namespace
 
-Shadow::Shadow(const DeviceFacts& device, const Allocations& allocations, u32 stuck_seconds)
+bool drain(CUstream stream) {
+  const CUresult result = wait_at_most(stream, kLongestQueue);
+  if (result != CUDA_ERROR_NOT_READY) require(result, "cuStreamQuery");
+  return result == CUDA_SUCCESS;
+}
+
+Shadow::Shadow(const DeviceFacts& device, const Allocations& allocations)
     : device_(device),
       allocations_(allocations),
-      stuck_seconds_(stuck_seconds),
       stream_(new_stream()),
       helpers_(load_ptx(screen::versions_ptx(), device.architecture, kMostRegisters)),
       swap_versions_(function_in(helpers_, "warpsan_swap_versions")),
-      alarm_(new_alarm()) {
+      alarm_(new_alarm()),
+      evidence_(sizeof(Evidence) + kMarkBytes),
+      heap_(sizeof(screen::Range)) {
+  const screen::Range nothing{~u64{0}, 0};
+  evidence_.clear(stream_.get());
+  WARPSAN_REQUIRE(cuMemcpyHtoDAsync, heap_.address(), &nothing, sizeof nothing, stream_.get());
+  WARPSAN_REQUIRE(cuStreamSynchronize, stream_.get());
   screen_.alarm = reinterpret_cast<u64>(alarm_.get());
-  screen_.patience = stuck_seconds * u64{1'000'000'000} >> 20;
+  screen_.evidence = evidence_.address();
+  screen_.heap = heap_.address();
 }
 
 // Twice as many slots as a launch could touch pages, as far as half of the free memory allows.
 void Shadow::provide_pages(const screen::Traits& traits, CUstream stream) {
   constexpr u64 kFewestSlots = 16;
-  constexpr u64 kBytesForStrays = 64 << 20;
+  constexpr u64 kBytesForHeap = 8 << 20;
   screen::Pages& pages = screen_.pages;
   pages.log_granule = traits.log_global_granule;
-  const u64 bytes = allocations_.bytes() + (allows_strays() ? kBytesForStrays : 0);
+  const u64 bytes = allocations_.bytes() + (traits.uses_heap ? kBytesForHeap : 0);
   const u64 wanted = 2 * ((bytes >> pages.log_page_bytes()) + 2 * allocations_.count()) + kFewestSlots;
   if (wanted > slots_asked_for_) {
     // A program that keeps allocating should not make us do so each time.
@@ -122,45 +138,45 @@ void Shadow::next_epoch(CUstream stream) {
   shared_cells_.clear(stream);
 }
 
-Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const Fit& fit, const Rerun* rerun) {
+Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const Fit& fit, const Manner& manner) {
   CUstream stream = launch.stream();
-  evidence_.reserve(sizeof(Evidence) + kMarkBytes, stream);
-  screen_.evidence = evidence_.address();
   provide_pages(kernel.traits(), stream);
   provide_seats(launch.shape(), kernel, fit, stream);
   list_allocations(stream);
   next_epoch(stream);
+  screen_.patience = std::min<u64>(manner.stuck_seconds * u64{1'000'000'000} >> 20, ~u32{0} / 2);
+  screen_.allows_strays = manner.allows_strays ? 1 : 0;
+  screen_.is_rerun = manner.is_rerun ? 1 : 0;
+  screen_.delay_seed = manner.delay_seed;
+  screen_.delayed_site_count = std::min<u64>(manner.delayed_sites.size(), screen::kMostDelayedSites);
+  std::copy_n(manner.delayed_sites.begin(), screen_.delayed_site_count, screen_.delayed_sites);
+  WARPSAN_REQUIRE(cuMemcpyHtoDAsync, fit.twin->screen, &screen_, sizeof screen_, stream);
 
-  screen::Screen screen = screen_;
-  if (rerun != nullptr) {
-    screen.is_rerun = 1;
-    screen.delay_seed = rerun->seed;
-    screen.delayed_site_count = std::min<u64>(rerun->sites.size(), screen::kMostDelayedSites);
-    std::copy_n(rerun->sites.begin(), screen.delayed_site_count, screen.delayed_sites);
-  }
-  WARPSAN_REQUIRE(cuMemcpyHtoDAsync, fit.twin->screen, &screen, sizeof screen, stream);
-
-  Outcome outcome;
-  outcome.result =
+  const CUresult result =
       WARPSAN_REAL(cuLaunchKernelEx)(&launch.config, fit.twin->function, launch.arguments, launch.extra);
-  if (outcome.result != CUDA_SUCCESS) return {Outcome::End::kRefused, outcome.result};
-  wait(stream, outcome);
+  if (result != CUDA_SUCCESS) return {Outcome::End::kRefused, result};
+  ++runs_in_effect_;
+  is_undone_ = false;
+  Outcome outcome;
+  wait(stream, manner.stuck_seconds, outcome);
   if (outcome.end != Outcome::End::kFailed && *alarm_ != 0) collect(kernel, outcome);
   return outcome;
 }
 
-void Shadow::wait(CUstream stream, Outcome& outcome) {
+void Shadow::wait(CUstream stream, u32 stuck_seconds, Outcome& outcome) {
   u32 progress = 0;
+  bool has_started = false;
   Clock::time_point since = Clock::now();
   outcome.result = wait_for(stream, [&](Clock::time_point now) {
     Evidence evidence;
     download(&evidence, evidence_.address(), sizeof evidence);
-    const bool has_started = evidence.started_epoch == screen_.pages.epoch;
-    if (std::exchange(progress, evidence.progress) != evidence.progress || !has_started) since = now;
-    return now - since > std::chrono::seconds(stuck_seconds_) + kGrace;
+    has_started = evidence.started_epoch == screen_.pages.epoch;
+    if (!has_started) return now - since > kLongestQueue;
+    if (std::exchange(progress, evidence.progress) != evidence.progress) since = now;
+    return now - since > std::chrono::seconds(stuck_seconds) + kGrace;
   });
   if (outcome.result == CUDA_ERROR_NOT_READY) {
-    outcome.end = Outcome::End::kFrozen;
+    outcome.end = has_started ? Outcome::End::kFrozen : Outcome::End::kBlocked;
   } else if (outcome.result != CUDA_SUCCESS) {
     outcome.end = Outcome::End::kFailed;
   }
@@ -191,11 +207,22 @@ void Shadow::run_on_pages(CUfunction function, u64 further_argument) {
   std::array<void*, 2> arguments{&screen_.pages, &further_argument};
   WARPSAN_REQUIRE(cuLaunchKernel, function, screen_.pages.slots, 1, 1, kThreads, 1, 1, 0, stream_.get(),
                   arguments.data(), nullptr);
-  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(stuck_seconds_);
-  require(wait_for(stream_.get(), [&](Clock::time_point now) { return now > deadline; }), "cuStreamQuery");
+  require(wait_at_most(stream_.get(), 10s), "cuStreamQuery");
 }
 
-void Shadow::swap_versions() { run_on_pages(swap_versions_, 0); }
+void Shadow::undo() {
+  if (is_undone_) return;
+  run_on_pages(swap_versions_, 0);
+  is_undone_ = true;
+  --runs_in_effect_;
+}
+
+void Shadow::redo() {
+  if (!is_undone_) return;
+  run_on_pages(swap_versions_, 0);
+  is_undone_ = false;
+  ++runs_in_effect_;
+}
 
 u64 Shadow::digest_changes() {
   const u64 place = evidence_.address() + offsetof(Evidence, digest);
@@ -219,7 +246,7 @@ std::vector<screen::Range> Shadow::touched_pages() {
 }
 
 bool Shadow::holds(u64 address) const {
-  const std::array buffers{&evidence_, &ranges_, &pages_, &seats_, &shared_cells_};
+  const std::array buffers{&evidence_, &heap_, &ranges_, &pages_, &seats_, &shared_cells_};
   return std::ranges::any_of(
       buffers, [&](const DeviceBuffer* each) { return address - each->address() < each->bytes(); });
 }

@@ -3,7 +3,7 @@
 // It describes one launch at a time, the latest. That is why each launch is waited for.
 #pragma once
 
-#include <optional>
+#include <chrono>
 #include <vector>
 
 #include "gpu/kernel.h"
@@ -15,6 +15,7 @@ struct Outcome {
   enum class End : u8 {
     kFinished,
     kRefused,  // it never started
+    kBlocked,  // it has not started, behind other work
     kFailed,
     kFrozen,  // it is still there, in a wait that no instruction can leave
   };
@@ -25,26 +26,36 @@ struct Outcome {
   std::vector<u32> marks;  // in order
 
   bool suspects(u32 suspicions) const { return (evidence.suspicions & suspicions) != 0; }
+  bool has_hung() const { return end == End::kFrozen || suspects(screen::kStuck); }
 };
 
-// A further run of a launch, for `--provoke`.
-struct Rerun {
-  u32 seed = 0;  // 0 for no delays
-  std::vector<u32> sites;
+// How a twin is to run.
+struct Manner {
+  u32 stuck_seconds = 0;
+  bool allows_strays = false;
+  // For `--provoke`.
+  bool is_rerun = false;
+  u32 delay_seed = 0;  // 0 for no delays
+  std::vector<u32> delayed_sites;
 };
+
+// How long other work may keep a launch from starting. It may be waiting for the host, which waits for us.
+inline constexpr std::chrono::seconds kLongestQueue(60);
+
+// Says whether the stream's work ended within that time.
+bool drain(CUstream stream);
 
 class Shadow {
  public:
-  Shadow(const DeviceFacts& device, const Allocations& allocations, u32 stuck_seconds);
+  Shadow(const DeviceFacts& device, const Allocations& allocations);
 
-  // From now on, an address outside all allocations is taken on trust.
-  void allow_strays() { screen_.allows_strays = 1; }
-  bool allows_strays() const { return screen_.allows_strays != 0; }
+  Outcome run(const Launch& launch, const Kernel& kernel, const Fit& fit, const Manner& manner);
+  // Grows when a twin is launched or its writes are restored, and falls when they are taken back.
+  u64 runs_in_effect() const { return runs_in_effect_; }
 
-  Outcome run(const Launch& launch, const Kernel& kernel, const Fit& fit, const Rerun* rerun = nullptr);
-
-  // Takes back what the latest run wrote; or, the next time, restores it.
-  void swap_versions();
+  // These take back what the latest run wrote, and restore it, unless that has been done.
+  void undo();
+  void redo();
   // Equal for runs that changed the same words to the same values.
   u64 digest_changes();
   std::vector<screen::Range> touched_pages();
@@ -61,18 +72,18 @@ class Shadow {
   void provide_seats(const engine::LaunchShape& shape, const Kernel& kernel, const Fit& fit, CUstream stream);
   void list_allocations(CUstream stream);
   void next_epoch(CUstream stream);
-  void wait(CUstream stream, Outcome& outcome);
+  void wait(CUstream stream, u32 stuck_seconds, Outcome& outcome);
   void collect(const Kernel& kernel, Outcome& outcome);
   void run_on_pages(CUfunction function, u64 further_argument);
 
   DeviceFacts device_;
   const Allocations& allocations_;
-  u32 stuck_seconds_;
   Owned<CUstream> stream_;  // for our own work, which goes on beside a frozen kernel
   Owned<CUmodule> helpers_;
   CUfunction swap_versions_;
   Owned<u32*> alarm_;
   DeviceBuffer evidence_;
+  DeviceBuffer heap_;
   DeviceBuffer ranges_;
   u64 listed_version_ = 0;
   DeviceBuffer pages_;
@@ -80,6 +91,8 @@ class Shadow {
   DeviceBuffer seats_;
   DeviceBuffer shared_cells_;
   screen::Screen screen_;
+  u64 runs_in_effect_ = 0;
+  bool is_undone_ = false;
 };
 
 }  // namespace warpsan::gpu

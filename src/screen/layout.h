@@ -18,7 +18,7 @@ using SiteField = Field<8, 20>;
 // What a launch can give cause to suspect.
 enum Suspicion : u16 {
   kUnordered = 1,    // accesses that conflict, or threads that did not meet as they should
-  kOverrun = 2,      // of a variable or an allocation, by an access that is made all the same
+  kOverrun = 2,      // of a variable or an allocation, with no effect on a correct program
   kDropped = 4,      // an access that would have faulted
   kOtherBlocks = 8,  // blocks that Evidence does not list are concerned too
   kStuck = 16,       // the launch got nowhere for too long, and its threads left
@@ -71,9 +71,14 @@ struct Pages {
   u32 epoch = 0;
 
   WARPSAN_ON_BOTH constexpr u32 log_page_bytes() const { return kLogPageCells + log_granule; }
-  WARPSAN_ON_BOTH constexpr u64 key_of(u64 address) const { return address >> log_page_bytes() << 8 | epoch; }
-  WARPSAN_ON_BOTH constexpr bool is_current(u64 key) const { return (key & 0xFF) == epoch; }
-  WARPSAN_ON_BOTH constexpr u64 address_of(u64 key) const { return key >> 8 << log_page_bytes(); }
+  WARPSAN_ON_BOTH constexpr u64 page_of(u64 address) const { return address >> log_page_bytes(); }
+  WARPSAN_ON_BOTH constexpr u64 key_of(u64 address) const {
+    return page_of(address) * EpochField::kValues + epoch;
+  }
+  WARPSAN_ON_BOTH constexpr bool is_current(u64 key) const { return key % EpochField::kValues == epoch; }
+  WARPSAN_ON_BOTH constexpr u64 address_of(u64 key) const {
+    return key / EpochField::kValues << log_page_bytes();
+  }
 };
 
 inline constexpr u32 kMostDelayedSites = 16;
@@ -85,7 +90,8 @@ struct Screen {
   u64 alarm = 0;        // a word of pinned memory, set along with the first suspicion
   u64 allocations = 0;  // Ranges, in order
   u32 allocation_count = 0;
-  u32 allows_strays = 0;  // memory is in use whose extent the host does not know
+  u32 allows_strays = 0;  // an address outside all of them is taken on trust
+  u64 heap = 0;           // a Range round all that `malloc` has given to kernels
 
   u64 seats = 0;
   u64 shared_cells = 0;

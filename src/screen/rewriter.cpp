@@ -25,6 +25,23 @@ std::string_view further_parameters(const ptx::Function& function) {
   return function.has_body && !function.is_kernel ? kFurtherParameters : "";
 }
 
+// Stands for `malloc` where the kernel calls that.
+constexpr std::string_view kAllocator = R"(
+.func (.param .b64 result) warpsan_malloc(.param .b64 size) {
+.reg .b64 %size, %block;
+ld.param.b64 %size, [size];
+call (%block), malloc, (%size);
+call warpsan_widen_heap, (%block, %size);
+st.param.b64 [result], %block;
+ret;
+}
+)";
+
+bool is_copied(Role role) {
+  return role == Role::kNone || role == Role::kTexture || role == Role::kUndecided ||
+         role == Role::kUnseenWrite;
+}
+
 class FunctionRewriter {
  public:
   FunctionRewriter(const Survey& survey, const ptx::Function& function, Twin& twin)
@@ -32,7 +49,7 @@ class FunctionRewriter {
         function_(function),
         twin_(twin),
         out_(survey, function, twin.ptx),
-        origins_(find_shared_origins(survey, function)) {}
+        origins_(find_origins(survey, function)) {}
 
   void write(std::string_view directives) {
     out_.line("{}{}\n{{", out_.signature(further_parameters(function_)), directives);
@@ -73,7 +90,7 @@ class FunctionRewriter {
   }
 
   void write_bounds(const ptx::Variable* shared) {
-    if (shared == nullptr) return out_.line("mov.u32 %begin, 0; mov.u32 %bytes, %shared_end;");
+    if (shared == nullptr) return out_.line("mov.u32 %begin, 0; mov.u32 %bytes, -1;");
     out_.line("mov.u32 %begin, {}; mov.u32 %bytes, {};", out_.name_of_shared(*shared),
               shared->size == 0 ? "%dynamic_smem_size" : std::to_string(shared->size));
   }
@@ -126,8 +143,7 @@ class FunctionRewriter {
     const Role role = role_of(instruction);
     const std::string guard = instruction.guard ? fmt::format("@{} ", out_.operand(*instruction.guard)) : "";
     if (role == Role::kCall) return write_call(instruction, guard);
-    if (role == Role::kNone || role >= Role::kTexture)
-      return out_.line("{}{}", guard, out_.instruction(instruction));
+    if (is_copied(role)) return out_.line("{}{}", guard, out_.instruction(instruction));
     if (!instruction.guard) return write_checked(instruction, role);
 
     ptx::Operand opposite = *instruction.guard;
@@ -140,6 +156,7 @@ class FunctionRewriter {
 
   void write_checked(const ptx::Instruction& instruction, Role role) {
     if (role == Role::kAccess) return write_access(instruction);
+    if (role == Role::kLocalAccess) return write_local_access(instruction);
     if (role == Role::kBarrier) return write_barrier(instruction);
     if (role == Role::kWarpBarrier || role == Role::kCollective) return write_collective(instruction, role);
     if (role == Role::kReturn) return write_return();
@@ -195,7 +212,9 @@ class FunctionRewriter {
       guard = "@%flag ";
     }
     const std::string results = call.results == nullptr ? "" : out_.operand(*call.results) + ", ";
-    out_.line("{}call {}{}, ({});", guard, results, out_.name_of(callee), arguments);
+    out_.line("{}call {}{}, ({});", guard, results,
+              call.callee == kAllocate && !callee.has_body ? "warpsan_malloc" : out_.name_of(callee),
+              arguments);
     if (callee.has_body) out_.line("ld.local.b64 %stamp, [%home];");
   }
 
@@ -215,6 +234,29 @@ class FunctionRewriter {
     out_.line("{} %address, {}; add.s64 %address, %address, {};", fetch, text, offset);
   }
 
+  const ptx::Variable* origin_of(const Access& access, ptx::Space space) const {
+    const ptx::Operand& base = access.address->elements[0];
+    const ptx::Variable* origin =
+        base.kind == Kind::kRegister ? origins_[base.index] : survey_.shared_variable(function_, base);
+    return origin != nullptr && origin->space == space ? origin : nullptr;
+  }
+
+  // Only in the function whose frame it is.
+  void write_local_access(const ptx::Instruction& instruction) {
+    Access access = access_of(instruction);
+    const ptx::Variable* frame = origin_of(access, ptx::Space::kLocal);
+    if (const u64 bytes = u64{1} << access.log_bytes; frame != nullptr && frame->size >= bytes) {
+      access.space = Access::Space::kShared;  // which has addresses of 32 bits too
+      write_address(access);
+      const auto index = static_cast<u32>(frame - function_.variables.data());
+      out_.line("mov.u32 %begin, {}; sub.u32 %offset, %offset, %begin;",
+                out_.operand({.kind = Kind::kVariable, .index = index}));
+      out_.line("setp.gt.u32 %flag, %offset, {}; @%flag call warpsan_overrun, ({}, %stamp);",
+                frame->size - bytes, new_site(instruction));
+    }
+    out_.line("{}", out_.instruction(instruction));
+  }
+
   void write_check(const Access& access, u32 site) {
     const u64 word = LogBytesField::holding(access.log_bytes) | UseField::holding(access.use) |
                      IsBlockScopedField::holding(access.is_block_scoped ? 1 : 0) |
@@ -223,9 +265,7 @@ class FunctionRewriter {
       return out_.line("call (%word), warpsan_global, (%address, {}, %stamp);", word);
     if (access.space == Access::Space::kGeneric)
       return out_.line("call (%word), warpsan_generic, (%address, {}, %stamp, %seat, %shared_end);", word);
-    const ptx::Operand& base = access.address->elements[0];
-    write_bounds(base.kind == Kind::kRegister ? origins_[base.index]
-                                              : survey_.shared_variable(function_, base));
+    write_bounds(origin_of(access, ptx::Space::kShared));
     out_.line("call (%word), warpsan_shared, (%offset, {}, %stamp, %seat, %shared_end, %begin, %bytes);",
               word);
   }
@@ -283,6 +323,7 @@ Result<Twin> rewrite(const ptx::Module& module, const Survey& survey, u32 most_r
     if (function->is_kernel || function->name == kFailAssertion) continue;
     out.line("{};", Printer(survey, *function, twin.ptx).signature(further_parameters(*function)));
   }
+  if (survey.function_indices.contains(kAllocate)) twin.ptx += kAllocator;
   for (const ptx::Function* function : survey.functions) {
     if (!function->has_body) continue;
     FunctionRewriter(survey, *function, twin)

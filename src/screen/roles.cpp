@@ -43,11 +43,12 @@ u32 bytes_accessed(const ptx::Instruction& instruction) {
 }
 
 Role role_of_access(const ptx::Instruction& instruction) {
-  if (has_any(instruction, {"local", "param", "param::entry", "param::func"})) return Role::kNone;
+  if (has_any(instruction, {"param", "param::entry", "param::func"})) return Role::kNone;
   if (has_modifier(instruction, "shared::cluster")) return Role::kUndecided;
   const bool is_plain = !has_any(instruction, {"async", "bulk"}) && address_in(instruction) != nullptr &&
                         bytes_accessed(instruction) != 0;
-  return is_plain ? Role::kAccess : Role::kUnseenWrite;
+  if (!is_plain) return Role::kUnseenWrite;
+  return has_modifier(instruction, "local") ? Role::kLocalAccess : Role::kAccess;
 }
 
 Role role_of_barrier(const ptx::Instruction& instruction) {

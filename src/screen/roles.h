@@ -8,7 +8,8 @@ namespace warpsan::screen {
 
 enum class Role : u8 {
   kNone,
-  kAccess,       // a load, a store or an atomic that may reach global or shared memory
+  kAccess,  // a load, a store or an atomic that may reach global or shared memory
+  kLocalAccess,
   kBarrier,      // of the whole block, with the id 0
   kWarpBarrier,  // for these two, the mask is the last operand
   kCollective,
@@ -38,7 +39,7 @@ struct Access {
 bool has_modifier(const ptx::Instruction& instruction, std::string_view modifier);
 
 Role role_of(const ptx::Instruction& instruction);
-// Of a kAccess.
+// Of a kAccess or a kLocalAccess.
 Access access_of(const ptx::Instruction& instruction);
 
 struct Call {

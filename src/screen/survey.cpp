@@ -76,7 +76,7 @@ class Surveyor {
   void visit(const Call& call) {
     const auto found = functions_.find(call.callee);
     if (found == functions_.end()) return refuse("it calls a function through a pointer");
-    const bool uses_heap = call.callee == "malloc" || call.callee == "free";
+    const bool uses_heap = call.callee == kAllocate || call.callee == "free";
     if (!found->second->has_body && !uses_heap && call.callee != kPrint && call.callee != kFailAssertion)
       return refuse(fmt::format("it calls `{}`, which has no PTX", diag::function_name(call.callee)));
     survey_.traits.uses_heap |= uses_heap;
@@ -151,7 +151,7 @@ std::vector<bool> find_loop_heads(const ptx::Function& function) {
 
 // This ignores the order of instructions. A wrong answer costs a suspect, and a missing one leaves only the
 // bounds of the block's memory as a whole.
-std::vector<const ptx::Variable*> find_shared_origins(const Survey& survey, const ptx::Function& function) {
+std::vector<const ptx::Variable*> find_origins(const Survey& survey, const ptx::Function& function) {
   static const ptx::Variable several;
   std::vector<const ptx::Variable*> origins(function.registers.size());
   std::vector<std::vector<u32>> followers(function.registers.size());
@@ -163,6 +163,8 @@ std::vector<const ptx::Variable*> find_shared_origins(const Survey& survey, cons
       if (source.kind == Kind::kRegister) followers[source.index].push_back(result);
       if (const ptx::Variable* variable = survey.shared_variable(function, source))
         news.emplace_back(result, variable);
+      if (source.kind == Kind::kVariable && function.variables[source.index].space == ptx::Space::kLocal)
+        news.emplace_back(result, &function.variables[source.index]);
     }
   }
   while (!news.empty()) {

@@ -11,6 +11,7 @@
 
 namespace warpsan::screen {
 
+inline constexpr std::string_view kAllocate = "malloc";
 inline constexpr std::string_view kPrint = "vprintf";
 inline constexpr std::string_view kFailAssertion = "__assertfail";
 
@@ -52,7 +53,7 @@ Result<Survey> survey(const ptx::Module& module, const ptx::Function& kernel);
 // For each label, whether control may come back to it.
 std::vector<bool> find_loop_heads(const ptx::Function& function);
 
-// For each register, the one shared variable that it may hold an address in, or null.
-std::vector<const ptx::Variable*> find_shared_origins(const Survey& survey, const ptx::Function& function);
+// For each register, the one shared or local variable that it may hold an address in, or null.
+std::vector<const ptx::Variable*> find_origins(const Survey& survey, const ptx::Function& function);
 
 }  // namespace warpsan::screen

@@ -144,6 +144,16 @@ void kinds_of_memory() {
   EXPECT_OK(cudaHostUnregister(own.data()));
 }
 
+void pageable_memory() {
+  int is_reachable = 0;
+  EXPECT_OK(cudaDeviceGetAttribute(&is_reachable, cudaDevAttrPageableMemoryAccess, 0));
+  std::printf("%s\n", is_reachable != 0 ? "reachable" : "unreachable");
+  std::vector<float> matrix(kCount);
+  reverse_rows<<<kSide, kSide>>>(matrix.data(), 7);
+  EXPECT_OK(cudaDeviceSynchronize());
+  EXPECT(matrix[0] == (is_reachable != 0 ? 7 : 0));
+}
+
 void reset() {
   for (int round = 0; round < 2; ++round) {
     float* matrix = new_matrix(1);
@@ -158,5 +168,5 @@ void reset() {
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(library), SCENARIO(graph), SCENARIO(graph_that_allocates),
-                       SCENARIO(kinds_of_memory), SCENARIO(reset)});
+                       SCENARIO(kinds_of_memory), SCENARIO(pageable_memory), SCENARIO(reset)});
 }

@@ -121,6 +121,16 @@ __global__ void one_block_races(int* out, unsigned careless_block) {
 
 void race_in_one_of_many_blocks() { one_block_races<<<300, 64>>>(zeros<int>(300 * 64), 277); }
 
+// Whichever block comes last is careless, so no block shows it by itself.
+__global__ void last_comer_races(unsigned* tickets, int* out) {
+  __shared__ bool is_last;
+  if (threadIdx.x == 0) is_last = atomicAdd(tickets, 1) == gridDim.x - 1;
+  __syncthreads();
+  if (is_last) *out = threadIdx.x;  // by the last comer
+}
+
+void race_in_the_last_block_to_come() { last_comer_races<<<300, 64>>>(zeros<unsigned>(1), zeros<int>(1)); }
+
 __global__ void through_table(int** table) { *table[0] = threadIdx.x; }
 
 void race_behind_a_pointer() {
@@ -139,9 +149,58 @@ void wild_store() {
   EXPECT(download(values, 4)[2] == 1);
 }
 
-// It would give up by itself, after a minute or so.
+void store_into_the_next_allocation() {
+  int* first = zeros<int>(1024);
+  int* second = zeros<int>(1024);
+  store_at<<<1, 1>>>(first, 1024);
+  EXPECT(download(second, 1)[0] == 0);
+}
+
+__global__ void pick(int* out, int index) {
+  int table[16];
+  for (int i = 0; i < 16; ++i) table[(i + *out) % 16] = i;
+  *out = table[index];  // the local load
+}
+
+void local_overrun() { pick<<<1, 1>>>(zeros<int>(1), 16); }
+
+__global__ void load_ahead(int* out, unsigned step) {
+  extern __shared__ int slots[];
+  slots[threadIdx.x] = 1;
+  __syncthreads();
+  const unsigned index = threadIdx.x + step;
+  asm volatile(
+      "{ .reg .pred p; .reg .b32 t; ld.shared.u32 t, [%1]; setp.lt.u32 p, %2, 32; selp.b32 %0, t, 0, p; }"
+      : "=r"(out[threadIdx.x])
+      : "r"(static_cast<unsigned>(__cvta_generic_to_shared(slots + index))), "r"(index));
+}
+
+void speculative_load() {
+  int* out = zeros<int>(32);
+  load_ahead<<<1, 32, 32 * sizeof(int)>>>(out, 1);
+  EXPECT(download(out, 32)[30] == 1);
+}
+
+__device__ unsigned long long nanoseconds() {
+  unsigned long long now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+__global__ void dawdle(int* runs) {
+  ++*runs;
+  for (const unsigned long long start = nanoseconds(); nanoseconds() - start < 2'000'000'000;) continue;
+}
+
+void long_kernel() {
+  int* runs = zeros<int>(1);
+  dawdle<<<1, 1>>>(runs);
+  EXPECT(download(runs, 1)[0] == 1);
+}
+
+// It would give up by itself, after some minutes.
 __global__ void await(volatile int* flag) {
-  for (unsigned tries = 0; *flag == 0 && tries < 400'000'000; ++tries) continue;
+  for (unsigned tries = 0; *flag == 0 && tries < 4'000'000'000; ++tries) continue;
 }
 
 __global__ void await_for_ever(volatile int* flag) {
@@ -208,6 +267,11 @@ void heap() {
   EXPECT(download(out, 4)[3] == 3);
 }
 
+void overrun_beside_the_heap() {
+  heap();
+  store_at<<<1, 1>>>(zeros<int>(4), 4);
+}
+
 __global__ void touch_pages(int* values) { values[(size_t{blockIdx.x} * 32 + threadIdx.x) * 1024] = 1; }
 
 void full_device() {
@@ -224,11 +288,28 @@ void full_device() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_scenario(
-      argc, argv,
-      {SCENARIO(ordered_work), SCENARIO(many_launches), SCENARIO(fenced_hand_over),
-       SCENARIO(unfenced_hand_over), SCENARIO(race_on_old_memory), SCENARIO(race_in_one_of_many_blocks),
-       SCENARIO(race_behind_a_pointer), SCENARIO(wild_store), SCENARIO(bounded_wait), SCENARIO(endless_wait),
-       SCENARIO(wait_for_the_host), SCENARIO(wait_for_another_stream), SCENARIO(indirect_call),
-       SCENARIO(failed_assertion), SCENARIO(refused_launch), SCENARIO(heap), SCENARIO(full_device)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(ordered_work),
+                       SCENARIO(many_launches),
+                       SCENARIO(fenced_hand_over),
+                       SCENARIO(unfenced_hand_over),
+                       SCENARIO(race_on_old_memory),
+                       SCENARIO(race_in_one_of_many_blocks),
+                       SCENARIO(race_behind_a_pointer),
+                       SCENARIO(wild_store),
+                       SCENARIO(bounded_wait),
+                       SCENARIO(endless_wait),
+                       SCENARIO(wait_for_the_host),
+                       SCENARIO(wait_for_another_stream),
+                       SCENARIO(indirect_call),
+                       SCENARIO(failed_assertion),
+                       SCENARIO(refused_launch),
+                       SCENARIO(heap),
+                       SCENARIO(race_in_the_last_block_to_come),
+                       SCENARIO(store_into_the_next_allocation),
+                       SCENARIO(local_overrun),
+                       SCENARIO(speculative_load),
+                       SCENARIO(long_kernel),
+                       SCENARIO(overrun_beside_the_heap),
+                       SCENARIO(full_device)});
 }

@@ -43,6 +43,14 @@ class RealGpu(ScreeningTest):
             with self.subTest(name):
                 self.assert_screened(real(name), judged_launches=0)
 
+    def test_pageable_memory_is_an_error_only_where_the_gpu_cannot_reach_it(self):
+        run = real("pageable_memory")
+        self.assertEqual(run.report["program"]["exit_code"], 0, run.stderr)
+        if run.stdout == "reachable\n":
+            self.assert_incomplete(run, "ordinary memory of the host")
+        else:
+            self.assert_error_at(run, "invalid-access", REAL, "// the store")
+
     def test_other_ways_to_the_driver(self):
         for flags in (["--nvcc-flag=-cudart=shared"], ["--nvcc-flag=--default-stream=per-thread"]):
             with self.subTest(flags):

@@ -26,6 +26,9 @@ class Passes(ScreeningTest):
     def test_the_heap_is_no_stray_memory(self):
         self.assert_screened(scenario("heap"), judged_launches=0)
 
+    def test_a_load_whose_value_is_dropped_is_cleared(self):
+        self.assert_screened(scenario("speculative_load"), judged_launches=1)
+
     def test_a_filter_leaves_launches_out(self):
         run = scenario("fenced_hand_over", "--launch-skip", "3")
         self.assert_screened(run, judged_launches=1, reused_clearances=0)
@@ -60,6 +63,19 @@ class Findings(ScreeningTest):
         self.assert_error_at(run, "data-race", SCENARIOS, "// the store", "// the load")
         self.assertEqual(run.errors[0]["sites"][0]["thread"]["block"], [277, 0, 0])
 
+    def test_blocks_that_communicate_are_not_cleared_alone(self):
+        run = scenario("race_in_the_last_block_to_come")
+        self.assert_error_at(run, "data-race", SCENARIOS, "// by the last comer")
+
+    def test_overruns_into_other_valid_memory(self):
+        run = scenario("store_into_the_next_allocation")
+        self.assert_error_at(run, "invalid-access", SCENARIOS, "void store_at")
+        self.assertEqual(run.report["program"]["exit_code"], 0)
+        self.assert_error_at(scenario("local_overrun"), "invalid-access", SCENARIOS, "// the local load")
+
+    def test_an_overrun_does_not_pass_for_a_use_of_the_heap(self):
+        self.assert_incomplete(scenario("overrun_beside_the_heap"), "invalid access, unless")
+
     def test_memory_that_no_argument_points_to(self):
         run = scenario("race_behind_a_pointer")
         self.assertEqual([error["kind"] for error in run.errors], ["data-race"])
@@ -90,6 +106,9 @@ class Hangs(ScreeningTest):
         run = scenario("endless_wait", "--gpu-timeout", "1")
         self.assert_error_at(run, "deadlock", SCENARIOS, "// the endless wait")
         self.assertEqual(run.report["program"]["exit_code"], 0)  # it got its sticky error
+
+    def test_a_long_kernel_is_given_more_time(self):
+        self.assert_screened(scenario("long_kernel", "--gpu-timeout", "1"))
 
     def test_a_long_wait_is_no_deadlock(self):
         run = scenario("bounded_wait", "--gpu-timeout", "1", "--judge-timeout", "1")

@@ -134,7 +134,7 @@ EXPORT cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3
 }
 
 EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub, void** arguments) {
-  const auto [grid, block, shared, stream, attributes, count] = *config;
+  auto [grid, block, shared, stream, attributes, count] = *config;
   const CUlaunchConfig same{grid.x,
                             grid.y,
                             grid.z,

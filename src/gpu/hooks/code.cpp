@@ -18,6 +18,9 @@ Image image_in_memory(const void* bytes, bool lasts = false) {
 Image image_in_file(const char* path) { return {.copy = diag::read_file(path).value_or("")}; }
 
 void add_module(Session& session, CUmodule module, Image image) {
+  // The end of a context unloads its modules, and their handles may come again.
+  if (const Image* old = session.images.find(module); old != nullptr && old->module == module)
+    session.unload(module);
   image.module = module;
   session.images.add(module, std::move(image));
 }

@@ -16,30 +16,45 @@ CUcontext primary_context(CUdevice device) {
   return context;
 }
 
+using Ending = CUresult(CUdevice);
+
+CUresult reset_primary(Ending* reset, CUdevice device) {
+  if (CUcontext context = primary_context(device)) Session::Access()->leave_context(context);
+  return reset(device);
+}
+
+// Whether this is the last release shows only afterwards.
+CUresult release_primary(Ending* release, CUdevice device) {
+  const Session::Access session;
+  CUcontext context = primary_context(device);
+  const CUresult result = release(device);
+  if (context != nullptr && primary_context(device) == nullptr) session->abandon_context(context);
+  return result;
+}
+
 }  // namespace
 
 CUresult cuCtxDestroy(CUcontext ctx) {
-  const Session::Access session;
-  session->leave_context(ctx);
-  session->allocations.forget_those_of(ctx);
+  Session::Access()->leave_context(ctx);
   return WARPSAN_REAL(cuCtxDestroy)(ctx);
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
-  const Session::Access session;
-  if (CUcontext context = primary_context(dev)) {
-    session->leave_context(context);
-    session->allocations.forget_those_of(context);
-  }
-  return WARPSAN_REAL(cuDevicePrimaryCtxReset)(dev);
+  return reset_primary(WARPSAN_REAL(cuDevicePrimaryCtxReset), dev);
 }
 
-// Whether this is the last release shows only afterwards. If it is not, the next launch starts afresh.
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
-  const Session::Access session;
-  CUcontext context = primary_context(dev);
-  session->leave_context(context);
-  const CUresult result = WARPSAN_REAL(cuDevicePrimaryCtxRelease)(dev);
-  if (context != nullptr && primary_context(dev) == nullptr) session->allocations.forget_those_of(context);
-  return result;
+  return release_primary(WARPSAN_REAL(cuDevicePrimaryCtxRelease), dev);
+}
+
+// The runtime still asks for the first forms.
+#undef cuDevicePrimaryCtxReset
+#undef cuDevicePrimaryCtxRelease
+
+WARPSAN_HOOK cuDevicePrimaryCtxReset(CUdevice device) {
+  return reset_primary(WARPSAN_REAL(cuDevicePrimaryCtxReset), device);
+}
+
+WARPSAN_HOOK cuDevicePrimaryCtxRelease(CUdevice device) {
+  return release_primary(WARPSAN_REAL(cuDevicePrimaryCtxRelease), device);
 }

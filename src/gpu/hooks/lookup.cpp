@@ -20,7 +20,9 @@ struct Form {
 
 constexpr auto kForms = std::to_array<Form>({
     {"cuCtxDestroy", 4000, "_v2"},
+    {"cuDevicePrimaryCtxRelease", 7000, ""},
     {"cuDevicePrimaryCtxRelease", 11000, "_v2"},
+    {"cuDevicePrimaryCtxReset", 7000, ""},
     {"cuDevicePrimaryCtxReset", 11000, "_v2"},
     {"cuGetProcAddress", 11030, ""},
     {"cuGetProcAddress", 12000, "_v2"},
@@ -78,13 +80,15 @@ void put_in_hook(const char* name, void** function, int version, cuuint64_t flag
 using namespace warpsan::gpu;
 
 // The C library finds RTLD_NEXT from its return address, so the call to it has to be a jump.
-extern "C" [[gnu::visibility("default"), gnu::no_sanitize("address", "undefined"),
-             gnu::optimize("O2", "optimize-sibling-calls")]] void*
-dlsym(void* library, const char* name) noexcept {
+#ifndef __clang__
+__attribute__((optimize("O2", "optimize-sibling-calls")))
+#endif
+__attribute__((visibility("default"), no_sanitize("address", "undefined"))) void*
+dlsym(void* handle, const char* name) noexcept {
   const bool is_of_driver = name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
   // Another preloaded library that asks for the next definition is behind us already.
-  if (is_of_driver && library != RTLD_NEXT) return find_driver_symbol(library, name);
-  return reinterpret_cast<void* (*)(void*, const char*) noexcept>(system_dlsym())(library, name);
+  if (is_of_driver && handle != RTLD_NEXT) return find_driver_symbol(handle, name);
+  return reinterpret_cast<void* (*)(void*, const char*) noexcept>(system_dlsym())(handle, name);
 }
 
 CUresult cuGetProcAddress(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags,

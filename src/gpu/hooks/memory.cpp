@@ -1,4 +1,6 @@
 // Allocations and tensor maps. Reports name the runtime's calls, which most of these stand for.
+#include <bit>
+
 #include "driver/tiled_map.h"
 #include "engine/host_stack.h"
 #include "gpu/hooks/hooks.h"
@@ -24,20 +26,25 @@ CUresult with_room(const Allocate& allocate) {
                                                                                           : result;
 }
 
-template <typename Allocate>
-CUresult allocate_on_device(const CUdeviceptr* address, u64 size, const char* call,
-                            const Allocate& allocate) {
-  const CUresult result = with_room(allocate);
-  return result == CUDA_SUCCESS ? note_allocation(result, Object::Kind::kDevice, *address, size, call)
-                                : result;
+// The driver packs allocations, so without a gap an overrun would land in the next one and pass.
+template <typename Address, typename Allocate>
+CUresult allocate_with_gap(Object::Kind kind, const Address* address, size_t size, const char* call,
+                           const Allocate& allocate) {
+  constexpr size_t kGapBytes = 512;
+  CUresult result =
+      size != 0 && size + kGapBytes > size ? allocate(size + kGapBytes) : CUDA_ERROR_INVALID_VALUE;
+  if (result != CUDA_SUCCESS) result = with_room([&] { return allocate(size); });
+  if (result != CUDA_SUCCESS || size == 0) return result;
+  return note_allocation(result, kind, std::bit_cast<u64>(*address), size, call);
 }
 
-// The lock is held throughout, or another thread could be given the address before we have noted this.
+// It is noted first, since another thread may be given the address at once.
 template <typename Free>
 CUresult free_range(u64 address, u64 bytes, const Free& free) {
-  const Session::Access session;
+  const auto freed = Session::Access()->allocations.free(address, bytes, engine::capture_host_stack());
   const CUresult result = free();
-  if (result == CUDA_SUCCESS) session->allocations.free(address, bytes, engine::capture_host_stack());
+  if (result == CUDA_SUCCESS) return result;
+  for (const auto& [object, owner] : freed) Session::Access()->allocations.add(object, owner);
   return result;
 }
 
@@ -46,8 +53,8 @@ std::string bytes_of(const CUtensorMap* map) { return {reinterpret_cast<const ch
 }  // namespace
 
 CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize) {
-  return allocate_on_device(dptr, bytesize, "cudaMalloc",
-                            [&] { return WARPSAN_REAL(cuMemAlloc)(dptr, bytesize); });
+  return allocate_with_gap(Object::Kind::kDevice, dptr, bytesize, "cudaMalloc",
+                           [&](size_t bytes) { return WARPSAN_REAL(cuMemAlloc)(dptr, bytes); });
 }
 
 CUresult cuMemAllocPitch(CUdeviceptr* dptr, size_t* pPitch, size_t WidthInBytes, size_t Height,
@@ -59,21 +66,23 @@ CUresult cuMemAllocPitch(CUdeviceptr* dptr, size_t* pPitch, size_t WidthInBytes,
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr* dptr, size_t bytesize, unsigned flags) {
-  const CUresult result = WARPSAN_REAL(cuMemAllocManaged)(dptr, bytesize, flags);
-  if (result != CUDA_SUCCESS) return result;
-  return note_allocation(result, Object::Kind::kManaged, *dptr, bytesize, "cudaMallocManaged");
+  return allocate_with_gap(Object::Kind::kManaged, dptr, bytesize, "cudaMallocManaged",
+                           [&](size_t bytes) { return WARPSAN_REAL(cuMemAllocManaged)(dptr, bytes, flags); });
 }
 
 // In a capture these two only make a node.
 CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream hStream) {
-  const auto allocate = [&] { return WARPSAN_REAL(cuMemAllocAsync)(dptr, bytesize, hStream); };
-  return is_capturing(hStream) ? allocate() : allocate_on_device(dptr, bytesize, "cudaMallocAsync", allocate);
+  const auto allocate = [&](size_t bytes) { return WARPSAN_REAL(cuMemAllocAsync)(dptr, bytes, hStream); };
+  if (is_capturing(hStream)) return allocate(bytesize);
+  return allocate_with_gap(Object::Kind::kDevice, dptr, bytesize, "cudaMallocAsync", allocate);
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream) {
-  const auto allocate = [&] { return WARPSAN_REAL(cuMemAllocFromPoolAsync)(dptr, bytesize, pool, hStream); };
-  return is_capturing(hStream) ? allocate()
-                               : allocate_on_device(dptr, bytesize, "cudaMallocFromPoolAsync", allocate);
+  const auto allocate = [&](size_t bytes) {
+    return WARPSAN_REAL(cuMemAllocFromPoolAsync)(dptr, bytes, pool, hStream);
+  };
+  if (is_capturing(hStream)) return allocate(bytesize);
+  return allocate_with_gap(Object::Kind::kDevice, dptr, bytesize, "cudaMallocFromPoolAsync", allocate);
 }
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* prop,
@@ -96,15 +105,13 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* pdptr, CUipcMemHandle handle, unsigned 
 }
 
 CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned Flags) {
-  const CUresult result = WARPSAN_REAL(cuMemHostAlloc)(pp, bytesize, Flags);
-  if (result != CUDA_SUCCESS) return result;
-  return note_allocation(result, Object::Kind::kPinned, number_of(*pp), bytesize, "cudaHostAlloc");
+  return allocate_with_gap(Object::Kind::kPinned, pp, bytesize, "cudaHostAlloc",
+                           [&](size_t bytes) { return WARPSAN_REAL(cuMemHostAlloc)(pp, bytes, Flags); });
 }
 
 CUresult cuMemAllocHost(void** pp, size_t bytesize) {
-  const CUresult result = WARPSAN_REAL(cuMemAllocHost)(pp, bytesize);
-  if (result != CUDA_SUCCESS) return result;
-  return note_allocation(result, Object::Kind::kPinned, number_of(*pp), bytesize, "cudaMallocHost");
+  return allocate_with_gap(Object::Kind::kPinned, pp, bytesize, "cudaMallocHost",
+                           [&](size_t bytes) { return WARPSAN_REAL(cuMemAllocHost)(pp, bytes); });
 }
 
 CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned Flags) {

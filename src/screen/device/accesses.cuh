@@ -73,15 +73,21 @@ struct SharedBounds {
 };
 
 __device__ inline u32 check_shared(u32 address, u32 access, u64 stamp, u32 seat, SharedBounds bounds) {
+  // In a cluster, an address has the block's rank above these bits.
+  constexpr u32 kOffsetMask = 0xFFFFFF;
+  constexpr u32 kMostRanks = 16;
   const Screen& screen = warpsan_screen;
   const u32 bytes = bytes_of(access);
   const u32 site = SiteField::of(access);
-  if (address % bytes != 0 || address >= bounds.end ||
+  if (address / (kOffsetMask + 1) < kMostRanks) address &= kOffsetMask;
+  if (address % bytes != 0 || address >= (bounds.end & kOffsetMask) ||
       address >> screen.log_shared_granule >= screen.cells_a_seat) {
-    suspect(kDropped, site, stamp);
+    // The compiler lifts loads out of the tests that guard them, and then ignores their values.
+    suspect(UseField::of(access) == kRead ? kOverrun : kDropped, site, stamp);
     return 0;
   }
-  if (u64{address - bounds.variable} + bytes > bounds.variable_bytes) suspect(kOverrun, site, stamp);
+  if (u64{address - (bounds.variable & kOffsetMask)} + bytes > bounds.variable_bytes)
+    suspect(kOverrun, site, stamp);
   if (screen.is_rerun != 0) return go_ahead(access, stamp);
 
   const Company company(address, access, stamp);
@@ -122,6 +128,20 @@ __device__ __noinline__ static bool is_the_drivers(u64 address) {
          __isGridConstant(reinterpret_cast<const void*>(address));
 }
 
+__device__ inline Range& heap() { return *array_at<Range>(warpsan_screen.heap); }
+
+__device__ inline void widen_heap(u64 address, u64 bytes) {
+  if (address == 0) return;
+  atomicMin(reinterpret_cast<unsigned long long*>(&heap().begin), address);
+  atomicMax(reinterpret_cast<unsigned long long*>(&heap().end), address + bytes);
+  __threadfence();
+}
+
+__device__ __noinline__ static bool may_stray_to(u64 address) {
+  const volatile Range& blocks = heap();
+  return warpsan_screen.allows_strays != 0 || (blocks.begin <= address && address < blocks.end);
+}
+
 inline constexpr u32 kNoSlot = ~0U;
 
 __device__ inline u32 slot_of(u64 address) {
@@ -129,7 +149,7 @@ __device__ inline u32 slot_of(u64 address) {
   constexpr u32 kGoldenRatio = 0x9E3779B9;
   const Pages& pages = warpsan_screen.pages;
   const u64 key = pages.key_of(address);
-  u32 slot = __umulhi(static_cast<u32>(key >> 8) * kGoldenRatio, pages.slots);
+  u32 slot = __umulhi(static_cast<u32>(pages.page_of(address)) * kGoldenRatio, pages.slots);
 #pragma unroll 1
   for (u32 probe = 0; probe < kMostProbes; ++probe, slot = slot + 1 == pages.slots ? 0 : slot + 1) {
     u64* place = array_at<u64>(pages.keys) + slot;
@@ -187,7 +207,7 @@ __device__ inline u32 check_global(u64 address, u32 access, u64 stamp) {
   const u64 end = end_of_allocation(address);
   const bool is_stray = address >= end;
   if (is_stray && is_the_drivers(address)) return 1;
-  if (address % bytes_of(access) != 0 || (is_stray && warpsan_screen.allows_strays == 0)) {
+  if (address % bytes_of(access) != 0 || (is_stray && !may_stray_to(address))) {
     if (is_stray) evidence().stray_address = address;
     suspect(kDropped, site, stamp);
     return 0;

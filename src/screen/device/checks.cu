@@ -13,6 +13,9 @@ __device__ void warpsan_leave(u32 seat) { leave_seat(seat); }
 __device__ void warpsan_trap(u32 seat) { give_up(kTrapped, seat); }
 __device__ u64 warpsan_watch(u64 watch, u32 seat) { return watch_progress(watch, seat); }
 
+__device__ void warpsan_overrun(u32 site, u64 stamp) { suspect(kOverrun, site, stamp); }
+__device__ void warpsan_widen_heap(u64 address, u64 bytes) { widen_heap(address, bytes); }
+
 __device__ u64 warpsan_barrier(u32 site, u32 calls, u64 stamp, u32 seat) {
   return pass_barrier(site, calls, stamp, seat);
 }
