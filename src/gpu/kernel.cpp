@@ -178,7 +178,10 @@ const Fit* Kernel::fit(const engine::LaunchShape& shape) {
   // Blocks that may wait for each other have to be resident together as before, even if registers spill.
   const u32 blocks = resident_blocks(original_, shape);
   const bool keeps_residency = shape.cooperative || traits().may_wait_on_memory();
-  LoadedTwin& twin = twin_with(registers_for(shape.block.volume(), keeps_residency ? blocks : 1));
+  // The checks mostly wait for memory, so left to itself the assembler would leave room for too few warps.
+  const u32 enough = std::max(align_up(attribute_of(original_, CU_FUNC_ATTRIBUTE_NUM_REGS), 8U) + 32, 64U);
+  LoadedTwin& twin =
+      twin_with(std::min(enough, registers_for(shape.block.volume(), keeps_residency ? blocks : 1)));
   allow(twin, shape);
   return &(fits_[key_of(any_grid)] = {&twin, blocks, resident_blocks(twin.function, shape)});
 }

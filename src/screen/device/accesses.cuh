@@ -8,34 +8,20 @@
 
 namespace warpsan::screen {
 
-// The lanes that are in one check, perhaps for different sites. Of those that do the same thing to the same
+// The lanes that are in one check may come from different sites. Of those that do the same thing to the same
 // address, the first acts for all.
-class Company {
- public:
-  template <typename Address>
-  __device__ Company(Address address, u32 access, u64 stamp)
-      : active_(__activemask()),
-        peers_(
-            __match_any_sync(active_, address | Address{access} << (8 * sizeof address - kAccessKindBits))),
-        access_(access),
-        stamp_(stamp) {}
-  // No lane may write before the one that acts for it has saved the old bytes.
-  __device__ ~Company() { __syncwarp(active_); }
-
-  __device__ bool is_first() const { return __ffs(peers_) - 1 == LaneField::of(stamp_); }
-
-  __device__ Touch touch(bool is_shared) const {
-    const auto use = static_cast<Use>(UseField::of(access_));
-    const Use between_blocks = IsBlockScopedField::of(access_) != 0 ? kWrite : use;
-    return {stamp_, use, is_shared ? kUnused : between_blocks, __popc(peers_) > 1, is_shared};
+template <typename Address, typename Act>
+__device__ void once_for_each_address(Address address, u32 access, u64 stamp, const Act& act) {
+  const u32 lanes = __activemask();
+  const u32 peers =
+      __match_any_sync(lanes, address | Address{access} << (8 * sizeof address - kAccessKindBits));
+  if (__ffs(peers) - 1 == LaneField::of(stamp)) {
+    const auto use = static_cast<Use>(UseField::of(access));
+    act(Touch{stamp, use, IsBlockScopedField::of(access) != 0 ? kWrite : use, __popc(peers) > 1});
   }
-
- private:
-  u32 active_;
-  u32 peers_;
-  u32 access_;
-  u64 stamp_;
-};
+  // No lane may write before the one that acts for it has saved the old bytes.
+  __syncwarp(lanes);
+}
 
 __device__ inline u32 bytes_of(u32 access) { return 1U << LogBytesField::of(access); }
 
@@ -90,14 +76,15 @@ __device__ inline u32 check_shared(u32 address, u32 access, u64 stamp, u32 seat,
     suspect(kOverrun, site, stamp);
   if (screen.is_rerun != 0) return go_ahead(access, stamp);
 
-  const Company company(address, access, stamp);
-  if (!company.is_first()) return 1;
-  const Touch touch = company.touch(true);
-  u64* cells = array_at<u64>(screen.shared_cells) + u64{seat} * screen.cells_a_seat;
-  const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
+  once_for_each_address(address, access, stamp, [&](Touch touch) {
+    touch.is_shared = true;
+    touch.use_between_blocks = kUnused;
+    u64* cells = array_at<u64>(screen.shared_cells) + u64{seat} * screen.cells_a_seat;
+    const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
 #pragma unroll 1
-  for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
-    record_in_shared(cells + index, touch, site);
+    for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
+      record_in_shared(cells + index, touch, site);
+  });
   return 1;
 }
 
@@ -190,12 +177,9 @@ __device__ inline void record_in_global(u32 slot, u64 granule, const Touch& touc
   }
 }
 
-__device__ inline void record_range(u64 address, u32 access, u64 stamp) {
-  const Company company(address, access, stamp);
-  if (!company.is_first()) return;
+__device__ inline void record_range(u64 address, u32 access, const Touch& touch) {
   const u32 slot = slot_of(address);
   if (slot == kNoSlot) return;
-  const Touch touch = company.touch(false);
   const u64 step = 1U << warpsan_screen.pages.log_granule;
 #pragma unroll 1
   for (u64 granule = address & -step; granule < address + bytes_of(access); granule += step)
@@ -213,7 +197,8 @@ __device__ inline u32 check_global(u64 address, u32 access, u64 stamp) {
     return 0;
   }
   if (!is_stray && address + bytes_of(access) > end) suspect(kOverrun, site, stamp);
-  record_range(address, access, stamp);
+  once_for_each_address(address, access, stamp,
+                        [&](const Touch& touch) { record_range(address, access, touch); });
   return go_ahead(access, stamp);
 }
 
