@@ -82,7 +82,9 @@ std::optional<Record> take_record(std::string_view& bytes) {
   }
 }
 
-std::string encode_settings(const Settings& settings) { return json(settings).dump(); }
+std::string encode_settings(const Settings& settings) {
+  return json(settings).dump(-1, ' ', false, json::error_handler_t::replace);
+}
 
 std::optional<Settings> decode_settings(std::string_view text) {
   try {
