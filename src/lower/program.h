@@ -293,8 +293,7 @@ struct Loop {
   bool timed = false;  // its exits depend on a clock
   bool slice_is_timed = false;
   bool has_barrier = false;  // of the block
-  bool has_collective = false;
-  Pc hoisted_load = kNone;  // for an empty loop: the load before it that decided whether to enter
+  Pc hoisted_load = kNone;   // for an empty loop: the load before it that decided whether to enter
   std::vector<Slot> slice;
   std::vector<Pc> slice_reads;  // sorted, as are the next two
   // Writes whose values depend on more than the slice, and what else they depend on.

@@ -128,11 +128,8 @@ LoopSlice slice_loop(const Slicer& slicer, const Liveness& liveness, const Contr
   add_visible_effects(slice, slicer, body);
   loop.slice_is_timed = reads_clock(slice);
   loop.slice_reads = positions_where(slice.nodes(), &Instruction::reads_memory);
-  const auto has = [&](Code code) {
-    return std::ranges::any_of(body, [&](Node node) { return node.instruction->code() == code; });
-  };
-  loop.has_barrier = has(Code::kBarrier);
-  loop.has_collective = has(Code::kCollective);
+  loop.has_barrier =
+      std::ranges::any_of(body, [](Node node) { return node.instruction->code() == Code::kBarrier; });
   for (const Node node : body) {
     if (node.instruction->code() != Code::kJump) loop.last = std::max(loop.last, node.instruction->pc);
   }
