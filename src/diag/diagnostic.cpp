@@ -8,8 +8,7 @@
 namespace warpsan::diag {
 
 const Frame* user_frame(const Stack& stack) {
-  const auto found =
-      std::ranges::find_if(stack, [](const Frame& frame) { return frame.has_line() && !frame.library; });
+  const auto found = std::ranges::find_if(stack, &Frame::is_users);
   return found == stack.end() ? nullptr : &*found;
 }
 

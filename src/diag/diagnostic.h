@@ -33,6 +33,7 @@ struct Frame {
   bool library = false;  // in the toolkit's, the system's or warpsan's headers
 
   bool has_line() const { return !file.empty() && line != 0; }
+  bool is_users() const { return has_line() && !library; }
   bool operator==(const Frame&) const = default;
 };
 

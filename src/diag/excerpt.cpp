@@ -13,7 +13,6 @@ namespace {
 // Recursion can make a stack of any depth; the JSON report has all of it.
 constexpr size_t kMostCallers = 6;
 
-bool is_users(const Frame& frame) { return frame.has_line() && !frame.library; }
 bool is_on_device(const Site& site) { return !site.stack.empty() || !site.ptx.empty(); }
 
 bool lacks_device_line(const Site& site) {
@@ -29,7 +28,7 @@ void add_callers(std::vector<std::string>& trail, std::span<const Frame> frames,
                  const Report& report) {
   size_t shown = 0;
   for (const Frame& frame : frames) {
-    if (!is_users(frame)) continue;
+    if (!frame.is_users()) continue;
     if (++shown > kMostCallers) {
       trail.emplace_back("called from ...");
       return;
@@ -42,7 +41,7 @@ void add_callers(std::vector<std::string>& trail, std::span<const Frame> frames,
 
 // The library function that the user's code entered, unless the source line already names it.
 void add_library_entry(std::vector<std::string>& trail, const Site& site, std::string_view code) {
-  const auto user = std::ranges::find_if(site.stack, is_users);
+  const auto user = std::ranges::find_if(site.stack, &Frame::is_users);
   if (user == site.stack.begin()) return;
   const Frame& entry = *std::prev(user);
   const std::string name = entry.function.substr(entry.function.rfind(':') + 1);
@@ -57,7 +56,7 @@ std::vector<std::string> trail_of(const Site& site, std::string_view code, bool 
   std::vector<std::string> trail;
   add_library_entry(trail, site, code);
   const Stack& own = is_on_device(site) ? site.stack : site.host_stack;
-  const auto user = std::ranges::find_if(own, is_users);
+  const auto user = std::ranges::find_if(own, &Frame::is_users);
   if (user != own.end()) add_callers(trail, {std::next(user), own.end()}, "called", report);
   if (is_on_device(site) && (user == own.end() || launches_differ)) {
     add_callers(trail, site.host_stack, "launched", report);

@@ -62,9 +62,7 @@ MarkedLines marked_lines(const Report& report) {
 
 // A line that is left out is null.
 nlohmann::json lines_to_embed(std::string_view text, const std::set<u32>& marked) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  const std::vector<std::string> lines = split_lines(text);
+  const std::vector<std::string> lines = split_lines(without_byte_order_mark(text));
   nlohmann::json out = nlohmann::json::array();
   for (u64 number = 1; number <= lines.size(); ++number) {
     const auto next = marked.lower_bound(number - std::min(number, kLinesAround));

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "diag/names.h"
+#include "diag/typography.h"
 #include "diag/wire.h"
 
 namespace warpsan::diag {
@@ -79,9 +80,7 @@ std::string quoted_for_shell(const std::string& argument) {
     return std::isalnum(c) != 0 || c >= 0x80 || std::string_view("%+,-./:=@_").find(c) != std::string::npos;
   };
   if (!argument.empty() && std::ranges::all_of(argument, plain)) return argument;
-  std::string text = "'";
-  for (const char c : argument) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return text + "'";
+  return fmt::format("'{}'", replace_all(argument, "'", "'\\''"));
 }
 
 }  // namespace
