@@ -29,13 +29,6 @@ bool is_identifier_byte(char c) {
   return std::isalnum(byte) != 0 || c == '_' || c == '$' || byte >= 0x80;
 }
 
-std::optional<std::string> demangle(std::string_view mangled) {
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(std::string(mangled).c_str(), nullptr, nullptr, nullptr), &std::free);
-  if (!text) return std::nullopt;
-  return text.get();
-}
-
 // Compilers name the pieces and clones of a symbol by adding `_$_0` or `.isra.0`.
 std::string_view without_suffix(std::string_view mangled) {
   return mangled.substr(0, std::min(mangled.find("_$_"), mangled.find('.')));
@@ -154,6 +147,13 @@ bool is_compiler_made(std::string_view scope) {
 }
 
 }  // namespace
+
+std::optional<std::string> demangle(std::string_view mangled) {
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(std::string(mangled).c_str(), nullptr, nullptr, nullptr), &std::free);
+  if (!text) return std::nullopt;
+  return text.get();
+}
 
 std::string function_name(std::string_view mangled) {
   mangled = without_file_id(mangled);

@@ -1,10 +1,14 @@
 // Turns the compiler's names and paths into the user's.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace warpsan::diag {
+
+// All that the C++ ABI's demangler prints, unless it refuses the name.
+std::optional<std::string> demangle(std::string_view mangled);
 
 // A function's qualified name, with no return type, parameters, template arguments or compiler-made
 // namespaces: `_Z3sumIiEvPT_` gives `sum`. A name that is not mangled comes back as it is.

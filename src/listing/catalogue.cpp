@@ -1,11 +1,9 @@
 #include "listing/catalogue.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <set>
 
 #include "diag/names.h"
@@ -96,12 +94,10 @@ Error Module::with_place(Error error) const {
 
 std::string signature_of(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  if (!text) return diag::function_name(symbol);
-  const std::string_view signature = text.get();
+  const std::optional<std::string> signature = diag::demangle(symbol);
+  if (!signature) return diag::function_name(symbol);
   constexpr std::string_view kResult = "void ";  // only templates have it
-  return std::string(signature.substr(signature.starts_with(kResult) ? kResult.size() : 0));
+  return signature->substr(signature->starts_with(kResult) ? kResult.size() : 0);
 }
 
 Catalogue::Catalogue(const DeviceFiles& files) {
