@@ -18,7 +18,7 @@ void emit_group_step(Body& body, Async::Kind kind, Queue queue, u32 pending = 0,
 std::string_view take_reduction(Statement& statement) {
   const std::string_view operation =
       statement.take_any({"add", "inc", "dec", "min", "max", "and", "or", "xor"});
-  if (operation.empty()) fail_unsupported("unsupported instruction `{}`", statement.spelling());
+  if (operation.empty()) statement.fail_form();
   return operation;
 }
 
@@ -120,7 +120,7 @@ void translate_bulk_copy(Body& body, Statement& statement) {
 }  // namespace
 
 void translate_copy(Body& body, Statement& statement) {
-  if (!statement.take("async")) fail_unsupported("unsupported instruction `{}`", statement.spelling());
+  if (!statement.take("async")) statement.fail_form();
   if (statement.take("prefetch")) return;
   if (statement.take("mbarrier")) return translate_arrival_for_copies(body, statement);
   const Queue queue = statement.take("bulk") ? Queue::kBulkCopies : Queue::kCopies;
@@ -153,7 +153,7 @@ void translate_async_store(Body& body, Statement& statement) {
   op.number = type.bits / 8 * length;
   if (!statement.take("mbarrier::complete_tx::bytes") || space.space == Space::kGlobal || type.bits < 32 ||
       op.number > 16) {
-    fail_unsupported("unsupported instruction `{}`", statement.spelling());
+    statement.fail_form();
   }
   statement.finish(3);
   store.set(Async::kTarget, generic_address(body, statement.operand(0), space.space));
@@ -167,8 +167,7 @@ void translate_async_store(Body& body, Statement& statement) {
 void translate_product_group(Body& body, Statement& statement) {
   const std::optional<Async::Kind> kind = statement.take<Async::Kind>(
       {{"commit_group", Async::Kind::kCommit}, {"wait_group", Async::Kind::kWait}});
-  if (!kind && !statement.take("fence"))
-    fail_unsupported("unsupported instruction `{}`", statement.spelling());
+  if (!kind && !statement.take("fence")) statement.fail_form();
   statement.take("sync");
   statement.take("aligned");
   statement.finish(kind == Async::Kind::kWait ? 1 : 0);

@@ -3,7 +3,6 @@
 
 #include "isa/video.h"
 #include "lower/translate/instructions.h"
-#include "lower/translate/translation.h"
 
 namespace warpsan::lower {
 namespace {
@@ -72,7 +71,7 @@ void translate_computation(Body& body, Statement& statement) {
   const ptx::Instruction& instruction = statement.instruction;
   if (!isa::is_computation(instruction.opcode)) {
     if (isa::is_video(instruction.opcode)) return translate_video(body, instruction);
-    fail_unsupported("unsupported instruction `{}`", statement.spelling());
+    statement.fail_form();
   }
   if (instruction.operands.empty()) fail_invalid("`{}` has no operands", statement.spelling());
   const ptx::Operand& first = instruction.operands[0];

@@ -13,10 +13,6 @@ isa::OperandType register_type(isa::Element type) {
 
 }  // namespace
 
-void fail_form(const Statement& statement) {
-  fail_unsupported("unsupported instruction `{}`", statement.spelling());
-}
-
 std::vector<isa::Element> take_elements(Statement& statement) {
   // In the order of isa::Element.
   constexpr std::array<std::string_view, 13> kNames{"f16", "bf16", "tf32", "f32", "f64", "e4m3", "e5m2",
@@ -51,7 +47,7 @@ isa::Shape take_matrix_shape(Statement& statement, isa::Element type) {
     if (type != isa::Element::kB1) return shape;
     if (shape.k % 8 == 0) return {shape.m, shape.n, shape.k / 8};
   }
-  fail_form(statement);
+  statement.fail_form();
 }
 
 bool is_wmma_shape(isa::Shape shape, isa::Element type) {

@@ -8,7 +8,6 @@
 namespace warpsan::lower {
 
 // matrices.cpp
-[[noreturn]] void fail_form(const Statement& statement);
 // The types and the layouts, in the order written. True stands for `.row`.
 std::vector<isa::Element> take_elements(Statement& statement);
 std::vector<bool> take_layouts(Statement& statement);

@@ -22,7 +22,7 @@ void emit_permutation(Builder& builder, isa::Permutation permutation, Words resu
 void take_square(Statement& statement) {
   statement.take("sync");
   statement.take("aligned");
-  if (!statement.take("m8n8") || !statement.take("b16")) fail_form(statement);
+  if (!statement.take("m8n8") || !statement.take("b16")) statement.fail_form();
 }
 
 // A matrix in memory is a number of lines, a stride apart. Here they are called its rows.
@@ -129,17 +129,17 @@ class FragmentTransfer {
 isa::Fragment take_wmma_fragment(Statement& statement, std::string_view matrix) {
   using isa::Element;
   const std::vector<Element> types = take_elements(statement);
-  if (types.size() != 1) fail_form(statement);
+  if (types.size() != 1) statement.fail_form();
   const Element type = types[0];
   const isa::Shape shape = take_matrix_shape(statement, type);
   if (matrix == "a" || matrix == "b") {
-    if (!is_wmma_shape(shape, type)) fail_form(statement);
+    if (!is_wmma_shape(shape, type)) statement.fail_form();
     return matrix == "a" ? isa::fragment_of_a(type, shape) : isa::fragment_of_b(type, shape);
   }
   const bool is_sum = type == Element::kF16 || isa::width_of(type) >= 32;
   const bool is_known =
       (shape.m == 8 && shape.n == 8) || is_wmma_shape({shape.m, shape.n, 16}, Element::kF16);
-  if (matrix.empty() || !is_sum || !is_known) fail_form(statement);
+  if (matrix.empty() || !is_sum || !is_known) statement.fail_form();
   return isa::fragment_of_c(type, shape);
 }
 
@@ -184,7 +184,7 @@ void translate_wmma_transfer(Body& body, Statement& statement) {
   const std::string_view matrix = loads ? statement.take_any({"a", "b", "c"}) : statement.take_any({"d"});
   const isa::Fragment fragment = take_wmma_fragment(statement, matrix);
   const std::vector<bool> layouts = take_layouts(statement);
-  if (layouts.size() != 1) fail_form(statement);
+  if (layouts.size() != 1) statement.fail_form();
   Access access{.kind = loads ? Access::Kind::kLoad : Access::Kind::kStore, .space = take_space(statement)};
   const bool has_stride = statement.operand_count() == 3;
   statement.finish(has_stride ? 3 : 2);
@@ -192,7 +192,7 @@ void translate_wmma_transfer(Body& body, Statement& statement) {
   Builder& builder = body.builder;
   FragmentTransfer transfer(builder, fragment, layouts[0]);
   const u32 bits = transfer.piece_bits();
-  if (bits < 32 && (bits < 8 || fragment.type == isa::Element::kB1)) fail_form(statement);
+  if (bits < 32 && (bits < 8 || fragment.type == isa::Element::kB1)) statement.fail_form();
   set_shape(access, statement, {.bits = static_cast<u8>(std::min(bits, 32U))}, divide_up(bits, 32U));
   const Address address = read_address(body, statement.operand(loads ? 1 : 0), access);
   transfer.locate(

@@ -46,12 +46,12 @@ ProductTypes take_product_types(Statement& statement) {
   std::vector<Element> types = take_elements(statement);
   if (statement.is("wgmma") && types.size() == 3) types.push_back(types[0]);
   if (statement.is("wmma") && types.size() == 2) types.insert(types.begin() + 1, 2, Element::kF16);
-  if (types.size() != 4) fail_form(statement);
+  if (types.size() != 4) statement.fail_form();
   const ProductTypes result{types[0], types[1], types[2], types[3]};
   const bool is_valid =
       can_multiply(result.a, result.b) && can_accumulate(result.a, result.d) &&
       (result.c == result.d || (result.a == Element::kF16 && can_accumulate(result.a, result.c)));
-  if (!is_valid) fail_form(statement);
+  if (!is_valid) statement.fail_form();
   return result;
 }
 
@@ -137,7 +137,7 @@ void translate_warpgroup_product(Body& body, Statement& statement) {
   const u32 width = isa::width_of(types.a);
   if (shape.m != 64 || shape.n == 0 || shape.n % 8 != 0 || shape.n > isa::Tiles::kMostColumns ||
       shape.k * width != kLineBits || width < 8 || width > 32) {
-    fail_form(statement);
+    statement.fail_form();
   }
   shape.m = isa::kBandRows;
 
@@ -177,7 +177,7 @@ void translate_mma(Body& body, Statement& statement) {
                              {isa::quad_pairs_of_a(layouts[0]), isa::quad_pairs_of_b(layouts[1]),
                               isa::quad_pairs_of_c(types.c), isa::quad_pairs_of_c(types.d)});
   }
-  if (layouts != std::vector{true, false} || !is_mma_shape(product.shape, types.a)) fail_form(statement);
+  if (layouts != std::vector{true, false} || !is_mma_shape(product.shape, types.a)) statement.fail_form();
   Fragments fragments = fragments_of(types, product.shape);
   if (is_fp8(types.a)) {
     product.summation = isa::Summation::kThroughHalves;
@@ -192,7 +192,7 @@ void translate_wmma(Body& body, Statement& statement) {
   const ProductTypes types = take_product_types(statement);
   isa::Product product = take_product(statement, types);
   // The loads have dealt with the layouts.
-  if (take_layouts(statement).size() != 2 || !is_wmma_shape(product.shape, types.a)) fail_form(statement);
+  if (take_layouts(statement).size() != 2 || !is_wmma_shape(product.shape, types.a)) statement.fail_form();
   if (types.a == Element::kTf32) product.block /= 2;
   emit_in_registers(body, statement, product, fragments_of(types, product.shape));
 }

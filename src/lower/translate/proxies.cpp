@@ -69,8 +69,7 @@ void translate_replacement(Body& body, Statement& statement) {
       "element_stride", "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"};
   const auto* field =
       std::ranges::find_if(kFields, [&](std::string_view name) { return statement.take(name); });
-  if (!statement.take("replace") || field == kFields.end())
-    fail_unsupported("unsupported instruction `{}`", statement.spelling());
+  if (!statement.take("replace") || field == kFields.end()) statement.fail_form();
   statement.take("tile");
   statement.take("b1024");
   const NamedSpace space = take_named_space(statement);
@@ -103,7 +102,7 @@ void translate_proxy_fence(Body& body, Statement& statement) {
     statement.take("cluster");
     space.space = Space::kShared;
   } else if (!statement.take("async")) {
-    fail_unsupported("unsupported instruction `{}`", statement.spelling());
+    statement.fail_form();
   }
   statement.finish(0);
   emit_proxy_fence(body, (space.space != Space::kGlobal ? bit_of(Proxy::kShared) : 0) |

@@ -6,12 +6,6 @@
 
 namespace warpsan::lower {
 
-std::string Statement::spelling() const {
-  std::string text = instruction.opcode;
-  for (const std::string& modifier : instruction.modifiers) text.append(".").append(modifier);
-  return text;
-}
-
 std::string_view Statement::take_any(std::initializer_list<std::string_view> choices) {
   for (const std::string_view choice : choices) {
     if (take(choice)) return choice;

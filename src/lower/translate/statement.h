@@ -21,7 +21,8 @@ class Statement {
 
   bool is(std::string_view opcode) const { return instruction.opcode == opcode; }
   // "ld.global.u32"
-  std::string spelling() const;
+  std::string spelling() const { return isa::text_of({instruction.opcode, instruction.modifiers}); }
+  [[noreturn]] void fail_form() const { fail_unsupported("unsupported instruction `{}`", spelling()); }
 
   bool take(std::string_view modifier) { return std::erase(modifiers_, modifier) > 0; }
   // The one of these that is present, or an empty string.
@@ -39,7 +40,7 @@ class Statement {
   template <typename T>
   T require(std::initializer_list<std::pair<std::string_view, T>> choices) {
     const std::optional<T> meaning = take(choices);
-    if (!meaning) fail_unsupported("unsupported instruction `{}`", spelling());
+    if (!meaning) fail_form();
     return *meaning;
   }
 
