@@ -20,7 +20,7 @@ ProgramFlow::ProgramFlow(const lower::Program& program) {
   for (u32 block = 0; block < size(); ++block) {
     const lower::Op& op = program.ops[last(block)];
     if (op.target != kNone) next[block].push_back(block_at(op.target));
-    if (op.code < Code::kJump || op.code == Code::kBranch) next[block].push_back(block + 1);
+    if (op.falls_through()) next[block].push_back(block + 1);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -46,13 +47,7 @@ class LoopMarker {
   }
 
   // Loop::timed is set for the heap and for `wgmma` too.
-  bool watches_clock() const {
-    return loop_.timed && has_op([](const lower::Op& op) {
-             const auto special = static_cast<lower::Special>(op.detail);
-             return op.code == lower::Code::kSpecial &&
-                    (special == lower::Special::kClock || special == lower::Special::kGlobalTimer);
-           });
-  }
+  bool watches_clock() const { return loop_.timed && has_op(std::mem_fn(&lower::Op::reads_time)); }
 
   // Whether each pass starts as the last one did, so that only another thread could end the loop.
   bool stands_still() const {

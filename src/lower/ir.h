@@ -46,11 +46,7 @@ struct Instruction {
   bool writes_memory() const { return op.code == Code::kStore || op.code == Code::kAtomic; }
   // The heap counts as a clock: it may answer the same question differently each time. So does `wgmma`,
   // whose reads no probe sees.
-  bool reads_clock() const {
-    if (op.code == Code::kAllocate || role == Role::kWgmma) return true;
-    const auto special = static_cast<Special>(op.detail);
-    return op.code == Code::kSpecial && (special == Special::kClock || special == Special::kGlobalTimer);
-  }
+  bool reads_clock() const { return op.reads_time() || op.code == Code::kAllocate || role == Role::kWgmma; }
   // Whether it does nothing but set its results.
   bool is_pure() const {
     return op.code == Code::kCompute || op.code == Code::kSpecial || op.code == Code::kActiveMask;
@@ -94,6 +90,9 @@ class Graph {
   Instruction& at(Position position) { return blocks[position.block].code[position.index]; }
   const Instruction& at(Position position) const { return blocks[position.block].code[position.index]; }
   Access& access(const Instruction& instruction) const { return program.accesses[instruction.op.detail]; }
+  bool is_strong_read(const Instruction& instruction) const {
+    return instruction.reads_memory() && access(instruction).is_strong();
+  }
 
   // An index into Program::computations.
   Result<u32> decode(const isa::Spelling& spelling);

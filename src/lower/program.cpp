@@ -58,8 +58,7 @@ bool Program::leads_to(Pc from, Pc to) const {
   std::vector<Pc> work;
   const auto visit_successors = [&](Pc pc) {
     const Op& op = ops[pc];
-    const bool falls_through = op.code < Code::kJump || op.code == Code::kBranch;
-    for (const Pc next : {op.target, falls_through ? pc + 1 : kNone}) {
+    for (const Pc next : {op.target, op.falls_through() ? pc + 1 : kNone}) {
       if (next == kNone || seen[next]) continue;
       seen[next] = true;
       work.push_back(next);

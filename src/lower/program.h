@@ -280,6 +280,11 @@ struct Op {
   Packed as() const {
     return std::bit_cast<Packed>(detail);
   }
+  bool falls_through() const { return code < Code::kJump || code == Code::kBranch; }
+  bool reads_time() const {
+    const auto special = static_cast<Special>(detail);
+    return code == Code::kSpecial && (special == Special::kClock || special == Special::kGlobalTimer);
+  }
 };
 
 // What decides whether a loop ever ends. Two passes through its head with equal `slice` registers, while

@@ -55,7 +55,8 @@ class Classifier {
     const std::set<BlockId> to_head = reached_without_barrier(graph_, cycle, backward_);
     std::set<AddressNumbers::Number> polled;
     for (const auto [block, instruction] : decisive.nodes()) {
-      if (!is_strong_read(*instruction) || !from_head.contains(block) || !to_head.contains(block)) continue;
+      if (!graph_.is_strong_read(*instruction) || !from_head.contains(block) || !to_head.contains(block))
+        continue;
       graph_.access(*instruction).is_poll = true;
       polled.insert(addresses_.address_of(*instruction));
     }
@@ -124,15 +125,11 @@ class Classifier {
     return groups;
   }
 
-  bool is_strong_read(const Instruction& instruction) const {
-    return instruction.reads_memory() && graph_.access(instruction).is_strong();
-  }
-
   void survey(Node node) {
     const Instruction& instruction = *node.instruction;
     if (instruction.code() == Code::kBarrier) steering_.add_controllers(node.block);
     if (instruction.code() == Code::kLoad) loads_.push_back(node);
-    if (is_strong_read(instruction)) strong_reads_.push_back(node);
+    if (graph_.is_strong_read(instruction)) strong_reads_.push_back(node);
     if (!instruction.writes_memory() || slicer_.local_address(instruction)) return;
     const Access& access = graph_.access(instruction);
     if (access.replaces) replacing_atomics_.push_back(node);

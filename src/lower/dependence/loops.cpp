@@ -111,7 +111,7 @@ LoopSlice slice_loop(const Slicer& slicer, const Liveness& liveness, const Contr
   const std::vector<Node> body = nodes_of(graph, cycle);
   const std::vector<Node> exits = exits_of(slicer, region);
   const auto is_strong_read = [&](const Instruction& instruction) {
-    return instruction.reads_memory() && graph.access(instruction).is_strong();
+    return graph.is_strong_read(instruction);
   };
 
   Loop loop{.head = std::ranges::find(graph.blocks[head].code, Code::kLoopHead, &Instruction::code)->pc,
