@@ -34,8 +34,6 @@ struct Term {
   s32 exponent = 0;
 };
 
-inline f32 power_of_two(s32 exponent) { return std::bit_cast<f32>((exponent + 127) << 23); }
-
 inline Term term_of(FloatFormat format, u32 word) {
   const u32 bits = word >> format.ignored_bits;
   const u32 size = bits & format.nan();

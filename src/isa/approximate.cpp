@@ -29,8 +29,6 @@ T exp2_near_zero(T x) {
   return sum;
 }
 
-f32 power_of_two(s32 exponent) { return std::bit_cast<f32>(static_cast<u32>(exponent + 127) << 23); }
-
 f32 ex2(Modifiers modifiers, f32 a) {
   // Results that vanish are computed as 2^0 and dropped, because underflow is slow on many processors.
   const bool is_in_range = a >= (modifiers.has(kFtz) ? -126.0F : -151.0F);

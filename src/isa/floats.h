@@ -63,6 +63,8 @@ T with_sign_of(T sign, T value) {
   return std::bit_cast<T>((bits_of(sign) & kSignBit<T>) | (bits_of(value) & ~kSignBit<T>));
 }
 
+inline f32 power_of_two(s32 exponent) { return std::bit_cast<f32>((exponent + 127) << 23); }
+
 // IEEE 754 fixes every bit of these two, so it makes no difference who computes them.
 inline f32 square_root(f32 a) { return __builtin_sqrtf(a); }
 inline f64 square_root(f64 a) { return __builtin_sqrt(a); }

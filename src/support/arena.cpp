@@ -41,8 +41,6 @@ class ChunkPool {
   }
 
  private:
-  static constexpr size_t kHugePage = 2 << 20;
-
   u8* next_slab() {
     constexpr size_t kSlabsAtOnce = 16;
     const std::scoped_lock hold(lock_);

@@ -8,10 +8,7 @@
 
 namespace warpsan {
 
-size_t mapped_size(size_t bytes) {
-  constexpr size_t kHugePage = 2 << 20;
-  return bytes < kHugePage ? bytes : align_up(bytes, kHugePage);
-}
+size_t mapped_size(size_t bytes) { return bytes < kHugePage ? bytes : align_up(bytes, kHugePage); }
 
 void FreeZeroed::operator()(void* memory) const {
   if (mapped_bytes == 0) return std::free(memory);

@@ -8,6 +8,7 @@
 namespace warpsan {
 
 inline constexpr size_t kSmallestMapped = size_t{1} << 20;
+inline constexpr size_t kHugePage = size_t{2} << 20;
 
 // Linux aligns a mapping for huge pages only if it is made of whole ones.
 size_t mapped_size(size_t bytes);
