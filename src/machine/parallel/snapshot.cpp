@@ -34,7 +34,10 @@ void Snapshot::Shelf::save_by_lane(Part& part, const AccessEvent& event) {
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 begin = event.offset(lane);
     const u32 end = begin + event.access->bytes();
-    if (!is_saved(part, begin / kPageBytes)) save_page(part, begin / kPageBytes);
+    // A piece of a bulk copy is not aligned to its size, and so may lie in two pages.
+    for (const u32 page : {begin / kPageBytes, (end - 1) / kPageBytes}) {
+      if (!is_saved(part, page)) save_page(part, page);
+    }
     if (part.written_) part.written_->insert_atomically(begin / 4, divide_up(end, 4U));
   }
 }
