@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "check/async/names.h"
+#include "check/words.h"
 
 namespace warpsan::check {
 namespace {
@@ -10,24 +11,9 @@ namespace {
 using lower::kNone;
 using lower::Queue;
 
-struct Words {
-  const LaunchInfo& launch;
-  Pc near;
-  diag::Finding& finding;
-
-  template <typename... Args>
-  void note(fmt::format_string<Args...> format, Args&&... args) const {
-    finding.notes.push_back(fmt::format(format, std::forward<Args>(args)...));
-  }
-  template <typename... Args>
-  void help(fmt::format_string<Args...> format, Args&&... args) const {
-    finding.help.push_back(fmt::format(format, std::forward<Args>(args)...));
-  }
-  std::string line(Pc pc) const { return launch.line_of(pc, near); }
-  std::string wait_on_line(Pc pc) const {
-    return fmt::format("{} on {}", wait_name(launch.async_at(pc)), line(pc));
-  }
-};
+std::string wait_on_line(const Words& words, Pc pc) {
+  return fmt::format("{} on {}", wait_name(words.launch.async_at(pc)), words.line(pc));
+}
 
 // Work in a group that no wait of its issuer has covered.
 struct Unwaited {
@@ -59,18 +45,18 @@ void explain_unwaited(const Words& words, const Unwaited& work) {
   const Pc wait = next_wait(*words.launch.program, work);
   if (!work.is_own && work.missed.pc == kNone && work.issue < wait && wait < words.near) {
     words.note("{} has yet to reach the {}, and nothing makes this thread wait for that", work.issuer,
-               words.wait_on_line(wait));
+               wait_on_line(words, wait));
     return words.help("put a barrier between that wait and {}", words.line(words.near));
   }
   if (work.missed.pc != kNone && work.missed.commits_since == 0) {
     words.note("the {} covers only committed groups, and the {} had not been committed",
-               words.wait_on_line(work.missed.pc), work.work);
+               wait_on_line(words, work.missed.pc), work.work);
     return words.help("put {} between {} and that wait", commit_name(work.queue), words.line(work.issue));
   }
   if (work.missed.pc != kNone) {
     const u32 newer = work.missed.commits_since - 1;
     words.note("the {} lets the {}'s group stay in flight, since {} been committed after it",
-               words.wait_on_line(work.missed.pc), work.work,
+               wait_on_line(words, work.missed.pc), work.work,
                newer == 0 ? "no group had" : fmt::format("only {} had", counted(newer, "group")));
     words.help("{} would cover it{}", wait_leaving(newer),
                work.is_own ? "" : ", if a barrier or an arrival follows it");
@@ -81,14 +67,14 @@ void explain_unwaited(const Words& words, const Unwaited& work) {
   const std::string_view then = work.is_own ? "" : ", and the barrier or arrival after the wait";
   if (wait != kNone)
     return words.help("the {} comes too late; have a wait that covers it before {}{}",
-                      words.wait_on_line(wait), words.line(words.near), then);
+                      wait_on_line(words, wait), words.line(words.near), then);
   words.help("put {} and {} before {}{}", commit_name(work.queue), wait_leaving(0), words.line(words.near),
              then);
 }
 
 void explain_unpassed(const Words& words, Pc wait, const std::string& issuer) {
   words.note("the {} ends it only for {}, and nothing orders this thread after that wait",
-             words.wait_on_line(wait), issuer);
+             wait_on_line(words, wait), issuer);
   words.help("put the barrier, or the arrival that lets this thread go on, after the wait on {}",
              words.line(wait));
 }
@@ -127,7 +113,7 @@ void explain_grouped_copy(const Words& words, const FlightRace& race) {
   if (unwaited == 0)
     return explain_unpassed(words, race.earlier.writes ? flight.target_wait : flight.source_wait, issuer);
   if ((unwaited & ~nonzero_lanes(flight.freed)) == 0) {
-    words.note("the {} frees only its source", words.wait_on_line(flight.source_wait));
+    words.note("the {} frees only its source", wait_on_line(words, flight.source_wait));
     return words.help("wait without `.read` before its target is used");
   }
   const auto arrives_for_copies = [](const lower::Async& op) {

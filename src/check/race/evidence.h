@@ -1,17 +1,15 @@
 // What is known of the synchronisation round a race, and the words for it.
 #pragma once
 
-#include <fmt/format.h>
-
 #include "check/race/races.h"
+#include "check/words.h"
 
 namespace warpsan::check {
 
-struct Evidence {
+struct Evidence : Words {
   Evidence(const Race& unordered, diag::Finding& target)
-      : race(unordered),
-        finding(target),
-        launch(race.later.launch()),
+      : Words{unordered.later.launch(), unordered.later.pc(), target},
+        race(unordered),
         since(race.earlier.stamp.time),
         in_one_block(race.relation() <= Relation::kBlock),
         warp(race.order->warp(race.later.warp())),
@@ -19,24 +17,12 @@ struct Evidence {
         reader(in_one_block ? warp.trail : race.later.block->trail) {}
 
   const Race& race;
-  diag::Finding& finding;
-  const LaunchInfo& launch;
   Time since;  // the earlier access
   bool in_one_block;
   const WarpOrder& warp;  // of the later thread
   const Trail& writer;    // the earlier side, whatever it did
   const Trail& reader;
 
-  template <typename... Args>
-  void note(fmt::format_string<Args...> format, Args&&... args) const {
-    finding.notes.push_back(fmt::format(format, std::forward<Args>(args)...));
-  }
-  template <typename... Args>
-  void help(fmt::format_string<Args...> format, Args&&... args) const {
-    finding.help.push_back(fmt::format(format, std::forward<Args>(args)...));
-  }
-
-  std::string line(Pc pc) const { return launch.line_of(pc, race.later.pc()); }
   std::string call_on_line(const Mark& mark) const {
     return fmt::format("{} on {}", launch.call_at(mark.pc), line(mark.pc));
   }
