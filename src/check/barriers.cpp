@@ -61,7 +61,7 @@ bool BarrierChecker::check_operands(const machine::BarrierArrival& event) {
   const u32 most = launch_.warps() * kWarpSize;
   const bool has_bad_count =
       event.barrier.has_count && (event.count == 0 || event.count % kWarpSize != 0 || event.count > most);
-  if (event.id < std::tuple_size_v<Block> && !has_bad_count) return true;
+  if (event.id < machine::kBarrierCount && !has_bad_count) return true;
   findings_.add({Checker::kBarrier, launch_.op(event.where.pc), nullptr, kOperands}, 1, [&] {
     std::string message = fmt::format("there is no barrier {}: the ids are 0 to 15", event.id);
     if (has_bad_count)
@@ -172,7 +172,7 @@ void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOr
     if (event.barrier.aligned) check_sites(where_is(event.parts[0]), where_is(part));
   }
   const bool is_valid = check_operands(event);
-  Barrier& barrier = blocks_[event.where.seat][event.id % std::tuple_size_v<Block>];
+  Barrier& barrier = blocks_[event.where.seat][event.id % machine::kBarrierCount];
   const Arrival arrival{where_is(event.parts[0]), event.barrier,
                         event.barrier.has_count ? event.count : launch_.warps() * kWarpSize,
                         order.warp(event.where.warp).time};

@@ -32,7 +32,7 @@ class BarrierChecker {
     u32 warps = 0;  // in the current phase
   };
 
-  using Block = std::array<Barrier, 16>;
+  using Block = std::array<Barrier, machine::kBarrierCount>;
 
   bool check_operands(const machine::BarrierArrival& event);
   void check_sites(const Where& first, const Where& second);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "check/async/hangs.h"
+#include "check/masks.h"
 #include "check/primitives.h"
 #include "check/waiters.h"
 
@@ -268,9 +269,7 @@ class StallReport {
         "the mask is {:#010x}, and a collective goes on only when every live lane of it has executed one of "
         "the same kind with the same mask; {} cannot, being blocked as shown",
         wait.named, lanes_name(wait.missing));
-    finding_.help = {
-        "have every named lane execute it, or work the mask out before the branch:\n"
-        "unsigned mask = __ballot_sync(0xffffffff, condition);"};
+    finding_.help = {std::string(kBallotHelp)};
   }
 
   void explain_gate(const Wait& wait) {

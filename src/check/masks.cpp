@@ -7,10 +7,6 @@ namespace {
 
 enum MaskFault : u32 { kWithoutSelf, kInactive, kBypassed };
 
-constexpr std::string_view kBallotHelp =
-    "have every named lane execute it, or work the mask out before the branch:\n"
-    "unsigned mask = __ballot_sync(0xffffffff, condition);";
-
 diag::Finding mask_finding(const LaunchInfo& launch, const machine::CollectiveEvent& event,
                            std::string_view problem) {
   diag::Finding finding =

@@ -62,6 +62,8 @@ struct CollectiveEvent {
   LaneMask live = 0;
 };
 
+inline constexpr u32 kBarrierCount = 16;
+
 // Lanes of a warp that reached a barrier together.
 struct BarrierPart {
   Pc pc;

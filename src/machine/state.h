@@ -92,7 +92,6 @@ struct BarrierState {
   Taint taint;
 };
 
-inline constexpr u32 kBarrierCount = 16;
 inline constexpr u32 kMostWarps = 32;
 
 struct Cta;

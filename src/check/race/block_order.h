@@ -226,7 +226,7 @@ class BlockOrder {
   Clock known_at_start_;
   Clock acquired_;
   Clock handed_;
-  std::array<Phase, 16> phases_;
+  std::array<Phase, machine::kBarrierCount> phases_;
 };
 
 }  // namespace warpsan::check

@@ -5,7 +5,6 @@
 namespace warpsan::machine {
 namespace {
 
-constexpr u32 kWarpsInGroup = 4;
 constexpr u32 kPiece = MatrixPieces::kBytes;
 
 // PTX ISA, "Matrix Descriptor Format" and "Strides".
@@ -59,7 +58,7 @@ MatrixPieces wgmma_pieces(const Step& step, const lower::Matrix& matrix, Factor 
   const u32 lane = first_lane(step.lanes);
   const Descriptor descriptor(step.registers.read(slots[0])[lane], step.registers.read(slots[1])[lane]);
   const isa::Shape shape = matrix.product->shape;
-  const u32 first = is_a ? step.warp.index % kWarpsInGroup * shape.m : 0;
+  const u32 first = is_a ? step.warp.index % lower::kWarpsInWarpgroup * shape.m : 0;
   for (u32 i = 0; i < 2 * (is_a ? shape.m : shape.n); ++i) {
     pieces.add(major == lower::Major::kK ? descriptor.k_major(first + i / 2, i % 2)
                                          : descriptor.mn_major(first + i / 16 * 8, i % 16));
