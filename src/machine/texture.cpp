@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "isa/small_floats.h"
-#include "support/lanes.h"
 
 namespace warpsan::machine {
 namespace {

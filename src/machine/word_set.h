@@ -19,8 +19,7 @@ class WordSet {
  public:
   explicit WordSet(u32 words) : chunks_(zeroed_array<u64>(words / 64 + 3)) {}
 
-  bool contains(u32 word) const { return (read(chunks_.get()[word / 64]) >> word % 64 & 1) != 0; }
-  const void* address_of(u32 word) const { return chunks_.get() + word / 64; }
+  bool contains(u32 word) const { return (read(chunk_of(word)) >> word % 64 & 1) != 0; }
 
   bool contains_all(u32 first, u32 end) const {
     u64 missing = 0;
@@ -81,7 +80,7 @@ class WordSet {
     std::copy(&other.chunk_of(first_), &other.chunk_of(end_) + 1, &chunk_of(first_));
   }
 
-  void erase(u32 word) { chunks_.get()[word / 64] &= ~(u64{1} << word % 64); }
+  void erase(u32 word) { chunk_of(word) &= ~(u64{1} << word % 64); }
   void clear() {
     if (end_ == 0) return;
     std::fill(chunks_.get() + first_ / 64, chunks_.get() + end_ / 64 + 1, 0);

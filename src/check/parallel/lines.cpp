@@ -2,8 +2,6 @@
 
 #include <mutex>
 
-#include "support/simd.h"
-
 namespace warpsan::check {
 namespace {
 

@@ -101,6 +101,6 @@ struct Piece {
 // Replaces `out` with the pieces of a copy that `check_copy` allows, in the order of the tensor's elements.
 // `shared_offset` needs the low 10 bits of the shared address that the program sees.
 void box_pieces(const TensorMap& map, std::span<const s32> coordinates, u32 shared_offset,
-                std::vector<Piece>& out, TensorCopy copy = TensorCopy::kLoad);
+                std::vector<Piece>& out, TensorCopy copy);
 
 }  // namespace warpsan::machine

@@ -102,6 +102,10 @@ void vote(Meeting& meeting) {
   }
 }
 
+bool is_match(Collective collective) {
+  return collective.kind == Kind::kMatchAny || collective.kind == Kind::kMatchAll;
+}
+
 void match(Meeting& meeting) {
   const Lanes& low = *meeting.operands[0];
   const Lanes& high = *meeting.operands[1];
@@ -155,16 +159,12 @@ void compute(Step& step, Meeting& meeting) {
   const Kind kind = meeting.collective.kind;
   if (meeting.collective.is_shuffle()) return shuffle<Target>(step, meeting);
   if (kind >= Kind::kVoteAll && kind <= Kind::kBallot) return vote<Target>(meeting);
-  if (kind == Kind::kMatchAny || kind == Kind::kMatchAll) return match(meeting);
+  if (is_match(meeting.collective)) return match(meeting);
   if (kind >= Kind::kReduceAdd && kind <= Kind::kReduceXor) return reduce(meeting);
   if (kind != Kind::kElect) return;
   meeting.values.fill(first_lane(meeting.lanes));
   meeting.predicates.fill(0);
   meeting.predicates[first_lane(meeting.lanes)] = 1;
-}
-
-bool is_match(Collective collective) {
-  return collective.kind == Kind::kMatchAny || collective.kind == Kind::kMatchAll;
 }
 
 void write_results(Step& step, const lower::Op& op, const Meeting& meeting, LaneMask lanes) {

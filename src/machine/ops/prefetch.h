@@ -19,7 +19,7 @@ inline void prefetch_strided(AccessCache& cache, const AccessEvent& event) {
   const u32 upcoming = event.begin + kStridesAhead * stride;
   if (upcoming >= region.size) return;
   prefetch(region.data, upcoming, event.end - event.begin);
-  if (!region.is_all_defined()) __builtin_prefetch(region.defined_words().address_of(upcoming / 4));
+  if (!region.is_all_defined()) __builtin_prefetch(&region.defined_words().chunk_of(upcoming / 4));
 }
 
 // For `table[indices[i]]`, where each lane walks along a list of indices of its own. The words that it looks
