@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "check/async/flight.h"
-#include "check/race/journal.h"
+#include "check/race/extent.h"
 
 namespace warpsan::check {
 

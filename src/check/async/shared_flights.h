@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/async/flight.h"
-#include "check/race/journal.h"
+#include "check/race/extent.h"
 
 namespace warpsan::check {
 

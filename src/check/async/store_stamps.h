@@ -2,7 +2,8 @@
 // next barrier, but the asynchronous proxy sees it only after a fence, however long ago it was.
 #pragma once
 
-#include "check/race/journal.h"
+#include "check/race/extent.h"
+#include "check/race/ledger.h"
 #include "machine/async/events.h"
 
 namespace warpsan::check {

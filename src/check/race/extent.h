@@ -6,6 +6,16 @@
 
 namespace warpsan::check {
 
+// Offsets in a region.
+struct Span {
+  u32 begin = ~u32{0};
+  u32 end = 0;
+
+  bool is_empty() const { return end == 0; }
+  bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
+  void add(Span other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
+};
+
 // Bounds on where and when some accesses were, so that most checks need not look at any.
 class Extent {
  public:

@@ -40,16 +40,6 @@ struct JournalEntry {
   }
 };
 
-// Offsets in a region.
-struct Span {
-  u32 begin = ~u32{0};
-  u32 end = 0;
-
-  bool is_empty() const { return end == 0; }
-  bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
-  void add(Span other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
-};
-
 class Journal {
  public:
   // Entries that one block wrote in one turn.
