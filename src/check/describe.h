@@ -51,7 +51,7 @@ struct LaunchInfo {
 std::string lanes_name(LaneMask lanes);
 // "1 thread", "2 threads".
 std::string counted(u64 count, std::string_view noun);
-// "shared `tile`", "argument 2", "a 64-byte allocation".
+// "shared `tile`", "argument 2", "an allocation of 64 bytes".
 std::string object_name(const machine::Object& object, const LaunchInfo* launch);
 // "shared `tile`+128"; no offset for a scalar.
 std::string location_name(const machine::Object& object, u64 offset, const LaunchInfo* launch);

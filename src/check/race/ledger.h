@@ -27,7 +27,7 @@ struct Mark {
   Time time = 0;
   Pc pc = 0;
   LaneMask lanes = 0;
-  bool is_narrow = false;  // of block scope
+  bool is_narrow = false;  // of block or cluster scope
   const machine::Object* object = nullptr;
   u32 warp = 0;  // of a fence or a signal
 };

@@ -54,7 +54,7 @@ void show_probes_after(Step& step, const AccessEvent& event);
 // wide_atomics.cpp: `exch` and `cas` on 16 bytes.
 void swap_wide(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded);
 
-// local_memory.cpp. Returns the lanes whose access was valid.
+// local_memory.cpp. Serves the first of `lanes` and the others with its address, and returns them.
 LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, LaneMask lanes,
                       Loaded& loaded);
 
