@@ -60,7 +60,7 @@ Status Loader::close(const Image* image) {
 }
 
 std::vector<std::string> Loader::kernel_names(const Image* image) const {
-  return Simulator::kernel_names(**modules_.at(image));
+  return (*modules_.at(image))->kernel_names();
 }
 
 StatusOr<const void*> Loader::kernel_named(const Image* image, const std::string& name) {

@@ -55,8 +55,6 @@ const Kernel* Simulator::find_kernel(Module& module, std::string_view name, cons
   return nullptr;
 }
 
-std::vector<std::string> Simulator::kernel_names(const Module& module) { return module.kernel_names(); }
-
 const KernelSignature& Simulator::signature(const Kernel& kernel) { return kernel.signature; }
 
 std::optional<Allocation> Simulator::find_variable(const Module& module, std::string_view name) {

@@ -16,7 +16,6 @@
 #include "machine/device.h"
 #include "machine/texture.h"
 #include "support/dim3.h"
-#include "support/result.h"
 #include "support/settings.h"
 
 namespace warpsan::engine {
@@ -111,7 +110,6 @@ class Simulator {
   // Loading allocates and initialises the module's variables.
   Module* load_module(DeviceCode code);
   const Kernel* find_kernel(Module& module, std::string_view name, const check::HostStack& caller);
-  static std::vector<std::string> kernel_names(const Module& module);
   static const KernelSignature& signature(const Kernel& kernel);
   static std::optional<Allocation> find_variable(const Module& module, std::string_view name);
 

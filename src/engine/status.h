@@ -12,7 +12,6 @@ enum class [[nodiscard]] Status : u32{
     kInvalidValue = 1,
     kOutOfMemory = 2,
     kInitializationError = 3,
-    kInvalidConfiguration = 9,
     kInvalidPitch = 12,
     kInvalidSymbol = 13,
     kInvalidChannelFormat = 20,
