@@ -51,8 +51,7 @@ Words recipe_for(const fs::path& nvcc, const Words& flags, const BuildOptions& o
   Words recipe{WARPSAN_VERSION, identity_of(nvcc), identity_of(find_program("gcc")), fs::current_path()};
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
                            "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
-    const char* value = std::getenv(name);
-    recipe.emplace_back(value == nullptr ? "" : value);
+    recipe.push_back(environment_variable(name));
   }
   for (const Words* part : {&flags, &options.link_flags, &options.inputs}) append(recipe, *part);
   return recipe;

@@ -32,13 +32,6 @@ auto with_signals_held(const Task& task) {
   return result;
 }
 
-bool colours_listing() {
-  const char* terminal = std::getenv("TERM");
-  const char* refusal = std::getenv("NO_COLOR");
-  return isatty(STDOUT_FILENO) != 0 && terminal != nullptr && std::string_view(terminal) != "dumb" &&
-         (refusal == nullptr || *refusal == 0);
-}
-
 Result<void> write_listing(std::string_view text) {
   if (diag::write_all(STDOUT_FILENO, text)) return {};
   return invalid(fmt::format("cannot write the listing: {}", std::strerror(errno)));
@@ -163,7 +156,7 @@ class Disasm {
   }
 
   const DisasmOptions& options_;
-  const diag::Palette paint_{colours_listing()};
+  const diag::Palette paint_{takes_colour(STDOUT_FILENO)};
   listing::DeviceFiles files_;
   listing::Sources sources_{std::filesystem::current_path()};
   listing::DotGraph graph_;

@@ -11,11 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool is_program(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
@@ -23,23 +18,29 @@ bool is_program(const fs::path& path) {
 
 }  // namespace
 
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 fs::path installation_root() { return fs::canonical("/proc/self/exe").parent_path().parent_path(); }
 
 fs::path user_cache() {
-  if (!variable("XDG_CACHE_HOME").empty()) return fs::path(variable("XDG_CACHE_HOME")) / "warpsan";
-  if (!variable("HOME").empty()) return fs::path(variable("HOME")) / ".cache/warpsan";
+  if (!environment_variable("XDG_CACHE_HOME").empty())
+    return fs::path(environment_variable("XDG_CACHE_HOME")) / "warpsan";
+  if (!environment_variable("HOME").empty()) return fs::path(environment_variable("HOME")) / ".cache/warpsan";
   return fs::temp_directory_path() / fmt::format("warpsan-{}", getuid());
 }
 
 fs::path cache_folder() {
-  const std::string chosen = variable("WARPSAN_CACHE_DIR");
+  const std::string chosen = environment_variable("WARPSAN_CACHE_DIR");
   return fs::absolute(chosen.empty() ? user_cache() / "programs" : fs::path(chosen));
 }
 
 std::optional<fs::path> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos)
     return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
-  std::istringstream folders(variable("PATH"));
+  std::istringstream folders(environment_variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (is_program(fs::path(folder) / name)) return fs::absolute(fs::path(folder) / name);
   }

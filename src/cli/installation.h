@@ -9,6 +9,9 @@
 
 namespace warpsan::cli {
 
+// Empty if it is not set.
+std::string environment_variable(const char* name);
+
 // The folder that holds bin/, lib/, include/ and share/.
 std::filesystem::path installation_root();
 // Holds the tools that `warpsan setup` fetches.

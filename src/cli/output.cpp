@@ -20,14 +20,9 @@ fs::path expand(const std::string& pattern) {
   return std::regex_replace(pattern, std::regex("%p"), std::to_string(getpid()));
 }
 
-bool is_capable_terminal() {
+bool is_capable_terminal(int descriptor) {
   const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && terminal != nullptr && std::string_view(terminal) != "dumb";
-}
-
-bool wants_colour() {
-  const char* refusal = std::getenv("NO_COLOR");
-  return refusal == nullptr || *refusal == 0;
+  return isatty(descriptor) != 0 && terminal != nullptr && std::string_view(terminal) != "dumb";
 }
 
 // Neither needs to exist yet.
@@ -59,8 +54,12 @@ Result<void> check_destination(const fs::path& path, const RunOptions& options) 
 Output::Output(const RunOptions& options, diag::Report& report)
     : report_(report),
       error_exit_code_(options.error_exit_code),
-      is_terminal_(is_capable_terminal()),
-      renderer_(report, is_terminal_ && options.log_file.empty() && wants_colour()) {}
+      is_terminal_(is_capable_terminal(STDERR_FILENO)),
+      renderer_(report, options.log_file.empty() && takes_colour(STDERR_FILENO)) {}
+
+bool takes_colour(int descriptor) {
+  return is_capable_terminal(descriptor) && environment_variable("NO_COLOR").empty();
+}
 
 int complain(const Error& error) {
   std::ignore = diag::write_all(STDERR_FILENO, fmt::format("warpsan: {}\n", error.message));

@@ -10,6 +10,9 @@
 
 namespace warpsan::cli {
 
+// Whether it is a terminal that can show colour, and the user has not turned that off.
+bool takes_colour(int descriptor);
+
 // For a failure that no report can hold. Returns the exit status.
 int complain(const Error& error);
 
