@@ -17,8 +17,6 @@ using Words = std::vector<std::string>;
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-bool is_compiled(const fs::path& input) { return input.extension() == ".o" || input.extension() == ".a"; }
-
 // Only PTX is needed. `-arch=compute_90a` would compile for compute_90 as well.
 std::string target_flag(const BuildOptions& options) {
   return fmt::format("-gencode=arch=compute_{0},code=compute_{0}", options.architecture);

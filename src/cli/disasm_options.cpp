@@ -80,11 +80,6 @@ Result<void> take_files_and_flags(std::vector<std::string> shared, const std::ve
 
 }  // namespace
 
-bool is_source(const std::filesystem::path& file) {
-  static constexpr std::array kExtensions{".cu", ".cpp", ".cc", ".cxx", ".c"};
-  return std::ranges::count(kExtensions, file.extension().string()) != 0;
-}
-
 CommandHelp disasm_help() {
   DisasmOptions options;
   std::vector<std::string> shared;

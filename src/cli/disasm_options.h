@@ -17,7 +17,4 @@ struct DisasmOptions {
 
 Result<DisasmOptions> parse_disasm_options(std::span<const std::string> arguments);
 
-// Whether nvcc has to compile it first.
-bool is_source(const std::filesystem::path& file);
-
 }  // namespace warpsan::cli

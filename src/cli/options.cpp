@@ -56,11 +56,6 @@ void declare(CLI::App& app, RunOptions& options, std::vector<std::string>& nvcc_
       ->type_name("FLAG");
 }
 
-bool is_input(const std::string& argument) {
-  static constexpr std::array kExtensions{".cu", ".cpp", ".cc", ".cxx", ".c", ".o", ".a"};
-  return std::ranges::count(kExtensions, std::filesystem::path(argument).extension().string()) > 0;
-}
-
 // Sorts the arguments into ours, nvcc's, the input files and the program's.
 class Sorter {
  public:
@@ -75,7 +70,7 @@ class Sorter {
       const std::string argument = take();
       if (argument.starts_with('-') && argument.size() > 1) {
         if (Result<void> sorted = sort_option(argument); !sorted) return sorted;
-      } else if (is_input(argument)) {
+      } else if (is_source(argument) || is_compiled(argument)) {
         options_.build.inputs.push_back(argument);
       } else if (options_.build.inputs.empty()) {
         options_.command.push_back(argument);
@@ -159,6 +154,15 @@ Result<void> choose_architecture(RunOptions& options, const std::string& archite
 }
 
 }  // namespace
+
+bool is_source(const std::filesystem::path& file) {
+  static constexpr std::array kExtensions{".cu", ".cpp", ".cc", ".cxx", ".c"};
+  return std::ranges::count(kExtensions, file.extension().string()) != 0;
+}
+
+bool is_compiled(const std::filesystem::path& file) {
+  return file.extension() == ".o" || file.extension() == ".a";
+}
 
 CommandHelp run_help() {
   RunOptions options;

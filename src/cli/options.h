@@ -43,6 +43,10 @@ struct RunOptions {
   std::optional<std::string> help;  // if it was asked for
 };
 
+// By its name: whether nvcc has to compile an input, or only to link it.
+bool is_source(const std::filesystem::path& file);
+bool is_compiled(const std::filesystem::path& file);
+
 Result<RunOptions> parse_run_options(std::span<const std::string> arguments);
 Result<RunOptions> parse_launch_options(std::span<const std::string> arguments);
 
