@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <sstream>
 #include <vector>
 
 #include "cli/help.h"
 #include "cli/installation.h"
 #include "cli/output.h"
 #include "diag/files.h"
+#include "diag/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -46,8 +46,8 @@ Result<std::string> read_text(const std::string& name) {
 
 std::string indented(const std::string& code) {
   std::string result;
-  std::istringstream lines(code);
-  for (std::string line; std::getline(lines, line);) result += line.empty() ? "\n" : "    " + line + "\n";
+  for (const std::string& line : diag::split_lines(code))
+    result += line.empty() ? "\n" : "    " + line + "\n";
   return result;
 }
 

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "cli/commands.h"
+#include "diag/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -67,8 +66,7 @@ std::string in_roff(std::string_view text) {
 std::string roff_paragraphs(const std::string& text) {
   std::string page = ".PP\n";
   bool is_verbatim = false;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : diag::split_lines(text)) {
     if (is_verbatim != line.starts_with(' ')) page += is_verbatim ? ".fi\n" : ".nf\n";
     is_verbatim = line.starts_with(' ');
     page += (line.empty() ? ".PP" : in_roff(line)) + "\n";

@@ -4,12 +4,13 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 
-#include <regex>
+#include <algorithm>
 
 #include "cli/installation.h"
 #include "cli/saved_launch.h"
 #include "diag/json.h"
 #include "diag/sarif.h"
+#include "diag/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path expand(const std::string& pattern) {
-  return std::regex_replace(pattern, std::regex("%p"), std::to_string(getpid()));
+  return diag::replace_all(pattern, "%p", std::to_string(getpid()));
 }
 
 bool is_capable_terminal(int descriptor) {

@@ -67,8 +67,7 @@ WARPSAN_EXPORT void __cudaRegisterManagedVar(void** handle, void** host_pointer,
 
 WARPSAN_EXPORT char __cudaInitModule(void** handle) {
   const cudaError_t error = query([&](Context& context) {
-    const auto module = context.loader().load(*image_of(handle), engine::capture_host_stack());
-    return module ? Status::kSuccess : module.error();
+    return status_of(context.loader().load(*image_of(handle), engine::capture_host_stack()));
   });
   return error == cudaSuccess ? 1 : 0;
 }
