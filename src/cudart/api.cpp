@@ -40,6 +40,10 @@ cudaError_t call(const std::function<Status(Context&)>& body) {
   });
 }
 
+cudaError_t about_device(int device, const std::function<Status(Context&)>& body) {
+  return query([&](Context& context) { return device == 0 ? body(context) : Status::kInvalidDevice; });
+}
+
 OuterCall::OuterCall(const char* name) : last_error_(last_error()) { outer_name = name; }
 
 OuterCall::~OuterCall() {

@@ -32,6 +32,8 @@ bool& is_in_launch_stub();
 cudaError_t call(const std::function<Status(Context&)>& body);
 // For one that works even then.
 cudaError_t query(const std::function<Status(Context&)>& body);
+// The same, for one that names a device.
+cudaError_t about_device(int device, const std::function<Status(Context&)>& body);
 
 // While one lasts, reports name it in place of the runtime calls that serve it, and those leave the thread's
 // last error alone.

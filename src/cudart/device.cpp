@@ -99,7 +99,7 @@ cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit) {
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority) {
   if (leastPriority != nullptr) *leastPriority = 0;
-  if (greatestPriority != nullptr) *greatestPriority = -5;
+  if (greatestPriority != nullptr) *greatestPriority = engine::Stream::kGreatestPriority;
   return cudaSuccess;
 }
 

@@ -22,8 +22,8 @@ cudaError_t await(cudaEvent_t event, Status (engine::Timeline::*how)(const check
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned flags, int priority) {
   return call([&](Context& context) {
     if (pStream == nullptr || flags > cudaStreamNonBlocking) return Status::kInvalidValue;
-    return give_pointer(pStream,
-                        context.streams().create(flags == cudaStreamDefault, std::clamp(priority, -5, 0)));
+    priority = std::clamp(priority, engine::Stream::kGreatestPriority, 0);
+    return give_pointer(pStream, context.streams().create(flags == cudaStreamDefault, priority));
   });
 }
 

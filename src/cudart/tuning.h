@@ -30,14 +30,4 @@ inline Tuning& tuning() {
   return *settings;
 }
 
-inline bool is_stream_attribute(cudaLaunchAttributeID attribute) {
-  return attribute == cudaLaunchAttributeAccessPolicyWindow || attribute == cudaLaunchAttributePriority ||
-         attribute == cudaLaunchAttributeSynchronizationPolicy ||
-         attribute == cudaLaunchAttributeMemSyncDomain || attribute == cudaLaunchAttributeMemSyncDomainMap;
-}
-
-inline cudaError_t about_device(int device, const std::function<Status(Context&)>& body) {
-  return query([&](Context& context) { return device == 0 ? body(context) : Status::kInvalidDevice; });
-}
-
 }  // namespace warpsan::cudart

@@ -10,6 +10,8 @@
 namespace warpsan::engine {
 
 struct Stream {
+  static constexpr int kGreatestPriority = -5;  // the least is 0
+
   u32 id = StreamOrder::kLegacy;  // in clocks
   u64 serial = 0;                 // never used again
   bool blocking = true;

@@ -5,6 +5,16 @@
 using namespace warpsan;
 using namespace warpsan::cudart;
 
+namespace {
+
+bool is_stream_attribute(cudaLaunchAttributeID attribute) {
+  return attribute == cudaLaunchAttributeAccessPolicyWindow || attribute == cudaLaunchAttributePriority ||
+         attribute == cudaLaunchAttributeSynchronizationPolicy ||
+         attribute == cudaLaunchAttributeMemSyncDomain || attribute == cudaLaunchAttributeMemSyncDomainMap;
+}
+
+}  // namespace
+
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned* flags) {
   return about_stream(handle_of(hStream), [&](Context&, const Stream& found) {
     return give(flags, found.blocking ? cudaStreamDefault : cudaStreamNonBlocking);
