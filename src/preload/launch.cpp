@@ -1,6 +1,8 @@
 // `warpsan launch`, inside the checked process: runs a saved launch, or one kernel of a PTX file.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <random>
 #include <span>
 
 #include "cudart/api.h"
@@ -112,10 +114,13 @@ class Launcher {
     return name.map([](const std::string&) {});
   }
 
-  static Result<void> allocate(Argument& argument, u64 size) {
+  static Result<void> allocate(Argument& argument, u64 size, u64 seed) {
     const OuterCall name("--arg");
-    const KernelArgument& given = argument.given;
+    KernelArgument& given = argument.given;
     cudaError_t error = cudaMalloc(&argument.buffer, size);
+    // Only a size that the device has accepted is worth filling.
+    if (error == cudaSuccess && given.is_random)
+      std::generate_n(std::back_inserter(given.value), size, std::mt19937_64(seed));
     if (error == cudaSuccess && given.is_zeroed) error = cudaMemset(argument.buffer, 0, size);
     if (error == cudaSuccess)
       error = cudaMemcpy(argument.buffer, given.value.data(), given.value.size(), cudaMemcpyDefault);
@@ -129,7 +134,7 @@ class Launcher {
     }
     for (size_t index = 0; index < count; ++index) {
       const char* text = fields_[kFirstArgument + 2 * index];
-      Result<KernelArgument> given = read_kernel_argument(text, index);
+      Result<KernelArgument> given = read_kernel_argument(text);
       if (!given) return tl::unexpected(given.error());
       const std::optional<u64> buffer_size = given->buffer_size;
       const size_t bytes = buffer_size ? sizeof(void*) : given->value.size();
@@ -141,7 +146,7 @@ class Launcher {
           arguments_.emplace_back(Argument{std::move(*given), fields_[kFirstArgument + 2 * index + 1]});
       if (!buffer_size && !argument.save_as.empty())
         return invalid(fmt::format("`--arg {}` is no buffer, so it cannot be saved", text));
-      if (Result<void> made = buffer_size ? allocate(argument, *buffer_size) : Result<void>(); !made)
+      if (Result<void> made = buffer_size ? allocate(argument, *buffer_size, index) : Result<void>(); !made)
         return made;
     }
     return {};

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <map>
-#include <random>
 
 #include "diag/files.h"
 
@@ -28,7 +26,7 @@ std::optional<std::string> bytes_of(std::string_view text) {
 
 }  // namespace
 
-Result<KernelArgument> read_kernel_argument(std::string_view text, u64 seed) {
+Result<KernelArgument> read_kernel_argument(std::string_view text) {
   const std::map<std::string_view, std::optional<std::string> (*)(std::string_view)> scalars{
       {"i8", bytes_of<signed char>}, {"u8", bytes_of<u8>},     {"i16", bytes_of<s16>}, {"u16", bytes_of<u16>},
       {"i32", bytes_of<s32>},        {"u32", bytes_of<u32>},   {"i64", bytes_of<s64>}, {"u64", bytes_of<u64>},
@@ -52,11 +50,10 @@ Result<KernelArgument> read_kernel_argument(std::string_view text, u64 seed) {
                     "`zero:BYTES`, `undefined:BYTES`, `random:BYTES` or `file:PATH`",
                     text));
   }
-  KernelArgument buffer{.buffer_size = number_in<u64>(rest), .is_zeroed = kind == "zero"};
+  KernelArgument buffer{
+      .buffer_size = number_in<u64>(rest), .is_zeroed = kind == "zero", .is_random = kind == "random"};
   if (!buffer.buffer_size)
     return invalid(fmt::format("in `--arg {}`, `{}` is not a number of bytes", text, rest));
-  if (kind == "random")
-    std::generate_n(std::back_inserter(buffer.value), *buffer.buffer_size, std::mt19937_64(seed));
   return buffer;
 }
 

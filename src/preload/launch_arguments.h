@@ -10,12 +10,12 @@
 namespace warpsan::preload {
 
 struct KernelArgument {
-  std::string value;  // a scalar's bytes; for a buffer, its contents, or none if they are undefined
+  std::string value;  // a scalar's bytes; for a buffer, those of its file
   std::optional<u64> buffer_size;
   bool is_zeroed = false;
+  bool is_random = false;
 };
 
-// `seed` picks random contents.
-Result<KernelArgument> read_kernel_argument(std::string_view text, u64 seed);
+Result<KernelArgument> read_kernel_argument(std::string_view text);
 
 }  // namespace warpsan::preload
