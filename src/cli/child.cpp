@@ -89,8 +89,7 @@ std::optional<diag::ProgramStatus> Child::wait_for(std::chrono::milliseconds tim
   siginfo_t info{};
   if (const int signal = sigtimedwait(&signals, &info, &timeout); signal > 0 && signal != SIGCHLD) {
     // The terminal sends its signals to the child as well. A second one means that the child ignored the
-    // first.
-    // `timeout` sends two at once, to us and to our group.
+    // first, unless it comes at once: `timeout` sends one to us and one to our group.
     const auto now = std::chrono::steady_clock::now();
     if (std::exchange(last_interruption, signal) == 0) first_interruption = now;
     const bool is_repeated = now - first_interruption > std::chrono::milliseconds(250);

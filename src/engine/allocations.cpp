@@ -1,4 +1,4 @@
-// The half of MemoryCalls that allocates and frees.
+// The part of MemoryCalls that allocates and frees.
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>

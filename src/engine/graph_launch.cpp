@@ -1,4 +1,4 @@
-// The half of Graphs that makes, updates and launches executables.
+// The part of Graphs that makes, updates and launches executables.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -16,8 +16,8 @@ struct Event {
   Delay::When when = Delay::When::kAtStart;  // of a hold
 
   const lower::Access* access = nullptr;
-  const machine::Region* region =
-      nullptr;  // only to be compared, since a block's regions serve another later
+  // Only to be compared, since a block's regions serve another later.
+  const machine::Region* region = nullptr;
   const machine::Object* object = nullptr;
   u64 first_offset = 0;  // of the region in the object
   u32 begin = 0;         // no lane touches a byte outside this range

@@ -15,8 +15,8 @@ struct Awaited {
   const char* name;
   const char* events;
   unsigned first_pause_ns;  // between polls at a distance of 1
-  unsigned
-      step_pause_ns;  // and for each further event: well below what one takes, so no turn is slept through
+  // And for each further event: well below what one takes, so no turn is slept through.
+  unsigned step_pause_ns;
 };
 
 #ifdef WARPSAN_WAIT_LIMIT_MS
