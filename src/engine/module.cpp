@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "diag/names.h"
+#include "ptx/line_ends.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
 
@@ -19,11 +20,11 @@ bool is_on_device(const ptx::Variable& variable) {
          (variable.space == ptx::Space::kGlobal || variable.space == ptx::Space::kConst);
 }
 
-std::string_view line_in(std::string_view text, u32 line) {
-  for (; line > 1; --line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+std::string_view shown_line(std::string_view text, u32 line) {
+  text = ptx::line_in(text, line);
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   constexpr size_t kLongest = 200;
-  return text.substr(0, std::min(text.find_first_of("\r\n"), kLongest));
+  return text.substr(0, kLongest);
 }
 
 KernelSignature signature_of(const lower::Program& program, const ptx::Function& function) {
@@ -39,13 +40,11 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
   return signature;
 }
 
-u32 line_count(const PtxUnit& unit) { return std::ranges::count(unit.text, '\n') + 1; }
-
 diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
   diag::Gap gap{.cause = cause_of(error.kind),
                 .message = fmt::format("{}, in {}", error.message, unit.origin)};
   if (error.line != 0 && !unit.text.empty()) {
-    gap.site = diag::Site{.ptx = std::string(line_in(unit.text, error.line)), .ptx_line = error.line};
+    gap.site = diag::Site{.ptx = std::string(shown_line(unit.text, error.line)), .ptx_line = error.line};
   }
   return gap;
 }
@@ -69,7 +68,7 @@ tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
         ptx::parse(unit.text, is_lazy ? ptx::Kernels::kWhenNeeded : ptx::Kernels::kAtOnce);
     if (!syntax) return tl::unexpected(ptx_gap(syntax.error(), unit));
     units.push_back({std::move(*syntax), lines});
-    lines += line_count(unit);
+    lines += ptx::count_lines(unit.text);
   }
   Module module(std::move(code));
   Result<ptx::Module> linked = ptx::link(std::move(units));
@@ -81,8 +80,8 @@ tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
 diag::Gap Module::gap_for(const Error& error) const {
   Error within = error;
   auto unit = code_.units.begin();
-  for (; unit + 1 != code_.units.end() && within.line > line_count(*unit); ++unit) {
-    within.line -= line_count(*unit);
+  for (; unit + 1 != code_.units.end() && within.line > ptx::count_lines(unit->text); ++unit) {
+    within.line -= ptx::count_lines(unit->text);
   }
   return ptx_gap(within, *unit);
 }

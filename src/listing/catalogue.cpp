@@ -8,6 +8,7 @@
 
 #include "diag/names.h"
 #include "diag/typography.h"
+#include "ptx/line_ends.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
 
@@ -62,7 +63,7 @@ Result<void> Module::read(std::vector<const Unit*> units) {
       return tl::unexpected(with_place(one.error()));
     }
     parsed.push_back({std::move(*one), lines});
-    lines += std::ranges::count(unit->ptx.text, '\n') + 1;
+    lines += ptx::count_lines(unit->ptx.text);
   }
   Result<ptx::Module> linked = ptx::link(std::move(parsed));
   if (!linked) return tl::unexpected(with_place(linked.error()));

@@ -7,6 +7,8 @@
 #include <bit>
 #include <charconv>
 
+#include "ptx/line_ends.h"
+
 namespace warpsan::ptx {
 namespace {
 
@@ -110,7 +112,7 @@ std::string collapse_blanks(std::string_view text) {
     if (is_blank(text[i])) {
       after_blank = true;
     } else if (text[i] == '/' && text.substr(i, 2) == "//") {
-      i = std::min(text.find('\n', i), text.size());
+      i = end_of_line(text, i);
       after_blank = true;
     } else if (text[i] == '/' && text.substr(i, 2) == "/*") {
       i = std::min(text.find("*/", i + 2), text.size()) + 1;
@@ -164,7 +166,7 @@ Token Lexer::next() {
 void Lexer::skip_block(const Token& open) {
   static constexpr auto kMatters = [] {
     std::array<bool, 256> table{};
-    for (const u8 c : std::string_view("\n/\"{}")) table[c] = true;
+    for (const u8 c : std::string_view("\r\n/\"{}")) table[c] = true;
     return table;
   }();
   for (u32 depth = 1; depth > 0;) {
@@ -190,14 +192,14 @@ Token Lexer::token_here() const {
 }
 
 void Lexer::step() {
-  if (text_[position_++] != '\n') return;
+  if (!ends_line(text_, position_++)) return;
   ++line_;
   line_start_ = position_;
 }
 
 bool Lexer::skip_comment() {
   if (at(position_ + 1) == '/') {
-    position_ = std::min(text_.find('\n', position_), text_.size());
+    position_ = end_of_line(text_, position_);
     return true;
   }
   if (at(position_ + 1) != '*') return false;
@@ -242,7 +244,8 @@ void Lexer::scan_number(Token& token) {
 void Lexer::scan_string(const Token& token) {
   for (++position_; at(position_) != '"'; ++position_) {
     if (at(position_) == '\\') ++position_;
-    if (position_ >= text_.size() || text_[position_] == '\n') fail(token, "this string is never closed");
+    if (position_ >= text_.size() || is_line_break(text_[position_]))
+      fail(token, "this string is never closed");
   }
   ++position_;
 }

@@ -41,6 +41,23 @@ class OddFilesTest(ProgramTest):
             self.command("disasm", odd, check=True).stdout, listing.replace("kernels", SHOWN_NAME)
         )
 
+    def test_ptx_whose_lines_end_in_cr_alone(self):
+        def outcome(text):
+            (self.folder / "k.ptx").write_bytes(text)
+            run = warpsan("launch", "k.ptx", *OUT_OF_BOUNDS, folder=self.folder)
+            return run.stderr, self.command("disasm", "k.ptx").stdout
+
+        whole = b"// a comment\n" + (HERE / "kernels.ptx").read_bytes().replace(b",", b", // another\n")
+        for text, expected in (
+            (whole, "error[invalid-access]"),
+            (whole.replace(b"ret;", b"ret #;"), "ret #;"),
+            (whole + b'.file 1 "a.cu\n"', "this string is never closed"),
+        ):
+            with self.subTest(expected):
+                plain = outcome(text)
+                self.assertIn(expected, plain[0])
+                self.assertEqual(outcome(text.replace(b"\n", b"\r")), plain)
+
     def test_source(self):
         odd = f"{ODD_NAME}.cu"
         (self.folder / odd).write_bytes(as_saved((HERE / "small.cu").read_bytes()))
