@@ -12,6 +12,7 @@
 #include <string_view>
 #include <utility>
 
+#include "engine/compression.h"
 #include "ptx/limits.h"
 
 namespace warpsan::engine {
@@ -62,10 +63,6 @@ struct EntryHeader {
 };
 
 static_assert(sizeof(Header) == 16 && sizeof(EntryHeader) == 64);
-
-// Neither format can do better: zstd spends 4 bytes on a run of 128 KiB, and LZ4 one byte on 255.
-constexpr u64 kBestZstdRatio = 32768;
-constexpr u64 kBestLz4Ratio = 255;
 
 struct Entry {
   EntryHeader header;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/compression.h"
+
 namespace warpsan::engine {
 
 PartWriter::PartWriter(std::string& file) : file_(file), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
@@ -23,10 +25,9 @@ std::string PartReader::take_up_to(u64 most_bytes, std::string_view what) {
   const size_t packed = ZSTD_findFrameCompressedSize(rest_.data(), rest_.size());
   if (rest_.empty() || ZSTD_isError(packed) != 0)
     throw Damage(fmt::format("{} is cut short or garbled", what));
-  // A block of 128 KiB takes at least four bytes, so a short file cannot ask for much memory.
-  constexpr u64 kBestRatio = ZSTD_BLOCKSIZE_MAX / 4;
   const u64 size = ZSTD_getFrameContentSize(rest_.data(), packed);
-  if (size > most_bytes || size / kBestRatio > packed) throw Damage(fmt::format("{} has a wrong size", what));
+  if (size > most_bytes || size / kBestZstdRatio > packed)
+    throw Damage(fmt::format("{} has a wrong size", what));
 
   std::string part(size, '\0');
   if (ZSTD_decompress(part.data(), size, rest_.data(), packed) != size)
