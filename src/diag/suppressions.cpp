@@ -23,6 +23,12 @@ bool has_frame(const Finding& finding, const std::function<bool(const Frame&)>& 
   });
 }
 
+std::string summary_of(const Finding& finding, const Report& report) {
+  std::set<std::string> places;
+  for (const Site& site : finding.sites) places.insert(place_of(site, report));
+  return fmt::format("{} at {}", name_of(finding.kind), fmt::join(places, ", "));
+}
+
 Reason unfinished_launch(const Finding& hang) {
   return {{.cause = Gap::Cause::kProgramFailed,
            .message = fmt::format("a hang in `{}` is suppressed, but the rest of that launch never ran",
@@ -65,17 +71,15 @@ bool Suppressor::suppresses(const Finding& finding, const Report& report) {
 }
 
 void Suppressor::apply(Report& report) {
-  for (const Suppression& rule : rules_) {
-    std::set<std::string>& matched = report.suppressions[rule.name];
-    for (const Finding& finding : report.findings) {
-      if (!matches(rule, finding, report)) continue;
-      std::set<std::string> places;
-      for (const Site& site : finding.sites) places.insert(place_of(site, report));
-      matched.insert(fmt::format("{} at {}", name_of(finding.kind), fmt::join(places, ", ")));
-    }
-  }
+  for (const Suppression& rule : rules_) report.suppressions.try_emplace(rule.name);
   std::erase_if(report.findings, [&](const Finding& finding) {
-    if (!suppresses(finding, report)) return false;
+    bool is_suppressed = false;
+    for (const Suppression& rule : rules_) {
+      if (!matches(rule, finding, report)) continue;
+      report.suppressions[rule.name].insert(summary_of(finding, report));
+      is_suppressed = true;
+    }
+    if (!is_suppressed) return false;
     const bool has_ended_launch = !finding.waiters.empty() && !(finding.rerun && finding.rerun->is_needed);
     if (has_ended_launch) report.reasons.push_back(unfinished_launch(finding));
     return true;
