@@ -175,8 +175,10 @@ diag::Stack symbolise(std::span<void* const> return_addresses) {
 
 check::HostStack capture_host_stack() {
   std::array<void*, kMaxFrames> buffer{};
-  const int depth = backtrace(buffer.data(), kMaxFrames);
-  return [addresses = std::vector(buffer.begin(), buffer.begin() + depth)] { return symbolise(addresses); };
+  const std::span frames(buffer.data(), backtrace(buffer.data(), kMaxFrames));
+  // A sanitizer in the program wraps `backtrace`, and so adds a frame before ours.
+  const auto caller = std::ranges::find(frames, __builtin_return_address(0));
+  return [addresses = std::vector(caller, frames.end())] { return symbolise(addresses); };
 }
 
 diag::Site host_site(const check::HostStack& stack, std::string label) {

@@ -3,7 +3,7 @@
 import struct
 from pathlib import Path
 
-from harness import HERE, ProgramTest, line_of, nvcc, warpsan_run
+from harness import ACTIONS, HERE, ProgramTest, line_of, nvcc, warpsan_run
 
 RACING_LINE = line_of(HERE / "small.cu", "racing write")
 FATBIN_MAGIC = struct.pack("<IHH", 0xBA55ED50, 1, 16)
@@ -18,10 +18,10 @@ def compression_of(program: Path) -> int:
 
 
 class BuiltProgramTest(ProgramTest):
-    def build(self, *flags: str) -> Path:
-        folder = self.scratch("small.cu")
+    def build(self, *flags: str, source: str = "small.cu") -> Path:
+        folder = self.scratch(source)
         linking = ("-cudart=shared", "-cudadevrt=none", "--no-device-link")
-        nvcc("-arch=compute_90", *linking, *flags, "small.cu", "-o", "app", folder=folder)
+        nvcc("-arch=compute_90", *linking, *flags, source, "-o", "app", folder=folder)
         return folder
 
     def test_each_compression(self) -> None:
@@ -42,6 +42,13 @@ class BuiltProgramTest(ProgramTest):
         self.assertEqual([error["kind"] for error in run.errors], ["data-race"])
         self.assertIn("st.global", run.stderr)
         self.assertIn("-lineinfo", run.stderr)
+
+    def test_a_sanitizer_in_the_program_is_left_out_of_host_stacks(self) -> None:
+        folder = self.build("-g", "-Xcompiler=-fsanitize=address", source=ACTIONS.name)
+        settings = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"
+        run = warpsan_run("env", settings, "./app", "fill", "graphics", folder=folder)
+        site = self.assert_incomplete(run, "cudaGraphicsUnregisterResource")["site"]
+        self.assertEqual((site["file"], site["line"]), (ACTIONS.name, line_of(ACTIONS, "cudaGraphics")))
 
     def test_children_are_checked_and_keep_their_status(self) -> None:
         run = warpsan_run("sh", "-c", "./app first; echo status $?", folder=self.build("-lineinfo"))
