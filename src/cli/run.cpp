@@ -22,6 +22,9 @@ using Cause = diag::Gap::Cause;
 // Runtime 12's few calls of its own have to be found before the usual ones.
 std::string preload_list(const fs::path& folder, bool is_on_gpu) {
   std::vector<std::string> libraries;
+#ifdef WARPSAN_SANITIZER_RUNTIME
+  libraries.emplace_back(WARPSAN_SANITIZER_RUNTIME);  // AddressSanitizer's has to come first in a process
+#endif
   fs::create_directory_symlink(installation_root() / "lib/warpsan", folder / "lib");
   if (is_on_gpu) libraries.emplace_back(folder / "lib/libwarpsan-gpu.so");
   if (const char* others = std::getenv("LD_PRELOAD")) libraries.emplace_back(others);

@@ -104,8 +104,15 @@ int find_object(dl_phdr_info* object, size_t /*size*/, void* state) {
 }  // namespace
 }  // namespace warpsan::preload
 
-// This library's own constructors may not have run yet.
-WARPSAN_EXPORT void __gmon_start__() {
+#ifdef __SANITIZE_ADDRESS__
+extern "C" void __asan_init();
+#endif
+
+// This library's own constructors may not have run yet, nor those of AddressSanitizer.
+WARPSAN_EXPORT [[gnu::no_sanitize_address]] void __gmon_start__() {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_init();
+#endif
   using namespace warpsan::preload;
   const int saved_error = errno;
   Search search{__builtin_return_address(0)};

@@ -20,6 +20,9 @@ ACTIONS = HERE / "actions.cu"
 FOUND_ERRORS = 66
 COULD_NOT_CHECK = 125
 SECONDS_A_COMMAND = 300
+IS_SANITIZED = "WARPSAN_TEST_SANITIZED" in os.environ  # by `./dev asan`
+
+caps_memory = unittest.skipIf(IS_SANITIZED, "AddressSanitizer's shadow does not fit under a cap on memory")
 
 
 @dataclass(frozen=True)

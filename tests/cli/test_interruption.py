@@ -16,6 +16,7 @@ from harness import (
     HERE,
     WARPSAN,
     ProgramTest,
+    caps_memory,
     line_of,
     perform,
     warpsan,
@@ -133,6 +134,7 @@ class Room(ProgramTest):
         self.assertEqual(run.status, COULD_NOT_CHECK)
         self.assertIn("No space left", run.stderr)
 
+    @caps_memory
     def test_memory_beyond_the_cap_is_refused(self):
         done = self.run_limited(resource.RLIMIT_DATA, 4 << 30, command("fill allocate=2"))
         self.assertEqual(done.returncode, 0, done.stderr)

@@ -5,7 +5,7 @@ import os
 import resource
 import subprocess
 
-from harness import COULD_NOT_CHECK, HERE, WARPSAN, ProgramTest, warpsan, warpsan_run
+from harness import COULD_NOT_CHECK, HERE, WARPSAN, ProgramTest, caps_memory, warpsan, warpsan_run
 
 ODD_NAME = os.fsdecode("é [1] ".encode() + b"\xe4")
 SHOWN_NAME = "é [1] \ufffd"
@@ -71,6 +71,7 @@ class OddFilesTest(ProgramTest):
         (self.folder / "k.ptx").write_text(ptx)
         self.assertIn(f"{SHOWN_NAME}.cu:2  second();\n", self.command("disasm", "k.ptx").stdout)
 
+    @caps_memory
     def test_file_larger_than_the_cap_on_memory(self):
         def cap():
             resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
