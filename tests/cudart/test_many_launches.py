@@ -1,13 +1,15 @@
 """Runs the scenarios of many_launches.cu."""
 
+import unittest
 from pathlib import Path
 
-from harness import ProgramTest, line_of, run_scenario
+from harness import IS_SANITIZED, ProgramTest, line_of, run_scenario
 
 SOURCE = Path(__file__).resolve().with_name("many_launches.cu")
 
 
 class ManyLaunchesTest(ProgramTest):
+    @unittest.skipIf(IS_SANITIZED, "AddressSanitizer holds back freed memory")
     def test_memory_stays_flat(self) -> None:
         for name in ("flat_updates", "flat_stores", "flat_atomics", "flat_memsets", "flat_two_streams"):
             with self.subTest(name):
