@@ -106,10 +106,9 @@ Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::
   fs::rename(program, kept, error);
   errno = error.value();
   if (error) return diag::file_error("write", kept);
-  if (!is_trustworthy) return kept;
-  return diag::replace_file(folder_ / "inputs", kept.filename().string() + "\n" + manifest).map([&] {
-    return fs::path(kept);
-  });
+  // An empty list offers nothing, but marks the folder as an entry, which is trimmed in its time.
+  const std::string list = is_trustworthy ? kept.filename().string() + "\n" + manifest : "";
+  return diag::replace_file(folder_ / "inputs", list).map([&] { return fs::path(kept); });
 }
 
 std::vector<std::string> read_dependencies(std::string_view text) {

@@ -7,6 +7,7 @@
 #include "cli/child.h"
 #include "cli/installation.h"
 #include "diag/files.h"
+#include "diag/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -27,10 +28,8 @@ Result<std::string> run_tool(const std::filesystem::path& tool, std::vector<std:
 
 // ptxas takes nothing else, even in a path or a comment.
 std::string in_ascii(std::string_view ptx) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (ptx.starts_with(kByteOrderMark)) ptx.remove_prefix(kByteOrderMark.size());
   std::string text;
-  for (const char c : ptx) {
+  for (const char c : diag::without_byte_order_mark(ptx)) {
     if (const auto byte = static_cast<u8>(c); byte >= 0x80) {
       text += fmt::format("\\{:03o}", byte);
     } else {

@@ -43,9 +43,7 @@ class Run {
     const Result<void> ran =
         locate_program().and_then([&](const fs::path& program) { return watch(program); });
     if (!ran) {
-      add_reason(
-          {.cause = ran.error().kind == Error::Kind::kInvalid ? Cause::kInvalidInput : Cause::kUnsupported,
-           .message = ran.error().message});
+      add_reason({diag::cause_of(ran.error().kind), ran.error().message});
     } else {
       for (diag::Gap& gap : last_gaps(options_, report_)) add_reason(std::move(gap));
     }

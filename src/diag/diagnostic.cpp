@@ -75,6 +75,11 @@ Screening& Screening::operator+=(const Screening& other) {
   return *this;
 }
 
+Gap::Cause cause_of(Error::Kind kind) {
+  if (kind == Error::Kind::kUnsupported) return Gap::Cause::kUnsupported;
+  return kind == Error::Kind::kLimit ? Gap::Cause::kLimit : Gap::Cause::kInvalidInput;
+}
+
 std::string_view name_of(Kind kind) {
   switch (kind) {
     case Kind::kDataRace:

@@ -9,6 +9,7 @@
 
 #include "support/dim3.h"
 #include "support/integers.h"
+#include "support/result.h"
 
 namespace warpsan::diag {
 
@@ -137,6 +138,8 @@ struct Gap {
   std::vector<std::string> help;
   std::vector<std::string> notes;
 };
+
+Gap::Cause cause_of(Error::Kind kind);
 
 // The names that reports use: "data-race", "error", "invalid-input".
 std::string_view name_of(Kind kind);

@@ -90,7 +90,7 @@ StatusOr<Module*> Loader::read_module(const Image& image, const check::HostStack
   auto ptx = extract_ptx(image.wrapper, image.origin, simulator_.device().architecture);
   if (!ptx) {
     timeline_.report(
-        {cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
+        {diag::cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
     return refuse(Status::kNoKernelImage);
   }
   Module* module = simulator_.load_module(std::move(*ptx));

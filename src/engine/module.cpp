@@ -41,7 +41,7 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
 }
 
 diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
-  diag::Gap gap{.cause = cause_of(error.kind),
+  diag::Gap gap{.cause = diag::cause_of(error.kind),
                 .message = fmt::format("{}, in {}", error.message, unit.origin)};
   if (error.line != 0 && !unit.text.empty()) {
     gap.site = diag::Site{.ptx = std::string(shown_line(unit.text, error.line)), .ptx_line = error.line};
@@ -50,11 +50,6 @@ diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
 }
 
 }  // namespace
-
-diag::Gap::Cause cause_of(Error::Kind kind) {
-  if (kind == Error::Kind::kUnsupported) return diag::Gap::Cause::kUnsupported;
-  return kind == Error::Kind::kLimit ? diag::Gap::Cause::kLimit : diag::Gap::Cause::kInvalidInput;
-}
 
 tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
   std::vector<ptx::Unit> units;

@@ -10,8 +10,6 @@
 
 namespace warpsan::engine {
 
-diag::Gap::Cause cause_of(Error::Kind kind);
-
 class Kernel {
  public:
   lower::Program program;

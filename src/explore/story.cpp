@@ -69,7 +69,7 @@ class Narrator {
   // One line of a helper may serve several steps.
   std::string caller_of(Pc pc) const {
     diag::Stack stack = launch_.program->site(pc).stack;
-    std::erase_if(stack, [](const diag::Frame& frame) { return frame.library || !frame.has_line(); });
+    std::erase_if(stack, [](const diag::Frame& frame) { return !frame.is_users(); });
     if (stack.size() < 2 || stack.back().file != stack.front().file ||
         stack.back().line == stack.front().line)
       return "";

@@ -192,7 +192,7 @@ WARPSAN_EXPORT int warpsan_launch(int count, char** arguments) {
                                : preload::Launcher({arguments, arguments + count}).run();
   if (ran || ran.error().message.empty()) return 0;
   cudart::query([&](engine::Context& context) {
-    context.timeline().report({engine::cause_of(ran.error().kind), ran.error().message});
+    context.timeline().report({diag::cause_of(ran.error().kind), ran.error().message});
     return engine::Status::kSuccess;
   });
   return 0;

@@ -223,7 +223,6 @@ Relocation DeclarationParser::parse_address(u64 offset, u32 bytes) {
   Relocation relocation{.offset = offset, .bytes = bytes};
   Token symbol = tokens_.take();
   if (symbol.is("generic") && tokens_.accept("(")) {
-    relocation.is_generic = true;
     symbol = tokens_.expect(Token::Kind::kName, "a variable's name");
     tokens_.expect(")");
   }

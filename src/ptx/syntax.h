@@ -79,7 +79,6 @@ struct Relocation {
   u32 first_byte = 0;  // and from which one on: 0xFF00(x) stores byte 1 alone
   std::string symbol;
   s64 addend = 0;
-  bool is_generic = false;  // generic(x), rather than the address within the space of x
 };
 
 struct Variable {

@@ -52,6 +52,7 @@ class Filters(ProgramTest):
         for options, message in (
             ("--kernel-name fill --kernel-name flil", "`--kernel-name flil` matches no kernel"),
             ("--kernel-name kne=fil", "matches no kernel"),
+            ("--kernel-name f\udcffll", "matches no kernel"),  # a byte that is not UTF-8
             ("--launch-skip 1", "leave no launch"),
             ("--kernel-name-exclude fill", "leave no launch"),
         ):

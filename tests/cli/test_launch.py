@@ -68,6 +68,7 @@ class LaunchTest(ProgramTest):
             ("kernels.ptx --block 1 --kernel wait --arg file:absent", "no file `absent`"),
             ("kernels.ptx --block 2000 --kernel wait --arg zero:4", "could not launch"),
             ("kernels.ptx --block 1 --kernel wait --arg zero:2000000 --device-memory 1M", "out of memory"),
+            ("kernels.ptx --block 1 --kernel wait --arg random:1000000000000", "out of memory"),
         ):
             with self.subTest(arguments):
                 self.assert_incomplete(self.launch(*arguments.split()), message)

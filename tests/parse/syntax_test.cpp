@@ -201,13 +201,13 @@ TEST(Initialisers, TreatAVectorAsTheLastDimension) {
 
 TEST(Initialisers, LeaveAddressesToTheLoader) {
   EXPECT_THAT(variable_of(".global .u64 x[] = {y, 7, generic(z)+16};").relocations,
-              ElementsAre(FieldsAre(0, 8, 0, "y", 0, false), FieldsAre(16, 8, 0, "z", 16, true)));
+              ElementsAre(FieldsAre(0, 8, 0, "y", 0), FieldsAre(16, 8, 0, "z", 16)));
 }
 
 TEST(Initialisers, SelectBytesWithMasks) {
   const Variable variable = variable_of(".global .u8 x[] = {0xFF00(0x1234), 0xFF0000(generic(y)+4)};");
   EXPECT_THAT(variable.initial, ElementsAre(0x12, 0));
-  EXPECT_THAT(variable.relocations, ElementsAre(FieldsAre(1, 1, 2, "y", 4, true)));
+  EXPECT_THAT(variable.relocations, ElementsAre(FieldsAre(1, 1, 2, "y", 4)));
 }
 
 TEST(Locations, HoldUntilTheNextOrTheFunctionsEnd) {

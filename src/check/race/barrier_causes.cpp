@@ -11,7 +11,7 @@ namespace {
 std::vector<u32> user_lines(const lower::Program& program, Pc pc) {
   std::vector<u32> lines;
   for (const diag::Frame& frame : program.site(pc).stack) {
-    if (frame.has_line() && !frame.library) lines.insert(lines.begin(), frame.line);
+    if (frame.is_users()) lines.insert(lines.begin(), frame.line);
   }
   return lines;
 }
