@@ -158,10 +158,16 @@ bool ReferenceRaces::are_morally_strong(const Record& a, const Record& b) const 
 }
 
 bool ReferenceRaces::is_observed(std::span<const Record> from_write, const Record& fresh) const {
-  for (const Record& read : from_write.subspan(1)) {
-    if (!from_write[0].writes || read.access.kind == AccessKind::kStore) return false;
-    if (read.access.observes() && are_morally_strong(from_write[0], read) &&
-        order_.precedes(read.moment, !read.writes, fresh.moment.agent)) {
+  const Record& write = from_write[0];
+  if (!write.writes) return false;
+  const Record* source = &write;
+  for (const Record& later : from_write.subspan(1)) {
+    if (later.access.kind == AccessKind::kStore) {
+      if (write.access.kind != AccessKind::kStore) return false;
+      source = &later;
+    } else if (source->moment.agent == write.moment.agent && later.access.observes() &&
+               are_morally_strong(write, later) && are_morally_strong(*source, later) &&
+               order_.precedes(later.moment, !later.writes, fresh.moment.agent)) {
       return true;
     }
   }
