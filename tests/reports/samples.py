@@ -165,6 +165,7 @@ def report(*findings, reasons=(), **fields):
         "warp_instructions": 1234,
         "timing_dependent": False,
         "exploration": None,
+        "gpu": None,
         "suppressions": [],
         "runs": [],
         "findings": list(findings),
