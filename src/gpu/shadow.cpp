@@ -16,7 +16,7 @@ using screen::Evidence;
 
 constexpr u64 kCellBytesInSlot = screen::kPageCells * sizeof(u64);
 constexpr u64 kSlotBytes = sizeof(u64) + kCellBytesInSlot + screen::kLargestPageBytes;
-constexpr u64 kMarkBytes = 2 * screen::SiteField::kValues / 8;
+constexpr u64 kMarkBytes = screen::kMarksASite * screen::SiteField::kValues / 8;
 // By then the threads that watch for themselves have left.
 constexpr auto kGrace = 1500ms;
 
@@ -184,7 +184,7 @@ void Shadow::wait(CUstream stream, u32 stuck_seconds, Outcome& outcome) {
 
 void Shadow::collect(const Kernel& kernel, Outcome& outcome) {
   download(&outcome.evidence, evidence_.address(), sizeof(Evidence));
-  std::vector<u8> bits(divide_up(2 * kernel.site_lines().size(), size_t{8}));
+  std::vector<u8> bits(divide_up(screen::kMarksASite * kernel.site_lines().size(), size_t{8}));
   download(bits.data(), evidence_.address() + sizeof(Evidence), bits.size());
   for (u32 mark = 0; mark < 8 * bits.size(); ++mark) {
     if ((bits[mark / 8] >> mark % 8 & 1) != 0) outcome.marks.push_back(mark);

@@ -27,8 +27,9 @@ enum Suspicion : u16 {
 };
 
 // A site has two marks: for what is unordered, and for what is out of bounds.
-WARPSAN_ON_BOTH constexpr u32 mark_of(u32 site, u32 suspicions) {
-  return 2 * site + ((suspicions & (kOverrun | kDropped)) != 0 ? 1 : 0);
+inline constexpr u32 kMarksASite = 2;
+WARPSAN_ON_BOTH constexpr u32 marks_of(u32 suspicions) {
+  return ((suspicions & kUnordered) != 0 ? 1 : 0) | ((suspicions & (kOverrun | kDropped)) != 0 ? 2 : 0);
 }
 
 inline constexpr u32 kListedBlocks = 64;

@@ -82,6 +82,7 @@ __global__ void last_block_sums(int* parts, unsigned* finished, int* total, bool
   if (has_fence) __threadfence();
   if (atomicInc(finished, gridDim.x - 1) != gridDim.x - 1) return;
   __threadfence();
+#pragma unroll 1  // or the suspect instructions would depend on which block comes last
   for (unsigned block = 0; block < gridDim.x; ++block) *total += parts[block];
 }
 

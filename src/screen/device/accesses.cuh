@@ -8,26 +8,27 @@
 
 namespace warpsan::screen {
 
+__device__ inline Touch touch_of(u32 access, u64 stamp) {
+  const auto use = static_cast<Use>(UseField::of(access));
+  return {stamp, use, IsBlockScopedField::of(access) != 0 ? kWrite : use};
+}
+
 // The lanes that are in one check may come from different sites. Of those that do the same thing to the same
 // address, the first acts for all.
-template <typename Address, typename Act>
-__device__ void once_for_each_address(Address address, u32 access, u64 stamp, const Act& act) {
-  const u32 lanes = __activemask();
+template <typename Address>
+__device__ bool acts_for_its_peers(Address address, u32 access, Touch& touch) {
   const u32 peers =
-      __match_any_sync(lanes, address | Address{access} << (8 * sizeof address - kAccessKindBits));
-  if (__ffs(peers) - 1 == LaneField::of(stamp)) {
-    const auto use = static_cast<Use>(UseField::of(access));
-    act(Touch{stamp, use, IsBlockScopedField::of(access) != 0 ? kWrite : use, __popc(peers) > 1});
-  }
-  // No lane may write before the one that acts for it has saved the old bytes.
-  __syncwarp(lanes);
+      __match_any_sync(__activemask(), address | Address{access} << (8 * sizeof address - kAccessKindBits));
+  touch.is_by_several_lanes = __popc(peers) > 1;
+  return __ffs(peers) - 1 == LaneField::of(touch.stamp);
 }
 
 __device__ inline u32 bytes_of(u32 access) { return 1U << LogBytesField::of(access); }
 
 // Half of the warps wait, for up to some 30 microseconds.
-__device__ __noinline__ static void delay(u32 site, u64 stamp) {
+__device__ inline void delay(u32 site, u64 stamp) {
   bool is_delayed = false;
+#pragma unroll 1
   for (u32 i = 0; i < warpsan_screen.delayed_site_count; ++i)
     is_delayed |= warpsan_screen.delayed_sites[i] == site;
   const u64 when = stamp & ~(EpochField::kMask | LaneField::kMask);
@@ -37,17 +38,23 @@ __device__ __noinline__ static void delay(u32 site, u64 stamp) {
   for (const u32 start = clock(); static_cast<u32>(clock()) - start < cycles;) continue;
 }
 
-__device__ inline u32 go_ahead(u32 access, u64 stamp) {
+struct Verdict {
+  u32 suspicions = 0;
+  bool may_go_ahead = true;
+};
+
+__device__ inline u32 conclude(Verdict verdict, u32 access, u64 stamp) {
+  if (verdict.suspicions != 0) suspect(verdict.suspicions, SiteField::of(access), stamp);
   if (warpsan_screen.delay_seed != 0) delay(SiteField::of(access), stamp);
-  return 1;
+  return verdict.may_go_ahead ? 1 : 0;
 }
 
-__device__ inline void record_in_shared(u64* cell, const Touch& touch, u32 site) {
+// This and the others that record give their suspicions.
+__device__ inline u32 record_in_shared(u64* cell, const Touch& touch) {
   for (u64 old = *cell;;) {
     const Update update = record(old, touch);
-    if (update.conflicts) suspect(kUnordered, site, touch.stamp);
     const u64 found = update.cell == old ? old : swap_if(cell, old, update.cell);
-    if (found == old) return;
+    if (found == old) return update.conflicts ? kUnordered : 0;
     old = found;
   }
 }
@@ -58,34 +65,32 @@ struct SharedBounds {
   u32 variable_bytes = ~0U;
 };
 
-__device__ inline u32 check_shared(u32 address, u32 access, u64 stamp, u32 seat, SharedBounds bounds) {
+__device__ inline Verdict check_shared(u32 address, u32 access, u64 stamp, u32 seat, SharedBounds bounds) {
   // In a cluster, an address has the block's rank above these bits.
   constexpr u32 kOffsetMask = 0xFFFFFF;
   constexpr u32 kMostRanks = 16;
   const Screen& screen = warpsan_screen;
   const u32 bytes = bytes_of(access);
-  const u32 site = SiteField::of(access);
   if (address / (kOffsetMask + 1) < kMostRanks) address &= kOffsetMask;
-  if (address % bytes != 0 || address >= (bounds.end & kOffsetMask) ||
+  if ((address & (bytes - 1)) != 0 || address >= (bounds.end & kOffsetMask) ||
       address >> screen.log_shared_granule >= screen.cells_a_seat) {
     // The compiler lifts loads out of the tests that guard them, and then ignores their values.
-    suspect(UseField::of(access) == kRead ? kOverrun : kDropped, site, stamp);
-    return 0;
+    return {UseField::of(access) == kRead ? kOverrun : kDropped, false};
   }
+  Verdict verdict;
   if (u64{address - (bounds.variable & kOffsetMask)} + bytes > bounds.variable_bytes)
-    suspect(kOverrun, site, stamp);
-  if (screen.is_rerun != 0) return go_ahead(access, stamp);
+    verdict.suspicions = kOverrun;
+  Touch touch = touch_of(access, stamp);
+  touch.is_shared = true;
+  touch.use_between_blocks = kUnused;
+  if (screen.is_rerun != 0 || !acts_for_its_peers(address, access, touch)) return verdict;
 
-  once_for_each_address(address, access, stamp, [&](Touch touch) {
-    touch.is_shared = true;
-    touch.use_between_blocks = kUnused;
-    u64* cells = array_at<u64>(screen.shared_cells) + u64{seat} * screen.cells_a_seat;
-    const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
+  u64* cells = array_at<u64>(screen.shared_cells) + u64{seat} * screen.cells_a_seat;
+  const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
 #pragma unroll 1
-    for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
-      record_in_shared(cells + index, touch, site);
-  });
-  return 1;
+  for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
+    verdict.suspicions |= record_in_shared(cells + index, touch);
+  return verdict;
 }
 
 // The end of the last allocation that begins at or before the address, or 0.
@@ -104,7 +109,7 @@ __device__ inline u64 end_of_allocation(u64 address) {
 }
 
 // The parameters, and the words in which cooperative groups keeps the barrier of a grid.
-__device__ __noinline__ static bool is_the_drivers(u64 address) {
+__device__ inline bool is_the_drivers(u64 address) {
   constexpr u64 kGridWorkspaceBytes = 64;
   u32 high = 0;
   u32 low = 0;
@@ -124,7 +129,7 @@ __device__ inline void widen_heap(u64 address, u64 bytes) {
   __threadfence();
 }
 
-__device__ __noinline__ static bool may_stray_to(u64 address) {
+__device__ inline bool may_stray_to(u64 address) {
   const volatile Range& blocks = heap();
   return warpsan_screen.allows_strays != 0 || (blocks.begin <= address && address < blocks.end);
 }
@@ -151,55 +156,56 @@ __device__ inline u32 slot_of(u64 address) {
   return kNoSlot;
 }
 
-__device__ inline void record_in_global(u32 slot, u64 granule, const Touch& touch, u32 access) {
+__device__ inline u32 record_in_global(u32 slot, u64 granule, const Touch& touch, u32 access) {
   const Pages& pages = warpsan_screen.pages;
   const u32 index = (granule >> pages.log_granule) % kPageCells;
   u64* cell = array_at<u64>(pages.cells) + u64{slot} * kPageCells + index;
-  for (u64 old = *cell;;) {
-    const Update update = record(old, touch);
-    const bool was_written = may_be_written(old, pages.epoch);
-    if (update.conflicts || (was_written && IsReadOnlyField::of(access) != 0)) {
-      const bool spans_blocks = SharersField::of(update.cell) == kBlocks;
-      suspect(spans_blocks ? kUnordered | kOtherBlocks : kUnordered, SiteField::of(access), touch.stamp);
-      if (spans_blocks) list_block(BlockField::of(old));
-    }
-    if (update.cell == old) return;
+  u64 old = *cell;
+  const u32 before = touch.use != kRead ? load_granule(granule, pages.log_granule) : 0;
+  Update update = record(old, touch);
+  for (; update.cell != old; update = record(old, touch)) {
     // Others write as soon as they see the new cell, so the swap is made to wait for the old bytes.
-    const bool saves = !was_written && touch.use != kRead;
-    const u32 before = saves ? load_granule(granule, pages.log_granule) : 0;
     const u64 found = swap_if(cell, old, update.cell | (before & warpsan_screen.zero));
-    if (found == old && saves) {
-      const u64 place = pages.saved + u64{slot} * kLargestPageBytes + (index << pages.log_granule);
-      store_granule(place, pages.log_granule, before);
-    }
-    if (found == old) return;
+    if (found == old) break;
     old = found;
   }
+  const bool was_written = may_be_written(old, pages.epoch);
+  if (!was_written && touch.use != kRead) {
+    const u64 place = pages.saved + u64{slot} * kLargestPageBytes + (index << pages.log_granule);
+    store_granule(place, pages.log_granule, before);
+  }
+  if (!update.conflicts && !(was_written && IsReadOnlyField::of(access) != 0)) return 0;
+  if (SharersField::of(update.cell) != kBlocks) return kUnordered;
+  list_block(BlockField::of(old));
+  return kUnordered | kOtherBlocks;
 }
 
-__device__ inline void record_range(u64 address, u32 access, const Touch& touch) {
+__device__ inline u32 record_range(u64 address, u32 access, const Touch& touch) {
   const u32 slot = slot_of(address);
-  if (slot == kNoSlot) return;
+  if (slot == kNoSlot) return 0;
   const u64 step = 1U << warpsan_screen.pages.log_granule;
+  u32 suspicions = 0;
 #pragma unroll 1
   for (u64 granule = address & -step; granule < address + bytes_of(access); granule += step)
-    record_in_global(slot, granule, touch, access);
+    suspicions |= record_in_global(slot, granule, touch, access);
+  return suspicions;
 }
 
-__device__ inline u32 check_global(u64 address, u32 access, u64 stamp) {
-  const u32 site = SiteField::of(access);
+__device__ inline Verdict check_global(u64 address, u32 access, u64 stamp) {
   const u64 end = end_of_allocation(address);
   const bool is_stray = address >= end;
-  if (is_stray && is_the_drivers(address)) return 1;
-  if (address % bytes_of(access) != 0 || (is_stray && !may_stray_to(address))) {
+  if (is_stray && is_the_drivers(address)) return {};
+  if ((address & (bytes_of(access) - 1)) != 0 || (is_stray && !may_stray_to(address))) {
     if (is_stray) evidence().stray_address = address;
-    suspect(kDropped, site, stamp);
-    return 0;
+    return {kDropped, false};
   }
-  if (!is_stray && address + bytes_of(access) > end) suspect(kOverrun, site, stamp);
-  once_for_each_address(address, access, stamp,
-                        [&](const Touch& touch) { record_range(address, access, touch); });
-  return go_ahead(access, stamp);
+  Verdict verdict;
+  if (!is_stray && address + bytes_of(access) > end) verdict.suspicions = kOverrun;
+  // A lane that writes acts for itself, since the old bytes must be saved first.
+  Touch touch = touch_of(access, stamp);
+  if (touch.use != kRead || acts_for_its_peers(address, access, touch))
+    verdict.suspicions |= record_range(address, access, touch);
+  return verdict;
 }
 
 }  // namespace warpsan::screen

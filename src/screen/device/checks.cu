@@ -1,4 +1,7 @@
 // The functions that a rewritten kernel calls. Their PTX is put in front of it.
+//
+// None calls another, so they have no registers to save. None adds a wait for `__activemask()`: an H100 hangs
+// in such a wait if the lanes were parted on their way to it, and some have joined other lanes.
 #include "screen/device/accesses.cuh"
 #include "screen/device/meetings.cuh"
 
@@ -27,18 +30,22 @@ __device__ u64 warpsan_warp_barrier(u32 mask, u32 site, u64 stamp) {
 __device__ void warpsan_collective(u32 mask, u32 site, u64 stamp) { check_mask(mask, site, stamp); }
 
 __device__ u32 warpsan_global(u64 address, u32 access, u64 stamp) {
-  return check_global(address, access, stamp);
+  return conclude(check_global(address, access, stamp), access, stamp);
 }
 
 __device__ u32 warpsan_shared(u32 address, u32 access, u64 stamp, u32 seat, u32 end, u32 variable,
                               u32 bytes) {
-  return check_shared(address, access, stamp, seat, {end, variable, bytes});
+  return conclude(check_shared(address, access, stamp, seat, {end, variable, bytes}), access, stamp);
 }
 
 __device__ u32 warpsan_generic(u64 address, u32 access, u64 stamp, u32 seat, u32 shared_end) {
   const auto* pointer = reinterpret_cast<const void*>(address);
-  if (__isShared(pointer))
-    return check_shared(__cvta_generic_to_shared(pointer), access, stamp, seat, {shared_end});
-  return __isGlobal(pointer) ? check_global(address, access, stamp) : 1;
+  Verdict verdict;
+  if (__isShared(pointer)) {
+    verdict = check_shared(__cvta_generic_to_shared(pointer), access, stamp, seat, {shared_end});
+  } else if (__isGlobal(pointer)) {
+    verdict = check_global(address, access, stamp);
+  }
+  return conclude(verdict, access, stamp);
 }
 }

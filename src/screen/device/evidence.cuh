@@ -23,12 +23,12 @@ __device__ inline void list_block(u32 block) {
   if (listed != 0 && listed != block + 1) add_suspicions(kOtherBlocks);
 }
 
-__device__ __noinline__ static void suspect(u32 suspicions, u32 site, u64 stamp) {
+__device__ inline void suspect(u32 suspicions, u32 site, u64 stamp) {
   add_suspicions(suspicions);
   list_block(BlockField::of(stamp));
-  const u32 mark = mark_of(site, suspicions);
-  u32* word = array_at<u32>(warpsan_screen.evidence + sizeof(Evidence)) + mark / 32;
-  if ((*word >> mark % 32 & 1) == 0) atomicOr(word, 1U << mark % 32);
+  const u32 marks = marks_of(suspicions) << kMarksASite * site % 32;
+  u32* word = array_at<u32>(warpsan_screen.evidence + sizeof(Evidence)) + kMarksASite * site / 32;
+  if ((*word & marks) != marks) atomicOr(word, marks);
 }
 
 }  // namespace warpsan::screen

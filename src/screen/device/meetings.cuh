@@ -8,6 +8,9 @@ namespace warpsan::screen {
 __device__ inline u32 block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
 __device__ inline u32 block_index() { return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
 __device__ inline Seat& seat_at(u32 seat) { return array_at<Seat>(warpsan_screen.seats)[seat]; }
+__device__ inline u32 thread_index() {
+  return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
 
 // Unlike `__syncthreads()` this is defined wherever the threads come from.
 __device__ inline u32 count_arrivals() {
@@ -20,7 +23,7 @@ __device__ inline u32 count_arrivals() {
 }
 
 __device__ inline u64 first_stamp() {
-  const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  const u32 thread = thread_index();
   if (thread == 0) {
     atomicAdd(&evidence().progress, 1);
     if (block_index() == 0) evidence().started_epoch = warpsan_screen.pages.epoch;
@@ -37,6 +40,7 @@ __device__ inline u32 take_seat(u64 stamp) {
   u32 seat = owner % warpsan_screen.seat_count;
   if (ThreadField::of(stamp) == 0) {
     while (atomicCAS(&seat_at(seat).owner, 0, owner) != 0) seat = next(seat);
+    seat_at(seat).leavers = 0;
     seat_at(seat).last_barrier = ~0U;
   }
   count_arrivals();
@@ -46,20 +50,20 @@ __device__ inline u32 take_seat(u64 stamp) {
 
 __device__ inline void leave_seat(u32 seat) {
   if (warpsan_screen.seat_count == 0) return;
-  if (atomicInc(&seat_at(seat).leavers, block_threads() - 1) == block_threads() - 1)
+  const u32 lanes = __activemask();
+  if (__ffs(lanes) - 1 != LaneField::of(thread_index())) return;
+  if (atomicAdd(&seat_at(seat).leavers, __popc(lanes)) + __popc(lanes) == block_threads())
     atomicExch(&seat_at(seat).owner, 0);
 }
 
 // `calls` stands for the calls that led here, since a barrier is another one in each.
 __device__ inline u64 pass_barrier(u32 site, u32 calls, u64 stamp, u32 seat) {
   constexpr u32 kPlaceBits = 22;
-  const u32 lanes = __activemask();
   const u32 ours = PhaseField::of(stamp) << kPlaceBits | (calls + site) % (1U << kPlaceBits);
-  if (__ffs(__match_any_sync(lanes, ours)) - 1 == LaneField::of(stamp)) {
-    const u32 theirs = atomicExch(&seat_at(seat).last_barrier, ours);
-    if (theirs != ours && (theirs ^ ours) >> kPlaceBits == 0) suspect(kUnordered, site, stamp);
-  }
-  __syncwarp(lanes);
+  const bool is_first = __ffs(__match_any_sync(__activemask(), ours)) - 1 == LaneField::of(stamp);
+  const u32 theirs = is_first ? atomicExch(&seat_at(seat).last_barrier, ours) : ours;
+  const bool is_elsewhere = theirs != ours && (theirs ^ ours) >> kPlaceBits == 0;
+  if (is_elsewhere) suspect(kUnordered, site, stamp);
   if (count_arrivals() != block_threads()) suspect(kUnordered, site, stamp);
   return PhaseField::advance(stamp);
 }
