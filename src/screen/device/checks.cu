@@ -1,7 +1,7 @@
 // The functions that a rewritten kernel calls. Their PTX is put in front of it.
 //
-// None calls another, so they have no registers to save. None adds a wait for `__activemask()`: an H100 hangs
-// in such a wait if the lanes were parted on their way to it, and some have joined other lanes.
+// None calls another, so they have no registers to save. None may use `__syncwarp(__activemask())` round a loop
+// of atomics: an H100 can let some of the lanes through it, and keep the others for ever.
 #include "screen/device/accesses.cuh"
 #include "screen/device/meetings.cuh"
 
