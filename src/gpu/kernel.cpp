@@ -169,6 +169,20 @@ void Kernel::allow(LoadedTwin& twin, const engine::LaunchShape& shape) const {
     WARPSAN_REQUIRE(cuFuncSetAttribute, twin.function, kLargeClusters, 1);
 }
 
+// Cells are quicker in the block's own shared memory, but leave room for fewer blocks.
+void Kernel::try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewest_blocks, Fit& fit) const {
+  if (!traits().needs_seat || traits().reads_shared_size || shape.cluster || syntax().required_cluster)
+    return;
+  const u64 bytes = alignof(screen::Seat) + sizeof(screen::Seat) + fit.cells_a_seat * sizeof(u64);
+  shape.dynamic_shared_bytes += bytes;
+  if (twin.static_shared_bytes + shape.dynamic_shared_bytes > device_.most_shared_bytes) return;
+  allow(twin, shape);
+  const u32 blocks = resident_blocks(twin.function, shape);
+  if (blocks < fewest_blocks) return;
+  fit.resident_blocks_of_twin = blocks;
+  fit.own_seat_bytes = bytes;
+}
+
 const Fit* Kernel::fit(const engine::LaunchShape& shape) {
   if (!accepts(shape)) return nullptr;
   engine::LaunchShape any_grid = shape;
@@ -177,13 +191,22 @@ const Fit* Kernel::fit(const engine::LaunchShape& shape) {
 
   // Blocks that may wait for each other have to be resident together as before, even if registers spill.
   const u32 blocks = resident_blocks(original_, shape);
-  const bool keeps_residency = shape.cooperative || traits().may_wait_on_memory();
+  const bool keeps_residency = shape.cooperative || traits().may_wait_on_memory;
   // The checks mostly wait for memory, so left to itself the assembler would leave room for too few warps.
   const u32 enough = std::max(align_up(attribute_of(original_, CU_FUNC_ATTRIBUTE_NUM_REGS), 8U) + 32, 64U);
   LoadedTwin& twin =
       twin_with(std::min(enough, registers_for(shape.block.volume(), keeps_residency ? blocks : 1)));
   allow(twin, shape);
-  return &(fits_[key_of(any_grid)] = {&twin, blocks, resident_blocks(twin.function, shape)});
+
+  // Shared addresses also cover what the system keeps for itself, and any padding between variables.
+  const u64 other_bytes = 4096 + 256 * survey_.shared.size();
+  const u64 bytes = align_up(twin.static_shared_bytes + shape.dynamic_shared_bytes + other_bytes, u64{128});
+  Fit fit{.twin = &twin,
+          .resident_blocks = blocks,
+          .resident_blocks_of_twin = resident_blocks(twin.function, shape),
+          .cells_a_seat = static_cast<u32>(bytes >> traits().log_shared_granule)};
+  try_own_seats(twin, shape, keeps_residency ? blocks : divide_up(fit.resident_blocks_of_twin, 2U), fit);
+  return &(fits_[key_of(any_grid)] = fit);
 }
 
 }  // namespace warpsan::gpu

@@ -16,6 +16,7 @@ namespace warpsan::gpu {
 struct DeviceFacts {
   u32 architecture = 0;
   u32 multiprocessors = 0;
+  u32 most_shared_bytes = 0;  // of a block
   bool reads_pageable_memory = false;
 };
 
@@ -55,6 +56,8 @@ struct Fit {
   const LoadedTwin* twin = nullptr;
   u32 resident_blocks = 0;  // on one multiprocessor, of the program's own kernel
   u32 resident_blocks_of_twin = 0;
+  u32 cells_a_seat = 0;
+  u32 own_seat_bytes = 0;  // of further shared memory; 0 if blocks borrow their seats
 };
 
 // What the judge has seen of the launches of one shape.
@@ -90,6 +93,7 @@ class Kernel {
   bool accepts(const engine::LaunchShape& shape) const;
   LoadedTwin& twin_with(u32 most_registers);
   void allow(LoadedTwin& twin, const engine::LaunchShape& shape) const;
+  void try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewest_blocks, Fit& fit) const;
 
   LoadedImage& image_;
   CUfunction original_;

@@ -104,14 +104,12 @@ void Shadow::provide_pages(const screen::Traits& traits, CUstream stream) {
 
 void Shadow::provide_seats(const engine::LaunchShape& shape, const Kernel& kernel, const Fit& fit,
                            CUstream stream) {
-  // Shared addresses also cover what the system keeps for itself, and any padding between variables.
-  const u64 other_bytes = 4096 + 256 * kernel.survey().shared.size();
-  const u64 bytes = fit.twin->static_shared_bytes + shape.dynamic_shared_bytes + other_bytes;
   const u64 resident =
       std::min(shape.grid.volume(), u64{fit.resident_blocks_of_twin} * device_.multiprocessors);
-  screen_.seat_count = kernel.traits().needs_seat ? 2 * resident : 0;
+  screen_.seat_count = kernel.traits().needs_seat && fit.own_seat_bytes == 0 ? 2 * resident : 0;
   screen_.log_shared_granule = kernel.traits().log_shared_granule;
-  screen_.cells_a_seat = align_up(bytes, u64{128}) >> screen_.log_shared_granule;
+  screen_.cells_a_seat = fit.cells_a_seat;
+  screen_.dynamic_shared_bytes = shape.dynamic_shared_bytes;
   seats_.reserve(screen_.seat_count * sizeof(screen::Seat), stream);
   shared_cells_.reserve(u64{screen_.seat_count} * screen_.cells_a_seat * sizeof(u64), stream);
   screen_.seats = seats_.address();
@@ -152,8 +150,10 @@ Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const Fit& fit, 
   std::copy_n(manner.delayed_sites.begin(), screen_.delayed_site_count, screen_.delayed_sites);
   WARPSAN_REQUIRE(cuMemcpyHtoDAsync, fit.twin->screen, &screen_, sizeof screen_, stream);
 
+  CUlaunchConfig config = launch.config;
+  config.sharedMemBytes += fit.own_seat_bytes;
   const CUresult result =
-      WARPSAN_REAL(cuLaunchKernelEx)(&launch.config, fit.twin->function, launch.arguments, launch.extra);
+      WARPSAN_REAL(cuLaunchKernelEx)(&config, fit.twin->function, launch.arguments, launch.extra);
   if (result != CUDA_SUCCESS) return {Outcome::End::kRefused, result};
   ++runs_in_effect_;
   is_undone_ = false;

@@ -44,9 +44,10 @@ struct Evidence {
   u64 digest = 0;                  // of what the launch changed, once that has been asked for
 };
 
-// A resident block borrows one, and with it cells for its shared memory.
-struct Seat {
-  u32 owner = 0;  // 1 more than the block's index; 0 if it is free
+// Each resident block has one, and with it cells for its shared memory. It is aligned as the widest access
+// is.
+struct alignas(16) Seat {
+  u32 owner = 0;  // of one that is borrowed: 1 more than the block's index, or 0
   u32 leavers = 0;
   u32 last_barrier = 0;
 };
@@ -96,9 +97,10 @@ struct Screen {
 
   u64 seats = 0;
   u64 shared_cells = 0;
-  u32 seat_count = 0;
+  u32 seat_count = 0;  // 0 if each block has its own
   u32 cells_a_seat = 0;
   u32 log_shared_granule = 0;
+  u32 dynamic_shared_bytes = 0;  // that the program asked for
 
   u32 patience = 0;  // in units of 2^20 ns
   u32 zero = 0;      // which no compiler can know

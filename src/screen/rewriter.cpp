@@ -10,6 +10,7 @@
 #include <set>
 
 #include "screen/device_code.h"
+#include "screen/loops.h"
 #include "screen/printer.h"
 #include "screen/roles.h"
 
@@ -75,7 +76,6 @@ class FunctionRewriter {
     if (function_.is_kernel) {
       out_.line("call (%stamp), warpsan_start, ();");
       out_.line("mov.u32 %seat, 0; mov.u32 %calls, 0;");
-      if (survey_.traits.needs_seat) out_.line("call (%seat), warpsan_take_seat, (%stamp);");
       if (has_calls()) out_.line(".local .b64 home; mov.u64 %home, home;");
     } else {
       out_.line("ld.param.b64 %home, [home]; ld.param.b32 %seat, [seat]; ld.param.b32 %calls, [calls];");
@@ -87,12 +87,17 @@ class FunctionRewriter {
       write_bounds(variable);
       out_.line("add.u32 %word, %begin, %bytes; max.u32 %shared_end, %shared_end, %word;");
     }
+    if (function_.is_kernel && survey_.traits.needs_seat) {
+      out_.line("mov.u32 %word, warpsan_dynamic; max.u32 %word, %word, %shared_end;");
+      out_.line("call (%seat), warpsan_take_seat, (%word);");
+    }
   }
 
   void write_bounds(const ptx::Variable* shared) {
     if (shared == nullptr) return out_.line("mov.u32 %begin, 0; mov.u32 %bytes, -1;");
-    out_.line("mov.u32 %begin, {}; mov.u32 %bytes, {};", out_.name_of_shared(*shared),
-              shared->size == 0 ? "%dynamic_smem_size" : std::to_string(shared->size));
+    out_.line("mov.u32 %begin, {};", out_.name_of_shared(*shared));
+    if (shared->size != 0) return out_.line("mov.u32 %bytes, {};", shared->size);
+    out_.line("ld.const.u32 %bytes, [{}+{}];", kScreenSymbol, offsetof(Screen, dynamic_shared_bytes));
   }
 
   void write_body() {
@@ -319,6 +324,7 @@ Result<Twin> rewrite(const ptx::Module& module, const Survey& survey, u32 most_r
   Printer out(survey, kernel, twin.ptx);
   out.line(".visible .const .align 8 .b64 {}[{}];", kVariablesSymbol, survey.variables.size() + 1);
   for (const ptx::Variable* variable : survey.shared) out.declare_shared(*variable);
+  out.line(".extern .shared .b8 warpsan_dynamic[];");
   for (const ptx::Function* function : survey.functions) {
     if (function->is_kernel || function->name == kFailAssertion) continue;
     out.line("{};", Printer(survey, *function, twin.ptx).signature(further_parameters(*function)));

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "diag/names.h"
+#include "screen/loops.h"
 #include "screen/roles.h"
 
 namespace warpsan::screen {
@@ -41,7 +42,7 @@ class Surveyor {
       if (variable.space == ptx::Space::kGlobal || variable.space == ptx::Space::kConst)
         refuse(fmt::format("it declares `{}` inside a function", variable.name));
     }
-    survey_.traits.has_loops |= std::ranges::count(find_loop_heads(function), true) > 0;
+    survey_.traits.may_wait_on_memory |= may_poll(function);
     for (const ptx::Instruction& instruction : function.instructions) {
       line_ = instruction.line;
       visit(instruction);
@@ -89,6 +90,7 @@ class Surveyor {
     for (const ptx::Operand& element : operand.elements) visit(element);
     if (operand.kind != Kind::kName) return;
     survey_.uses_reserved_shared |= operand.name.starts_with("%reserved_smem_offset");
+    survey_.traits.reads_shared_size |= operand.name.ends_with("_smem_size");
     if (functions_.contains(operand.name))
       return refuse(fmt::format("it takes the address of `{}`", diag::function_name(operand.name)));
     const auto found = variables_.find(operand.name);
@@ -131,22 +133,6 @@ const ptx::Variable* Survey::shared_variable(const ptx::Function& function,
 
 Result<Survey> survey(const ptx::Module& module, const ptx::Function& kernel) {
   return Surveyor(module).run(kernel);
-}
-
-std::vector<bool> find_loop_heads(const ptx::Function& function) {
-  std::vector<bool> heads(function.labels.size());
-  for (size_t position = 0; position < function.instructions.size(); ++position) {
-    const auto note = [&](u32 label) {
-      if (function.labels[label].instruction <= position) heads[label] = true;
-    };
-    for (const ptx::Operand& operand : function.instructions[position].operands) {
-      if (operand.kind != Kind::kLabel) continue;
-      const std::vector<u32>& targets = function.labels[operand.index].targets;
-      if (targets.empty()) note(operand.index);
-      std::ranges::for_each(targets, note);
-    }
-  }
-  return heads;
 }
 
 // This ignores the order of instructions. A wrong answer costs a suspect, and a missing one leaves only the

@@ -23,13 +23,12 @@ struct Traits {
   bool uses_heap = false;
   bool reaches_peers = false;  // the shared memory of other blocks
   bool needs_seat = false;
-  bool has_loops = false;
+  bool reads_shared_size = false;
+  bool may_wait_on_memory = false;
   bool has_strong_accesses = false;  // that may be to global memory
   // A granule is as wide as the narrowest write.
   u32 log_global_granule = kLogLargestGranule;
   u32 log_shared_granule = kLogLargestGranule;
-
-  bool may_wait_on_memory() const { return has_loops && has_strong_accesses; }
 };
 
 struct Survey {
@@ -49,9 +48,6 @@ struct Survey {
 
 // Fails on what cannot be rewritten. The result refers to the module.
 Result<Survey> survey(const ptx::Module& module, const ptx::Function& kernel);
-
-// For each label, whether control may come back to it.
-std::vector<bool> find_loop_heads(const ptx::Function& function);
 
 // For each register, the one shared or local variable that it may hold an address in, or null.
 std::vector<const ptx::Variable*> find_origins(const Survey& survey, const ptx::Function& function);

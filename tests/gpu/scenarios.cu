@@ -122,6 +122,48 @@ __global__ void one_block_races(int* out, unsigned careless_block) {
 
 void race_in_one_of_many_blocks() { one_block_races<<<300, 64>>>(zeros<int>(300 * 64), 277); }
 
+// Its cells would not fit beside it, so they are kept in global memory.
+constexpr int kLargeTile = 40'000;
+
+__global__ void reverse_large_tile(char* out, unsigned careless_block) {
+  __shared__ char tile[kLargeTile];
+  tile[kLargeTile - 1 - threadIdx.x] = static_cast<char>(threadIdx.x);  // into the large tile
+  if (blockIdx.x != careless_block) __syncthreads();
+  out[blockIdx.x * 64 + threadIdx.x] = tile[kLargeTile - 64 + threadIdx.x];  // from the large tile
+}
+
+void large_tile() {
+  char* out = zeros<char>(2000 * 64);
+  reverse_large_tile<<<2000, 64>>>(out, ~0U);
+  EXPECT(download(out, 2000 * 64)[1999 * 64] == 63);
+}
+
+void race_in_a_large_tile() { reverse_large_tile<<<4, 64>>>(zeros<char>(4 * 64), 2); }
+
+__global__ void fill_dynamic(unsigned* out) {
+  extern __shared__ unsigned words[];
+  unsigned bytes = 0;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  words[threadIdx.x] = bytes;
+  __syncthreads();
+  out[threadIdx.x] = words[0];
+}
+
+void size_of_shared_memory() {
+  unsigned* out = zeros<unsigned>(32);
+  fill_dynamic<<<1, 32, 128>>>(out);
+  EXPECT(download(out, 32)[31] == 128);
+}
+
+__global__ void overrun_dynamic(int* out) {
+  extern __shared__ int few[];
+  few[threadIdx.x] = 1;  // past the dynamic memory
+  __syncthreads();
+  if (threadIdx.x == 0) *out = few[0];
+}
+
+void overrun_of_dynamic_memory() { overrun_dynamic<<<1, 32, 64>>>(zeros<int>(1)); }
+
 // Whichever block comes last is careless, so no block shows it by itself.
 __global__ void last_comer_races(unsigned* tickets, int* out) {
   __shared__ bool is_last;
@@ -296,6 +338,10 @@ int main(int argc, char** argv) {
                        SCENARIO(unfenced_hand_over),
                        SCENARIO(race_on_old_memory),
                        SCENARIO(race_in_one_of_many_blocks),
+                       SCENARIO(large_tile),
+                       SCENARIO(race_in_a_large_tile),
+                       SCENARIO(size_of_shared_memory),
+                       SCENARIO(overrun_of_dynamic_memory),
                        SCENARIO(race_behind_a_pointer),
                        SCENARIO(wild_store),
                        SCENARIO(bounded_wait),

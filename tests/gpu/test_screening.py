@@ -20,6 +20,12 @@ class Passes(ScreeningTest):
     def test_launches_are_told_apart_after_their_count_wraps(self):
         self.assert_screened(scenario("many_launches"), judged_launches=0)
 
+    def test_blocks_take_turns_at_borrowed_cells(self):
+        self.assert_screened(scenario("large_tile"), judged_launches=0)
+
+    def test_a_kernel_sees_its_own_size_of_shared_memory(self):
+        self.assert_screened(scenario("size_of_shared_memory"), judged_launches=0)
+
     def test_a_clearance_serves_only_its_shape(self):
         self.assert_screened(scenario("fenced_hand_over"), judged_launches=2, reused_clearances=2)
 
@@ -62,6 +68,14 @@ class Findings(ScreeningTest):
         run = scenario("race_in_one_of_many_blocks")
         self.assert_error_at(run, "data-race", SCENARIOS, "// the store", "// the load")
         self.assertEqual(run.errors[0]["sites"][0]["thread"]["block"], [277, 0, 0])
+
+    def test_shared_memory_with_no_room_for_its_cells(self):
+        marks = ("// into the large tile", "// from the large tile")
+        self.assert_error_at(scenario("race_in_a_large_tile"), "data-race", SCENARIOS, *marks)
+
+    def test_an_overrun_towards_the_cells(self):
+        run = scenario("overrun_of_dynamic_memory")
+        self.assert_error_at(run, "invalid-access", SCENARIOS, "// past the dynamic memory")
 
     def test_blocks_that_communicate_are_not_cleared_alone(self):
         run = scenario("race_in_the_last_block_to_come")

@@ -4,7 +4,7 @@
 // compare-and-swap, and where a stale cell already covers an access, so does what later threads have seen.
 #pragma once
 
-#include "screen/device/evidence.cuh"
+#include "screen/device/seats.cuh"
 
 namespace warpsan::screen {
 
@@ -13,14 +13,18 @@ __device__ inline Touch touch_of(u32 access, u64 stamp) {
   return {stamp, use, IsBlockScopedField::of(access) != 0 ? kWrite : use};
 }
 
-// The lanes that are in one check may come from different sites. Of those that do the same thing to the same
-// address, the first acts for all.
+// The lanes that are in one check may come from different sites. Of neighbours that do the same thing to the
+// same address, the first acts for all.
 template <typename Address>
 __device__ bool acts_for_its_peers(Address address, u32 access, Touch& touch) {
-  const u32 peers =
-      __match_any_sync(__activemask(), address | Address{access} << (8 * sizeof address - kAccessKindBits));
-  touch.is_by_several_lanes = __popc(peers) > 1;
-  return __ffs(peers) - 1 == LaneField::of(touch.stamp);
+  const u32 lanes = __activemask();
+  const u32 lane = LaneField::of(touch.stamp);
+  const u32 has_neighbour = lanes << 1 >> lane & 1;
+  const Address deed = address | Address{access} << (8 * sizeof address - kAccessKindBits);
+  const bool is_same = __shfl_sync(lanes, deed, lane - has_neighbour) == deed;
+  const u32 followers = __ballot_sync(lanes, is_same && has_neighbour != 0) >> lane;
+  touch.is_by_several_lanes = (followers & 2) != 0;
+  return (followers & 1) == 0;
 }
 
 __device__ inline u32 bytes_of(u32 access) { return 1U << LogBytesField::of(access); }
@@ -85,11 +89,12 @@ __device__ inline Verdict check_shared(u32 address, u32 access, u64 stamp, u32 s
   touch.use_between_blocks = kUnused;
   if (screen.is_rerun != 0 || !acts_for_its_peers(address, access, touch)) return verdict;
 
-  u64* cells = array_at<u64>(screen.shared_cells) + u64{seat} * screen.cells_a_seat;
   const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
+  at_seat(seat, [&](Seat&, u64* cells) {
 #pragma unroll 1
-  for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
-    verdict.suspicions |= record_in_shared(cells + index, touch);
+    for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
+      verdict.suspicions |= record_in_shared(cells + index, touch);
+  });
   return verdict;
 }
 
@@ -134,6 +139,19 @@ __device__ inline bool may_stray_to(u64 address) {
   return warpsan_screen.allows_strays != 0 || (blocks.begin <= address && address < blocks.end);
 }
 
+// Gives the key that has the slot. Swaps of one word take turns, so only one of a warp's lanes tries at a
+// time.
+__device__ inline u64 key_after_claim(u32 slot, u64 key) {
+  const Pages& pages = warpsan_screen.pages;
+  u64* place = array_at<u64>(pages.keys) + slot;
+  u64 found = *place;
+  for (; !pages.is_current(found); found = latest(*place)) {
+    if (is_first_of(__match_any_sync(__activemask(), slot)) && swap_if(place, found, key) == found)
+      atomicAdd(&evidence().progress, 1);
+  }
+  return found;
+}
+
 inline constexpr u32 kNoSlot = ~0U;
 
 __device__ inline u32 slot_of(u64 address) {
@@ -144,13 +162,7 @@ __device__ inline u32 slot_of(u64 address) {
   u32 slot = __umulhi(static_cast<u32>(pages.page_of(address)) * kGoldenRatio, pages.slots);
 #pragma unroll 1
   for (u32 probe = 0; probe < kMostProbes; ++probe, slot = slot + 1 == pages.slots ? 0 : slot + 1) {
-    u64* place = array_at<u64>(pages.keys) + slot;
-    u64 found = *place;
-    if (!pages.is_current(found)) found = swap_if(place, found, key);
-    if (found == key) return slot;
-    if (pages.is_current(found)) continue;
-    atomicAdd(&evidence().progress, 1);
-    return slot;
+    if (key_after_claim(slot, key) == key) return slot;
   }
   add_suspicions(kShadowIsFull);
   return kNoSlot;

@@ -1,7 +1,7 @@
 // The functions that a rewritten kernel calls. Their PTX is put in front of it.
 //
-// None calls another, so they have no registers to save. None may use `__syncwarp(__activemask())` round a loop
-// of atomics: an H100 can let some of the lanes through it, and keep the others for ever.
+// None calls another, so they have no registers to save. None may use `__syncwarp(__activemask())` round a
+// loop of atomics: an H100 can let some of the lanes through it, and keep the others for ever.
 #include "screen/device/accesses.cuh"
 #include "screen/device/meetings.cuh"
 
@@ -11,7 +11,7 @@ using namespace warpsan::screen;
 extern "C" {
 
 __device__ u64 warpsan_start() { return first_stamp(); }
-__device__ u32 warpsan_take_seat(u64 stamp) { return take_seat(stamp); }
+__device__ u32 warpsan_take_seat(u32 shared_end) { return take_seat(shared_end); }
 __device__ void warpsan_leave(u32 seat) { leave_seat(seat); }
 __device__ void warpsan_trap(u32 seat) { give_up(kTrapped, seat); }
 __device__ u64 warpsan_watch(u64 watch, u32 seat) { return watch_progress(watch, seat); }

@@ -15,7 +15,10 @@ __device__ inline u64 swap_if(u64* word, u64 expected, u64 desired) {
 }
 
 // Never from this multiprocessor's cache.
-__device__ inline u32 latest(const u32& word) { return static_cast<const volatile u32&>(word); }
+template <typename Word>
+__device__ Word latest(const Word& word) {
+  return static_cast<const volatile Word&>(word);
+}
 
 __device__ inline u32 load_granule(u64 address, u32 log_granule) {
   if (log_granule == 2) return *array_at<volatile u32>(address);
