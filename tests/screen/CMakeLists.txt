@@ -1,0 +1,1 @@
+warpsan_unit_tests(screen warpsan_screen)
