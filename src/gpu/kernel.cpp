@@ -171,8 +171,9 @@ void Kernel::allow(LoadedTwin& twin, const engine::LaunchShape& shape) const {
 
 // Cells are quicker in the block's own shared memory, but leave room for fewer blocks.
 void Kernel::try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewest_blocks, Fit& fit) const {
-  if (!traits().needs_seat || traits().reads_shared_size || shape.cluster || syntax().required_cluster)
-    return;
+  // Before Hopper, what the system reserves comes after the dynamic memory, and would move with it.
+  const bool would_notice = traits().reads_shared_size || survey_.uses_reserved_shared;
+  if (!traits().needs_seat || would_notice || shape.cluster || syntax().required_cluster) return;
   const u64 bytes = alignof(screen::Seat) + sizeof(screen::Seat) + fit.cells_a_seat * sizeof(u64);
   shape.dynamic_shared_bytes += bytes;
   if (twin.static_shared_bytes + shape.dynamic_shared_bytes > device_.most_shared_bytes) return;

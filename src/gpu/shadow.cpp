@@ -150,7 +150,13 @@ Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const Fit& fit, 
   std::copy_n(manner.delayed_sites.begin(), screen_.delayed_site_count, screen_.delayed_sites);
   WARPSAN_REQUIRE(cuMemcpyHtoDAsync, fit.twin->screen, &screen_, sizeof screen_, stream);
 
+  // A wish for little shared memory would leave room for fewer blocks than the fit has.
   CUlaunchConfig config = launch.config;
+  std::vector attributes(config.attrs, config.attrs + config.numAttrs);
+  config.numAttrs -= std::erase_if(attributes, [](const CUlaunchAttribute& each) {
+    return each.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+  });
+  config.attrs = attributes.data();
   config.sharedMemBytes += fit.own_seat_bytes;
   const CUresult result =
       WARPSAN_REAL(cuLaunchKernelEx)(&config, fit.twin->function, launch.arguments, launch.extra);

@@ -29,7 +29,7 @@ void count_mentions(const std::vector<ptx::Operand>& operands, std::vector<u32>&
   }
 }
 
-// A plain load sees a change only by the help of a fence.
+// A plain load sees a change only with the help of a fence, or of a hint to pass the cache by.
 bool may_see_change(const ptx::Instruction& instruction, const std::vector<u32>& mentions) {
   if (instruction.opcode == "membar" || instruction.opcode == "fence") return true;
   if (role_of(instruction) != Role::kAccess) return false;
@@ -37,7 +37,9 @@ bool may_see_change(const ptx::Instruction& instruction, const std::vector<u32>&
   const ptx::Operand& result = instruction.operands[0];
   const bool is_used =
       result.kind == Kind::kVector || (result.kind == Kind::kRegister && mentions[result.index] > 1);
-  return is_used && access.is_strong && access.space != Access::Space::kShared;
+  const bool is_fresh =
+      access.is_strong || has_modifier(instruction, "cv") || has_modifier(instruction, "cg");
+  return is_used && is_fresh && access.space != Access::Space::kShared;
 }
 
 }  // namespace

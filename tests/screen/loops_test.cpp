@@ -29,6 +29,7 @@ TEST(Polling, IsAStrongReadOfGlobalMemoryInALoop) {
   EXPECT_TRUE(polls_in_loop("ld.acquire.gpu.u32 %value, [%flag];"));
   EXPECT_TRUE(polls_in_loop("atom.global.add.u32 %value, [%flag], 0;"));
   EXPECT_TRUE(polls_in_loop("membar.gl; ld.global.u32 %value, [%flag];"));
+  EXPECT_TRUE(polls_in_loop("ld.global.cv.u32 %value, [%flag];"));
   EXPECT_FALSE(polls_in_loop("ld.global.u32 %value, [%flag];"));
   EXPECT_FALSE(polls_in_loop("ld.volatile.shared.u32 %value, [%flag];"));
 }
