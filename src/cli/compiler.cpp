@@ -107,7 +107,9 @@ class Build {
  private:
   Result<void> run(Words arguments, std::string_view task) {
     arguments.insert(arguments.begin(), nvcc_);
-    const Result<Child> child = Child::start({nvcc_, arguments, {{"TMPDIR", folder_}}, folder_ / "output"});
+    // What is preloaded is meant for the program, and nvcc crashes under AddressSanitizer's runtime.
+    const Result<Child> child =
+        Child::start({nvcc_, arguments, {{"TMPDIR", folder_}, {"LD_PRELOAD", ""}}, folder_ / "output"});
     if (!child) return tl::unexpected(child.error());
     if (child->wait().exit_code != 0 || interruption() != 0) {
       show_(diag::read_file(folder_ / "output").value_or(""));

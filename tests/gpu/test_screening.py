@@ -4,7 +4,7 @@ import os
 import unittest
 from unittest import mock
 
-from harness import COULD_NOT_CHECK, FOUND_ERRORS, warpsan, warpsan_run
+from harness import COULD_NOT_CHECK, FOUND_ERRORS, IS_SANITIZED, warpsan, warpsan_run
 from screening import HAS_GPU, SCENARIOS, ScreeningTest, scenario
 
 
@@ -119,7 +119,8 @@ class Hangs(ScreeningTest):
     def test_an_endless_wait_is_ended_and_explained(self):
         run = scenario("endless_wait", "--gpu-timeout", "1")
         self.assert_error_at(run, "deadlock", SCENARIOS, "// the endless wait")
-        self.assertEqual(run.report["program"]["exit_code"], 0)  # it got its sticky error
+        if not IS_SANITIZED:  # where the simulator is so slow that the kernel passes for frozen
+            self.assertEqual(run.report["program"]["exit_code"], 0)  # it got its sticky error
 
     def test_a_long_kernel_is_given_more_time(self):
         self.assert_screened(scenario("long_kernel", "--gpu-timeout", "1"))
