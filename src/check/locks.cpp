@@ -1,5 +1,6 @@
 #include "check/locks.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/draws.h"
@@ -15,9 +16,10 @@ void Locks::note_winners(const machine::AccessEvent& event) {
   constexpr size_t kMostWords = 1 << 12;
   if (holds_.size() > kMostWords) holds_.clear();
   const machine::Region& region = *event.region;
+  const size_t bytes = std::min<size_t>(event.access->bytes(), sizeof(Hold::value));
   for (const u32 lane : EachLane(event.where.lanes & ~event.failed)) {
     Hold hold{event.where.with_lanes(lane_bit(lane))};
-    std::memcpy(&hold.value, region.data + event.offset(lane), sizeof hold.value);
+    std::memcpy(&hold.value, region.data + event.offset(lane), bytes);
     holds_[{region.object, region.offset_in_object(event.offset(lane)),
             region.is_shared() ? event.where.block : 0}] = hold;
   }
