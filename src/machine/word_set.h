@@ -80,7 +80,7 @@ class WordSet {
     std::copy(&other.chunk_of(first_), &other.chunk_of(end_) + 1, &chunk_of(first_));
   }
 
-  void erase(u32 word) { chunk_of(word) &= ~(u64{1} << word % 64); }
+  void erase(u32 word) { chunks_.get()[word / 64] &= ~(u64{1} << word % 64); }
   void clear() {
     if (end_ == 0) return;
     std::fill(chunks_.get() + first_ / 64, chunks_.get() + end_ / 64 + 1, 0);

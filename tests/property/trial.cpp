@@ -206,8 +206,12 @@ class Trial {
 
     TrialResult result{.has_errors = !sink_.errors.empty(),
                        .has_ordered_conflicts = reference_.ordered_conflicts() > 0};
-    for (const auto& [pairs, address] : missed)
-      result.disagreements.push_back(fmt::format("missed: address {}, lines {}", address, pairs));
+    for (const auto& [pairs, address] : missed) {
+      const bool is_noted =
+          std::ranges::any_of(pairs, [&](LinePair lines) { return sink_.notes.contains(lines); });
+      result.disagreements.push_back(
+          fmt::format("{}: address {}, lines {}", is_noted ? "only a note" : "missed", address, pairs));
+    }
     for (const LinePair& lines : sink_.errors) {
       if (!unordered.contains(lines))
         result.disagreements.push_back(fmt::format("false error: lines {}", lines));
