@@ -178,10 +178,7 @@ void Kernel::try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewe
   shape.dynamic_shared_bytes += bytes;
   if (twin.static_shared_bytes + shape.dynamic_shared_bytes > device_.most_shared_bytes) return;
   allow(twin, shape);
-  const u32 blocks = resident_blocks(twin.function, shape);
-  if (blocks < fewest_blocks) return;
-  fit.resident_blocks_of_twin = blocks;
-  fit.own_seat_bytes = bytes;
+  if (resident_blocks(twin.function, shape) >= fewest_blocks) fit.own_seat_bytes = bytes;
 }
 
 const Fit* Kernel::fit(const engine::LaunchShape& shape) {

@@ -1,6 +1,6 @@
 // The functions that a rewritten kernel calls. Their PTX is put in front of it.
 //
-// None calls another, so they have no registers to save. None may use `__syncwarp(__activemask())` round a
+// None calls another, so they save few registers. None may use `__syncwarp(__activemask())` round a
 // loop of atomics: an H100 can let some of the lanes through it, and keep the others for ever.
 #include "screen/device/accesses.cuh"
 #include "screen/device/meetings.cuh"
