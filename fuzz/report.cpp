@@ -1,23 +1,23 @@
 // Reads and merges saved reports, and renders the result in each format.
-#include "diag/html.h"
-#include "diag/json.h"
-#include "diag/json_reader.h"
-#include "diag/merge.h"
-#include "diag/sarif.h"
-#include "diag/text.h"
 #include "harness/fuzzer.h"
+#include "report/html.h"
+#include "report/json.h"
+#include "report/json_reader.h"
+#include "report/merge.h"
+#include "report/sarif.h"
+#include "report/text.h"
 
 namespace warpsan::fuzz {
 namespace {
 
 // So that no file is opened but the one made here.
-void point_at(diag::Report& report, const std::string& source) {
-  const auto redirect = [&](diag::Frame& frame) {
+void point_at(report::Report& report, const std::string& source) {
+  const auto redirect = [&](source::Frame& frame) {
     if (!frame.file.empty()) frame.file = source;
   };
-  for (diag::Finding& finding : report.findings) diag::for_each_frame(finding, redirect);
-  for (diag::Reason& reason : report.reasons) {
-    if (reason.gap.site) diag::for_each_frame(*reason.gap.site, redirect);
+  for (report::Finding& finding : report.findings) report::for_each_frame(finding, redirect);
+  for (report::Reason& reason : report.reasons) {
+    if (reason.gap.site) report::for_each_frame(*reason.gap.site, redirect);
   }
 }
 
@@ -25,25 +25,25 @@ bool try_report(std::string_view input) {
   std::vector<MemoryFile> files;
   std::vector<std::string> paths;
   for (const std::string_view text : parts_of(input)) paths.push_back(files.emplace_back(text).path());
-  diag::Report report = diag::merge_reports(paths);
-  require(diag::read_json(diag::render_json(report)).has_value(), "a report that is written can be read");
+  report::Report report = report::merge_reports(paths);
+  require(report::read_json(report::render_json(report)).has_value(), "a report that is written can be read");
 
   const MemoryFile source(
       "\xEF\xBB\xBF"
       "first();\r\n\tsecond(\"\xFF</script>\");\n\n  caf\xC3\xA9();");
   point_at(report, source.path());
-  diag::TextRenderer renderer(report, false);
+  report::TextRenderer renderer(report, false);
   std::string text;
-  for (const diag::Finding& finding : report.findings) {
-    if (diag::is_shown_at_once(finding)) text += renderer.finding(finding);
+  for (const report::Finding& finding : report.findings) {
+    if (report::is_shown_at_once(finding)) text += renderer.finding(finding);
   }
-  for (const diag::Reason& reason : report.reasons) text += renderer.reason(reason);
+  for (const report::Reason& reason : report.reasons) text += renderer.reason(reason);
   text += renderer.ending();
   require(text.find('\x1B') == std::string::npos, "a report cannot send escapes to the terminal");
 
-  static const diag::HtmlPage page = diag::HtmlPage::load(WARPSAN_SHARE "/page").value();
+  static const report::HtmlPage page = report::HtmlPage::load(WARPSAN_SHARE "/page").value();
   require(!page.render(report).empty(), "there is a page");
-  require(!diag::render_sarif(report, "0").empty(), "there is SARIF");
+  require(!report::render_sarif(report, "0").empty(), "there is SARIF");
   return !report.findings.empty();
 }
 

@@ -24,7 +24,7 @@ std::vector<std::string_view> parts_of(std::string_view input, size_t most_parts
 }
 
 MemoryFile::MemoryFile(std::string_view contents) : descriptor_(memfd_create("input", MFD_CLOEXEC)) {
-  require(descriptor_ && diag::write_all(descriptor_.get(), contents), "a file can be made in memory");
+  require(descriptor_ && report::write_all(descriptor_.get(), contents), "a file can be made in memory");
 }
 
 std::string MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", descriptor_.get()); }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::fuzz {
 
@@ -33,7 +33,7 @@ class MemoryFile {
   std::string path() const;
 
  private:
-  diag::Descriptor descriptor_;
+  report::Descriptor descriptor_;
 };
 
 }  // namespace warpsan::fuzz

@@ -17,7 +17,7 @@ int main(int count, char** arguments) {
   const u64 mutations = count == 3 ? std::stoull(arguments[2]) : kMutations;
   std::vector<std::string> inputs;
   for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(arguments[1]), {}))
-    inputs.push_back(diag::read_file(path).value());
+    inputs.push_back(report::read_file(path).value());
   fuzz::require(!inputs.empty(), "a fuzzer has inputs");
 
   const std::string latest = fmt::format("{}.input", arguments[0]);

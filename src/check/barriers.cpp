@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "check/race/viewer.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 namespace {
 
-using diag::Kind;
-using diag::Severity;
+using report::Kind;
+using report::Severity;
 
 enum Fault : u32 { kSplit, kOperands, kSites, kTwice, kMixed, kCounts, kWentRound, kExited, kUnmatched };
 
@@ -20,22 +20,23 @@ constexpr std::string_view kHoistHelp =
 
 }  // namespace
 
-void BarrierChecker::block_started(u32 seat) {
-  if (seat == blocks_.size()) blocks_.emplace_back();
-  for (Barrier& barrier : blocks_[seat]) {
+void BarrierChecker::block_started(u32 block_slot) {
+  if (block_slot == blocks_.size()) blocks_.emplace_back();
+  for (Barrier& barrier : blocks_[block_slot]) {
     barrier.current.clear();
     barrier.previous.clear();
     barrier.warps = 0;
   }
 }
 
-void BarrierChecker::block_finished(u32 seat) {
-  for (const Barrier& barrier : blocks_[seat]) {
+void BarrierChecker::block_finished(u32 block_slot) {
+  for (const Barrier& barrier : blocks_[block_slot]) {
     if (barrier.current.empty()) continue;
     const Where& where = barrier.current[0].where;
     findings_.add({Checker::kBarrier, launch_.op(where.pc), nullptr, kUnmatched}, 1, [&] {
-      diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kNote,
-                                              "the block ended with a `bar.arrive` that nothing waited for");
+      report::Finding finding =
+          launch_.finding(Kind::kBarrierMisuse, Severity::kNote,
+                          "the block ended with a `bar.arrive` that nothing waited for");
       finding.sites = {launch_.site(where, fmt::format("{} arrived here", launch_.who(where)))};
       return finding;
     });
@@ -44,7 +45,7 @@ void BarrierChecker::block_finished(u32 seat) {
 
 void BarrierChecker::split(const Where& where, LaneMask absent) {
   findings_.add({Checker::kBarrier, launch_.op(where.pc), nullptr, kSplit}, lane_count(where.lanes), [&] {
-    diag::Finding finding =
+    report::Finding finding =
         launch_.finding(Kind::kBarrierDivergence, Severity::kError,
                         fmt::format("{} is executed by only part of a warp", launch_.call_at(where.pc)));
     finding.sites = {launch_.site(
@@ -66,7 +67,7 @@ bool BarrierChecker::check_operands(const machine::BarrierArrival& event) {
     std::string message = fmt::format("there is no barrier {}: the ids are 0 to 15", event.id);
     if (has_bad_count)
       message = fmt::format("barrier {} is given a count of {}", event.id, counted(event.count, "thread"));
-    diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError, message);
+    report::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError, message);
     finding.sites = {launch_.site(event.where, fmt::format("executed by {}", launch_.who(event.where)))};
     if (has_bad_count) {
       finding.notes = {
@@ -85,9 +86,9 @@ void BarrierChecker::check_sites(const Where& first, const Where& second) {
   findings_.add(
       {Checker::kBarrier, launch_.op(first.pc), launch_.op(second.pc), kSites}, lane_count(second.lanes),
       [&] {
-        diag::Finding finding = launch_.finding(Kind::kBarrierDivergence, Severity::kError,
-                                                fmt::format("threads of one {} wait at different barriers",
-                                                            first.warp == second.warp ? "warp" : "block"));
+        report::Finding finding = launch_.finding(Kind::kBarrierDivergence, Severity::kError,
+                                                  fmt::format("threads of one {} wait at different barriers",
+                                                              first.warp == second.warp ? "warp" : "block"));
         finding.sites = {launch_.site(first, fmt::format("reached by {}", launch_.who(first))),
                          launch_.site(second, fmt::format("reached by {} instead", launch_.who(second)))};
         finding.notes = {fmt::format(
@@ -102,7 +103,7 @@ void BarrierChecker::check_sites(const Where& first, const Where& second) {
 void BarrierChecker::report_counts(const Arrival& arrival, const Arrival& other, u32 id) {
   findings_.add(
       {Checker::kBarrier, launch_.op(arrival.where.pc), launch_.op(other.where.pc), kCounts}, 1, [&] {
-        diag::Finding finding =
+        report::Finding finding =
             launch_.finding(Kind::kBarrierMisuse, Severity::kError,
                             fmt::format("barrier {} is used with two different counts at once", id));
         for (const Arrival* each : {&arrival, &other}) {
@@ -127,8 +128,8 @@ void BarrierChecker::check_against_phase(const Arrival& arrival, const Barrier& 
   const auto report = [&](Fault fault, const Arrival& other, std::string_view problem) {
     findings_.add(
         {Checker::kBarrier, launch_.op(arrival.where.pc), launch_.op(other.where.pc), fault}, 1, [&] {
-          diag::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError,
-                                                  fmt::format("barrier {} {}", id, problem));
+          report::Finding finding = launch_.finding(Kind::kBarrierMisuse, Severity::kError,
+                                                    fmt::format("barrier {} {}", id, problem));
           finding.sites = {
               launch_.site(arrival.where, fmt::format("{} arrives here", launch_.who(arrival.where))),
               launch_.site(other.where, fmt::format("{} has arrived here", launch_.who(other.where)))};
@@ -172,7 +173,7 @@ void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOr
     if (event.barrier.aligned) check_sites(where_is(event.parts[0]), where_is(part));
   }
   const bool is_valid = check_operands(event);
-  Barrier& barrier = blocks_[event.where.seat][event.id % machine::kBarrierCount];
+  Barrier& barrier = blocks_[event.where.block_slot][event.id % machine::kBarrierCount];
   const Arrival arrival{where_is(event.parts[0]), event.barrier,
                         event.barrier.has_count ? event.count : launch_.warps() * kWarpSize,
                         order.warp(event.where.warp).time};
@@ -189,7 +190,7 @@ void BarrierChecker::report_departure(const Departure& departure, const Where& w
                           went_round ? kWentRound : kExited};
   findings_.add(key, lane_count(at.lanes), [&] {
     const std::string call = launch_.call_at(waiting.pc);
-    diag::Finding finding = launch_.finding(
+    report::Finding finding = launch_.finding(
         Kind::kBarrierDivergence, went_round ? Severity::kError : Severity::kNote,
         fmt::format(fmt::runtime(went_round ? "some threads go round a {} that the others wait at"
                                             : "some threads exit without reaching a {}"),
@@ -212,10 +213,10 @@ void BarrierChecker::report_departure(const Departure& departure, const Where& w
   });
 }
 
-void BarrierChecker::completed(u32 seat, u32 id) {
-  Barrier& barrier = blocks_[seat][id];
+void BarrierChecker::completed(u32 block_slot, u32 id) {
+  Barrier& barrier = blocks_[block_slot][id];
   const Arrival& first = barrier.current[0];
-  for (Departure& departure : departures_.of_block(seat)) {
+  for (Departure& departure : departures_.of_block(block_slot)) {
     if (first.barrier.has_count || departure.judged_at == first.where.pc) continue;
     const bool is_first_missed = std::exchange(departure.judged_at, first.where.pc) == lower::kNone;
     const bool went_round = !departure.is_reported && departures_.went_round(departure, first.where.pc);

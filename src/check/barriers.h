@@ -3,7 +3,7 @@
 
 #include "check/departures.h"
 #include "check/findings.h"
-#include "check/race/block_order.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 
@@ -12,11 +12,11 @@ class BarrierChecker {
   BarrierChecker(const LaunchInfo& launch, Departures& departures, Findings& findings)
       : launch_(launch), departures_(departures), findings_(findings) {}
 
-  void block_started(u32 seat);
-  void block_finished(u32 seat);
+  void block_started(u32 block_slot);
+  void block_finished(u32 block_slot);
   void split(const Where& where, LaneMask absent);
   void arrived(const machine::BarrierArrival& event, const BlockOrder& order);
-  void completed(u32 seat, u32 id);
+  void completed(u32 block_slot, u32 id);
 
  private:
   struct Arrival {

@@ -2,14 +2,14 @@
 
 namespace warpsan::check {
 
-void Departures::block_started(u32 seat) {
-  if (seat == blocks_.size()) blocks_.push_back({.warps = std::vector<Warp>(launch_.warps())});
-  for (Warp& warp : blocks_[seat].warps) warp.clear();
-  blocks_[seat].departures.clear();
+void Departures::block_started(u32 block_slot) {
+  if (block_slot == blocks_.size()) blocks_.push_back({.warps = std::vector<Warp>(launch_.warps())});
+  for (Warp& warp : blocks_[block_slot].warps) warp.clear();
+  blocks_[block_slot].departures.clear();
 }
 
 void Departures::exited(const Where& where) {
-  Block& block = blocks_[where.seat];
+  Block& block = blocks_[where.block_slot];
   const Warp& warp = block.warps[where.warp];
   LaneMask rest = where.lanes;
   const auto add = [&](LaneMask lanes, Pc last_access) {

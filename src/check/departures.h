@@ -23,18 +23,18 @@ class Departures {
  public:
   explicit Departures(const LaunchInfo& launch) : launch_(launch) {}
 
-  void block_started(u32 seat);
+  void block_started(u32 block_slot);
   void accessed(const machine::AccessEvent& event) {
     if (event.access->kind != lower::Access::Kind::kLoad && !event.region->is_shared()) return;
-    Warp& warp = blocks_[event.where.seat].warps[event.where.warp];
+    Warp& warp = blocks_[event.where.block_slot].warps[event.where.warp];
     if ((warp.recent_lanes & ~event.where.lanes) != 0) warp.flush(warp.recent_lanes & ~event.where.lanes);
     warp.recent_lanes = event.where.lanes;
     warp.recent = event.where.pc;
   }
-  void reached_barrier(const Where& where) { blocks_[where.seat].warps[where.warp].clear(); }
+  void reached_barrier(const Where& where) { blocks_[where.block_slot].warps[where.warp].clear(); }
   void exited(const Where& where);
 
-  std::vector<Departure>& of_block(u32 seat) { return blocks_[seat].departures; }
+  std::vector<Departure>& of_block(u32 block_slot) { return blocks_[block_slot].departures; }
   bool went_round(const Departure& departure, Pc pc);
 
  private:

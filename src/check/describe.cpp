@@ -14,7 +14,7 @@ std::string coordinates(Dim3 position) {
   return fmt::format("({},{},{})", position.x, position.y, position.z);
 }
 
-std::string file_and_line(const diag::Frame& frame) {
+std::string file_and_line(const source::Frame& frame) {
   return fmt::format("{}:{}", std::filesystem::path(frame.file).filename().string(), frame.line);
 }
 
@@ -41,78 +41,6 @@ std::string collective_call(lower::Collective collective, const lower::Origin& o
 }
 
 }  // namespace
-
-std::string LaunchInfo::thread_name(u32 thread) const {
-  return "thread " + coordinates(block.position_of(thread));
-}
-
-std::string LaunchInfo::block_name(u64 index) const {
-  return "block " + coordinates(grid.position_of(index));
-}
-
-std::string LaunchInfo::who(const Where& where) const {
-  std::string name = fmt::format("{} of warp {}", lanes_name(where.lanes), where.warp);
-  if (where.lanes == kAllLanes) name = fmt::format("warp {}", where.warp);
-  if (lane_count(where.lanes) == 1) name = thread_name(where.first_thread());
-  return grid.volume() == 1 ? name : fmt::format("{} in {}", name, block_name(where.block));
-}
-
-diag::Site LaunchInfo::site(const Where& where, std::string label) const {
-  diag::Site result = program->site(where.pc);
-  result.label = std::move(label);
-  if (host_stack) result.host_stack = host_stack();
-  if (where.lanes != 0) {
-    result.thread = {grid.position_of(where.block), block.position_of(where.first_thread()), where.warp,
-                     first_lane(where.lanes)};
-  }
-  return result;
-}
-
-diag::Step LaunchInfo::step(diag::Step::Kind kind, const Where& where, std::string text) const {
-  const diag::Site place = program->site(where.pc);
-  const diag::Frame* const frame = diag::blamed_frame(place);
-  const std::string warp = fmt::format("warp {}", where.warp);
-  return {.kind = kind,
-          .track = grid.volume() == 1 ? warp : fmt::format("{}, {}", block_name(where.block), warp),
-          .text = std::move(text),
-          .place = frame != nullptr ? *frame : diag::Frame{}};
-}
-
-diag::Finding LaunchInfo::finding(diag::Kind kind, diag::Severity severity, std::string message) const {
-  return {.kind = kind, .severity = severity, .kernel = program->name, .message = std::move(message)};
-}
-
-std::string LaunchInfo::line_of(Pc pc, Pc near) const {
-  const diag::Site place = program->site(pc);
-  const diag::Site reference = program->site(near);
-  const diag::Frame* frame = diag::blamed_frame(place);
-  const diag::Frame* nearby = diag::blamed_frame(reference);
-  if (frame == nullptr) return fmt::format("PTX line {}", place.ptx_line);
-  return nearby != nullptr && nearby->file == frame->file ? fmt::format("line {}", frame->line)
-                                                          : file_and_line(*frame);
-}
-
-std::string LaunchInfo::call_at(Pc pc) const {
-  const lower::Op& at = *op(pc);
-  if (at.code == lower::Code::kBarrier) return fmt::format("`{}`", barrier_call(at));
-  if (at.code == lower::Code::kCollective)
-    return fmt::format("`{}`", collective_call(at.as<lower::Collective>(), program->origins[pc]));
-  if (at.code != lower::Code::kFence) return "release";
-  constexpr std::array kFences{"`__threadfence_block()`", "`__threadfence_cluster()`", "`__threadfence()`"};
-  return kFences[static_cast<size_t>(at.as<lower::Fence>().scope)];
-}
-
-u32 LaunchInfo::argument_for(const Object& object) const {
-  for (u32 index = 0; index < program->parameters.size(); ++index) {
-    const auto [offset, size] = program->parameters[index];
-    for (u32 at = align_up(offset, 8U); at + 8 <= offset + size; at += 8) {
-      u64 value = 0;
-      std::memcpy(&value, &parameters[at], 8);
-      if (value - object.address < object.size) return index + 1;
-    }
-  }
-  return 0;
-}
 
 std::string lanes_name(LaneMask lanes) {
   std::vector<std::string> runs;
@@ -151,12 +79,12 @@ std::string call_name(const std::string& call) {
 }
 
 std::string host_line(const HostStack& stack) {
-  const diag::Stack frames = stack ? stack() : diag::Stack{};
-  const diag::Frame* frame = diag::user_frame(frames);
+  const source::Stack frames = stack ? stack() : source::Stack{};
+  const source::Frame* frame = source::user_frame(frames);
   return frame == nullptr ? "" : file_and_line(*frame);
 }
 
-void note_allocation(diag::Finding& finding, const Object& object, const LaunchInfo* launch) {
+void note_allocation(report::Finding& finding, const Object& object, const LaunchInfo* launch) {
   if (!object.is_allocation()) return;
   const std::string line = host_line(object.allocated_at);
   const std::string source = fmt::format("{}{}{}", call_name(object.name), line.empty() ? "" : " at ", line);
@@ -171,8 +99,8 @@ std::string type_name(const lower::Access& access) {
   return access.kind == lower::Access::Kind::kLoad ? "read" : "write";
 }
 
-diag::Access access_record(std::string type, u64 bytes, const Object& object, s64 offset,
-                           const LaunchInfo* launch) {
+source::Access access_record(std::string type, u64 bytes, const Object& object, s64 offset,
+                             const LaunchInfo* launch) {
   std::string space = "global";
   if (object.kind == Object::Kind::kShared) space = "shared";
   if (object.kind == Object::Kind::kConstant) space = "const";
@@ -180,9 +108,87 @@ diag::Access access_record(std::string type, u64 bytes, const Object& object, s6
   return {std::move(type), std::move(space), bytes, object_name(object, launch), offset};
 }
 
-diag::Site host_call_site(const Operation& operation, std::string label) {
+source::SourceLocation host_call_site(const Operation& operation, std::string label) {
   return {.label = std::move(label),
-          .host_stack = operation.host_stack ? operation.host_stack() : diag::Stack{}};
+          .host_stack = operation.host_stack ? operation.host_stack() : source::Stack{}};
 }
 
 }  // namespace warpsan::check
+
+namespace warpsan::order {
+
+using namespace check;
+
+std::string LaunchInfo::thread_name(u32 thread) const {
+  return "thread " + coordinates(block.position_of(thread));
+}
+
+std::string LaunchInfo::block_name(u64 index) const {
+  return "block " + coordinates(grid.position_of(index));
+}
+
+std::string LaunchInfo::who(const Where& where) const {
+  std::string name = fmt::format("{} of warp {}", lanes_name(where.lanes), where.warp);
+  if (where.lanes == kAllLanes) name = fmt::format("warp {}", where.warp);
+  if (lane_count(where.lanes) == 1) name = thread_name(where.first_thread());
+  return grid.volume() == 1 ? name : fmt::format("{} in {}", name, block_name(where.block));
+}
+
+source::SourceLocation LaunchInfo::site(const Where& where, std::string label) const {
+  source::SourceLocation result = program->site(where.pc);
+  result.label = std::move(label);
+  if (host_stack) result.host_stack = host_stack();
+  if (where.lanes != 0) {
+    result.thread = {grid.position_of(where.block), block.position_of(where.first_thread()), where.warp,
+                     first_lane(where.lanes)};
+  }
+  return result;
+}
+
+report::Step LaunchInfo::step(report::Step::Kind kind, const Where& where, std::string text) const {
+  const source::SourceLocation place = program->site(where.pc);
+  const source::Frame* const frame = source::blamed_frame(place);
+  const std::string warp = fmt::format("warp {}", where.warp);
+  return {.kind = kind,
+          .track = grid.volume() == 1 ? warp : fmt::format("{}, {}", block_name(where.block), warp),
+          .text = std::move(text),
+          .place = frame != nullptr ? *frame : source::Frame{}};
+}
+
+report::Finding LaunchInfo::finding(report::Kind kind, report::Severity severity, std::string message) const {
+  return {.kind = kind, .severity = severity, .kernel = program->name, .message = std::move(message)};
+}
+
+std::string LaunchInfo::line_of(Pc pc, Pc near) const {
+  const source::SourceLocation place = program->site(pc);
+  const source::SourceLocation reference = program->site(near);
+  const source::Frame* frame = source::blamed_frame(place);
+  const source::Frame* nearby = source::blamed_frame(reference);
+  if (frame == nullptr) return fmt::format("PTX line {}", place.ptx_line);
+  return nearby != nullptr && nearby->file == frame->file ? fmt::format("line {}", frame->line)
+                                                          : file_and_line(*frame);
+}
+
+std::string LaunchInfo::call_at(Pc pc) const {
+  const lower::Op& at = *op(pc);
+  if (at.code == lower::Code::kBarrier) return fmt::format("`{}`", barrier_call(at));
+  if (at.code == lower::Code::kCollective)
+    return fmt::format("`{}`", collective_call(at.as<lower::Collective>(), program->origins[pc]));
+  if (at.code != lower::Code::kFence) return "release";
+  constexpr std::array kFences{"`__threadfence_block()`", "`__threadfence_cluster()`", "`__threadfence()`"};
+  return kFences[static_cast<size_t>(at.as<lower::Fence>().scope)];
+}
+
+u32 LaunchInfo::argument_for(const Object& object) const {
+  for (u32 index = 0; index < program->parameters.size(); ++index) {
+    const auto [offset, size] = program->parameters[index];
+    for (u32 at = align_up(offset, 8U); at + 8 <= offset + size; at += 8) {
+      u64 value = 0;
+      std::memcpy(&value, &parameters[at], 8);
+      if (value - object.address < object.size) return index + 1;
+    }
+  }
+  return 0;
+}
+
+}  // namespace warpsan::order

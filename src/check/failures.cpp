@@ -12,31 +12,31 @@ bool is_assertion(const Failure& failure) {
   return failure.kind == Failure::Kind::kTrap || failure.kind == Failure::Kind::kAssertion;
 }
 
-diag::Finding describe_assertion(const LaunchInfo& launch, const Failure& failure) {
-  diag::Finding finding =
-      launch.finding(diag::Kind::kFailedAssertion, diag::Severity::kError,
+report::Finding describe_assertion(const LaunchInfo& launch, const Failure& failure) {
+  report::Finding finding =
+      launch.finding(report::Kind::kFailedAssertion, report::Severity::kError,
                      failure.kind == Failure::Kind::kTrap ? "the kernel traps under some schedules"
                                                           : "an assertion fails under some schedules");
   finding.sites = {failure_site(launch, failure)};
   return finding;
 }
 
-diag::Gap gap_for(const LaunchInfo& launch, const Failure& failure) {
-  diag::Gap gap{.cause = failure.kind == Failure::Kind::kLimit ? diag::Gap::Cause::kLimit
-                                                               : diag::Gap::Cause::kUnsupported,
-                .message = fmt::format("{}, in `{}`", failure.message, launch.program->name),
-                .site = failure_site(launch, failure)};
-  if (failure.kind == Failure::Kind::kMisuse) gap.cause = diag::Gap::Cause::kProgramFailed;
+report::Gap gap_for(const LaunchInfo& launch, const Failure& failure) {
+  report::Gap gap{.cause = failure.kind == Failure::Kind::kLimit ? report::Gap::Cause::kLimit
+                                                                 : report::Gap::Cause::kUnsupported,
+                  .message = fmt::format("{}, in `{}`", failure.message, launch.program->name),
+                  .site = failure_site(launch, failure)};
+  if (failure.kind == Failure::Kind::kMisuse) gap.cause = report::Gap::Cause::kProgramFailed;
   if (failure.kind == Failure::Kind::kStepLimit) {
-    gap.cause = diag::Gap::Cause::kLimit;
+    gap.cause = report::Gap::Cause::kLimit;
     gap.help = {"if the loop is meant to run this long, raise `--max-steps`"};
   }
   return gap;
 }
 
-diag::Gap describe_interruption(const LaunchInfo& launch, const std::vector<Where>& positions) {
-  diag::Gap gap{.cause = diag::Gap::Cause::kProgramFailed,
-                .message = fmt::format("a launch of `{}` was interrupted", launch.program->name)};
+report::Gap describe_interruption(const LaunchInfo& launch, const std::vector<Where>& positions) {
+  report::Gap gap{.cause = report::Gap::Cause::kProgramFailed,
+                  .message = fmt::format("a launch of `{}` was interrupted", launch.program->name)};
   if (positions.empty()) return gap;
   std::map<Pc, std::vector<Where>> by_position;
   for (const Where& where : positions) by_position[where.pc].push_back(where);
@@ -57,7 +57,7 @@ diag::Gap describe_interruption(const LaunchInfo& launch, const std::vector<Wher
   return gap;
 }
 
-diag::Site failure_site(const LaunchInfo& launch, const Failure& failure) {
+source::SourceLocation failure_site(const LaunchInfo& launch, const Failure& failure) {
   return launch.site(failure.where, fmt::format("reached by {}", launch.who(failure.where)));
 }
 

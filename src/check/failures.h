@@ -8,11 +8,11 @@ namespace warpsan::check {
 
 // A `trap` is one too. Under the base schedule these are for the program to collect, and no finding.
 bool is_assertion(const machine::Failure& failure);
-diag::Finding describe_assertion(const LaunchInfo& launch, const machine::Failure& failure);
+report::Finding describe_assertion(const LaunchInfo& launch, const machine::Failure& failure);
 // For any other failure.
-diag::Gap gap_for(const LaunchInfo& launch, const machine::Failure& failure);
+report::Gap gap_for(const LaunchInfo& launch, const machine::Failure& failure);
 // Says where the paths were, in groups by line.
-diag::Gap describe_interruption(const LaunchInfo& launch, const std::vector<Where>& positions);
-diag::Site failure_site(const LaunchInfo& launch, const machine::Failure& failure);
+report::Gap describe_interruption(const LaunchInfo& launch, const std::vector<Where>& positions);
+source::SourceLocation failure_site(const LaunchInfo& launch, const machine::Failure& failure);
 
 }  // namespace warpsan::check

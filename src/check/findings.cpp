@@ -6,12 +6,12 @@
 
 namespace warpsan::check {
 
-void Findings::note_new(const diag::Finding& finding) {
+void Findings::note_new(const report::Finding& finding) {
   entries_.emplace_back();
-  if (finding.severity == diag::Severity::kError) new_errors_.set(static_cast<size_t>(finding.kind));
+  if (finding.severity == report::Severity::kError) new_errors_.set(static_cast<size_t>(finding.kind));
 }
 
-u32 Findings::send(diag::Finding finding, u32 rank) {
+u32 Findings::send(report::Finding finding, u32 rank) {
   std::string identity = identity_of(finding);
   if (ids_by_lines_.size() >= kMostFindings && !ids_by_lines_.contains(identity)) {
     // All further ones are counted together, but the first error among them is still shown.
@@ -19,7 +19,7 @@ u32 Findings::send(diag::Finding finding, u32 rank) {
     rank = 0;
     if (ids_by_lines_.size() == kMostFindings) {
       sink_->gap(
-          {.cause = diag::Gap::Cause::kLimit,
+          {.cause = report::Gap::Cause::kLimit,
            .message = fmt::format("there are more than {} different findings, and the rest are left out",
                                   kMostFindings)});
     }
@@ -29,15 +29,15 @@ u32 Findings::send(diag::Finding finding, u32 rank) {
   Entry& entry = entries_[found->second];
   if (is_new || rank > entry.rank) {
     entry.rank = rank;
-    if (finding.kind == diag::Kind::kDataRace && finding.timeline.empty())
-      finding.timeline = steps_of(finding.sites);
+    if (finding.kind == report::Kind::kDataRace && finding.timeline.empty())
+      finding.timeline = report::steps_of(finding.sites);
     finding.count = std::max(finding.count, entry.count);
     sink_->finding(found->second, finding);
   }
   return found->second;
 }
 
-u32 Findings::add_rerun(const diag::Finding& finding) {
+u32 Findings::add_rerun(const report::Finding& finding) {
   sink_->finding(entries_.size(), finding);
   note_new(finding);
   return entries_.size() - 1;

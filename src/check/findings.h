@@ -7,23 +7,23 @@
 #include <utility>
 #include <vector>
 
-#include "check/held_findings.h"
+#include "check/speculative_findings.h"
 
 namespace warpsan::check {
 
 inline constexpr size_t kMostFindings = 10'000;  // in one process
 
-using KindSet = std::bitset<32>;  // by diag::Kind
+using KindSet = std::bitset<32>;  // by report::Kind
 
 class Findings {
  public:
   using Key = FindingKey;
 
-  explicit Findings(diag::Sink& sink) : sink_(&sink) {}
-  explicit Findings(HeldFindings& held) : held_(&held) {}
+  explicit Findings(report::Sink& sink) : sink_(&sink) {}
+  explicit Findings(SpeculativeFindings& held) : held_(&held) {}
 
   // Null unless the findings are provisional.
-  HeldFindings* held() const { return held_; }
+  SpeculativeFindings* speculative() const { return held_; }
 
   // `describe` is called only for a new key. Findings about the same source lines are merged, and the
   // description with the highest rank is shown.
@@ -42,14 +42,14 @@ class Findings {
   }
 
   // One that a rerun showed. The `warpsan` command unites it with any that the base schedule shows.
-  u32 add_rerun(const diag::Finding& finding);
-  void replace_rerun(u32 id, const diag::Finding& finding) { sink_->finding(id, finding); }
+  u32 add_rerun(const report::Finding& finding);
+  void replace_rerun(u32 id, const report::Finding& finding) { sink_->finding(id, finding); }
 
   // The kinds of the errors first seen since the last call.
   KindSet take_new_errors() { return std::exchange(new_errors_, {}); }
 
   void send_counts();
-  void add_gap(const diag::Gap& gap) { held_ != nullptr ? held_->object() : sink_->gap(gap); }
+  void add_gap(const report::Gap& gap) { held_ != nullptr ? held_->abort_speculation() : sink_->gap(gap); }
 
  private:
   struct Entry {
@@ -58,11 +58,11 @@ class Findings {
     bool is_sent = true;
   };
 
-  u32 send(diag::Finding finding, u32 rank);
-  void note_new(const diag::Finding& finding);
+  u32 send(report::Finding finding, u32 rank);
+  void note_new(const report::Finding& finding);
 
-  diag::Sink* sink_ = nullptr;
-  HeldFindings* held_ = nullptr;
+  report::Sink* sink_ = nullptr;
+  SpeculativeFindings* held_ = nullptr;
   std::map<Key, u32> ids_by_key_;
   std::map<std::string, u32> ids_by_lines_;
   std::vector<Entry> entries_;

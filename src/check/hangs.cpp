@@ -44,8 +44,8 @@ class StallReport {
     std::ranges::stable_sort(groups_, {}, [](const Group& group) { return group.example.kind; });
   }
 
-  diag::Finding describe() {
-    finding_ = launch_.finding(diag::Kind::kDeadlock, diag::Severity::kError, "");
+  report::Finding describe() {
+    finding_ = launch_.finding(report::Kind::kDeadlock, report::Severity::kError, "");
     const Wait& first = groups_[0].example;
     const bool has_mbarriers =
         std::ranges::any_of(stall_.waits, [](const Wait& wait) { return wait.mbarrier != nullptr; });
@@ -216,7 +216,7 @@ class StallReport {
         *std::ranges::find_if(stall_.waits, [&](const Wait& wait) { return in_one_warp(wait, starved); });
     const lower::Access* access = access_at(spin.where.pc);
     const bool is_lock = access != nullptr && access->kind == lower::Access::Kind::kAtomic &&
-                         access->replaces && starved.kind == Wait::Kind::kJoin;
+                         access->atomic.replaces && starved.kind == Wait::Kind::kJoin;
     finding_.message =
         is_lock ? "a spin lock freezes its warp: the lane that holds it waits for the lanes that want it"
                 : "lanes spin while the lanes of their own warp that could end the wait cannot run";
@@ -262,7 +262,7 @@ class StallReport {
   }
 
   void explain_collective(const Wait& wait) {
-    finding_.kind = diag::Kind::kWarpMask;
+    finding_.kind = report::Kind::kWarpMask;
     finding_.message =
         fmt::format("{} waits for ever for lanes that its mask names", launch_.call_at(wait.where.pc));
     note(
@@ -300,7 +300,7 @@ class StallReport {
   const machine::Stall& stall_;
   const Locks& locks_;
   std::vector<Group> groups_;
-  diag::Finding finding_;
+  report::Finding finding_;
 };
 
 }  // namespace
@@ -318,7 +318,7 @@ void report_fragile_wait(const LaunchInfo& launch, const machine::FragileWait& e
   findings.add(
       {Checker::kHang, launch.op(where.pc), nullptr, 1 + static_cast<u32>(event.kind)},
       lane_count(where.lanes), [&] {
-        diag::Finding finding = launch.finding(diag::Kind::kDeadlock, diag::Severity::kNote, "");
+        report::Finding finding = launch.finding(report::Kind::kDeadlock, report::Severity::kNote, "");
         finding.sites = {launch.site(where, fmt::format("{} waited here", launch.who(where)))};
         if (event.kind == Reason::kOnOwnWarp && launch.is_lockstep) {
           finding.message = "a bounded spin ran out while it kept the lanes that it waited for from running";

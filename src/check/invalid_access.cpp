@@ -7,7 +7,7 @@ namespace {
 
 using Reason = machine::InvalidAccess::Reason;
 
-void explain_stray(const machine::InvalidAccess& event, diag::Finding& finding) {
+void explain_stray(const machine::InvalidAccess& event, report::Finding& finding) {
   const std::string type = type_name(*event.access);
   constexpr u64 kNearNull = 1 << 20;
   if (event.space == lower::Space::kLocal) {
@@ -26,7 +26,8 @@ void explain_stray(const machine::InvalidAccess& event, diag::Finding& finding) 
   }
 }
 
-void explain_overrun(const LaunchInfo& launch, const machine::InvalidAccess& event, diag::Finding& finding) {
+void explain_overrun(const LaunchInfo& launch, const machine::InvalidAccess& event,
+                     report::Finding& finding) {
   const machine::Object& object = *event.nearest;
   const s64 offset = finding.sites[0].access->offset;
   finding.message =
@@ -43,13 +44,13 @@ void explain_overrun(const LaunchInfo& launch, const machine::InvalidAccess& eve
   }
 }
 
-diag::Finding describe(const LaunchInfo& launch, const machine::InvalidAccess& event) {
+report::Finding describe(const LaunchInfo& launch, const machine::InvalidAccess& event) {
   const lower::Access& access = *event.access;
   const std::string type = type_name(access);
   const machine::Object* object = event.nearest;
-  diag::Finding finding =
-      launch.finding(diag::Kind::kInvalidAccess,
-                     event.reason == Reason::kOverhang ? diag::Severity::kNote : diag::Severity::kError, "");
+  report::Finding finding = launch.finding(
+      report::Kind::kInvalidAccess,
+      event.reason == Reason::kOverhang ? report::Severity::kNote : report::Severity::kError, "");
   finding.sites = {
       launch.site(event.where, fmt::format("{}-byte {} by {}", event.bytes, type, launch.who(event.where)))};
   std::string location = "local memory";

@@ -10,7 +10,7 @@ namespace warpsan::check {
 
 LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings, const Operation& operation,
                              LaunchInfo launch)
-    : LaunchChecker(detector, findings, detector.ledger().begin(operation, std::move(launch)), nullptr) {}
+    : LaunchChecker(detector, findings, detector.epochs().begin(operation, std::move(launch)), nullptr) {}
 
 LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings,
                              std::shared_ptr<OperationRecord> record, RaceReporter* reporter)
@@ -30,22 +30,22 @@ machine::AsyncObserver* LaunchChecker::async() { return async_.get(); }
 
 void LaunchChecker::show_async_checker(const machine::AccessEvent& event) { async_->accessed(event); }
 
-void LaunchChecker::block_started(u32 seat, u64 block) {
-  races_.block_started(seat, block);
-  departures_.block_started(seat);
-  barriers_.block_started(seat);
-  if (async_ != nullptr) async_->block_started(seat);
+void LaunchChecker::block_started(u32 block_slot, u64 block) {
+  races_.block_started(block_slot, block);
+  departures_.block_started(block_slot);
+  barriers_.block_started(block_slot);
+  if (async_ != nullptr) async_->block_started(block_slot);
 }
 
-void LaunchChecker::block_finished(u32 seat) {
-  races_.block(seat).finish();
-  barriers_.block_finished(seat);
-  if (async_ != nullptr) async_->block_finished(seat);
+void LaunchChecker::block_finished(u32 block_slot) {
+  races_.block(block_slot).finish();
+  barriers_.block_finished(block_slot);
+  if (async_ != nullptr) async_->block_finished(block_slot);
 }
 
 void LaunchChecker::exited(const Where& where) {
   if (async_ != nullptr) async_->exited(where);
-  races_.block(where.seat).exited(where);
+  races_.block(where.block_slot).exited(where);
   departures_.exited(where);
 }
 
@@ -64,30 +64,30 @@ void LaunchChecker::used_undefined(const machine::UndefinedUse& event) {
 }
 
 void LaunchChecker::fenced(const Where& where, lower::Fence fence) {
-  races_.block(where.seat).fenced(where, fence);
+  races_.block(where.block_slot).fenced(where, fence);
   if (async_ != nullptr && fence.releases && fence.scope == lower::Scope::kGpu) async_->released(where);
 }
 
-void LaunchChecker::met(const machine::CollectiveEvent& event) {
+void LaunchChecker::on_collective(const machine::CollectiveEvent& event) {
   if (event.named != event.where.lanes) check_mask(launch_, event, departures_, findings_);
-  races_.block(event.where.seat)
-      .met(event.where, event.collective.kind == lower::Collective::Kind::kSyncWarp);
+  races_.block(event.where.block_slot)
+      .on_collective(event.where, event.collective.kind == lower::Collective::Kind::kSyncWarp);
 }
 
-void LaunchChecker::parting(const Where& where) { races_.block(where.seat).ran_together(where); }
+void LaunchChecker::on_diverge(const Where& where) { races_.block(where.block_slot).ran_together(where); }
 
 void LaunchChecker::split_barrier(const Where& where, LaneMask absent) { barriers_.split(where, absent); }
 
 void LaunchChecker::arrived(const machine::BarrierArrival& event) {
-  BlockOrder& order = races_.block(event.where.seat);
+  BlockOrder& order = races_.block(event.where.block_slot);
   barriers_.arrived(event, order);
   departures_.reached_barrier(event.where);
   order.arrived(event);
 }
 
-void LaunchChecker::barrier_completed(u32 seat, u32 id) {
-  barriers_.completed(seat, id);
-  races_.block(seat).barrier_completed(id);
+void LaunchChecker::barrier_completed(u32 block_slot, u32 id) {
+  barriers_.completed(block_slot, id);
+  races_.block(block_slot).barrier_completed(id);
 }
 
 void LaunchChecker::waited(const machine::FragileWait& event) {

@@ -20,18 +20,18 @@ class LaunchChecker : public machine::Observer {
   // The launch has ended, or will not go on.
   void finish() { races_.finish(); }
 
-  void block_started(u32 seat, u64 block) override;
-  void block_finished(u32 seat) override;
+  void block_started(u32 block_slot, u64 block) override;
+  void block_finished(u32 block_slot) override;
   void exited(const Where& where) override;
   void accessed(const machine::AccessEvent& event) override;
   void accessed_invalidly(const machine::InvalidAccess& event) override;
   void used_undefined(const machine::UndefinedUse& event) override;
   void fenced(const Where& where, lower::Fence fence) override;
-  void met(const machine::CollectiveEvent& event) override;
-  void parting(const Where& where) override;
+  void on_collective(const machine::CollectiveEvent& event) override;
+  void on_diverge(const Where& where) override;
   void split_barrier(const Where& where, LaneMask absent) override;
   void arrived(const machine::BarrierArrival& event) override;
-  void barrier_completed(u32 seat, u32 id) override;
+  void barrier_completed(u32 block_slot, u32 id) override;
   void waited(const machine::FragileWait& event) override;
   machine::AsyncObserver* async() override;
 

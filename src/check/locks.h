@@ -10,7 +10,7 @@ namespace warpsan::check {
 class Locks {
  public:
   void accessed(const machine::AccessEvent& event) {
-    if (event.access->is_cas && event.access->is_poll) note_winners(event);
+    if (event.access->atomic.is_cas && event.access->use.is_poll) note_winners(event);
   }
 
   // The thread that put the value there which the spin keeps reading; null if none is known to have.

@@ -7,10 +7,10 @@ namespace {
 
 enum MaskFault : u32 { kWithoutSelf, kInactive, kBypassed };
 
-diag::Finding mask_finding(const LaunchInfo& launch, const machine::CollectiveEvent& event,
-                           std::string_view problem) {
-  diag::Finding finding =
-      launch.finding(diag::Kind::kWarpMask, diag::Severity::kError,
+report::Finding mask_finding(const LaunchInfo& launch, const machine::CollectiveEvent& event,
+                             std::string_view problem) {
+  report::Finding finding =
+      launch.finding(report::Kind::kWarpMask, report::Severity::kError,
                      fmt::format("the mask of {} {}", launch.call_at(event.where.pc), problem));
   finding.sites = {launch.site(
       event.where, fmt::format("executed by {} with mask {:#010x}", launch.who(event.where), event.named))};
@@ -25,7 +25,7 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
   const lower::Op* op = launch.op(where.pc);
   if (const LaneMask unnamed = where.lanes & ~event.named; unnamed != 0) {
     return findings.add({Checker::kMask, op, nullptr, kWithoutSelf}, lane_count(unnamed), [&] {
-      diag::Finding finding =
+      report::Finding finding =
           mask_finding(launch, event, fmt::format("leaves out {}, which executed it", lanes_name(unnamed)));
       finding.notes = {
           "each lane that calls a collective has to be in the mask that it passes; otherwise its result is "
@@ -37,7 +37,7 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
   }
   if (const LaneMask inactive = event.named & event.live & ~where.lanes; inactive != 0) {
     return findings.add({Checker::kMask, op, nullptr, kInactive}, lane_count(where.lanes), [&] {
-      diag::Finding finding = mask_finding(
+      report::Finding finding = mask_finding(
           launch, event,
           fmt::format("names {}, which did not execute it at the same time", lanes_name(inactive)));
       finding.notes = {
@@ -48,12 +48,12 @@ void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event,
     });
   }
   if ((event.named & ~event.live) == 0) return;
-  for (const Departure& departure : departures.of_block(where.seat)) {
+  for (const Departure& departure : departures.of_block(where.block_slot)) {
     Where gone = departure.where.with_lanes(departure.where.lanes & event.named);
     if (gone.warp != where.warp || gone.lanes == 0 || !departures.went_round(departure, where.pc)) continue;
     gone.pc = departure.last_access;
     findings.add({Checker::kMask, op, launch.op(gone.pc), kBypassed}, lane_count(where.lanes), [&] {
-      diag::Finding finding =
+      report::Finding finding =
           mask_finding(launch, event, fmt::format("names {}, which went round it", lanes_name(gone.lanes)));
       finding.sites.push_back(launch.site(gone, fmt::format("{} went on here instead", launch.who(gone))));
       finding.notes = {

@@ -15,24 +15,24 @@ const lower::Op* op_of(const TaintSource& source) {
   return source.program == nullptr ? nullptr : &source.program->ops[source.pc];
 }
 
-diag::Site source_site(const TaintSource& source, std::string_view label) {
-  diag::Site site = source.program->site(source.pc);
+source::SourceLocation source_site(const TaintSource& source, std::string_view label) {
+  source::SourceLocation site = source.program->site(source.pc);
   site.label = label;
   return site;
 }
 
 // `effect` is "decides a branch" or the like. The finding's last site is the use.
-diag::Finding describe(const TaintSource& source, Taint taint, std::string_view effect, const diag::Site& use,
-                       const LaunchInfo* launch) {
-  diag::Finding finding{.kind = diag::Kind::kUninitializedRead};
+report::Finding describe(const TaintSource& source, Taint taint, std::string_view effect,
+                         const source::SourceLocation& use, const LaunchInfo* launch) {
+  report::Finding finding{.kind = report::Kind::kUninitializedRead};
   if (launch != nullptr || source.program != nullptr)
     finding.kernel = (launch != nullptr ? launch->program : source.program)->name;
   if (source.kind == Source::kRegister) {
-    finding.severity = diag::Severity::kNote;
+    finding.severity = report::Severity::kNote;
     finding.message = fmt::format("a variable that was never given a value {}", effect);
     if (source.program != nullptr) finding.sites = {source_site(source, "it is stored here")};
   } else if (source.kind == Source::kShuffle) {
-    finding.kind = diag::Kind::kWarpMask;
+    finding.kind = report::Kind::kWarpMask;
     finding.message = fmt::format("a value shuffled from a lane that took no part {}", effect);
     finding.sites = {source_site(
         source, fmt::format("reads from lane {}, which has exited or is not in the mask", taint.detail))};
@@ -75,7 +75,8 @@ void report_undefined_use(const LaunchInfo& launch, const machine::UndefinedUse&
   findings.add(key, lane_count(event.where.lanes), [&] {
     constexpr std::array kEffects{"decides a branch", "is used in an address",
                                   "controls a barrier or a warp collective", "is printed"};
-    const diag::Site use = launch.site(event.where, fmt::format("used here by {}", launch.who(event.where)));
+    const source::SourceLocation use =
+        launch.site(event.where, fmt::format("used here by {}", launch.who(event.where)));
     return describe(event.source, event.taint, kEffects[static_cast<size_t>(event.kind)], use, &launch);
   });
 }
@@ -99,14 +100,14 @@ void check_copied_bytes(const Operation& copy, u64 serial, const machine::Region
     findings.add({Checker::kUndefined, op_of(source), nullptr, 0, serial}, divide_up<u64>(run.bytes, 4), [&] {
       const std::string location =
           location_name(*region.object, region.offset_in_object(run.offset), nullptr);
-      const diag::Site use =
+      const source::SourceLocation use =
           host_call_site(copy, fmt::format("{} copies it from {}", call_name(copy.call), location));
       if (entry.first != 0) return describe(source, run.taint, "reaches the host", use, nullptr);
-      diag::Finding finding{.kind = diag::Kind::kUninitializedRead,
-                            .severity = diag::Severity::kNote,
-                            .message = "padding, or memory that was never written, is copied to the host",
-                            .sites = {use},
-                            .notes = {"this is harmless as long as the host ignores those bytes"}};
+      report::Finding finding{.kind = report::Kind::kUninitializedRead,
+                              .severity = report::Severity::kNote,
+                              .message = "padding, or memory that was never written, is copied to the host",
+                              .sites = {use},
+                              .notes = {"this is harmless as long as the host ignores those bytes"}};
       note_allocation(finding, *region.object, nullptr);
       return finding;
     });

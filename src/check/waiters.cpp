@@ -59,9 +59,9 @@ bool waits_for(const Wait& first, const Wait& second, const Locks& locks) {
   return in_one_warp && second.kind < Wait::Kind::kJoin;
 }
 
-std::vector<diag::Waiter> describe_waiters(const LaunchInfo& launch, const machine::Stall& stall,
-                                           const Locks& locks, const std::vector<Wait>& examples,
-                                           const std::function<u32(const Wait&)>& site_of) {
+std::vector<report::Waiter> describe_waiters(const LaunchInfo& launch, const machine::Stall& stall,
+                                             const Locks& locks, const std::vector<Wait>& examples,
+                                             const std::function<u32(const Wait&)>& site_of) {
   constexpr size_t kMostWaiters = 64;
   std::vector<Wait> waits = examples;
   std::set<u64> blocks;
@@ -79,11 +79,11 @@ std::vector<diag::Waiter> describe_waiters(const LaunchInfo& launch, const machi
   }
   std::ranges::stable_sort(waits, {}, place_of);
 
-  std::vector<diag::Waiter> waiters;
+  std::vector<report::Waiter> waiters;
   for (const Wait& wait : waits) {
-    diag::Waiter& waiter =
-        waiters.emplace_back(diag::Waiter{launch.grid.position_of(wait.where.block), wait.where.warp,
-                                          wait.where.lanes, site_of(wait), awaited_by(launch, wait)});
+    report::Waiter& waiter =
+        waiters.emplace_back(report::Waiter{launch.grid.position_of(wait.where.block), wait.where.warp,
+                                            wait.where.lanes, site_of(wait), awaited_by(launch, wait)});
     for (u32 other = 0; other < waits.size(); ++other) {
       if (waits_for(wait, waits[other], locks)) waiter.waits_for.push_back(other);
     }

@@ -10,7 +10,7 @@ namespace warpsan::check {
 struct Words {
   const LaunchInfo& launch;
   Pc near;  // the operation whose file goes without saying
-  diag::Finding& finding;
+  report::Finding& finding;
 
   template <typename... Args>
   void note(fmt::format_string<Args...> format, Args&&... args) const {

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET libxxhash libelf)
 
-warpsan_layer(cli warpsan_diag warpsan_listing warpsan_cuda_headers CLI11::CLI11 PkgConfig::cli_libraries)
+warpsan_layer(cli warpsan_report warpsan_listing warpsan_cuda_headers CLI11::CLI11 PkgConfig::cli_libraries)
 target_compile_definitions(warpsan_cli PUBLIC WARPSAN_VERSION="${PROJECT_VERSION}")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE sanitizer_runtime

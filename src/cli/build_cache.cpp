@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::cli {
 namespace {
@@ -22,13 +22,13 @@ std::string hash_of(std::string_view bytes) {
 }
 
 std::string manifest_line(const std::string& path) {
-  const std::optional<std::string> contents = diag::read_file(path);
+  const std::optional<std::string> contents = report::read_file(path);
   return fmt::format("{} {}", contents ? hash_of(*contents) : std::string(kHashLength, '-'), path);
 }
 
 // A damaged program or manifest then has the wrong name.
 std::string name_for(const fs::path& program, const std::string& manifest) {
-  return hash_of(hash_of(diag::read_file(program).value_or("")) + manifest);
+  return hash_of(hash_of(report::read_file(program).value_or("")) + manifest);
 }
 
 // What another user could have put there is never run.
@@ -54,7 +54,7 @@ Result<void> create_private_folder(const fs::path& folder) {
   std::error_code ignored;  // `mkdir` says what is wrong
   fs::create_directories(folder.parent_path(), ignored);
   if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST)
-    return diag::file_error("make the folder", folder);
+    return report::file_error("make the folder", folder);
   return {};
 }
 
@@ -71,7 +71,7 @@ CacheEntry::CacheEntry(const fs::path& cache, const std::vector<std::string>& re
     : folder_(cache / hash_of(fmt::format("{}", fmt::join(recipe, std::string_view("\0", 1))))) {}
 
 std::optional<fs::path> CacheEntry::find() const {
-  const std::optional<std::string> manifest = diag::read_file(folder_ / "inputs");
+  const std::optional<std::string> manifest = report::read_file(folder_ / "inputs");
   if (!manifest || !is_private(folder_) || manifest->size() <= kHashLength) return std::nullopt;
   const std::string name = manifest->substr(0, kHashLength);
   const std::string inputs = manifest->substr(kHashLength + 1);
@@ -105,10 +105,10 @@ Result<fs::path> CacheEntry::store(const fs::path& program, const std::set<std::
       folder_ / (is_trustworthy ? name_for(program, manifest) : program.parent_path().filename().string());
   fs::rename(program, kept, error);
   errno = error.value();
-  if (error) return diag::file_error("write", kept);
+  if (error) return report::file_error("write", kept);
   // An empty list offers nothing, but marks the folder as an entry, which is trimmed in its time.
   const std::string list = is_trustworthy ? kept.filename().string() + "\n" + manifest : "";
-  return diag::replace_file(folder_ / "inputs", list).map([&] { return fs::path(kept); });
+  return report::replace_file(folder_ / "inputs", list).map([&] { return fs::path(kept); });
 }
 
 std::vector<std::string> read_dependencies(std::string_view text) {

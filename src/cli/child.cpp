@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::cli {
 namespace {
@@ -79,11 +79,11 @@ Result<Child> Child::start(const Command& command) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = error;
-  if (error != 0) return diag::file_error("run", command.arguments[0]);
+  if (error != 0) return report::file_error("run", command.arguments[0]);
   return Child(id);
 }
 
-std::optional<diag::ProgramStatus> Child::wait_for(std::chrono::milliseconds time) const {
+std::optional<report::ProgramStatus> Child::wait_for(std::chrono::milliseconds time) const {
   const sigset_t signals = held_signals();
   const timespec timeout{time.count() / 1000, time.count() % 1000 * 1'000'000};
   siginfo_t info{};
@@ -97,11 +97,11 @@ std::optional<diag::ProgramStatus> Child::wait_for(std::chrono::milliseconds tim
   }
   int status = 0;
   if (waitpid(id_, &status, WNOHANG) != id_) return std::nullopt;
-  if (WIFSIGNALED(status)) return diag::ProgramStatus{128 + WTERMSIG(status), WTERMSIG(status)};
-  return diag::ProgramStatus{WEXITSTATUS(status)};
+  if (WIFSIGNALED(status)) return report::ProgramStatus{128 + WTERMSIG(status), WTERMSIG(status)};
+  return report::ProgramStatus{WEXITSTATUS(status)};
 }
 
-diag::ProgramStatus Child::wait() const {
+report::ProgramStatus Child::wait() const {
   for (;;) {
     if (const auto status = wait_for(std::chrono::seconds(1))) return *status;
   }

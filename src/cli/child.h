@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "diag/report.h"
+#include "report/report.h"
 #include "support/result.h"
 
 namespace warpsan::cli {
@@ -32,8 +32,8 @@ class Child {
   static Result<Child> start(const Command& command);
 
   // Nothing if it is still running after that time.
-  std::optional<diag::ProgramStatus> wait_for(std::chrono::milliseconds time) const;
-  diag::ProgramStatus wait() const;
+  std::optional<report::ProgramStatus> wait_for(std::chrono::milliseconds time) const;
+  report::ProgramStatus wait() const;
 
  private:
   explicit Child(pid_t id) : id_(id) {}

@@ -7,7 +7,7 @@
 #include "cli/build_cache.h"
 #include "cli/child.h"
 #include "cli/installation.h"
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::cli {
 namespace {
@@ -81,7 +81,7 @@ class Build {
           fmt::format("nvcc cannot compile `{}`, whose path has a double quote or a line break", name));
     }
     if (name.find_first_of("$`\\,") != std::string::npos) {
-      Result<void> written = diag::replace_file(alias, fmt::format("#include \"{}\"\n", name));
+      Result<void> written = report::replace_file(alias, fmt::format("#include \"{}\"\n", name));
       if (!written) return written;
       source = alias;
     }
@@ -112,12 +112,12 @@ class Build {
         Child::start({nvcc_, arguments, {{"TMPDIR", folder_}, {"LD_PRELOAD", ""}}, folder_ / "output"});
     if (!child) return tl::unexpected(child.error());
     if (child->wait().exit_code != 0 || interruption() != 0) {
-      show_(diag::read_file(folder_ / "output").value_or(""));
+      show_(report::read_file(folder_ / "output").value_or(""));
       return invalid(fmt::format(
           "nvcc {} {}", interruption() != 0 ? "was interrupted before it could" : "could not", task));
     }
     for (const std::string& path :
-         read_dependencies(diag::read_file(folder_ / "dependencies").value_or(""))) {
+         read_dependencies(report::read_file(folder_ / "dependencies").value_or(""))) {
       if (!path.starts_with(folder_.string())) inputs_.insert(path);
     }
     return {};
@@ -132,7 +132,7 @@ class Build {
 
 Result<void> check_inputs(const Words& inputs) {
   for (const std::string& input : inputs) {
-    if (access(input.c_str(), R_OK) != 0) return diag::file_error("read", input);
+    if (access(input.c_str(), R_OK) != 0) return report::file_error("read", input);
     if (!fs::is_regular_file(input)) return invalid(fmt::format("`{}` is not a file", input));
   }
   return {};
@@ -154,7 +154,7 @@ Result<fs::path> find_or_build(Product product, const BuildOptions& options, Mod
 
   if (const Result<void> made = create_private_folder(cache); !made) return tl::unexpected(made.error());
   trim_cache(cache);
-  const Result<diag::TemporaryFolder> folder = diag::TemporaryFolder::create(cache);
+  const Result<report::TemporaryFolder> folder = report::TemporaryFolder::create(cache);
   if (!folder) return tl::unexpected(folder.error());
   const fs::file_time_type started = fs::last_write_time(folder->path());
   Build build(*nvcc, folder->path(), show);

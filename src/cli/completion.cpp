@@ -7,7 +7,7 @@
 #include <regex>
 
 #include "cli/commands.h"
-#include "diag/typography.h"
+#include "report/typography.h"
 #include "support/devices.h"
 
 namespace warpsan::cli {
@@ -77,7 +77,7 @@ std::string bash_cases(std::string_view command, const CommandHelp& help) {
 }
 
 std::string zsh_word(const std::string& text) {
-  return fmt::format("'{}'", diag::replace_all(text, "'", R"('\'')"));
+  return fmt::format("'{}'", report::replace_all(text, "'", R"('\'')"));
 }
 
 // These characters part the fields of a specification.

@@ -11,11 +11,11 @@
 #include "cli/disasm_options.h"
 #include "cli/disassembler.h"
 #include "cli/output.h"
-#include "diag/files.h"
-#include "diag/names.h"
 #include "listing/catalogue.h"
 #include "listing/dot.h"
 #include "listing/text.h"
+#include "report/files.h"
+#include "source/names.h"
 
 namespace warpsan::cli {
 namespace {
@@ -33,7 +33,7 @@ auto with_signals_held(const Task& task) {
 }
 
 Result<void> write_listing(std::string_view text) {
-  if (diag::write_all(STDOUT_FILENO, text)) return {};
+  if (report::write_all(STDOUT_FILENO, text)) return {};
   return invalid(fmt::format("cannot write the listing: {}", std::strerror(errno)));
 }
 
@@ -46,8 +46,8 @@ class Disasm {
         find_tools().and_then([&] { return read_files(); }).and_then([&] { return list_kernels(); });
     if (!listed) gaps_.push_back(listed.error());
     for (Error& gap : gaps_) {
-      std::vector<std::string> lines = diag::split_lines(gap.message);
-      std::ranges::transform(lines, lines.begin(), diag::printable);
+      std::vector<std::string> lines = report::split_lines(gap.message);
+      std::ranges::transform(lines, lines.begin(), report::printable);
       complain({gap.kind, fmt::to_string(fmt::join(lines, "\n"))});
     }
     return gaps_.empty() ? 0 : kCouldNotCheck;
@@ -72,7 +72,7 @@ class Disasm {
     if (!is_source(file)) return file;
     BuildOptions build = options_.build;
     build.inputs = {file};
-    const auto show = [](std::string_view text) { std::ignore = diag::write_all(STDERR_FILENO, text); };
+    const auto show = [](std::string_view text) { std::ignore = report::write_all(STDERR_FILENO, text); };
     return with_signals_held([&] { return build_object(build, options_.settings.model, show); });
   }
 
@@ -108,7 +108,7 @@ class Disasm {
   }
 
   Result<void> list_kernel(const listing::Kernel& kernel) {
-    const std::string name = diag::function_name(kernel.function->name);
+    const std::string name = source::function_name(kernel.function->name);
     const Result<lower::Program> program = kernel.module->lower(*kernel.function);
     if (!program) {
       gaps_.push_back(
@@ -120,7 +120,7 @@ class Disasm {
       gaps_.push_back(
           {Error::Kind::kUnsupported,
            fmt::format("`{}` has {}, and code that only comes after one has no marks", name,
-                       diag::counted(count, "unsupported instruction", "unsupported instructions"))});
+                       report::counted(count, "unsupported instruction", "unsupported instructions"))});
     }
     if (options_.draws) {
       graph_.add(marked, sources_);
@@ -148,15 +148,15 @@ class Disasm {
         if (Result<void> written = write_listing(as_text(code, symbol, sources_, paint_)); !written)
           return written;
       } else if (function.syntax->is_kernel) {
-        gaps_.push_back(
-            {.message = fmt::format("nvdisasm shows no machine code for `{}`", diag::function_name(symbol))});
+        gaps_.push_back({.message = fmt::format("nvdisasm shows no machine code for `{}`",
+                                                source::function_name(symbol))});
       }
     }
     return {};
   }
 
   const DisasmOptions& options_;
-  const diag::Palette paint_{takes_colour(STDOUT_FILENO)};
+  const report::Palette paint_{takes_colour(STDOUT_FILENO)};
   listing::DeviceFiles files_;
   listing::Sources sources_{std::filesystem::current_path()};
   listing::DotGraph graph_;

@@ -6,8 +6,8 @@
 
 #include "cli/child.h"
 #include "cli/installation.h"
-#include "diag/files.h"
-#include "diag/typography.h"
+#include "report/files.h"
+#include "report/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -20,7 +20,7 @@ Result<std::string> run_tool(const std::filesystem::path& tool, std::vector<std:
   if (!child) return tl::unexpected(child.error());
   const bool has_failed = child->wait().exit_code != 0;
   if (interruption() != 0) return invalid(fmt::format("{} was interrupted", tool.filename().string()));
-  std::string output = diag::read_file(folder / "output").value_or("");
+  std::string output = report::read_file(folder / "output").value_or("");
   if (!has_failed) return output;
   output.erase(output.find_last_not_of('\n') + 1);
   return invalid(fmt::format("`{}` failed:\n{}", tool.string(), output));
@@ -29,7 +29,7 @@ Result<std::string> run_tool(const std::filesystem::path& tool, std::vector<std:
 // ptxas takes nothing else, even in a path or a comment.
 std::string in_ascii(std::string_view ptx) {
   std::string text;
-  for (const char c : diag::without_byte_order_mark(ptx)) {
+  for (const char c : report::without_byte_order_mark(ptx)) {
     if (const auto byte = static_cast<u8>(c); byte >= 0x80) {
       text += fmt::format("\\{:03o}", byte);
     } else {
@@ -82,7 +82,7 @@ Result<void> Disassembler::assemble(const listing::Unit& unit, const std::set<st
   if (!ptxas) return tl::unexpected(ptxas.error());
   const std::filesystem::path input = cubin.parent_path() / "unit.ptx";
   const std::string text = in_ascii(unit.ptx.text);
-  if (Result<void> written = diag::replace_file(input, text); !written) return written;
+  if (Result<void> written = report::replace_file(input, text); !written) return written;
 
   std::vector<std::string> arguments{input, "-arch=" + target_for(text, architecture_), "-o", cubin};
   const bool is_for_debugging = text.find(", debug") != std::string_view::npos;
@@ -94,13 +94,13 @@ Result<void> Disassembler::assemble(const listing::Unit& unit, const std::set<st
 
 Result<listing::MachineCode> Disassembler::disassemble(const listing::Unit& unit,
                                                        const std::set<std::string>& kernels) const {
-  const auto folder = diag::TemporaryFolder::create(std::filesystem::temp_directory_path());
+  const auto folder = report::TemporaryFolder::create(std::filesystem::temp_directory_path());
   if (!folder) return tl::unexpected(folder.error());
   const Result<std::string> own =
       unit.fatbin.empty() ? std::string() : engine::extract_cubin(unit.fatbin, architecture_);
   if (!own) return tl::unexpected(own.error());
   const std::filesystem::path cubin = folder->path() / "unit.cubin";
-  return (own->empty() ? assemble(unit, kernels, cubin) : diag::replace_file(cubin, *own))
+  return (own->empty() ? assemble(unit, kernels, cubin) : report::replace_file(cubin, *own))
       .and_then([&] {
         return run_tool(nvdisasm_, {"--print-code", "--print-line-info-inline", cubin}, folder->path());
       })

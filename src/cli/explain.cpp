@@ -11,8 +11,8 @@
 #include "cli/help.h"
 #include "cli/installation.h"
 #include "cli/output.h"
-#include "diag/files.h"
-#include "diag/typography.h"
+#include "report/files.h"
+#include "report/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -40,13 +40,13 @@ Result<Kinds> explained_kinds() {
 
 Result<std::string> read_text(const std::string& name) {
   const fs::path path = texts_folder() / name;
-  if (std::optional<std::string> text = diag::read_file(path)) return *text;
+  if (std::optional<std::string> text = report::read_file(path)) return *text;
   return invalid(fmt::format("cannot read `{}`", path.string()));
 }
 
 std::string indented(const std::string& code) {
   std::string result;
-  for (const std::string& line : diag::split_lines(code))
+  for (const std::string& line : report::split_lines(code))
     result += line.empty() ? "\n" : "    " + line + "\n";
   return result;
 }

@@ -8,9 +8,9 @@
 namespace warpsan::cli {
 namespace {
 
-using Cause = diag::Gap::Cause;
+using Cause = report::Gap::Cause;
 
-diag::Gap unfit_token(const Settings& settings, const diag::Exploration& tried) {
+report::Gap unfit_token(const Settings& settings, const report::Exploration& tried) {
   const u64 launch = read_token(settings.replay)->launch;
   const std::string problem =
       tried.launches == 0
@@ -22,8 +22,8 @@ diag::Gap unfit_token(const Settings& settings, const diag::Exploration& tried) 
                    "`--schedules` again"}};
 }
 
-std::vector<diag::Gap> idle_filters(const Selection& selection, const diag::Totals& totals) {
-  std::vector<diag::Gap> gaps;
+std::vector<report::Gap> idle_filters(const Selection& selection, const report::Totals& totals) {
+  std::vector<report::Gap> gaps;
   for (size_t index = 0; index < selection.kernels.size(); ++index) {
     if ((totals.used_filters >> index & 1) != 0) continue;
     gaps.push_back({.cause = Cause::kInvalidInput,
@@ -35,10 +35,10 @@ std::vector<diag::Gap> idle_filters(const Selection& selection, const diag::Tota
   return gaps;
 }
 
-diag::Gap no_kernels(const diag::Totals& totals) {
-  diag::Gap gap{.cause = Cause::kProgramFailed,
-                .message = "the program launched no kernel, so nothing was checked",
-                .help = {"if that is as it should be, pass `--allow-no-kernels`"}};
+report::Gap no_kernels(const report::Totals& totals) {
+  report::Gap gap{.cause = Cause::kProgramFailed,
+                  .message = "the program launched no kernel, so nothing was checked",
+                  .help = {"if that is as it should be, pass `--allow-no-kernels`"}};
   if (totals.launches == 0) return gap;
   gap.message = "no kernel that the program launched has PTX for this GPU, so nothing was checked";
   gap.help.insert(gap.help.begin(),
@@ -48,16 +48,16 @@ diag::Gap no_kernels(const diag::Totals& totals) {
 
 }  // namespace
 
-std::vector<diag::Gap> last_gaps(const RunOptions& options, const diag::Report& report) {
+std::vector<report::Gap> last_gaps(const RunOptions& options, const report::Report& report) {
   const Settings& settings = options.settings;
   if (interruption() != 0)
     return {{.cause = Cause::kProgramFailed,
-             .message = fmt::format("the run was interrupted by {}", diag::signal_name(interruption()))}};
+             .message = fmt::format("the run was interrupted by {}", report::signal_name(interruption()))}};
   if (!settings.has_checks)
     return {{.cause = Cause::kInvalidInput, .message = "`--dev-no-checks` turned the checks off"}};
   if (!report.program) return {};
 
-  std::vector<diag::Gap> gaps;
+  std::vector<report::Gap> gaps;
   if (!settings.replay.empty() && report.totals.exploration.replayed_launches == 0) {
     gaps = {unfit_token(settings, report.totals.exploration)};
   } else if (report.totals.launches > report.totals.screening.launches_without_ptx) {
@@ -68,7 +68,7 @@ std::vector<diag::Gap> last_gaps(const RunOptions& options, const diag::Report& 
   if (report.program->signal != 0) {
     gaps.push_back({.cause = Cause::kCrash,
                     .message = fmt::format("the program was killed by {}, so the rest of it was not checked",
-                                           diag::signal_name(report.program->signal))});
+                                           report::signal_name(report.program->signal))});
   }
   return gaps;
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/options.h"
-#include "diag/report.h"
+#include "report/report.h"
 
 namespace warpsan::cli {
 
-std::vector<diag::Gap> last_gaps(const RunOptions& options, const diag::Report& report);
+std::vector<report::Gap> last_gaps(const RunOptions& options, const report::Report& report);
 
 }  // namespace warpsan::cli

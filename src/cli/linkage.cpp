@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::cli {
 namespace {
@@ -45,22 +45,22 @@ Linkage read_linkage(Elf* elf) {
 
 }  // namespace
 
-std::optional<diag::Gap> check_linkage(const std::filesystem::path& program, const std::string& name) {
-  const diag::Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
+std::optional<report::Gap> check_linkage(const std::filesystem::path& program, const std::string& name) {
+  const report::Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr),
                                                      elf_end);
   const Linkage linkage = read_linkage(elf.get());
   if (linkage.runtime.empty() && linkage.has_device_code && !linkage.has_symbols) {
-    return diag::Gap{.message = fmt::format("`{}` has the CUDA runtime linked in statically and has been "
-                                            "stripped, so warpsan cannot take its place",
-                                            name),
-                     .help = {"keep its symbols, or link it with `-cudart shared` or with CMake's "
-                              "`-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared`"}};
+    return report::Gap{.message = fmt::format("`{}` has the CUDA runtime linked in statically and has been "
+                                              "stripped, so warpsan cannot take its place",
+                                              name),
+                       .help = {"keep its symbols, or link it with `-cudart shared` or with CMake's "
+                                "`-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared`"}};
   }
   if (!linkage.runtime.empty() && linkage.runtime != "libcudart.so.12" &&
       linkage.runtime != "libcudart.so.13") {
-    return diag::Gap{
+    return report::Gap{
         .message = fmt::format("`{}` needs `{}`, and only the runtimes of CUDA 12 and 13 are supported", name,
                                linkage.runtime),
         .help = {"build it with one of those toolkits"}};

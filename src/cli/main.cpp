@@ -7,7 +7,7 @@
 #include "cli/completion.h"
 #include "cli/man_page.h"
 #include "cli/output.h"
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::cli {
 namespace {
@@ -22,9 +22,10 @@ std::string usage() {
 
 // For the build, which names the three files.
 int write_help_files(std::span<const std::string, 3> paths) {
-  const Result<void> written = diag::replace_file(paths[0], man_page())
-                                   .and_then([&] { return diag::replace_file(paths[1], bash_completion()); })
-                                   .and_then([&] { return diag::replace_file(paths[2], zsh_completion()); });
+  const Result<void> written =
+      report::replace_file(paths[0], man_page())
+          .and_then([&] { return report::replace_file(paths[1], bash_completion()); })
+          .and_then([&] { return report::replace_file(paths[2], zsh_completion()); });
   return written ? 0 : complain(written.error());
 }
 

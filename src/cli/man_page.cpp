@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "diag/typography.h"
+#include "report/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -66,7 +66,7 @@ std::string in_roff(std::string_view text) {
 std::string roff_paragraphs(const std::string& text) {
   std::string page = ".PP\n";
   bool is_verbatim = false;
-  for (const std::string& line : diag::split_lines(text)) {
+  for (const std::string& line : report::split_lines(text)) {
     if (is_verbatim != line.starts_with(' ')) page += is_verbatim ? ".fi\n" : ".nf\n";
     is_verbatim = line.starts_with(' ');
     page += (line.empty() ? ".PP" : in_roff(line)) + "\n";

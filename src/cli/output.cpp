@@ -8,9 +8,9 @@
 
 #include "cli/installation.h"
 #include "cli/saved_launch.h"
-#include "diag/json.h"
-#include "diag/sarif.h"
-#include "diag/typography.h"
+#include "report/json.h"
+#include "report/sarif.h"
+#include "report/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path expand(const std::string& pattern) {
-  return diag::replace_all(pattern, "%p", std::to_string(getpid()));
+  return report::replace_all(pattern, "%p", std::to_string(getpid()));
 }
 
 bool is_capable_terminal(int descriptor) {
@@ -52,7 +52,7 @@ Result<void> check_destination(const fs::path& path, const RunOptions& options) 
 
 }  // namespace
 
-Output::Output(const RunOptions& options, diag::Report& report)
+Output::Output(const RunOptions& options, report::Report& report)
     : report_(report),
       error_exit_code_(options.error_exit_code),
       is_terminal_(is_capable_terminal(STDERR_FILENO)),
@@ -63,14 +63,14 @@ bool takes_colour(int descriptor) {
 }
 
 int complain(const Error& error) {
-  std::ignore = diag::write_all(STDERR_FILENO, fmt::format("warpsan: {}\n", error.message));
+  std::ignore = report::write_all(STDERR_FILENO, fmt::format("warpsan: {}\n", error.message));
   return kCouldNotCheck;
 }
 
-Result<Output> Output::open(const RunOptions& options, diag::Report& report) {
+Result<Output> Output::open(const RunOptions& options, report::Report& report) {
   Output output(options, report);
   if (!options.html.empty()) {
-    Result<diag::HtmlPage> page = diag::HtmlPage::load(installation_root() / "share/warpsan/page");
+    Result<report::HtmlPage> page = report::HtmlPage::load(installation_root() / "share/warpsan/page");
     if (!page) return tl::unexpected(page.error());
     output.page_ = std::move(*page);
   }
@@ -107,8 +107,8 @@ Result<void> Output::create_files(const RunOptions& options) {
   }
   for (const auto& [option, format, path] : requests) {
     if (format == Format::kText) {
-      log_ = diag::Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-      if (!log_) return diag::file_error("write", path);
+      log_ = report::Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+      if (!log_) return report::file_error("write", path);
       continue;
     }
     Result<ReportFile> file = ReportFile::open(path);
@@ -122,20 +122,20 @@ Result<void> Output::create_files(const RunOptions& options) {
   return {};
 }
 
-std::string Output::render(Format format, const diag::Report& report) const {
-  if (format == Format::kJson) return diag::render_json(report);
-  if (format == Format::kSarif) return diag::render_sarif(report, WARPSAN_VERSION);
-  return format == Format::kHtml ? page_.render(report) : diag::render_suppressions(report);
+std::string Output::render(Format format, const report::Report& report) const {
+  if (format == Format::kJson) return report::render_json(report);
+  if (format == Format::kSarif) return report::render_sarif(report, WARPSAN_VERSION);
+  return format == Format::kHtml ? page_.render(report) : report::render_suppressions(report);
 }
 
-Result<void> Output::save_unfinished(std::vector<diag::Finding> findings) {
+Result<void> Output::save_unfinished(std::vector<report::Finding> findings) {
   if (files_.empty()) return {};
-  diag::Report report = report_;
+  report::Report report = report_;
   report.findings = std::move(findings);
-  report.reasons.push_back({{.cause = diag::Gap::Cause::kProgramFailed,
+  report.reasons.push_back({{.cause = report::Gap::Cause::kProgramFailed,
                              .message = "warpsan had not finished when this report was written"}});
   suppressor_.apply(report);
-  diag::put_in_order(report);
+  report::put_in_order(report);
   for (const auto& [format, file] : files_) {
     if (!file.can_be_rewritten() || format == Format::kSuppressions) continue;
     if (Result<void> written = file.write(render(format, report)); !written) return written;
@@ -152,31 +152,31 @@ void Output::write(std::string_view text) {
   if (text.empty()) return;
   show_progress(std::nullopt);
   // If the log cannot take the text, standard error is the only place left.
-  if (!log_ || !diag::write_all(log_.get(), text)) std::ignore = diag::write_all(STDERR_FILENO, text);
+  if (!log_ || !report::write_all(log_.get(), text)) std::ignore = report::write_all(STDERR_FILENO, text);
 }
 
-void Output::show(const diag::News& news) {
-  for (const diag::Finding& deadlock : news.deadlocks) {
+void Output::show(const report::News& news) {
+  for (const report::Finding& deadlock : news.deadlocks) {
     if (!suppressor_.suppresses(deadlock, report_)) write(renderer_.finding(deadlock));
   }
-  for (const diag::Reason& reason : news.reasons) write(renderer_.reason(reason));
+  for (const report::Reason& reason : news.reasons) write(renderer_.reason(reason));
 }
 
-void Output::show_progress(const std::optional<diag::Progress>& progress) {
+void Output::show_progress(const std::optional<report::Progress>& progress) {
   if (!is_terminal_ || (!progress && !shows_progress_)) return;
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  std::string line(diag::wire::kEraseLine);
+  std::string line(report::wire::kEraseLine);
   if (progress) line += renderer_.progress(*progress, size.ws_col == 0 ? 80 : size.ws_col);
-  shows_progress_ = diag::write_all(STDERR_FILENO, line) && progress;
+  shows_progress_ = report::write_all(STDERR_FILENO, line) && progress;
 }
 
 int Output::finish() {
   const size_t shown = report_.reasons.size();
   suppressor_.apply(report_);
-  for (const diag::Reason& reason : std::span(report_.reasons).subspan(shown))
+  for (const report::Reason& reason : std::span(report_.reasons).subspan(shown))
     write(renderer_.reason(reason));
-  diag::put_in_order(report_);
+  report::put_in_order(report_);
   write(renderer_.ending());
   write(launch_line_);
   bool is_written = true;
@@ -186,10 +186,10 @@ int Output::finish() {
     is_written &= written.has_value();
   }
 
-  if (report_.count(diag::Severity::kError) > 0 && error_exit_code_ != 0) return error_exit_code_;
+  if (report_.count(report::Severity::kError) > 0 && error_exit_code_ != 0) return error_exit_code_;
   // A crash has a status of its own, which says more.
-  const bool is_checked = std::ranges::all_of(report_.reasons, [](const diag::Reason& reason) {
-    return reason.gap.cause == diag::Gap::Cause::kCrash;
+  const bool is_checked = std::ranges::all_of(report_.reasons, [](const report::Reason& reason) {
+    return reason.gap.cause == report::Gap::Cause::kCrash;
   });
   return is_written && is_checked && report_.program ? report_.program->exit_code : kCouldNotCheck;
 }

@@ -3,10 +3,10 @@
 
 #include "cli/options.h"
 #include "cli/report_file.h"
-#include "diag/collector.h"
-#include "diag/html.h"
-#include "diag/suppressions.h"
-#include "diag/text.h"
+#include "report/collector.h"
+#include "report/html.h"
+#include "report/suppressions.h"
+#include "report/text.h"
 
 namespace warpsan::cli {
 
@@ -19,13 +19,13 @@ int complain(const Error& error);
 class Output {
  public:
   // Fails at once if a report cannot be written, rather than after a long run.
-  static Result<Output> open(const RunOptions& options, diag::Report& report);
+  static Result<Output> open(const RunOptions& options, report::Report& report);
 
   void write(std::string_view text);
-  void show(const diag::News& news);
-  void show_progress(const std::optional<diag::Progress>& progress);
+  void show(const report::News& news);
+  void show_progress(const std::optional<report::Progress>& progress);
   // Keeps these in the saved reports, in case warpsan itself is killed.
-  Result<void> save_unfinished(std::vector<diag::Finding> findings);
+  Result<void> save_unfinished(std::vector<report::Finding> findings);
   // Takes the launch that the checked processes have left.
   Result<void> save_launch(const std::filesystem::path& channel);
   // Applies the suppressions, writes what remains, and returns the exit status.
@@ -34,21 +34,21 @@ class Output {
  private:
   enum class Format : u8 { kJson, kSarif, kHtml, kSuppressions, kText, kLaunch };
 
-  Output(const RunOptions& options, diag::Report& report);
+  Output(const RunOptions& options, report::Report& report);
 
   Result<void> create_files(const RunOptions& options);
-  std::string render(Format format, const diag::Report& report) const;
+  std::string render(Format format, const report::Report& report) const;
 
-  diag::Report& report_;
+  report::Report& report_;
   int error_exit_code_;
-  diag::Descriptor log_ = diag::Descriptor();
+  report::Descriptor log_ = report::Descriptor();
   std::vector<std::pair<Format, ReportFile>> files_;
   std::optional<ReportFile> launch_file_;
   std::string launch_line_;  // says what was saved
-  diag::HtmlPage page_;
-  diag::Suppressor suppressor_;
+  report::HtmlPage page_;
+  report::Suppressor suppressor_;
   bool is_terminal_;
-  diag::TextRenderer renderer_;
+  report::TextRenderer renderer_;
   bool shows_progress_ = false;
 };
 

@@ -5,7 +5,7 @@
 #include "cli/checking_options.h"
 #include "cli/help.h"
 #include "cli/output.h"
-#include "diag/merge.h"
+#include "report/merge.h"
 
 namespace warpsan::cli {
 namespace {
@@ -30,9 +30,9 @@ void declare_report(CLI::App& app, RunOptions& options) {
 }
 
 // What a run shows as it happens.
-diag::News news_in(const diag::Report& report) {
-  diag::News news{.reasons = report.reasons};
-  std::ranges::copy_if(report.findings, std::back_inserter(news.deadlocks), diag::is_shown_at_once);
+report::News news_in(const report::Report& report) {
+  report::News news{.reasons = report.reasons};
+  std::ranges::copy_if(report.findings, std::back_inserter(news.deadlocks), report::is_shown_at_once);
   return news;
 }
 
@@ -57,7 +57,7 @@ int report_command(std::span<const std::string> arguments) {
   }
   if (options.saved_reports.empty()) return complain({.message = "name the JSON reports to show"});
 
-  diag::Report report = diag::merge_reports(options.saved_reports);
+  report::Report report = report::merge_reports(options.saved_reports);
   Result<Output> output = Output::open(options, report);
   if (!output) return complain(output.error());
   output->show(news_in(report));

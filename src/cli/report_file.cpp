@@ -9,8 +9,8 @@ namespace fs = std::filesystem;
 Result<ReportFile> ReportFile::open(const fs::path& path) {
   ReportFile file;
   file.path_ = path;
-  diag::Descriptor descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!descriptor) return diag::file_error("write", path);
+  report::Descriptor descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!descriptor) return report::file_error("write", path);
   // `/dev/stdout` may lead to a file that the shell holds open.
   if (!fs::is_regular_file(path) || path.parent_path() == "/dev" || path.parent_path() == "/dev/fd" ||
       path.string().starts_with("/proc/")) {
@@ -22,8 +22,8 @@ Result<ReportFile> ReportFile::open(const fs::path& path) {
 }
 
 Result<void> ReportFile::write(std::string_view contents) const {
-  if (!stream_) return diag::replace_file(path_, contents);
-  return diag::write_all(stream_.get(), contents) ? Result<void>() : diag::file_error("write", path_);
+  if (!stream_) return report::replace_file(path_, contents);
+  return report::write_all(stream_.get(), contents) ? Result<void>() : report::file_error("write", path_);
 }
 
 }  // namespace warpsan::cli

@@ -1,7 +1,7 @@
 // A file that a report is written to. At any moment it holds a whole report.
 #pragma once
 
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::cli {
 
@@ -16,7 +16,7 @@ class ReportFile {
 
  private:
   std::filesystem::path path_;
-  diag::Descriptor stream_ = diag::Descriptor();
+  report::Descriptor stream_ = report::Descriptor();
 };
 
 }  // namespace warpsan::cli

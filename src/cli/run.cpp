@@ -16,7 +16,7 @@ namespace warpsan::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Cause = diag::Gap::Cause;
+using Cause = report::Gap::Cause;
 
 // The loader splits its list at blanks and colons, so our folder is named through a link with neither.
 // Runtime 12's few calls of its own have to be found before the usual ones.
@@ -36,18 +36,18 @@ std::string preload_list(const fs::path& folder, bool is_on_gpu) {
 
 class Run {
  public:
-  Run(const RunOptions& options, diag::Report& report, Output& output)
+  Run(const RunOptions& options, report::Report& report, Output& output)
       : options_(options), report_(report), output_(output) {}
 
   void check() {
     const Result<void> ran =
         locate_program().and_then([&](const fs::path& program) { return watch(program); });
     if (!ran) {
-      add_reason({diag::cause_of(ran.error().kind), ran.error().message});
+      add_reason({report::cause_of(ran.error().kind), ran.error().message});
     } else {
-      for (diag::Gap& gap : last_gaps(options_, report_)) add_reason(std::move(gap));
+      for (report::Gap& gap : last_gaps(options_, report_)) add_reason(std::move(gap));
     }
-    diag::put_in_order(report_);
+    report::put_in_order(report_);
   }
 
  private:
@@ -75,12 +75,12 @@ class Run {
     return invalid(fmt::format("`{}` is neither a program nor a `.cu` file", name()));
   }
 
-  void add_reason(diag::Gap gap) { take({.reasons = {{.gap = std::move(gap)}}}); }
+  void add_reason(report::Gap gap) { take({.reasons = {{.gap = std::move(gap)}}}); }
 
-  void take(diag::News news) {
-    std::erase_if(news.reasons, [&](const diag::Reason& reason) {
+  void take(report::News news) {
+    std::erase_if(news.reasons, [&](const report::Reason& reason) {
       const bool is_known = std::ranges::any_of(
-          report_.reasons, [&](const diag::Reason& old) { return diag::same_reason(old, reason); });
+          report_.reasons, [&](const report::Reason& old) { return report::same_reason(old, reason); });
       if (!is_known) report_.reasons.push_back(reason);
       return is_known;
     });
@@ -88,63 +88,63 @@ class Run {
   }
 
   // Many findings take long to save, so that is given a small share of the time.
-  void save_now_and_then(const diag::Collector& collector) {
-    const auto started = diag::Collector::Clock::now();
+  void save_now_and_then(const report::Collector& collector) {
+    const auto started = report::Collector::Clock::now();
     if (!has_unsaved_findings_ || started < next_save_) return;
     // The last report says so if the file cannot be written.
     has_unsaved_findings_ = !output_.save_unfinished(collector.findings_so_far());
     constexpr int kShare = 20;
-    next_save_ = started + kShare * (diag::Collector::Clock::now() - started);
+    next_save_ = started + kShare * (report::Collector::Clock::now() - started);
   }
 
   Result<void> watch(const fs::path& program) {
-    if (std::optional<diag::Gap> gap = is_on_gpu() ? std::nullopt : check_linkage(program, name())) {
+    if (std::optional<report::Gap> gap = is_on_gpu() ? std::nullopt : check_linkage(program, name())) {
       add_reason(std::move(*gap));
       return {};
     }
-    const Result<diag::TemporaryFolder> folder = diag::TemporaryFolder::create(fs::temp_directory_path());
+    const Result<report::TemporaryFolder> folder = report::TemporaryFolder::create(fs::temp_directory_path());
     if (!folder) return tl::unexpected(folder.error());
     Command command{.program = program, .arguments = options_.command};
     if (!runs_command()) command.arguments.insert(command.arguments.begin(), program);
     const fs::path channel = folder->path() / "channel";
     fs::create_directory(channel);
-    diag::Collector collector(
+    report::Collector collector(
         channel, options_.settings,
-        runs_command() ? diag::Alias{} : diag::Alias{program, name(), options_.is_launch});
+        runs_command() ? report::Alias{} : report::Alias{program, name(), options_.is_launch});
     command.environment = collector.environment();
     command.environment["LD_PRELOAD"] = preload_list(folder->path(), is_on_gpu());
     if (is_on_gpu()) {
       const Result<fs::path> cache = prepare_twin_cache();
       if (!cache) return tl::unexpected(cache.error());
-      command.environment[diag::wire::kCacheVariable] = *cache;
+      command.environment[report::wire::kCacheVariable] = *cache;
     }
     const Result<Child> child = Child::start(command);
     if (!child) return tl::unexpected(child.error());
 
     while (!(report_.program = child->wait_for(std::chrono::milliseconds(100)))) {
       if (interruption() != 0) collector.interrupt();
-      diag::News news = collector.poll();
+      report::News news = collector.poll();
       has_unsaved_findings_ |= news.has_findings;
       take(std::move(news));
       save_now_and_then(collector);
-      output_.show_progress(collector.slow_launch(diag::Collector::Clock::now()));
+      output_.show_progress(collector.slow_launch(report::Collector::Clock::now()));
     }
     take(collector.finish(report_));
     return output_.save_launch(channel);
   }
 
   const RunOptions& options_;
-  diag::Report& report_;
+  report::Report& report_;
   Output& output_;
   bool has_unsaved_findings_ = false;
-  diag::Collector::Clock::time_point next_save_;
+  report::Collector::Clock::time_point next_save_;
 };
 
 // As the collector will name its process.
 std::string name_of_command(const RunOptions& options) {
   if (options.is_launch) return options.command[0];
-  if (options.build.inputs.empty()) return diag::command_line(options.command);
-  return diag::Alias{.name = options.build.inputs[0]}.with_arguments(options.command);
+  if (options.build.inputs.empty()) return report::command_line(options.command);
+  return report::Alias{.name = options.build.inputs[0]}.with_arguments(options.command);
 }
 
 }  // namespace
@@ -155,7 +155,7 @@ int run_command(const Result<RunOptions>& options) {
     fmt::print("{}", *options->help);
     return 0;
   }
-  diag::Report report{
+  report::Report report{
       .command = name_of_command(*options), .folder = fs::current_path(), .settings = options->settings};
   Result<Output> output = Output::open(*options, report);
   if (!output) return complain(output.error());

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "diag/names.h"
-#include "diag/report.h"
-#include "diag/wire.h"
 #include "engine/saved/launch_file.h"
+#include "report/report.h"
+#include "report/wire.h"
+#include "source/names.h"
 
 namespace warpsan::cli {
 namespace {
@@ -14,20 +14,21 @@ Result<engine::SavedLaunch> description_in(std::string_view file) {
   return engine::decode_launch(file, engine::LaunchParts::kDescription);
 }
 
-std::string tell_of(const engine::SavedLaunch& launch, diag::LaunchChoice choice, const std::string& path) {
+std::string tell_of(const engine::SavedLaunch& launch, report::LaunchChoice choice, const std::string& path) {
   const std::string which =
-      fmt::format("launch {}, of `{}`", launch.number, diag::function_name(launch.kernel));
-  const char* reason =
-      choice == diag::LaunchChoice::kFaulty ? "the first with a fault" : "as no launch has a fault by itself";
+      fmt::format("launch {}, of `{}`", launch.number, source::function_name(launch.kernel));
+  const char* reason = choice == report::LaunchChoice::kFaulty ? "the first with a fault"
+                                                               : "as no launch has a fault by itself";
   return fmt::format("warpsan: saved {}, {}; rerun it with `{}`\n", which, reason,
-                     diag::command_line({"warpsan", "launch", path}));
+                     report::command_line({"warpsan", "launch", path}));
 }
 
 }  // namespace
 
 Result<std::string> keep_launch(const std::filesystem::path& channel, const ReportFile& destination) {
-  for (const diag::LaunchChoice choice : {diag::LaunchChoice::kFaulty, diag::LaunchChoice::kFirst}) {
-    const std::optional<std::string> file = diag::read_file(diag::wire::launch_file_path(channel, choice));
+  for (const report::LaunchChoice choice : {report::LaunchChoice::kFaulty, report::LaunchChoice::kFirst}) {
+    const std::optional<std::string> file =
+        report::read_file(report::wire::launch_file_path(channel, choice));
     if (!file) continue;
     const Result<engine::SavedLaunch> launch = description_in(*file);
     if (!launch) return invalid("the launch to be saved " + launch.error().message);
@@ -38,7 +39,7 @@ Result<std::string> keep_launch(const std::filesystem::path& channel, const Repo
 
 void take_saved_settings(const std::filesystem::path& file, const CLI::App& app, Settings& settings) {
   // The launcher reads the whole file, and reports what is wrong with it.
-  const Result<engine::SavedLaunch> launch = description_in(diag::read_file(file).value_or(""));
+  const Result<engine::SavedLaunch> launch = description_in(report::read_file(file).value_or(""));
   if (!launch) return;
   const auto take_unless = [&](std::initializer_list<const char*> options, auto... fields) {
     if (std::ranges::none_of(options, [&](const char* option) { return app.count(option) != 0; }))

@@ -129,7 +129,7 @@ LaunchManner manner_of(const cudaLaunchConfig_t& config) {
 StatusOr<Command> kernel_command(Context& context, const cudaKernelNodeParams* parameters,
                                  const LaunchManner& manner) {
   if (parameters == nullptr) return refuse(Status::kInvalidValue);
-  const check::HostStack caller = engine::capture_host_stack();
+  const order::HostStack caller = engine::capture_host_stack();
   const auto function = context.function_to_launch(caller, parameters->func);
   if (!function) return refuse(function.error());
   const auto [grid, block] = std::pair(parameters->gridDim, parameters->blockDim);

@@ -8,7 +8,7 @@ using namespace warpsan::cudart;
 
 namespace {
 
-cudaError_t await(cudaEvent_t event, Status (engine::Timeline::*how)(const check::StreamClock&)) {
+cudaError_t await(cudaEvent_t event, Status (engine::Timeline::*how)(const order::StreamClock&)) {
   return call([&](Context& context) {
     if (context.captures().is_captured(number_of(event)))
       return context.captures().refuse_event(number_of(event));

@@ -106,7 +106,7 @@ CUresult cuGetExportTable(const void** /*ppExportTable*/, const CUuuid* /*pExpor
   const std::string caller = file_holding(__builtin_return_address(0));
   return WARPSAN_SERVE(query([&](Context& context) {
     context.timeline().report(
-        {.cause = diag::Gap::Cause::kUnsupported,
+        {.cause = report::Gap::Cause::kUnsupported,
          .message =
              fmt::format("`{}` needs NVIDIA's private driver interface, so its work on the GPU cannot be "
                          "run or checked",

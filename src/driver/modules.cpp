@@ -1,8 +1,8 @@
 // Modules, libraries, and their kernels. A library is a module, and a kernel is a function.
 #include <fmt/core.h>
 
-#include "diag/files.h"
 #include "driver/api.h"
+#include "report/files.h"
 
 using namespace warpsan;
 using namespace warpsan::driver;
@@ -21,7 +21,7 @@ cudaError_t load(Handle* out, const void* bytes,
 
 template <typename Handle>
 cudaError_t load_file(Handle* out, const char* path) {
-  const auto bytes = diag::read_file(path == nullptr ? "" : path);
+  const auto bytes = report::read_file(path == nullptr ? "" : path);
   return bytes ? load(out, bytes->c_str(), fmt::format("`{}`", path)) : cudaErrorFileNotFound;
 }
 

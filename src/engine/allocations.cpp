@@ -56,10 +56,10 @@ Status MemoryCalls::free_pinned(const Call& call, u64 address) {
 
 // Freeing a pool's memory waits for nothing, so it is ordered only after what the host has seen.
 Status MemoryCalls::free_at_once(const Call& call, u64 address) {
-  StreamOrder& order = timeline_.order();
-  const u32 stream = order.open("the host", StreamOrder::Kind::kNonBlocking);
+  order::StreamOrder& order = timeline_.order();
+  const u32 stream = order.open("the host", order::StreamOrder::Kind::kNonBlocking);
   const Status freed = free_in_stream(call, address, stream);
-  const check::StreamClock done = order.work_of(stream);
+  const order::StreamClock done = order.work_of(stream);
   order.close(stream);
   return freed == Status::kSuccess ? timeline_.wait_for(done) : freed;
 }
@@ -90,7 +90,7 @@ Status MemoryCalls::register_host(const Call& call, u64 address, u64 size, u32 f
   }
   if (!locate({address}, {size})) return Status::kInvalidValue;
   if (!make_readable(address + size + kGatherSlack)) {
-    timeline_.report({.cause = diag::Gap::Cause::kUnsupported,
+    timeline_.report({.cause = report::Gap::Cause::kUnsupported,
                       .message = "memory that ends at a protected page cannot be registered",
                       .site = host_site(call.stack, "called here"),
                       .help = {"leave a page of ordinary memory after it, or use `cudaMallocHost`"}});
@@ -129,13 +129,13 @@ Status MemoryCalls::allocate_in_stream(const Call& call, u64 address, u64 pool, 
   if (const auto freed = last_frees_.extract(address)) {
     if (timeline_.order().past_of_next(stream).at(freed.mapped().stream) < freed.mapped().count) {
       timeline_.report(
-          {.cause = diag::Gap::Cause::kProgramFailed,
+          {.cause = report::Gap::Cause::kProgramFailed,
            .message = "a graph allocates its memory again, and nothing orders that after the last free",
            .site = host_site(call.stack, "the node was made here"),
            .help = {"make the launch wait for the stream that frees the memory"}});
     }
   }
-  timeline_.submit(stream, call, [this, address](const check::Operation& operation) {
+  timeline_.submit(stream, call, [this, address](const order::Operation& operation) {
     if (!simulator_.find_allocation(address)) simulator_.revive(address);
     simulator_.claim(operation, address);
   });
@@ -148,8 +148,8 @@ Status MemoryCalls::free_in_stream(const Call& call, u64 address, u32 stream) {
   if (entry == owned_.end() || entry->second.kind != MemoryKind::kDevice) return Status::kInvalidValue;
   const bool may_return = entry->second.pool == kGraphPool;
   owned_.erase(entry);
-  const check::StreamClock done =
-      timeline_.submit(stream, call, [this, address](const check::Operation& operation) {
+  const order::StreamClock done =
+      timeline_.submit(stream, call, [this, address](const order::Operation& operation) {
         if (!is_still_there(operation, address, MemoryKind::kDevice)) return;
         simulator_.claim(operation, address);
         simulator_.free(address, operation.host_stack);

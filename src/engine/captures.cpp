@@ -6,7 +6,7 @@
 namespace warpsan::engine {
 
 Status Captures::begin(const Stream& stream, Position position) {
-  if (stream.id == StreamOrder::kLegacy) return Status::kCaptureUnsupported;
+  if (stream.id == order::StreamOrder::kLegacy) return Status::kCaptureUnsupported;
   if (streams_.contains(stream.serial) || captures_.contains(position.graph)) return Status::kIllegalState;
   const bool owns_graph = position.graph == 0;
   if (owns_graph) position.graph = graphs_.create();
@@ -53,13 +53,13 @@ Captures::Position* Captures::position_of(const Stream& stream) {
 }
 
 bool Captures::blocks(const Stream& stream) const {
-  return stream.id == StreamOrder::kLegacy &&
+  return stream.id == order::StreamOrder::kLegacy &&
          std::ranges::any_of(streams_, [](const auto& entry) { return entry.second.blocking; });
 }
 
 Status Captures::invalidate(const Stream& stream, Status status) {
   for (const auto& [serial, member] : streams_) {
-    if (serial == stream.serial || (stream.id == StreamOrder::kLegacy && member.blocking)) {
+    if (serial == stream.serial || (stream.id == order::StreamOrder::kLegacy && member.blocking)) {
       captures_.at(member.position.graph).is_valid = false;
     }
   }
@@ -103,7 +103,7 @@ Status Captures::wait(const Stream& stream, u64 event) {
   if (!is_captured(event)) return invalidate(stream, Status::kCaptureIsolation);
   const Position& recorded = events_.at(event);
   if (!captures_.contains(recorded.graph)) return Status::kInvalidValue;
-  if (stream.id == StreamOrder::kLegacy) return invalidate_all(Status::kCaptureImplicit);
+  if (stream.id == order::StreamOrder::kLegacy) return invalidate_all(Status::kCaptureImplicit);
   Position& position =
       streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream.blocking}).first->second.position;
   if (position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);

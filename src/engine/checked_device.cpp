@@ -31,16 +31,16 @@ CheckedDevice::Piece CheckedDevice::piece_at(u64 address, u64 size) {
   return {region, offset, std::min<u64>(size, region->size - offset), region->data + offset};
 }
 
-const std::shared_ptr<check::OperationRecord>& CheckedDevice::record_of(const check::Operation& operation) {
+const std::shared_ptr<order::OperationRecord>& CheckedDevice::record_of(const order::Operation& operation) {
   const bool is_same = transfer_ != nullptr && transfer_->operation.stream == operation.stream &&
                        transfer_->operation.index == operation.index;
   if (is_same) return transfer_;
   sweep_if_due();
-  transfer_ = races.ledger().begin(operation, std::nullopt);
+  transfer_ = races.epochs().begin(operation, std::nullopt);
   return transfer_;
 }
 
-void CheckedDevice::copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to,
+void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to,
                                const Piece& from, u64 size) {
   const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
   if (from.region != nullptr)
@@ -64,7 +64,7 @@ void CheckedDevice::copy_piece(const std::shared_ptr<check::OperationRecord>& re
   copy_definedness(*to.region, to.offset, *from.region, from.offset, size);
 }
 
-void CheckedDevice::copy(const check::Operation& operation, u64 to, u64 from, u64 size) {
+void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u64 size) {
   note_work(nullptr);
   for (u64 done = 0; done < size;) {
     const Piece source = piece_at(from + done, size - done);
@@ -76,7 +76,7 @@ void CheckedDevice::copy(const check::Operation& operation, u64 to, u64 from, u6
   findings.send_counts();
 }
 
-void CheckedDevice::fill(const check::Operation& operation, u64 to, Filler value, u64 size) {
+void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value, u64 size) {
   note_work(nullptr);
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
@@ -97,7 +97,7 @@ void CheckedDevice::fill(const check::Operation& operation, u64 to, Filler value
   findings.send_counts();
 }
 
-void CheckedDevice::claim(const check::Operation& operation, u64 address) {
+void CheckedDevice::claim(const order::Operation& operation, u64 address) {
   const std::function<bool(u32, u32)> keeps = [](u32, u32) { return false; };
   while (Region* region = machine.memory.region_at(address)) {
     races.access_range(record_of(operation), *region, 0, region->size, &keeps);
@@ -107,15 +107,15 @@ void CheckedDevice::claim(const check::Operation& operation, u64 address) {
 }
 
 void CheckedDevice::claim_cores() {
-  const u32 share = cores_.claim(machine.crew.size(), CoreShare::Clock::now());
-  if (machine.settings.shares_cores) machine.crew.set_hands(share);
+  const u32 share = cores_.claim(machine.thread_pool.size(), CoreShare::Clock::now());
+  if (machine.settings.shares_cores) machine.thread_pool.set_workers(share);
 }
 
 void CheckedDevice::expect_work_on(u64 bytes) {
   constexpr u64 kLarge = 1 << 20;
   if (bytes < kLarge) return;
   claim_cores();
-  machine.crew.start([] {
+  machine.thread_pool.start([] {
     Arena::stock_up();
     isa::load_forms();
   });
@@ -129,9 +129,9 @@ void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChec
     --experience.launches_to_skip;
     return;
   }
-  races.shorten_journals(machine.memory, machine.crew);
+  races.shorten_journals(machine.memory, machine.thread_pool);
   for (bool is_worth_trying = true; is_worth_trying;) {
-    check::ParallelChecker attempt(races, findings, checker.record(), experience.habits, machine.crew);
+    check::ParallelChecker attempt(races, findings, checker.record(), experience.hints, machine.thread_pool);
     if (grid.run_in_parallel(attempt)) {
       experience.failures = 0;
       ++parallel_launches;
@@ -147,19 +147,19 @@ void CheckedDevice::sweep_if_due() {
   if (races.is_due_for_sweep()) races.sweep(machine.memory);
 }
 
-void CheckedDevice::settle(const check::StreamClock& past) {
+void CheckedDevice::settle(const order::StreamClock& past) {
   note_work(nullptr);
   if (explorer) explorer->settle(past);
-  check::Ledger& ledger = races.ledger();
-  ledger.settle(past);
+  order::EpochTable& epochs = races.epochs();
+  epochs.settle(past);
   races.discard_settled_journals();
-  const bool has_rewound = ledger.rewind();
+  const bool has_rewound = epochs.rewind();
   // Tidying only frees memory, and visits every region, so it waits until there may be much to free.
   constexpr u64 kInstructionsBetweenTidying = 1 << 18;
   const bool is_due = machine.warp_instructions - tidied_after_ > kInstructionsBetweenTidying &&
-                      ledger.dead_floor() != tidied_at_;
+                      epochs.dead_watermark() != tidied_at_;
   if (!has_rewound && !is_due) return;
-  tidied_at_ = ledger.dead_floor();
+  tidied_at_ = epochs.dead_watermark();
   tidied_after_ = machine.warp_instructions;
   machine.memory.for_each_region([&](Region& region) { races.tidy(region, has_rewound); });
 }

@@ -16,7 +16,7 @@ namespace warpsan::engine {
 
 class CheckedDevice {
  public:
-  CheckedDevice(const Settings& settings, diag::Sink& reports)
+  CheckedDevice(const Settings& settings, report::Sink& reports)
       : sink(reports),
         machine(settings),
         findings(reports),
@@ -27,7 +27,7 @@ class CheckedDevice {
     if (settings.saves_launch) saver.emplace(sink);
   }
 
-  diag::Sink& sink;
+  report::Sink& sink;
   machine::Device machine;
   check::Findings findings;
   check::RaceDetector races;
@@ -40,15 +40,15 @@ class CheckedDevice {
 
   // Now and then, while a kernel runs.
   void claim_cores();
-  // A large allocation foretells large launches. The hands get ready while the program prepares its input.
+  // A large allocation foretells large launches. The workers get ready while the program prepares its input.
   void expect_work_on(u64 bytes);
   // Before the grid has run. If this succeeds, it has nothing left to run.
   void try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker, u32 fewest_blocks);
-  void copy(const check::Operation& operation, u64 to, u64 from, u64 size);
-  void fill(const check::Operation& operation, u64 to, Filler value, u64 size);
-  void claim(const check::Operation& operation, u64 address);
-  void settle(const check::StreamClock& past);
-  void note_work(const check::Operation* actor) {
+  void copy(const order::Operation& operation, u64 to, u64 from, u64 size);
+  void fill(const order::Operation& operation, u64 to, Filler value, u64 size);
+  void claim(const order::Operation& operation, u64 address);
+  void settle(const order::StreamClock& past);
+  void note_work(const order::Operation* actor) {
     if (explorer) explorer->note_work(actor);
   }
   // Between operations.
@@ -65,20 +65,20 @@ class CheckedDevice {
 
   // How a kernel has fared in parallel. One that keeps failing is tried ever more rarely.
   struct Experience {
-    check::Habits habits;
+    check::ProofHints hints;
     u32 failures = 0;  // in a row
     u32 launches_to_skip = 0;
   };
 
   Piece piece_at(u64 address, u64 size);
-  const std::shared_ptr<check::OperationRecord>& record_of(const check::Operation& operation);
-  void copy_piece(const std::shared_ptr<check::OperationRecord>& record, const Piece& to, const Piece& from,
+  const std::shared_ptr<order::OperationRecord>& record_of(const order::Operation& operation);
+  void copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to, const Piece& from,
                   u64 size);
 
   CoreShare cores_{CoreShare::usual_table()};
-  std::shared_ptr<check::OperationRecord> transfer_;  // the latest
+  std::shared_ptr<order::OperationRecord> transfer_;  // the latest
   std::unordered_map<const lower::Program*, Experience> experiences_;
-  check::Time tidied_at_ = 0;
+  order::Time tidied_at_ = 0;
   u64 tidied_after_ = 0;  // this many instructions
 };
 

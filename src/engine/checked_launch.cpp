@@ -12,7 +12,7 @@ namespace warpsan::engine {
 using machine::Failure;
 using machine::Grid;
 
-CheckedLaunch::CheckedLaunch(CheckedDevice& device, const check::Operation& operation,
+CheckedLaunch::CheckedLaunch(CheckedDevice& device, const order::Operation& operation,
                              const LaunchRequest& request)
     : device_(device),
       checker_(
@@ -77,8 +77,8 @@ LaunchState CheckedLaunch::run() {
 void CheckedLaunch::explore() {
   explore::Explorer& explorer = *device_.explorer;
   const Settings& settings = device_.machine.settings;
-  const check::LaunchInfo& launch = checker_.launch();
-  const check::Operation& operation = checker_.record()->operation;
+  const order::LaunchInfo& launch = checker_.launch();
+  const order::Operation& operation = checker_.record()->operation;
   explorer.count(launch);
   if (std::optional<Schedule> schedule = explorer.replay(operation, grid_.config(), launch))
     return grid_.steer(steering_.emplace(std::move(*schedule), *launch.program));
@@ -122,7 +122,7 @@ void CheckedLaunch::report_deadlock() {
   offer_for_saving();
 }
 
-diag::Site CheckedLaunch::failure_site() const {
+source::SourceLocation CheckedLaunch::failure_site() const {
   return check::failure_site(checker_.launch(), grid_.failure());
 }
 

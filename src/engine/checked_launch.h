@@ -10,13 +10,13 @@ namespace warpsan::engine {
 // A grid and its checkers.
 class CheckedLaunch final : public Launch {
  public:
-  CheckedLaunch(CheckedDevice& device, const check::Operation& operation, const LaunchRequest& request);
+  CheckedLaunch(CheckedDevice& device, const order::Operation& operation, const LaunchRequest& request);
 
   LaunchState run() override;
   u64 steps() const override { return grid_.steps(); }
   bool waits_on_host_memory() const override { return grid_.watches_host_memory(); }
   void report_deadlock() override;
-  diag::Site failure_site() const override;
+  source::SourceLocation failure_site() const override;
 
  private:
   // Under `--schedules` or `--replay`, this begins the launch in place of a parallel attempt.
@@ -26,7 +26,7 @@ class CheckedLaunch final : public Launch {
 
   CheckedDevice& device_;
   check::LaunchChecker checker_;
-  diag::Progress progress_;
+  report::Progress progress_;
   bool is_checked_;
   std::unique_ptr<LaunchSnapshot> snapshot_;   // under `--save-launch`
   std::optional<machine::Steering> steering_;  // of a launch that is replayed

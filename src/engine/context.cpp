@@ -9,7 +9,7 @@
 
 namespace warpsan::engine {
 
-Context::Context(diag::Connection connection, Registry& registry, CallLock& lock)
+Context::Context(report::Connection connection, Registry& registry, CallLock& lock)
     : connection_(std::move(connection)),
       simulator_(connection_.settings, *connection_.sink),
       timeline_(simulator_, *connection_.sink, lock),
@@ -19,19 +19,19 @@ Context::Context(diag::Connection connection, Registry& registry, CallLock& lock
   report_foreign_libraries();
 }
 
-StatusOr<Function*> Context::function_to_launch(const check::HostStack& caller, const void* handle) {
+StatusOr<Function*> Context::function_to_launch(const order::HostStack& caller, const void* handle) {
   const auto function = loader_.find_function(handle, caller);
   // Later kernels would be judged on data that this one never wrote.
   if (!function && function.error() != Status::kInvalidDeviceFunction) timeline_.fail(function.error());
   return function;
 }
 
-void Context::note_refused_launch(const check::HostStack& caller, std::string error_name) {
+void Context::note_refused_launch(const order::HostStack& caller, std::string error_name) {
   if (!refused_launch_ && !timeline_.has_failed()) refused_launch_ = {caller, std::move(error_name)};
 }
 
 Status Context::report_unsupported(const std::string& what, std::vector<std::string> help) {
-  timeline_.report({diag::Gap::Cause::kUnsupported, "unsupported " + what,
+  timeline_.report({report::Gap::Cause::kUnsupported, "unsupported " + what,
                     host_site(capture_host_stack(), "called here"), std::move(help)});
   return Status::kNotSupported;
 }
@@ -39,7 +39,7 @@ Status Context::report_unsupported(const std::string& what, std::vector<std::str
 void Context::report_foreign_libraries() {
   for (const std::string& library : loaded_foreign_libraries()) {
     timeline_.report(
-        {diag::Gap::Cause::kUnsupported,
+        {report::Gap::Cause::kUnsupported,
          fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked", library),
          std::nullopt,
          {"with a GPU, `--gpu` screens such a program"}});
@@ -61,7 +61,7 @@ void Context::finish() {
   report_foreign_libraries();
   if (!refused_launch_) return;
   timeline_.report(
-      {.cause = diag::Gap::Cause::kProgramFailed,
+      {.cause = report::Gap::Cause::kProgramFailed,
        .message = fmt::format("a launch was refused with `{}`, and the program never collected the error",
                               refused_launch_->error_name),
        .site = host_site(refused_launch_->caller, "this kernel did not run"),

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include "diag/channel.h"
 #include "engine/captures.h"
 #include "engine/function.h"
 #include "engine/loader.h"
@@ -15,12 +14,13 @@
 #include "engine/streams.h"
 #include "engine/textures.h"
 #include "engine/timeline.h"
+#include "report/channel.h"
 
 namespace warpsan::engine {
 
 class Context {
  public:
-  Context(diag::Connection connection, Registry& registry, CallLock& lock);
+  Context(report::Connection connection, Registry& registry, CallLock& lock);
 
   Simulator& simulator() { return simulator_; }
   Timeline& timeline() { return timeline_; }
@@ -31,10 +31,10 @@ class Context {
   Graphs& graphs() { return graphs_; }
   Captures& captures() { return captures_; }
 
-  StatusOr<Function*> function_to_launch(const check::HostStack& caller, const void* handle);
+  StatusOr<Function*> function_to_launch(const order::HostStack& caller, const void* handle);
 
   // `<<<>>>` returns nothing, so its kernel is skipped in silence unless the program asks for the last error.
-  void note_refused_launch(const check::HostStack& caller, std::string error_name);
+  void note_refused_launch(const order::HostStack& caller, std::string error_name);
   void note_last_error_read() { refused_launch_.reset(); }
 
   // `what` is "CUDA call `cudaGraphLaunch`" or the like.
@@ -47,11 +47,11 @@ class Context {
 
  private:
   struct RefusedLaunch {
-    check::HostStack caller;
+    order::HostStack caller;
     std::string error_name;
   };
 
-  diag::Connection connection_;
+  report::Connection connection_;
   Simulator simulator_;
   Timeline timeline_;
   Streams streams_;

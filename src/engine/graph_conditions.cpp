@@ -39,14 +39,14 @@ Status Graphs::reset_conditions(u64 graph, u32 stream) {
   return Status::kSuccess;
 }
 
-StatusOr<u64> Graphs::choose_body(const Command& command, u32 stream, const check::StreamClock& past,
+StatusOr<u64> Graphs::choose_body(const Command& command, u32 stream, const order::StreamClock& past,
                                   u64 passes) {
   u32 value = 0;
   StatusOr<Work> read = memory_.plan(
       Copy{{reinterpret_cast<u64>(&value), sizeof value}, {command.subject, sizeof value}, {sizeof value}});
   if (!read) return refuse(read.error());
   if (!timeline_.run_ahead(timeline_.submit(stream, command.call, std::move(*read), past))) {
-    return refuse(give_up(command, {.cause = diag::Gap::Cause::kUnsupported,
+    return refuse(give_up(command, {.cause = report::Gap::Cause::kUnsupported,
                                     .message = "unsupported conditional node, behind work that cannot end "
                                                "before `cudaGraphLaunch` has returned"}));
   }
@@ -54,13 +54,13 @@ StatusOr<u64> Graphs::choose_body(const Command& command, u32 stream, const chec
   const u32 index = choice.kind == Choice::Kind::kSwitch ? value : static_cast<u32>(value == 0);
   if (index >= choice.bodies.size() || timeline_.has_failed()) return 0;
   if (passes <= max_steps_ / kStepsPerPass) return choice.bodies[index];
-  return refuse(give_up(command, {.cause = diag::Gap::Cause::kLimit,
+  return refuse(give_up(command, {.cause = report::Gap::Cause::kLimit,
                                   .message = fmt::format("a graph's loop did not end in {} passes", passes),
                                   .help = {"if the loop is meant to run this long, raise `--max-steps`"}}));
 }
 
 // Failing also drops the pending read of the condition.
-Status Graphs::give_up(const Command& command, diag::Gap gap) {
+Status Graphs::give_up(const Command& command, report::Gap gap) {
   gap.site = host_site(command.call.stack, "the node was made here");
   timeline_.report(gap);
   timeline_.fail(Status::kNotSupported);

@@ -13,15 +13,15 @@ class Graphs::Launcher {
   Launcher(Graphs& graphs, Executable& executable) : graphs_(graphs), executable_(executable) {}
 
   // Returns what to wait for to see all the nodes done.
-  StatusOr<check::StreamClock> issue(u64 graph, const check::StreamClock& start) {
+  StatusOr<order::StreamClock> issue(u64 graph, const order::StreamClock& start) {
     const auto nodes = graphs_.in_order(graph);
     if (!nodes) return refuse(nodes.error());
-    std::map<u64, check::StreamClock> ends;
+    std::map<u64, order::StreamClock> ends;
     std::map<u64, u32> tips;  // the branch of each node that is still the last on it
-    check::StreamClock end = start;
+    order::StreamClock end = start;
     for (const u64 handle : *nodes) {
       const Node& node = graphs_.nodes_.at(handle);
-      check::StreamClock past = start;
+      order::StreamClock past = start;
       for (const u64 dependency : node.dependencies) past.join(ends.at(dependency));
       const auto tip =
           std::ranges::find_if(node.dependencies, [&](u64 other) { return tips.contains(other); });
@@ -34,11 +34,11 @@ class Graphs::Launcher {
   }
 
  private:
-  Status issue(const Node& node, u32 branch, const check::StreamClock& past) {
+  Status issue(const Node& node, u32 branch, const order::StreamClock& past) {
     const Command& command = node.command;
     const bool is_child = command.kind == Command::Kind::kChild;
     const bool is_conditional = command.kind == Command::Kind::kConditional;
-    StatusOr<check::StreamClock> awaited = past;
+    StatusOr<order::StreamClock> awaited = past;
     if (is_child) awaited = issue(command.subject, past);
     if (is_conditional) awaited = issue_bodies(command, branch, past);
     if (!awaited) return awaited.error();
@@ -54,14 +54,14 @@ class Graphs::Launcher {
   }
 
   // Each pass of a loop takes the same branches.
-  StatusOr<check::StreamClock> issue_bodies(const Command& command, u32 branch, check::StreamClock past) {
+  StatusOr<order::StreamClock> issue_bodies(const Command& command, u32 branch, order::StreamClock past) {
     const size_t first_branch = used_;
     for (u64 passes = 0;; ++passes) {
       const StatusOr<u64> body = graphs_.choose_body(command, branch, past, passes);
       if (!body) return refuse(body.error());
       if (*body == 0) return past;
       const size_t used_before = std::exchange(used_, first_branch);
-      StatusOr<check::StreamClock> end = issue(*body, graphs_.timeline_.order().work_of(branch));
+      StatusOr<order::StreamClock> end = issue(*body, graphs_.timeline_.order().work_of(branch));
       used_ = std::max(used_, used_before);
       if (!end || command.choice.kind != Choice::Kind::kWhile) return end;
       past = std::move(*end);
@@ -71,7 +71,7 @@ class Graphs::Launcher {
   u32 next_branch() {
     std::vector<u32>& branches = executable_.branches;
     if (used_ == branches.size()) {
-      branches.push_back(graphs_.timeline_.order().open(executable_.name, StreamOrder::Kind::kBranch));
+      branches.push_back(graphs_.timeline_.order().open(executable_.name, order::StreamOrder::Kind::kBranch));
     }
     return branches[used_++];
   }
@@ -167,7 +167,7 @@ Status Graphs::destroy_executable(u64 executable) {
 Status Graphs::run(Command command, u32 stream) {
   switch (command.kind) {
     case Command::Kind::kWait:
-      return status_of(streams_.work_before(command.subject).map([&](const check::StreamClock& work) {
+      return status_of(streams_.work_before(command.subject).map([&](const order::StreamClock& work) {
         timeline_.submit(stream, {}, {}, work);
       }));
     case Command::Kind::kRecord:

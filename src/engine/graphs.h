@@ -105,7 +105,7 @@ class Graphs {
     std::string name;
     bool frees_on_launch = false;
     std::vector<u32> branches;
-    check::StreamClock last_launch;
+    order::StreamClock last_launch;
   };
 
   class Launcher;
@@ -118,8 +118,8 @@ class Graphs {
   std::optional<Mismatch> compare(u64 ours, u64 theirs);
   Status reset_conditions(u64 graph, u32 stream);
   // Runs all that comes before a conditional node, to learn which body is next. Returns 0 if none is.
-  StatusOr<u64> choose_body(const Command& command, u32 stream, const check::StreamClock& past, u64 passes);
-  Status give_up(const Command& command, diag::Gap gap);
+  StatusOr<u64> choose_body(const Command& command, u32 stream, const order::StreamClock& past, u64 passes);
+  Status give_up(const Command& command, report::Gap gap);
 
   Timeline& timeline_;
   Streams& streams_;

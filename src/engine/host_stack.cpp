@@ -15,7 +15,7 @@
 #include <span>
 #include <vector>
 
-#include "diag/names.h"
+#include "source/names.h"
 
 namespace warpsan::engine {
 namespace {
@@ -34,7 +34,8 @@ u32 number_attribute(Dwarf_Die& die, unsigned name) {
 }
 
 std::string name_of(Dwarf_Die& function) {
-  if (const char* mangled = text_attribute(function, DW_AT_linkage_name)) return diag::function_name(mangled);
+  if (const char* mangled = text_attribute(function, DW_AT_linkage_name))
+    return source::function_name(mangled);
   const char* name = text_attribute(function, DW_AT_name);
   return name ? name : "";
 }
@@ -54,26 +55,26 @@ bool find_functions(Dwarf_Die& scope, Dwarf_Addr address, std::vector<Dwarf_Die>
   return false;
 }
 
-diag::Frame frame_at(Dwarf_Die& unit, const char* file, u32 line) {
+source::Frame frame_at(Dwarf_Die& unit, const char* file, u32 line) {
   if (file == nullptr) return {};
   const char* folder = text_attribute(unit, DW_AT_comp_dir);
   const std::string path = (std::filesystem::path(folder ? folder : "") / file).lexically_normal();
   // Columns are left out: they count in nvcc's rewritten source, not in the user's.
-  return {.file = path, .line = line, .library = diag::is_library_path(path)};
+  return {.file = path, .line = line, .library = source::is_library_path(path)};
 }
 
-diag::Frame inlined_at(Dwarf_Die& unit, Dwarf_Die& function) {
+source::Frame inlined_at(Dwarf_Die& unit, Dwarf_Die& function) {
   Dwarf_Files* files = nullptr;
   if (dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
   const char* file = dwarf_filesrc(files, number_attribute(function, DW_AT_call_file), nullptr, nullptr);
   return frame_at(unit, file, number_attribute(function, DW_AT_call_line));
 }
 
-diag::Stack frames_in_unit(Dwarf_Die& unit, Dwarf_Addr address) {
+source::Stack frames_in_unit(Dwarf_Die& unit, Dwarf_Addr address) {
   Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
   int line = 0;
   if (dwarf_lineno(row, &line) != 0) return {};
-  diag::Stack frames{frame_at(unit, dwarf_linesrc(row, nullptr, nullptr), static_cast<u32>(line))};
+  source::Stack frames{frame_at(unit, dwarf_linesrc(row, nullptr, nullptr), static_cast<u32>(line))};
 
   std::vector<Dwarf_Die> functions;
   find_functions(unit, address, functions);
@@ -85,8 +86,8 @@ diag::Stack frames_in_unit(Dwarf_Die& unit, Dwarf_Addr address) {
   return frames;
 }
 
-diag::Stack frames_in_module(Dwfl_Module* module, Dwarf_Addr address) {
-  diag::Stack frames;
+source::Stack frames_in_module(Dwfl_Module* module, Dwarf_Addr address) {
+  source::Stack frames;
   Dwarf_Addr bias = 0;
   // Units are searched one by one because clang writes no address index.
   for (Dwarf_Die* unit = nullptr; frames.empty() && (unit = dwfl_module_nextcu(module, unit, &bias));) {
@@ -95,14 +96,14 @@ diag::Stack frames_in_module(Dwfl_Module* module, Dwarf_Addr address) {
   if (frames.empty()) frames.emplace_back();
   if (frames.back().function.empty()) {
     const char* symbol = dwfl_module_addrname(module, address);
-    if (symbol) frames.back().function = diag::function_name(symbol);
+    if (symbol) frames.back().function = source::function_name(symbol);
   }
   return frames;
 }
 
 // For `kernel<<<...>>>()` nvcc calls a host function of the kernel's name, which calls generated stubs.
-void drop_launch_stubs(diag::Stack& stack) {
-  const auto outermost = std::find_if(stack.rbegin(), stack.rend(), [](const diag::Frame& frame) {
+void drop_launch_stubs(source::Stack& stack) {
+  const auto outermost = std::find_if(stack.rbegin(), stack.rend(), [](const source::Frame& frame) {
     return frame.function.find("__device_stub_") != std::string::npos;
   });
   if (outermost != stack.rend() && outermost != stack.rbegin())
@@ -111,11 +112,11 @@ void drop_launch_stubs(diag::Stack& stack) {
 
 class Symboliser {
  public:
-  diag::Stack symbolise(std::span<void* const> return_addresses) {
+  source::Stack symbolise(std::span<void* const> return_addresses) {
     const std::scoped_lock lock(mutex_);
-    diag::Stack stack;
+    source::Stack stack;
     for (void* return_address : return_addresses) {
-      for (const diag::Frame& frame : frames_of(reinterpret_cast<Dwarf_Addr>(return_address) - 1)) {
+      for (const source::Frame& frame : frames_of(reinterpret_cast<Dwarf_Addr>(return_address) - 1)) {
         const bool is_anonymous = frame.function.empty() && frame.file.empty();
         if (!is_anonymous && frame.function != "_start") stack.push_back(frame);
       }
@@ -125,7 +126,7 @@ class Symboliser {
   }
 
  private:
-  const diag::Stack& frames_of(Dwarf_Addr address) {
+  const source::Stack& frames_of(Dwarf_Addr address) {
     const auto [entry, is_new] = frames_.try_emplace(address);
     if (!is_new) return entry->second;
     Dwfl_Module* module = find_module(address);
@@ -162,10 +163,10 @@ class Symboliser {
 
   std::mutex mutex_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&kCallbacks), dwfl_end};
-  std::map<Dwarf_Addr, diag::Stack> frames_;
+  std::map<Dwarf_Addr, source::Stack> frames_;
 };
 
-diag::Stack symbolise(std::span<void* const> return_addresses) {
+source::Stack symbolise(std::span<void* const> return_addresses) {
   // Never destroyed: what is pending at exit is judged after static destructors have run.
   static auto* const symboliser = new Symboliser;
   return symboliser->symbolise(return_addresses);
@@ -173,7 +174,7 @@ diag::Stack symbolise(std::span<void* const> return_addresses) {
 
 }  // namespace
 
-check::HostStack capture_host_stack() {
+order::HostStack capture_host_stack() {
   std::array<void*, kMaxFrames> buffer{};
   const std::span frames(buffer.data(), backtrace(buffer.data(), kMaxFrames));
   // A sanitizer in the program wraps `backtrace`, and so adds a frame before ours.
@@ -181,8 +182,8 @@ check::HostStack capture_host_stack() {
   return [addresses = std::vector(caller, frames.end())] { return symbolise(addresses); };
 }
 
-diag::Site host_site(const check::HostStack& stack, std::string label) {
-  return {.label = std::move(label), .host_stack = stack ? stack() : diag::Stack{}};
+source::SourceLocation host_site(const order::HostStack& stack, std::string label) {
+  return {.label = std::move(label), .host_stack = stack ? stack() : source::Stack{}};
 }
 
 }  // namespace warpsan::engine

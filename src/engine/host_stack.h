@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "check/operation.h"
-#include "diag/diagnostic.h"
+#include "order/operation.h"
+#include "report/diagnostic.h"
 
 namespace warpsan::engine {
 
 // Records return addresses only; debug information is read when the result is called. The frames of this
 // library and of the C library's start-up code are left out.
-check::HostStack capture_host_stack();
+order::HostStack capture_host_stack();
 
-diag::Site host_site(const check::HostStack& stack, std::string label);
+source::SourceLocation host_site(const order::HostStack& stack, std::string label);
 
 }  // namespace warpsan::engine

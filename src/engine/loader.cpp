@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "diag/names.h"
 #include "engine/fatbin.h"
 #include "engine/host_stack.h"
 #include "engine/module.h"
+#include "source/names.h"
 
 namespace warpsan::engine {
 
-StatusOr<Module*> Loader::load(const Image& image, const check::HostStack& caller) {
+StatusOr<Module*> Loader::load(const Image& image, const order::HostStack& caller) {
   auto entry = modules_.find(&image);
   if (entry == modules_.end()) entry = modules_.emplace(&image, read_module(image, caller)).first;
   return entry->second;
 }
 
-StatusOr<Function*> Loader::find_function(const void* host_address, const check::HostStack& caller) {
+StatusOr<Function*> Loader::find_function(const void* host_address, const order::HostStack& caller) {
   const Symbol* symbol = registry_.find_kernel(host_address);
   if (symbol == nullptr) return refuse(Status::kInvalidDeviceFunction);
   const std::pair key(symbol->image, host_address);
@@ -27,7 +27,7 @@ StatusOr<Function*> Loader::find_function(const void* host_address, const check:
   return &*entry->second;
 }
 
-StatusOr<Allocation> Loader::find_variable(const void* host_address, const check::HostStack& caller) {
+StatusOr<Allocation> Loader::find_variable(const void* host_address, const order::HostStack& caller) {
   if (const Symbol* symbol = registry_.find_variable(host_address)) {
     const auto module = load(*symbol->image, caller);
     if (!module) return refuse(module.error());
@@ -44,7 +44,7 @@ StatusOr<Allocation> Loader::find_variable(const void* host_address, const check
   return refuse(Status::kInvalidSymbol);
 }
 
-StatusOr<const Image*> Loader::open(const void* bytes, std::string origin, const check::HostStack& caller) {
+StatusOr<const Image*> Loader::open(const void* bytes, std::string origin, const order::HostStack& caller) {
   Image& image = registry_.add_image(bytes);
   image.origin = std::move(origin);
   return load(image, caller).map([&](Module*) {
@@ -77,7 +77,7 @@ StatusOr<Allocation> Loader::variable_named(const Image* image, const std::strin
   return refuse(Status::kNotFound);
 }
 
-void Loader::reset(const check::HostStack& caller) {
+void Loader::reset(const order::HostStack& caller) {
   while (!opened_.empty()) std::ignore = close(opened_.begin()->first);
   functions_.clear();
   for (const auto& [image, module] : std::exchange(modules_, {})) {
@@ -86,11 +86,11 @@ void Loader::reset(const check::HostStack& caller) {
   }
 }
 
-StatusOr<Module*> Loader::read_module(const Image& image, const check::HostStack& caller) {
+StatusOr<Module*> Loader::read_module(const Image& image, const order::HostStack& caller) {
   auto ptx = extract_ptx(image.wrapper, image.origin, simulator_.device().architecture);
   if (!ptx) {
     timeline_.report(
-        {diag::cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
+        {report::cause_of(ptx.error().kind), ptx.error().message, host_site(caller, "first needed here")});
     return refuse(Status::kNoKernelImage);
   }
   Module* module = simulator_.load_module(std::move(*ptx));
@@ -98,7 +98,7 @@ StatusOr<Module*> Loader::read_module(const Image& image, const check::HostStack
   return module;
 }
 
-StatusOr<Function> Loader::read_function(const Symbol& symbol, const check::HostStack& caller) {
+StatusOr<Function> Loader::read_function(const Symbol& symbol, const order::HostStack& caller) {
   const auto module = load(*symbol.image, caller);
   if (!module) return refuse(module.error());
   const Kernel* kernel = simulator_.find_kernel(**module, symbol.name, caller);
@@ -110,9 +110,9 @@ bool Loader::bind_managed_variables(const Image& image, const Module& module) {
   for (const Image::ManagedVariable& managed : image.managed_variables) {
     const auto variable = Simulator::find_variable(module, managed.name);
     if (!variable || variable->kind != MemoryKind::kManaged) {
-      timeline_.report({diag::Gap::Cause::kInvalidInput,
+      timeline_.report({report::Gap::Cause::kInvalidInput,
                         fmt::format("the program registers `{}` as a managed variable, but its PTX does not",
-                                    diag::variable_name(managed.name))});
+                                    source::variable_name(managed.name))});
       return false;
     }
     *managed.host_pointer = reinterpret_cast<void*>(variable->address);

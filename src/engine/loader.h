@@ -20,12 +20,12 @@ class Loader {
       : registry_(registry), simulator_(simulator), timeline_(timeline) {}
 
   // Also points the host at the image's managed variables.
-  StatusOr<Module*> load(const Image& image, const check::HostStack& caller);
-  StatusOr<Function*> find_function(const void* host_address, const check::HostStack& caller);
-  StatusOr<Allocation> find_variable(const void* host_address, const check::HostStack& caller);
+  StatusOr<Module*> load(const Image& image, const order::HostStack& caller);
+  StatusOr<Function*> find_function(const void* host_address, const order::HostStack& caller);
+  StatusOr<Allocation> find_variable(const void* host_address, const order::HostStack& caller);
 
   // For device code that the program loads by hand. Its bytes need not outlive the call.
-  StatusOr<const Image*> open(const void* bytes, std::string origin, const check::HostStack& caller);
+  StatusOr<const Image*> open(const void* bytes, std::string origin, const order::HostStack& caller);
   Status close(const Image* image);
   std::vector<std::string> kernel_names(const Image* image) const;
   // Returns a handle, which `find_function` takes as it does a host address.
@@ -33,11 +33,11 @@ class Loader {
   StatusOr<Allocation> variable_named(const Image* image, const std::string& name);
 
   // Variables go back to their initial values, and functions to their default attributes.
-  void reset(const check::HostStack& caller);
+  void reset(const order::HostStack& caller);
 
  private:
-  StatusOr<Module*> read_module(const Image& image, const check::HostStack& caller);
-  StatusOr<Function> read_function(const Symbol& symbol, const check::HostStack& caller);
+  StatusOr<Module*> read_module(const Image& image, const order::HostStack& caller);
+  StatusOr<Function> read_function(const Symbol& symbol, const order::HostStack& caller);
   bool bind_managed_variables(const Image& image, const Module& module);
 
   Registry& registry_;

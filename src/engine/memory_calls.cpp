@@ -49,7 +49,7 @@ StatusOr<MemoryCalls::Route> MemoryCalls::route_of(const Copy& copy) const {
 }
 
 Action MemoryCalls::copying(const Copy& copy, Route route, std::vector<u8> staged) {
-  return [this, copy, route, bytes = std::move(staged)](const check::Operation& operation) {
+  return [this, copy, route, bytes = std::move(staged)](const order::Operation& operation) {
     if (!is_still_there(operation, copy.to.address, route.to)) return;
     if (!is_still_there(operation, copy.from.address, route.from)) return;
     const Extent extent = copy.extent;
@@ -88,7 +88,7 @@ Status MemoryCalls::copy(const Call& call, const Copy& copy, u32 stream, Form fo
     staged = pack(copy.from, copy.extent);
   }
 
-  const check::StreamClock done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
+  const order::StreamClock done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
   return waits_for_copy ? timeline_.wait_for(done) : Status::kSuccess;
 }
 
@@ -100,7 +100,7 @@ StatusOr<Work> MemoryCalls::plan(const Fill& fill) {
   if (!place || !is_aligned || (fill.extent.height > 1 && fill.extent.width > fill.to.pitch)) {
     return refuse(Status::kInvalidValue);
   }
-  return [this, fill, place](const check::Operation& operation) {
+  return [this, fill, place](const order::Operation& operation) {
     if (!is_still_there(operation, fill.to.address, place)) return;
     for_each_row(fill.extent, [&](u64 row, u64 slice) {
       simulator_.fill(operation, fill.to.at(row, slice), fill.value, fill.extent.width);
@@ -111,7 +111,7 @@ StatusOr<Work> MemoryCalls::plan(const Fill& fill) {
 Status MemoryCalls::fill(const Call& call, const Fill& fill, u32 stream, Form form) {
   StatusOr<Work> work = plan(fill);
   if (!work || fill.extent.is_empty()) return status_of(work);
-  const check::StreamClock done = timeline_.submit(stream, call, std::move(*work));
+  const order::StreamClock done = timeline_.submit(stream, call, std::move(*work));
   const bool waits = form == Form::kSynchronous && host_flags(fill.to.address);
   return waits ? timeline_.wait_for(done) : Status::kSuccess;
 }
@@ -141,10 +141,10 @@ StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const
   return StatusOr<Place>(tl::in_place);
 }
 
-bool MemoryCalls::is_still_there(const check::Operation& operation, u64 address, Place place) {
+bool MemoryCalls::is_still_there(const order::Operation& operation, u64 address, Place place) {
   if (!place || simulator_.find_allocation(address)) return true;
   timeline_.report(
-      {.cause = diag::Gap::Cause::kProgramFailed,
+      {.cause = report::Gap::Cause::kProgramFailed,
        .message = fmt::format("`{}` could not run: its memory had been freed, or was not allocated yet",
                               operation.call),
        .site = host_site(operation.host_stack, "queued here")});

@@ -101,7 +101,7 @@ class MemoryCalls {
   // `staged` holds the source's bytes, or is empty.
   Action copying(const Copy& copy, Route route, std::vector<u8> staged);
   StatusOr<Place> locate(Rows rows, Extent extent) const;
-  bool is_still_there(const check::Operation& operation, u64 address, Place place);
+  bool is_still_there(const order::Operation& operation, u64 address, Place place);
 
   Simulator& simulator_;
   Timeline& timeline_;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "diag/names.h"
 #include "ptx/line_ends.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
+#include "source/names.h"
 
 namespace warpsan::engine {
 namespace {
@@ -40,18 +40,19 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
   return signature;
 }
 
-diag::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
-  diag::Gap gap{.cause = diag::cause_of(error.kind),
-                .message = fmt::format("{}, in {}", error.message, unit.origin)};
+report::Gap ptx_gap(const Error& error, const PtxUnit& unit) {
+  report::Gap gap{.cause = report::cause_of(error.kind),
+                  .message = fmt::format("{}, in {}", error.message, unit.origin)};
   if (error.line != 0 && !unit.text.empty()) {
-    gap.site = diag::Site{.ptx = std::string(shown_line(unit.text, error.line)), .ptx_line = error.line};
+    gap.site =
+        source::SourceLocation{.ptx = std::string(shown_line(unit.text, error.line)), .ptx_line = error.line};
   }
   return gap;
 }
 
 }  // namespace
 
-tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
+tl::expected<Module, report::Gap> Module::read(DeviceCode code) {
   std::vector<ptx::Unit> units;
   u32 lines = 0;
   const bool has_indirect_calls =
@@ -72,7 +73,7 @@ tl::expected<Module, diag::Gap> Module::read(DeviceCode code) {
   return module;
 }
 
-diag::Gap Module::gap_for(const Error& error) const {
+report::Gap Module::gap_for(const Error& error) const {
   Error within = error;
   auto unit = code_.units.begin();
   for (; unit + 1 != code_.units.end() && within.line > ptx::count_lines(unit->text); ++unit) {
@@ -111,7 +112,7 @@ Result<void> Module::place_variables(machine::GlobalMemory& memory) {
         variable.space == ptx::Space::kConst ? Object::Kind::kConstant : Object::Kind::kVariable;
     if (variable.is_managed) kind = Object::Kind::kManaged;
     const Object& object =
-        memory.allocate({.kind = kind, .size = variable.size, .name = diag::variable_name(variable.name)});
+        memory.allocate({.kind = kind, .size = variable.size, .name = source::variable_name(variable.name)});
     objects_[variable.name] = &object;
     addresses_[variable.name] = object.address;
   }
@@ -138,11 +139,11 @@ std::vector<std::string> Module::kernel_names() const {
 Result<const ptx::Function*> Module::find_syntax(std::string_view name) {
   const ptx::Function* function = syntax_.find_function(name);
   if (function == nullptr || !function->is_kernel || !function->has_body) {
-    const std::string missing = fmt::format("the kernel `{}` is missing", diag::function_name(name));
+    const std::string missing = fmt::format("the kernel `{}` is missing", source::function_name(name));
     return code_.lack.empty() ? invalid(missing) : unsupported(missing + ": part of " + code_.lack);
   }
   if (function->counts_clusters)
-    return unsupported(fmt::format("unsupported `.blocksareclusters` in `{}`", diag::function_name(name)));
+    return unsupported(fmt::format("unsupported `.blocksareclusters` in `{}`", source::function_name(name)));
   return ptx::read_body(syntax_, syntax_.functions[function - syntax_.functions.data()]).map([&] {
     return function;
   });

@@ -20,7 +20,7 @@ class Kernel {
 class Module {
  public:
   // Parses and links. A failure has its place in the PTX.
-  static tl::expected<Module, diag::Gap> read(DeviceCode code);
+  static tl::expected<Module, report::Gap> read(DeviceCode code);
 
   Result<void> place_variables(machine::GlobalMemory& memory);
   // In place of that, for variables that are in memory already.
@@ -34,7 +34,7 @@ class Module {
   const ptx::Module& syntax() const { return syntax_; }
   const DeviceCode& code() const { return code_; }
   const lower::VariableAddresses& addresses() const { return addresses_; }
-  diag::Gap gap_for(const Error& error) const;
+  report::Gap gap_for(const Error& error) const;
 
  private:
   explicit Module(DeviceCode code) : code_(std::move(code)) {}

@@ -82,7 +82,7 @@ Status Process::guarded(const std::function<Status()>& body) noexcept {
 
 bool Process::connect() {
   if (std::exchange(has_tried_to_connect_, true)) return context_ != nullptr;
-  auto connection = diag::connect_to_parent();
+  auto connection = report::connect_to_parent();
   if (!connection) {
     complain(connection.error().message.c_str());
     return false;

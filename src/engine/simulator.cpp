@@ -27,7 +27,7 @@ struct Simulator::State : CheckedDevice {
   std::list<Module> modules;
 };
 
-Simulator::Simulator(const Settings& settings, diag::Sink& sink)
+Simulator::Simulator(const Settings& settings, report::Sink& sink)
     : state_(std::make_unique<State>(settings, sink)) {}
 
 Simulator::~Simulator() = default;
@@ -46,10 +46,10 @@ Module* Simulator::load_module(DeviceCode code) {
   return placed ? &module : nullptr;
 }
 
-const Kernel* Simulator::find_kernel(Module& module, std::string_view name, const check::HostStack& caller) {
+const Kernel* Simulator::find_kernel(Module& module, std::string_view name, const order::HostStack& caller) {
   const Result<const Kernel*> kernel = module.find_kernel(name, state_->machine.settings.vector_target);
   if (kernel) return *kernel;
-  diag::Gap gap = module.gap_for(kernel.error());
+  report::Gap gap = module.gap_for(kernel.error());
   if (!gap.site) gap.site = host_site(caller, "first needed here");
   state_->sink.gap(gap);
   return nullptr;
@@ -63,17 +63,17 @@ std::optional<Allocation> Simulator::find_variable(const Module& module, std::st
 }
 
 std::optional<u64> Simulator::allocate(u64 size, MemoryKind kind, std::string call,
-                                       check::HostStack host_stack) {
+                                       order::HostStack host_stack) {
   if (size > device().memory_bytes - std::min(device().memory_bytes, allocated_bytes())) return std::nullopt;
   Object object{.size = size, .name = std::move(call), .allocated_at = std::move(host_stack)};
-  if (!object.allocated_at) object.allocated_at = [] { return diag::Stack{}; };
+  if (!object.allocated_at) object.allocated_at = [] { return source::Stack{}; };
   if (kind == MemoryKind::kPinned) object.kind = Object::Kind::kPinned;
   if (kind == MemoryKind::kManaged) object.kind = Object::Kind::kManaged;
   state_->expect_work_on(size);
   return state_->machine.memory.allocate(std::move(object)).address;
 }
 
-void Simulator::adopt(u64 address, u64 size, std::string call, check::HostStack host_stack) {
+void Simulator::adopt(u64 address, u64 size, std::string call, order::HostStack host_stack) {
   state_->machine.memory.adopt({.kind = Object::Kind::kPinned,
                                 .address = address,
                                 .size = size,
@@ -83,7 +83,7 @@ void Simulator::adopt(u64 address, u64 size, std::string call, check::HostStack 
 
 void Simulator::revive(u64 address) { state_->machine.memory.revive(address); }
 
-void Simulator::free(u64 address, check::HostStack host_stack) {
+void Simulator::free(u64 address, order::HostStack host_stack) {
   machine::Device& device = state_->machine;
   for (machine::Grid* grid : device.grids) grid->forget_object(*device.memory.object_near(address));
   device.memory.free(address, std::move(host_stack));
@@ -98,7 +98,7 @@ u64 Simulator::allocated_bytes() const { return state_->machine.memory.allocated
 
 void Simulator::set_heap_limit(u64 bytes) { state_->machine.heap_limit = bytes; }
 
-void Simulator::empty_heap(const check::HostStack& host_stack) {
+void Simulator::empty_heap(const order::HostStack& host_stack) {
   machine::Device& device = state_->machine;
   std::set<u64> blocks;
   device.memory.for_each_region([&](const machine::Region& region) {
@@ -111,13 +111,13 @@ void Simulator::empty_heap(const check::HostStack& host_stack) {
 
 std::unordered_map<u64, machine::Texture>& Simulator::textures() { return state_->machine.textures; }
 
-void Simulator::claim(const check::Operation& operation, u64 address) { state_->claim(operation, address); }
+void Simulator::claim(const order::Operation& operation, u64 address) { state_->claim(operation, address); }
 
-void Simulator::copy(const check::Operation& operation, u64 to, u64 from, u64 size) {
+void Simulator::copy(const order::Operation& operation, u64 to, u64 from, u64 size) {
   state_->copy(operation, to, from, size);
 }
 
-void Simulator::fill(const check::Operation& operation, u64 to, Filler value, u64 size) {
+void Simulator::fill(const order::Operation& operation, u64 to, Filler value, u64 size) {
   state_->fill(operation, to, value, size);
 }
 
@@ -128,17 +128,17 @@ std::optional<LaunchRequest> Simulator::restore(const SavedLaunch& launch) {
   return std::nullopt;
 }
 
-std::unique_ptr<Launch> Simulator::start(const check::Operation& operation, const LaunchRequest& request) {
+std::unique_ptr<Launch> Simulator::start(const order::Operation& operation, const LaunchRequest& request) {
   return std::make_unique<CheckedLaunch>(*state_, operation, request);
 }
 
-void Simulator::settle(const check::StreamClock& past) { state_->settle(past); }
+void Simulator::settle(const order::StreamClock& past) { state_->settle(past); }
 
 std::string Simulator::take_output() { return std::exchange(state_->machine.output, {}); }
 
 u64 Simulator::nanoseconds() const { return state_->machine.cycles; }
 
-void Simulator::add_totals(diag::Totals& totals) const {
+void Simulator::add_totals(report::Totals& totals) const {
   totals.warp_instructions = state_->machine.warp_instructions;
   totals.used_lockstep = state_->has_used_lockstep;
   totals.unchecked_launches = state_->filter.rejected();

@@ -10,11 +10,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "check/operation.h"
-#include "diag/diagnostic.h"
 #include "engine/fatbin.h"
 #include "machine/device.h"
 #include "machine/texture.h"
+#include "order/operation.h"
+#include "report/diagnostic.h"
 #include "support/dim3.h"
 #include "support/settings.h"
 
@@ -96,12 +96,12 @@ class Launch {
   // Reports the waits of a stuck launch, once nothing else can end them.
   virtual void report_deadlock() = 0;
   // The instruction at which a launch trapped or failed its assertion.
-  virtual diag::Site failure_site() const = 0;
+  virtual source::SourceLocation failure_site() const = 0;
 };
 
 class Simulator {
  public:
-  Simulator(const Settings& settings, diag::Sink& sink);
+  Simulator(const Settings& settings, report::Sink& sink);
   ~Simulator();
 
   const machine::DeviceModel& device() const;
@@ -109,48 +109,48 @@ class Simulator {
   // These two report their own errors to the sink, and return null after one.
   // Loading allocates and initialises the module's variables.
   Module* load_module(DeviceCode code);
-  const Kernel* find_kernel(Module& module, std::string_view name, const check::HostStack& caller);
+  const Kernel* find_kernel(Module& module, std::string_view name, const order::HostStack& caller);
   static const KernelSignature& signature(const Kernel& kernel);
   static std::optional<Allocation> find_variable(const Module& module, std::string_view name);
 
   // Nothing if the device is full. `call` is "cudaMalloc" or the like.
-  std::optional<u64> allocate(u64 size, MemoryKind kind, std::string call, check::HostStack host_stack);
+  std::optional<u64> allocate(u64 size, MemoryKind kind, std::string call, order::HostStack host_stack);
   // Makes the host's own memory pinned. It is aligned to 16 bytes, and overlaps no allocation.
-  void adopt(u64 address, u64 size, std::string call, check::HostStack host_stack);
+  void adopt(u64 address, u64 size, std::string call, order::HostStack host_stack);
   // Brings a freed allocation of the device back, undefined.
   void revive(u64 address);
   // `address` is the start of a live allocation.
-  void free(u64 address, check::HostStack host_stack);
+  void free(u64 address, order::HostStack host_stack);
   // The live allocation or variable that contains the address.
   std::optional<Allocation> find_allocation(u64 address) const;
   u64 allocated_bytes() const;
   void set_heap_limit(u64 bytes);
   // Also restores its usual limit.
-  void empty_heap(const check::HostStack& host_stack);
+  void empty_heap(const order::HostStack& host_stack);
   std::unordered_map<u64, machine::Texture>& textures();
 
   // Each range lies within one allocation, or else is ordinary host memory. An operation may make several
   // calls, one for each row, say.
-  void copy(const check::Operation& operation, u64 to, u64 from, u64 size);
-  void fill(const check::Operation& operation, u64 to, Filler value, u64 size);
+  void copy(const order::Operation& operation, u64 to, u64 from, u64 size);
+  void fill(const order::Operation& operation, u64 to, Filler value, u64 size);
   // The operation starts or ends an allocation's life, and so races with any access that is not ordered with
   // it.
-  void claim(const check::Operation& operation, u64 address);
+  void claim(const order::Operation& operation, u64 address);
 
   // For a device that has done nothing yet. It reports an error to the sink, and then gives nothing.
   std::optional<LaunchRequest> restore(const SavedLaunch& launch);
   // The request is valid for the device. Destroying the launch frees its multiprocessors.
-  std::unique_ptr<Launch> start(const check::Operation& operation, const LaunchRequest& request);
+  std::unique_ptr<Launch> start(const order::Operation& operation, const LaunchRequest& request);
 
   // Every operation still to run is ordered after all of `past`, so their accesses can be forgotten.
-  void settle(const check::StreamClock& past);
+  void settle(const order::StreamClock& past);
 
   // What device `printf` has written since the last call.
   std::string take_output();
   // Virtual time, which advances as instructions run.
   u64 nanoseconds() const;
   // Fills in those that it keeps.
-  void add_totals(diag::Totals& totals) const;
+  void add_totals(report::Totals& totals) const;
 
  private:
   struct State;

@@ -7,7 +7,7 @@ namespace warpsan::engine {
 u64 Streams::create(bool blocking, int priority) {
   const u64 serial = ++streams_opened_;
   const std::string name = fmt::format("{}stream {}", blocking ? "" : "non-blocking ", serial);
-  const auto kind = blocking ? StreamOrder::Kind::kBlocking : StreamOrder::Kind::kNonBlocking;
+  const auto kind = blocking ? order::StreamOrder::Kind::kBlocking : order::StreamOrder::Kind::kNonBlocking;
   streams_[next_handle_] = {timeline_.order().open(name, kind), serial, blocking, priority};
   return next_handle_++;
 }
@@ -18,7 +18,7 @@ StatusOr<Stream> Streams::find(u64 handle) {
     const auto [entry, is_new] = per_thread_.try_emplace(current_thread());
     if (is_new) {
       const std::string name = fmt::format("the default stream of host thread {}", per_thread_.size());
-      entry->second = {.id = timeline_.order().open(name, StreamOrder::Kind::kBlocking),
+      entry->second = {.id = timeline_.order().open(name, order::StreamOrder::Kind::kBlocking),
                        .serial = ++streams_opened_};
     }
     return entry->second;
@@ -50,11 +50,11 @@ Status Streams::record(u64 event, u32 stream) {
   const auto time = std::make_shared<u64>();
   entry->second.nanoseconds = time;
   entry->second.work = timeline_.submit(
-      stream, {}, [this, time](const check::Operation&) { *time = timeline_.queue().nanoseconds(); });
+      stream, {}, [this, time](const order::Operation&) { *time = timeline_.queue().nanoseconds(); });
   return Status::kSuccess;
 }
 
-StatusOr<check::StreamClock> Streams::work_before(u64 event) const {
+StatusOr<order::StreamClock> Streams::work_before(u64 event) const {
   const auto entry = events_.find(event);
   if (entry == events_.end()) return refuse(Status::kInvalidHandle);
   return entry->second.work;

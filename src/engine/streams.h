@@ -12,8 +12,8 @@ namespace warpsan::engine {
 struct Stream {
   static constexpr int kGreatestPriority = -5;  // the least is 0
 
-  u32 id = StreamOrder::kLegacy;  // in clocks
-  u64 serial = 0;                 // never used again
+  u32 id = order::StreamOrder::kLegacy;  // in clocks
+  u64 serial = 0;                        // never used again
   bool blocking = true;
   int priority = 0;
 };
@@ -36,7 +36,7 @@ class Streams {
   bool has_event(u64 event) const { return events_.contains(event); }
   Status record(u64 event, u32 stream);
   // The work that the event's latest record stands for; none if it has never been recorded.
-  StatusOr<check::StreamClock> work_before(u64 event) const;
+  StatusOr<order::StreamClock> work_before(u64 event) const;
   StatusOr<float> milliseconds_between(u64 start, u64 end);
 
   void destroy_all();
@@ -44,7 +44,7 @@ class Streams {
  private:
   struct Event {
     bool timed = true;
-    check::StreamClock work;
+    order::StreamClock work;
     std::shared_ptr<u64> nanoseconds;  // null until it is recorded; written when the record runs
   };
 

@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "diag/names.h"
 #include "engine/signals.h"
+#include "source/names.h"
 
 namespace warpsan::engine {
 namespace {
@@ -22,15 +22,15 @@ constexpr std::chrono::seconds kHostSilence(1);
 
 }  // namespace
 
-Timeline::Timeline(Simulator& simulator, diag::Sink& sink, CallLock& lock)
+Timeline::Timeline(Simulator& simulator, report::Sink& sink, CallLock& lock)
     : simulator_(simulator), sink_(sink), lock_(lock), queue_(simulator) {}
 
-check::StreamClock Timeline::submit(u32 stream, const Call& call, Work work,
-                                    const check::StreamClock& event) {
-  check::Operation operation = order_.append(stream, event);
+order::StreamClock Timeline::submit(u32 stream, const Call& call, Work work,
+                                    const order::StreamClock& event) {
+  order::Operation operation = order_.append(stream, event);
   operation.call = call.name;
   operation.host_stack = call.stack;
-  check::StreamClock done = operation.past;
+  order::StreamClock done = operation.past;
   done.raise(stream, operation.index + 1);
 
   if (std::holds_alternative<KernelWork>(work)) {
@@ -45,17 +45,17 @@ check::StreamClock Timeline::submit(u32 stream, const Call& call, Work work,
   return done;
 }
 
-Status Timeline::wait_for(const check::StreamClock& work) {
+Status Timeline::wait_for(const order::StreamClock& work) {
   run_until_done(work);
   return conclude_wait(work);
 }
 
-Status Timeline::query(const check::StreamClock& work) {
+Status Timeline::query(const order::StreamClock& work) {
   if (!queue_.has_run(work) && !advance(Yielded::kResume)) count_fruitless_poll();
   return queue_.has_run(work) ? conclude_wait(work) : Status::kNotReady;
 }
 
-bool Timeline::run_ahead(const check::StreamClock& work) {
+bool Timeline::run_ahead(const order::StreamClock& work) {
   while (!queue_.has_run(work)) {
     if (!advance(Yielded::kResume)) return false;
   }
@@ -63,7 +63,7 @@ bool Timeline::run_ahead(const check::StreamClock& work) {
 }
 
 void Timeline::finish() {
-  const check::StreamClock work = order_.all_work();
+  const order::StreamClock work = order_.all_work();
   run_until_done(work);
   queue_.flush_output();
   if (uncollected_fault_) report(*std::exchange(uncollected_fault_, std::nullopt));
@@ -80,14 +80,14 @@ void Timeline::fail(Status fault) {
   send_totals();
 }
 
-void Timeline::report(const diag::Gap& gap) {
+void Timeline::report(const report::Gap& gap) {
   if (reported_.insert(gap.message).second) sink_.gap(gap);
 }
 
 void Timeline::report_internal_error(const std::exception& error) {
   const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  report(is_memory ? diag::Gap{diag::Gap::Cause::kLimit, "warpsan ran out of host memory"}
-                   : diag::Gap{diag::Gap::Cause::kInternalError, error.what()});
+  report(is_memory ? report::Gap{report::Gap::Cause::kLimit, "warpsan ran out of host memory"}
+                   : report::Gap{report::Gap::Cause::kInternalError, error.what()});
   fail(Status::kUnknown);
 }
 
@@ -116,17 +116,17 @@ void Timeline::fail(const WorkQueue::Failure& failure) {
   const bool is_assert = failure.state == LaunchState::kAssertFailed;
   if (failure.state != LaunchState::kAbandoned) {
     uncollected_fault_ =
-        diag::Gap{.cause = diag::Gap::Cause::kProgramFailed,
-                  .message = fmt::format("`{}` {}, and the program never collected the error",
-                                         diag::function_name(failure.kernel),
-                                         is_assert ? "failed an assertion" : "trapped"),
-                  .site = failure.site,
-                  .help = {"check the result of `cudaDeviceSynchronize()` after the launch"}};
+        report::Gap{.cause = report::Gap::Cause::kProgramFailed,
+                    .message = fmt::format("`{}` {}, and the program never collected the error",
+                                           source::function_name(failure.kernel),
+                                           is_assert ? "failed an assertion" : "trapped"),
+                    .site = failure.site,
+                    .help = {"check the result of `cudaDeviceSynchronize()` after the launch"}};
   }
   fail(is_assert ? Status::kAssert : Status::kLaunchFailure);
 }
 
-void Timeline::run_until_done(const check::StreamClock& work) {
+void Timeline::run_until_done(const order::StreamClock& work) {
   waiters_[current_thread()] = &work;
   const std::unique_ptr<Timeline, void (*)(Timeline*)> leave(
       this, [](Timeline* timeline) { timeline->waiters_.erase(current_thread()); });
@@ -144,7 +144,7 @@ void Timeline::run_until_done(const check::StreamClock& work) {
   }
 }
 
-Status Timeline::conclude_wait(const check::StreamClock& work) {
+Status Timeline::conclude_wait(const order::StreamClock& work) {
   queue_.flush_output();
   last_call_ = Clock::now();
   if (has_failed()) {
@@ -175,7 +175,7 @@ void Timeline::count_fruitless_poll() {
     declare_deadlock();
     return;
   }
-  report({.cause = diag::Gap::Cause::kLimit,
+  report({.cause = report::Gap::Cause::kLimit,
           .message = fmt::format("a kernel has waited {} seconds for the host to write pinned or managed "
                                  "memory; host code is still running, so a deadlock cannot be proved",
                                  kPatience.count())});

@@ -16,31 +16,31 @@
 
 #include "engine/host_threads.h"
 #include "engine/status.h"
-#include "engine/stream_order.h"
 #include "engine/work_queue.h"
+#include "order/stream_order.h"
 
 namespace warpsan::engine {
 
 // The CUDA call on whose behalf something is done.
 struct Call {
   std::string name;  // empty for a launch
-  check::HostStack stack;
+  order::HostStack stack;
 };
 
 class Timeline {
  public:
-  Timeline(Simulator& simulator, diag::Sink& sink, CallLock& lock);
+  Timeline(Simulator& simulator, report::Sink& sink, CallLock& lock);
 
-  StreamOrder& order() { return order_; }
+  order::StreamOrder& order() { return order_; }
   const WorkQueue& queue() const { return queue_; }
 
   // Returns what to wait for to see the work done.
-  check::StreamClock submit(u32 stream, const Call& call, Work work, const check::StreamClock& event = {});
+  order::StreamClock submit(u32 stream, const Call& call, Work work, const order::StreamClock& event = {});
   // On success, these two order the work before all that the host does next.
-  Status wait_for(const check::StreamClock& work);
-  Status query(const check::StreamClock& work);
+  Status wait_for(const order::StreamClock& work);
+  Status query(const order::StreamClock& work);
   // Returns whether the work could be ended now, with no help from the host. It orders nothing.
-  bool run_ahead(const check::StreamClock& work);
+  bool run_ahead(const order::StreamClock& work);
   // Runs and judges all pending work, for the end of the process or a device reset. Clears a sticky error.
   void finish();
 
@@ -50,7 +50,7 @@ class Timeline {
   void fail(Status fault);
 
   // Each message is sent once.
-  void report(const diag::Gap& gap);
+  void report(const report::Gap& gap);
   void report_internal_error(const std::exception& error);
   void note_caller();
   void note_host_visible_memory() { has_host_visible_memory_ = true; }
@@ -66,8 +66,8 @@ class Timeline {
 
   bool advance(WorkQueue::Yielded yielded);
   void fail(const WorkQueue::Failure& failure);
-  void run_until_done(const check::StreamClock& work);
-  Status conclude_wait(const check::StreamClock& work);
+  void run_until_done(const order::StreamClock& work);
+  Status conclude_wait(const order::StreamClock& work);
   bool host_is_blocked() const;
   void count_fruitless_poll();
   void declare_deadlock();
@@ -78,19 +78,19 @@ class Timeline {
   void watch();
 
   Simulator& simulator_;
-  diag::Sink& sink_;
+  report::Sink& sink_;
   CallLock& lock_;
-  StreamOrder order_;
+  order::StreamOrder order_;
   WorkQueue queue_;
-  diag::Totals totals_;
+  report::Totals totals_;
   std::set<std::string> reported_;
 
   Status fault_ = Status::kSuccess;
   bool fault_is_known_ = false;
-  std::optional<diag::Gap> uncollected_fault_;
+  std::optional<report::Gap> uncollected_fault_;
 
   std::optional<pid_t> first_caller_;
-  std::map<pid_t, const check::StreamClock*> waiters_;
+  std::map<pid_t, const order::StreamClock*> waiters_;
   std::optional<Stall> stall_;
   Clock::time_point last_call_;
   bool has_host_visible_memory_ = false;

@@ -22,7 +22,7 @@ thread_local bool in_host_function = false;
 
 bool is_in_host_function() { return in_host_function; }
 
-void WorkQueue::push(check::Operation operation, Work work) {
+void WorkQueue::push(order::Operation operation, Work work) {
   if (operation.stream >= streams_.size()) streams_.resize(operation.stream + 1);
   if (std::holds_alternative<KernelWork>(work)) ++launches_;
   std::deque<Task>& stream = streams_[operation.stream];
@@ -41,7 +41,7 @@ WorkQueue::Progress WorkQueue::advance(Yielded yielded) {
       if (turn == Turn::kFailed) {
         const bool has_site = task.state != LaunchState::kAbandoned;
         progress.failure = Failure{task.state, std::get<KernelWork>(task.work).name,
-                                   has_site ? task.launch->failure_site() : diag::Site{}};
+                                   has_site ? task.launch->failure_site() : source::SourceLocation{}};
         return progress;
       }
       if (turn == Turn::kEnded) pop(stream);
@@ -109,22 +109,22 @@ void WorkQueue::clear() {
   }
 }
 
-bool WorkQueue::has_run(const check::StreamClock& work) const {
+bool WorkQueue::has_run(const order::StreamClock& work) const {
   for (u32 id = 0; id < streams_.size(); ++id) {
     if (done_.at(id) < work.at(id)) return false;
   }
   return true;
 }
 
-check::StreamClock WorkQueue::common_past(const check::StreamClock& clock) const {
-  std::vector<const check::StreamClock*> pasts;
+order::StreamClock WorkQueue::common_past(const order::StreamClock& clock) const {
+  std::vector<const order::StreamClock*> pasts;
   for (const std::deque<Task>& stream : streams_) {
     if (!stream.empty()) pasts.push_back(&stream.front().operation.past);
   }
-  check::StreamClock common;
+  order::StreamClock common;
   for (u32 id = 0; id < streams_.size(); ++id) {
     u64 count = clock.at(id);
-    for (const check::StreamClock* past : pasts) count = std::min(count, past->at(id));
+    for (const order::StreamClock* past : pasts) count = std::min(count, past->at(id));
     common.raise(id, count);
   }
   return common;

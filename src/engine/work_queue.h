@@ -10,13 +10,13 @@
 #include <variant>
 #include <vector>
 
-#include "check/operation.h"
 #include "engine/simulator.h"
+#include "order/operation.h"
 
 namespace warpsan::engine {
 
 // Work that ends as soon as it starts, such as a copy.
-using Action = std::function<void(const check::Operation&)>;
+using Action = std::function<void(const order::Operation&)>;
 
 struct KernelWork {
   std::string name;  // mangled
@@ -40,7 +40,7 @@ class WorkQueue {
   struct Failure {
     LaunchState state = LaunchState::kAbandoned;
     std::string kernel;  // mangled
-    diag::Site site;
+    source::SourceLocation site;
   };
 
   struct Progress {
@@ -50,16 +50,16 @@ class WorkQueue {
 
   explicit WorkQueue(Simulator& simulator) : simulator_(simulator) {}
 
-  void push(check::Operation operation, Work work);
+  void push(order::Operation operation, Work work);
   // Gives every ready operation a turn, and again for as long as one starts or ends.
   Progress advance(Yielded yielded);
   void report_deadlock();
   // Drops everything, as if it had run.
   void clear();
 
-  bool has_run(const check::StreamClock& work) const;
+  bool has_run(const order::StreamClock& work) const;
   // The part of `clock` that is in the past of everything queued.
-  check::StreamClock common_past(const check::StreamClock& clock) const;
+  order::StreamClock common_past(const order::StreamClock& clock) const;
 
   bool is_empty() const;
   u64 launches() const { return launches_; }
@@ -73,7 +73,7 @@ class WorkQueue {
 
  private:
   struct Task {
-    check::Operation operation;
+    order::Operation operation;
     Work work;
     std::unique_ptr<Launch> launch;           // once a kernel has started
     LaunchState state = LaunchState::kStuck;  // of `launch`
@@ -89,7 +89,7 @@ class WorkQueue {
 
   Simulator& simulator_;
   std::deque<std::deque<Task>> streams_;
-  check::StreamClock done_;
+  order::StreamClock done_;
   u64 launches_ = 0;
   u64 operations_done_ = 0;
   bool host_functions_block_ = false;

@@ -9,14 +9,14 @@ namespace {
 
 using When = Delay::When;
 
-const lower::Access* access_at(const Subject& subject, const diag::Site& site) {
+const lower::Access* access_at(const Subject& subject, const source::SourceLocation& site) {
   const lower::Op& op = subject.program().ops[site.position];
   const bool is_access = op.code >= lower::Code::kLoad && op.code <= lower::Code::kAtomic;
   return site.thread && is_access ? &subject.program().accesses[op.detail] : nullptr;
 }
 
 // Holding an atomic back would change the order of atomics too.
-bool can_move(const Subject& subject, const diag::Site& site) {
+bool can_move(const Subject& subject, const source::SourceLocation& site) {
   const lower::Access& access = *access_at(subject, site);
   return access.kind != lower::Access::Kind::kAtomic && (!access.is_strong() || access.is_volatile);
 }
@@ -26,22 +26,23 @@ Schedule holding(When when, Schedule schedule) {
   return schedule;
 }
 
-const diag::Finding* first_fault(const Trial& trial, const Trial& twin) {
-  const auto found = std::ranges::find_if(trial.findings(), [&](const diag::Finding& finding) {
+const report::Finding* first_fault(const Trial& trial, const Trial& twin) {
+  const auto found = std::ranges::find_if(trial.findings(), [&](const report::Finding& finding) {
     return is_error(finding) && !is_race(finding) && twin.find(identity_of(finding)) == nullptr;
   });
   // A twin that stopped at another fault might have come to this one too.
   return found == trial.findings().end() || twin.end() != Trial::End::kFinished ? nullptr : &*found;
 }
 
-std::string fault_sentence(const Subject& subject, const diag::Finding& race, const diag::Finding& fault) {
+std::string fault_sentence(const Subject& subject, const report::Finding& race,
+                           const report::Finding& fault) {
   std::string_view result = "a fault";
-  if (fault.kind == diag::Kind::kDeadlock) result = "a hang";
-  if (fault.kind == diag::Kind::kBarrierDivergence) result = "a split barrier";
-  if (fault.kind == diag::Kind::kBarrierMisuse) result = "a misused barrier";
-  if (fault.kind == diag::Kind::kInvalidAccess) result = "an invalid access";
-  if (fault.kind == diag::Kind::kUninitializedRead) result = "the use of an undefined value";
-  if (fault.kind == diag::Kind::kFailedAssertion) result = "a failed assertion";
+  if (fault.kind == report::Kind::kDeadlock) result = "a hang";
+  if (fault.kind == report::Kind::kBarrierDivergence) result = "a split barrier";
+  if (fault.kind == report::Kind::kBarrierMisuse) result = "a misused barrier";
+  if (fault.kind == report::Kind::kInvalidAccess) result = "an invalid access";
+  if (fault.kind == report::Kind::kUninitializedRead) result = "the use of an undefined value";
+  if (fault.kind == report::Kind::kFailedAssertion) result = "a failed assertion";
   return fmt::format("one order of these two accesses leads to {} on {}, and the other does not", result,
                      subject.launch.line_of(fault.sites[0].position, race.sites[0].position));
 }
@@ -73,7 +74,7 @@ std::string output_sentence(const Subject& subject, Trial& trial, Trial& twin) {
 }
 
 // The late access is always the one that moves. For the race's later one, the earlier has to wait too.
-std::vector<Schedule> aims_at(const Subject& subject, const Schedule& context, const diag::Finding& race) {
+std::vector<Schedule> aims_at(const Subject& subject, const Schedule& context, const report::Finding& race) {
   const Where later = subject.where_is(race.sites[0]);
   const Where earlier = subject.where_is(race.sites[1]);
   const auto delay_of = [&](const Where& where) {
@@ -99,14 +100,15 @@ std::vector<Schedule> aims_at(const Subject& subject, const Schedule& context, c
 
 }  // namespace
 
-bool can_be_reversed(const Subject& subject, const diag::Finding& race) {
+bool can_be_reversed(const Subject& subject, const report::Finding& race) {
   return is_race(race) && race.sites.size() == 2 &&
-         std::ranges::all_of(race.sites,
-                             [&](const diag::Site& site) { return access_at(subject, site) != nullptr; });
+         std::ranges::all_of(race.sites, [&](const source::SourceLocation& site) {
+           return access_at(subject, site) != nullptr;
+         });
 }
 
 std::optional<Consequence> compare_twins(const Subject& subject, const Schedule& schedule,
-                                         const diag::Finding& race) {
+                                         const report::Finding& race) {
   Overtaking overtaking(subject, race, schedule.delays.back().site);
   Trial in_time(subject, holding(When::kAfter, schedule), &overtaking);
   if (!overtaking.pair()) return std::nullopt;
@@ -117,7 +119,7 @@ std::optional<Consequence> compare_twins(const Subject& subject, const Schedule&
     RacingPair pair = *overtaking.pair();
     if (own == &late) std::swap(pair.first, pair.second);
     if (own->find(identity) == nullptr) continue;
-    if (const diag::Finding* fault = first_fault(*own, *other))
+    if (const report::Finding* fault = first_fault(*own, *other))
       return Consequence{own->schedule(), pair, identity_of(*fault), fault_sentence(subject, race, *fault)};
     // A race that is only a note may well be meant to change the output.
     if (!is_error(race) && !subject.device.settings.strict) continue;
@@ -131,7 +133,7 @@ std::optional<Consequence> compare_twins(const Subject& subject, const Schedule&
 }
 
 std::optional<Consequence> find_consequence(const Subject& subject, const Schedule& context,
-                                            const diag::Finding& race, u64& runs) {
+                                            const report::Finding& race, u64& runs) {
   std::optional<Consequence> best;
   for (const Schedule& aim : aims_at(subject, context, race)) {
     runs += 2;

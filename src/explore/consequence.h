@@ -18,13 +18,13 @@ struct Consequence {
 
 // For the race, which the schedule shows. Nothing if they end alike.
 std::optional<Consequence> compare_twins(const Subject& subject, const Schedule& schedule,
-                                         const diag::Finding& race);
+                                         const report::Finding& race);
 
 // Tries both orders of a race that `context` shows, and prefers a fault to a different output.
 std::optional<Consequence> find_consequence(const Subject& subject, const Schedule& context,
-                                            const diag::Finding& race, u64& runs);
+                                            const report::Finding& race, u64& runs);
 
 // Whether it is a race between two ordinary accesses of one launch.
-bool can_be_reversed(const Subject& subject, const diag::Finding& race);
+bool can_be_reversed(const Subject& subject, const report::Finding& race);
 
 }  // namespace warpsan::explore

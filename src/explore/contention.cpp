@@ -35,8 +35,8 @@ void Contention::note_host_visible(const machine::AccessEvent& event) {
         event.where.block * machine::kMostWarps * kWarpSize + event.where.warp * kWarpSize + lane;
     word.is_written |= access.kind == lower::Access::Kind::kStore ||
                        (access.kind == lower::Access::Kind::kAtomic &&
-                        (!access.is_poll || (access.is_cas && !has_lane(event.failed, lane))));
-    if (access.is_poll && lane == first_lane(event.where.lanes))
+                        (!access.use.is_poll || (access.atomic.is_cas && !has_lane(event.failed, lane))));
+    if (access.use.is_poll && lane == first_lane(event.where.lanes))
       word.is_polled_again |= std::exchange(word.poller, thread) == thread;
   }
 }
@@ -45,8 +45,8 @@ void Contention::accessed(const machine::AccessEvent& event) {
   // Past this many words, it costs less to assume the worst.
   constexpr size_t kMostWords = 1 << 20;
   if (event.access->is_strong() && event.region->object->is_host_visible()) note_host_visible(event);
-  if (is_found_ || !(event.access->is_strong() || event.access->tests_mbarrier)) return;
-  is_found_ = event.access->tests_mbarrier || uses_.size() > kMostWords;
+  if (is_found_ || !(event.access->is_strong() || event.access->route.tests_mbarrier)) return;
+  is_found_ = event.access->route.tests_mbarrier || uses_.size() > kMostWords;
   const bool only_sums = is_blind_sum(program_, event.access->pc);
   for (const u32 lane : EachLane(event.where.lanes)) {
     const Use own{.thread = event.where.warp * kWarpSize + lane, .block = event.where.block};

@@ -15,36 +15,36 @@ namespace warpsan::explore {
 
 class Explorer {
  public:
-  Explorer(machine::Device& device, check::Findings& findings, diag::Sink& sink);
+  Explorer(machine::Device& device, check::Findings& findings, report::Sink& sink);
 
-  const diag::Exploration& totals() const { return totals_; }
+  const report::Exploration& totals() const { return totals_; }
 
   // These take the device's latest launch, which has not begun to run.
-  void count(const check::LaunchInfo& launch);
-  void explore(const check::Operation& operation, const machine::LaunchConfig& config,
-               const check::LaunchInfo& launch, const std::function<void()>& report_progress);
+  void count(const order::LaunchInfo& launch);
+  void explore(const order::Operation& operation, const machine::LaunchConfig& config,
+               const order::LaunchInfo& launch, const std::function<void()>& report_progress);
   // In place of `explore`, for a launch that is known to have nothing to reorder.
   void pass_over() { ++totals_.fixed_launches; }
   // If the token names this launch, tells its story and gives the schedule that the launch is to follow.
-  std::optional<Schedule> replay(const check::Operation& operation, const machine::LaunchConfig& config,
-                                 const check::LaunchInfo& launch);
+  std::optional<Schedule> replay(const order::Operation& operation, const machine::LaunchConfig& config,
+                                 const order::LaunchInfo& launch);
 
   // After each piece of work on the device; and with null before each, and when the host has waited.
-  void note_work(const check::Operation* actor);
-  void settle(const check::StreamClock& past) { rescues_.settle(past); }
+  void note_work(const order::Operation* actor);
+  void settle(const order::StreamClock& past) { rescues_.settle(past); }
 
  private:
-  void leave_out(const check::LaunchInfo& launch, std::string_view reason);
-  void send(const Subject& subject, const diag::Finding& finding);
+  void leave_out(const order::LaunchInfo& launch, std::string_view reason);
+  void send(const Subject& subject, const report::Finding& finding);
   void report(const Subject& subject, const Trial& survey, const Search& search);
-  std::vector<diag::Finding> retell(const Subject& subject, const Schedule& schedule) const;
+  std::vector<report::Finding> retell(const Subject& subject, const Schedule& schedule) const;
 
   machine::Device& device_;
   check::Findings& findings_;
-  diag::Sink& sink_;
+  report::Sink& sink_;
   Rescues rescues_;
   std::optional<Token> token_;
-  diag::Exploration totals_;
+  report::Exploration totals_;
   std::map<const lower::Program*, u64> code_hashes_;
   std::set<std::string> shown_;  // identities, and the messages of gaps and of launches left out
 };

@@ -3,9 +3,9 @@
 namespace warpsan::explore {
 namespace {
 
-bool on_one_line(const diag::Site& a, const diag::Site& b) {
-  const diag::Frame* const first = diag::user_frame(a.stack);
-  const diag::Frame* const second = diag::user_frame(b.stack);
+bool on_one_line(const source::SourceLocation& a, const source::SourceLocation& b) {
+  const source::Frame* const first = source::user_frame(a.stack);
+  const source::Frame* const second = source::user_frame(b.stack);
   if (first == nullptr || second == nullptr) return a.ptx_line == b.ptx_line;
   return first->file == second->file && first->line == second->line;
 }
@@ -15,9 +15,9 @@ bool on_one_line(const diag::Site& a, const diag::Site& b) {
 bool Overtaking::is_other_site(Pc pc) {
   const auto [entry, is_new] = is_other_site_.try_emplace(pc);
   if (!is_new) return entry->second;
-  const diag::Site own = subject_.program().site(held_site_);
-  const diag::Site other = subject_.program().site(pc);
-  const std::vector<diag::Site>& sites = race_.sites;
+  const source::SourceLocation own = subject_.program().site(held_site_);
+  const source::SourceLocation other = subject_.program().site(pc);
+  const std::vector<source::SourceLocation>& sites = race_.sites;
   return entry->second = (on_one_line(own, sites[0]) && on_one_line(other, sites[1])) ||
                          (on_one_line(own, sites[1]) && on_one_line(other, sites[0]));
 }

@@ -17,7 +17,7 @@ struct RacingPair {
 
 class Overtaking final : public Witness {
  public:
-  Overtaking(const Subject& subject, const diag::Finding& race, Pc held_site)
+  Overtaking(const Subject& subject, const report::Finding& race, Pc held_site)
       : subject_(subject), race_(race), held_site_(held_site) {}
 
   // The held access is its first. Nothing if that was also overtaken from another line, since either race
@@ -33,7 +33,7 @@ class Overtaking final : public Witness {
   bool is_other_site(Pc pc);
 
   const Subject& subject_;
-  const diag::Finding& race_;
+  const report::Finding& race_;
   Pc held_site_;
   std::map<Pc, bool> is_other_site_;
   Event latest_;  // at the held site

@@ -9,11 +9,11 @@ namespace {
 
 class Plotter {
  public:
-  Plotter(const Subject& subject, const Trace& trace, const diag::Finding& ending, size_t length)
+  Plotter(const Subject& subject, const Trace& trace, const report::Finding& ending, size_t length)
       : subject_(subject), events_(trace.events()), end_(events_.size()), length_(length) {
-    for (const diag::Waiter* waiter : leading_waiters(ending))
+    for (const report::Waiter* waiter : leading_waiters(ending))
       actors_.push_back(subject.where_is(*waiter, ending));
-    for (const diag::Site& site : ending.sites) {
+    for (const source::SourceLocation& site : ending.sites) {
       if (site.thread && ending.waiters.empty()) actors_.push_back(subject.where_is(site));
     }
   }
@@ -212,16 +212,16 @@ class Plotter {
 
 }  // namespace
 
-std::vector<const diag::Waiter*> leading_waiters(const diag::Finding& hang) {
+std::vector<const report::Waiter*> leading_waiters(const report::Finding& hang) {
   constexpr size_t kMostWaiters = 3;
-  std::vector<const diag::Waiter*> leaders;
-  const auto add = [&](const diag::Waiter& waiter) {
+  std::vector<const report::Waiter*> leaders;
+  const auto add = [&](const report::Waiter& waiter) {
     if (leaders.size() < kMostWaiters && std::ranges::count(leaders, &waiter) == 0)
       leaders.push_back(&waiter);
   };
   for (u32 index = 0; index < hang.sites.size(); ++index) {
-    const std::optional<diag::Thread>& thread = hang.sites[index].thread;
-    const auto waiter = std::ranges::find_if(hang.waiters, [&](const diag::Waiter& each) {
+    const std::optional<source::Thread>& thread = hang.sites[index].thread;
+    const auto waiter = std::ranges::find_if(hang.waiters, [&](const report::Waiter& each) {
       return each.site == index && thread && each.block == thread->block && each.warp == thread->warp &&
              has_lane(each.lanes, thread->lane);
     });
@@ -237,7 +237,7 @@ std::vector<const diag::Waiter*> leading_waiters(const diag::Finding& hang) {
 std::map<size_t, Scene> plot_of(const Subject& subject, const Trace& trace, const Outline& outline,
                                 size_t length) {
   Plotter plotter(subject, trace, outline.ending, length);
-  if (outline.race) plotter.add_race(*outline.race, outline.ending.kind == diag::Kind::kDataRace);
+  if (outline.race) plotter.add_race(*outline.race, outline.ending.kind == report::Kind::kDataRace);
   plotter.add_arrivals();
   if (outline.tells_holds) plotter.add_holds();
   plotter.add_last_reads();

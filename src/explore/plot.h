@@ -14,10 +14,10 @@ struct Scene {
 };
 
 // A few waiters of a hang: one for each site, and those that they wait for in turn.
-std::vector<const diag::Waiter*> leading_waiters(const diag::Finding& hang);
+std::vector<const report::Waiter*> leading_waiters(const report::Finding& hang);
 
 struct Outline {
-  const diag::Finding& ending;
+  const report::Finding& ending;
   std::optional<RacingPair> race;  // that leads to the ending, or is the ending itself
   bool tells_holds = true;
 };

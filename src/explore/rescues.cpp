@@ -11,14 +11,14 @@ u32 Rescues::word_at(u64 address) const {
   return word;
 }
 
-void Rescues::watch(const check::Operation& launch, u32 id, const diag::Finding& hang,
+void Rescues::watch(const order::Operation& launch, u32 id, const report::Finding& hang,
                     const std::set<u64>& addresses) {
   Suspect& suspect = suspects_.emplace_back(Suspect{launch, id, hang});
   for (const u64 address : addresses) suspect.words[address] = word_at(address);
 }
 
-std::vector<std::string> Rescues::look(const check::Operation* actor) {
-  std::vector<std::string> excused;
+std::vector<std::string> Rescues::look(const order::Operation* actor) {
+  std::vector<std::string> released_lanes;
   std::erase_if(suspects_, [&](Suspect& suspect) {
     bool has_changed = false;
     for (auto& [address, value] : suspect.words)
@@ -26,9 +26,9 @@ std::vector<std::string> Rescues::look(const check::Operation* actor) {
     const bool is_beside =
         actor == nullptr || (actor->stream != suspect.launch.stream && !suspect.launch.precedes(*actor));
     if (!has_changed || !is_beside) return false;
-    excused.push_back(identity_of(suspect.hang));
-    diag::Finding& note = suspect.hang;
-    note.severity = diag::Severity::kNote;
+    released_lanes.push_back(identity_of(suspect.hang));
+    report::Finding& note = suspect.hang;
+    note.severity = report::Severity::kNote;
     note.message = "under some schedules a kernel waits for the host or another stream";
     note.notes = {
         "the rerun hung because it had neither; CUDA never promises to run a kernel beside other work"};
@@ -36,10 +36,10 @@ std::vector<std::string> Rescues::look(const check::Operation* actor) {
     findings_.replace_rerun(suspect.id, note);
     return true;
   });
-  return excused;
+  return released_lanes;
 }
 
-void Rescues::settle(const check::StreamClock& past) {
+void Rescues::settle(const order::StreamClock& past) {
   std::erase_if(suspects_, [&](const Suspect& suspect) {
     return suspect.launch.index < past.at(suspect.launch.stream);
   });

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "check/findings.h"
-#include "check/operation.h"
 #include "machine/global_memory.h"
+#include "order/operation.h"
 
 namespace warpsan::explore {
 
@@ -17,18 +17,18 @@ class Rescues {
   Rescues(machine::GlobalMemory& memory, check::Findings& findings) : memory_(memory), findings_(findings) {}
 
   // The hang has been reported under this id.
-  void watch(const check::Operation& launch, u32 id, const diag::Finding& hang,
+  void watch(const order::Operation& launch, u32 id, const report::Finding& hang,
              const std::set<u64>& addresses);
   // After some work has run; or with null, after the host has. Returns the identities of the hangs that it
   // excuses.
-  std::vector<std::string> look(const check::Operation* actor);
-  void settle(const check::StreamClock& past);
+  std::vector<std::string> look(const order::Operation* actor);
+  void settle(const order::StreamClock& past);
 
  private:
   struct Suspect {
-    check::Operation launch;
+    order::Operation launch;
     u32 id = 0;
-    diag::Finding hang;
+    report::Finding hang;
     std::map<u64, u32> words;  // by address
   };
 

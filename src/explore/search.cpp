@@ -4,22 +4,22 @@ namespace warpsan::explore {
 
 Search::Search(const Subject& subject, const Trial& survey, bool draws)
     : subject_(subject), survey_(survey), strategy_(subject, survey) {
-  for (const diag::Finding& finding : survey.findings()) {
+  for (const report::Finding& finding : survey.findings()) {
     known_.insert(identity_of(finding));
     if (can_be_reversed(subject, finding)) races_.push_back(&finding);
   }
   end_task_ = races_.size() + (draws ? subject.device.settings.schedules : 0) + 1;
 }
 
-void Search::run(Crew& crew, const std::function<void()>& report_progress) {
+void Search::run(ThreadPool& thread_pool, const std::function<void()>& report_progress) {
   const Settings& settings = subject_.device.settings;
   std::atomic<u64> next = settings.shard;
   // Tasks are handed out in order, so that few run after one that ends the search.
-  crew.for_each(crew.size(), [&](u32 hand, u64 /*item*/) {
+  thread_pool.for_each(thread_pool.size(), [&](u32 worker, u64 /*item*/) {
     for (u64 task = 0;
          (task = next.fetch_add(settings.shards)) < end_task_ && !subject_.device.is_interrupted();) {
       task <= races_.size() ? aim(task) : draw(task);
-      if (hand == 0) report_progress();
+      if (worker == 0) report_progress();
     }
     return true;
   });
@@ -28,7 +28,7 @@ void Search::run(Crew& crew, const std::function<void()>& report_progress) {
 }
 
 void Search::aim(u64 task) {
-  const diag::Finding& race = *races_[task - 1];
+  const report::Finding& race = *races_[task - 1];
   u64 runs = 0;
   const std::optional<Consequence> consequence = find_consequence(subject_, {}, race, runs);
   aimed_runs_ += runs;
@@ -40,13 +40,13 @@ void Search::aim(u64 task) {
 
 void Search::draw(u64 task) {
   const Trial trial(subject_, strategy_.schedule(task - races_.size()));
-  for (const diag::Finding& finding : trial.findings()) {
+  for (const report::Finding& finding : trial.findings()) {
     const std::string identity = identity_of(finding);
     if (!known_.contains(identity)) keep(identity, {task, trial.schedule()});
   }
   // The program hears of an assertion that the base order fails, but not that other orders pass it.
   if (survey_.end() == Trial::End::kFaulted && trial.end() == Trial::End::kFinished &&
-      survey_.findings().back().kind == diag::Kind::kFailedAssertion)
+      survey_.findings().back().kind == report::Kind::kFailedAssertion)
     keep(identity_of(survey_.findings().back()), {task, {}});
   if (trial.gaps().size() <= survey_.gaps().size()) return;
   const std::scoped_lock hold(mutex_);
@@ -61,7 +61,7 @@ void Search::keep(const std::string& identity, Lead lead) {
   if (lead.task < entry->second.task) entry->second = std::move(lead);
 }
 
-void Search::add_to(diag::Exploration& totals) const {
+void Search::add_to(report::Exploration& totals) const {
   const Settings& settings = subject_.device.settings;
   const auto own_tasks_below = [&](u64 end) {
     return (end - 1 + settings.shards - settings.shard) / settings.shards;

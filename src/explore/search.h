@@ -1,6 +1,6 @@
-// Reruns one launch on all hands: first at the races of its base order, then under random schedules.
+// Reruns one launch on all workers: first at the races of its base order, then under random schedules.
 //
-// Each such task has a number, and a finding belongs to the lowest that shows it. So neither the hands nor
+// Each such task has a number, and a finding belongs to the lowest that shows it. So neither the workers nor
 // the division into shards changes what is reported.
 #pragma once
 
@@ -24,13 +24,13 @@ class Search {
   // Without `draws`, it only aims.
   Search(const Subject& subject, const Trial& survey, bool draws);
 
-  void run(Crew& crew, const std::function<void()>& report_progress);
+  void run(ThreadPool& thread_pool, const std::function<void()>& report_progress);
 
   // By identity.
   const std::map<std::string, Lead>& leads() const { return leads_; }
   // The first schedule that could not be checked to its end. None after it counts.
   const std::optional<Schedule>& blocked() const { return blocked_; }
-  void add_to(diag::Exploration& totals) const;
+  void add_to(report::Exploration& totals) const;
 
  private:
   void aim(u64 task);
@@ -41,7 +41,7 @@ class Search {
   const Trial& survey_;
   Strategy strategy_;
   std::set<std::string> known_;
-  std::vector<const diag::Finding*> races_;
+  std::vector<const report::Finding*> races_;
 
   std::mutex mutex_;
   std::map<std::string, Lead> leads_;

@@ -40,10 +40,10 @@ class Shortener {
   }
 
   // Priorities cannot be told as a story, but a late start can.
-  void drop_shuffle(const diag::Finding& finding) {
+  void drop_shuffle(const report::Finding& finding) {
     if (best_.shuffle == 0 || accept({.delays = best_.delays})) return;
     std::vector<Delay> late;
-    for (const diag::Site& site : finding.sites) {
+    for (const source::SourceLocation& site : finding.sites) {
       const Where where = subject_.where_is(site);
       late.push_back({.block = where.block, .warp = where.warp});
       if (subject_.config.grid.volume() > 1) late.push_back({.block = where.block});
@@ -88,7 +88,7 @@ class Shortener {
 
 }  // namespace
 
-Schedule shorten(const Subject& subject, const Trial& trial, const diag::Finding& finding,
+Schedule shorten(const Subject& subject, const Trial& trial, const report::Finding& finding,
                  const std::function<bool(const Schedule&)>& shows) {
   Shortener shortener(subject, trial, shows);
   // Each hold of the run by itself, which means the same when another is left out.

@@ -7,9 +7,9 @@
 
 namespace warpsan::explore {
 
-diag::Finding show_finding(const Subject& subject, const Schedule& schedule, const std::string& identity) {
+report::Finding show_finding(const Subject& subject, const Schedule& schedule, const std::string& identity) {
   const Trial trial(subject, schedule);
-  diag::Finding finding = *trial.find(identity);
+  report::Finding finding = *trial.find(identity);
   Outline outline{finding};
   if (can_be_reversed(subject, finding))
     outline.race = {subject.where_is(finding.sites[1]), subject.where_is(finding.sites[0])};
@@ -19,18 +19,18 @@ diag::Finding show_finding(const Subject& subject, const Schedule& schedule, con
   return finding;
 }
 
-std::vector<diag::Finding> show_consequence(const Subject& subject, const Trial& survey,
-                                            const Consequence& consequence, const std::string& race) {
+std::vector<report::Finding> show_consequence(const Subject& subject, const Trial& survey,
+                                              const Consequence& consequence, const std::string& race) {
   const Trial trial(subject, consequence.schedule);
-  std::vector<diag::Finding> findings{*trial.find(race)};
+  std::vector<report::Finding> findings{*trial.find(race)};
   if (!consequence.fault.empty()) findings.push_back(*trial.find(consequence.fault));
   // If the base order has the fault too, nobody has to fall behind for it.
   const bool tells_holds = consequence.fault.empty() || survey.find(consequence.fault) == nullptr;
-  const diag::Rerun rerun{
+  const report::Rerun rerun{
       .launch = subject.number,
       .token = token_for(subject, consequence.schedule, mark_of(findings.front()), true),
       .story = tell_story(subject, consequence.schedule, {findings.back(), consequence.pair, tells_holds})};
-  for (diag::Finding& finding : findings) finding.rerun = rerun;
+  for (report::Finding& finding : findings) finding.rerun = rerun;
   findings.front().rerun->consequence = consequence.sentence;
   if (findings.size() > 1) {
     const auto line_of = [&](size_t site) {
@@ -42,8 +42,8 @@ std::vector<diag::Finding> show_consequence(const Subject& subject, const Trial&
   return findings;
 }
 
-diag::Gap show_gap(const Subject& subject, const Trial& trial) {
-  diag::Gap gap = trial.gaps().front();
+report::Gap show_gap(const Subject& subject, const Trial& trial) {
+  report::Gap gap = trial.gaps().front();
   gap.help.push_back(fmt::format("only some schedules come to this; repeat one with `--replay {}`",
                                  token_for(subject, trial.schedule(), 0, false)));
   return gap;

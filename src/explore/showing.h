@@ -6,10 +6,10 @@
 namespace warpsan::explore {
 
 // The finding, which the schedule shows.
-diag::Finding show_finding(const Subject& subject, const Schedule& schedule, const std::string& identity);
+report::Finding show_finding(const Subject& subject, const Schedule& schedule, const std::string& identity);
 // The race, and then the fault that follows from it, if any does.
-std::vector<diag::Finding> show_consequence(const Subject& subject, const Trial& survey,
-                                            const Consequence& consequence, const std::string& race);
-diag::Gap show_gap(const Subject& subject, const Trial& trial);
+std::vector<report::Finding> show_consequence(const Subject& subject, const Trial& survey,
+                                              const Consequence& consequence, const std::string& race);
+report::Gap show_gap(const Subject& subject, const Trial& trial);
 
 }  // namespace warpsan::explore

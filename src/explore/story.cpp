@@ -9,7 +9,7 @@
 namespace warpsan::explore {
 namespace {
 
-using diag::Step;
+using report::Step;
 
 constexpr size_t kMostSteps = 10;
 
@@ -36,16 +36,16 @@ class Narrator {
   }
 
   // Where the threads of the finding are left, and then its headline.
-  std::vector<Step> tell_ending(const diag::Finding& ending) const {
+  std::vector<Step> tell_ending(const report::Finding& ending) const {
     std::vector<Step> steps;
     if (is_race(ending))
       return {{.kind = Step::Kind::kFault,
                .text = "nothing orders the two racing accesses, so they can come either way round"}};
-    for (const diag::Waiter* waiter : leading_waiters(ending))
+    for (const report::Waiter* waiter : leading_waiters(ending))
       steps.push_back(step_of(Step::Kind::kWait, subject_.where_is(*waiter, ending),
                               "for ever for " + waiter->awaits, "wait"));
     Step last{.kind = Step::Kind::kFault, .text = ending.message, .is_key = true};
-    const bool is_told = !ending.waiters.empty() || ending.kind == diag::Kind::kBarrierDivergence;
+    const bool is_told = !ending.waiters.empty() || ending.kind == report::Kind::kBarrierDivergence;
     if (!is_told) {
       const Where where = subject_.where_is(ending.sites[0]);
       last =
@@ -68,8 +68,8 @@ class Narrator {
 
   // One line of a helper may serve several steps.
   std::string caller_of(Pc pc) const {
-    diag::Stack stack = launch_.program->site(pc).stack;
-    std::erase_if(stack, [](const diag::Frame& frame) { return !frame.is_users(); });
+    source::Stack stack = launch_.program->site(pc).stack;
+    std::erase_if(stack, [](const source::Frame& frame) { return !frame.is_users(); });
     if (stack.size() < 2 || stack.back().file != stack.front().file ||
         stack.back().line == stack.front().line)
       return "";
@@ -93,7 +93,7 @@ class Narrator {
     const std::string location =
         check::location_name(*event.object, event.first_offset + event.offsets[lane], &launch_);
     const std::string value = value_name(event, lane);
-    if (event.access->tests_mbarrier)
+    if (event.access->route.tests_mbarrier)
       return step_of(Step::Kind::kRead, where, fmt::format("the mbarrier {}", location), "test");
     if (event.access->kind == lower::Access::Kind::kLoad)
       return step_of(Step::Kind::kRead, where, fmt::format("{} from {}", value, location), "read");
@@ -102,7 +102,7 @@ class Narrator {
     if (!event.writes())
       return step_of(Step::Kind::kAtomic, where,
                      fmt::format("in a compare-and-swap on {}, which is {}", location, value), "fail");
-    if (event.access->is_cas) {
+    if (event.access->atomic.is_cas) {
       const LaneMask winners = where.lanes & ~event.failed;
       return step_of(Step::Kind::kAtomic, where.with_lanes(winners != 0 ? winners : where.lanes),
                      fmt::format("{} into {} with a compare-and-swap", value, location), "put");
@@ -127,18 +127,18 @@ class Narrator {
   }
 
   const Subject& subject_;
-  const check::LaunchInfo& launch_;
+  const order::LaunchInfo& launch_;
 };
 
 TraceFilter filter_for(const Subject& subject, const Schedule& schedule, const Outline& outline) {
-  const diag::Finding& ending = outline.ending;
+  const report::Finding& ending = outline.ending;
   // A race is first seen between other threads, perhaps, than those of the story.
   TraceFilter filter = is_race(ending) && outline.race ? TraceFilter{.keeps_signals = false}
                                                        : TraceFilter{.until = identity_of(ending)};
   std::vector<Where> cast;
   if (outline.race) cast = {outline.race->first, outline.race->second};
-  for (const diag::Site& site : ending.sites) cast.push_back(subject.where_is(site));
-  for (const diag::Waiter& waiter : ending.waiters) cast.push_back(subject.where_is(waiter, ending));
+  for (const source::SourceLocation& site : ending.sites) cast.push_back(subject.where_is(site));
+  for (const report::Waiter& waiter : ending.waiters) cast.push_back(subject.where_is(waiter, ending));
   for (const Where& where : cast) {
     filter.blocks.insert(where.block);
     filter.sites.insert(where.pc);

@@ -6,6 +6,7 @@
 namespace warpsan::explore {
 
 // The schedule shows the ending.
-std::vector<diag::Step> tell_story(const Subject& subject, const Schedule& schedule, const Outline& outline);
+std::vector<report::Step> tell_story(const Subject& subject, const Schedule& schedule,
+                                     const Outline& outline);
 
 }  // namespace warpsan::explore

@@ -7,8 +7,8 @@ namespace warpsan::explore {
 Strategy::Strategy(const Subject& subject, const Trial& survey)
     : subject_(subject), visits_(survey.steering().visits()) {
   std::set<Pc> racing;
-  for (const diag::Finding& finding : survey.findings()) {
-    for (const diag::Site& site : finding.sites) {
+  for (const report::Finding& finding : survey.findings()) {
+    for (const source::SourceLocation& site : finding.sites) {
       if (is_race(finding) && site.thread) racing.insert(site.position);
     }
   }

@@ -14,20 +14,20 @@ struct Subject {
   const machine::Device& device;
   machine::MemoryImage& memory;
   const machine::LaunchConfig& config;
-  const check::LaunchInfo& launch;
-  const check::Operation& operation;
+  const order::LaunchInfo& launch;
+  const order::Operation& operation;
   u64 number = 0;  // counted from 1 in its process
 
   const lower::Program& program() const { return *config.program; }
   // The thread of a finding's site.
-  Where where_is(const diag::Site& site) const {
+  Where where_is(const source::SourceLocation& site) const {
     if (!site.thread) return {.pc = site.position};
     return {.warp = site.thread->warp,
             .block = config.grid.index_of(site.thread->block),
             .pc = site.position,
             .lanes = lane_bit(site.thread->lane)};
   }
-  Where where_is(const diag::Waiter& waiter, const diag::Finding& hang) const {
+  Where where_is(const report::Waiter& waiter, const report::Finding& hang) const {
     return {.warp = waiter.warp,
             .block = config.grid.index_of(waiter.block),
             .pc = hang.sites[waiter.site].position,

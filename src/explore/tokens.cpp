@@ -37,17 +37,17 @@ u64 hash_of_code(const lower::Program& program) {
   return fold_text(code, program.name);
 }
 
-u32 fingerprint_of(const check::LaunchInfo& launch, u64 code_hash) {
+u32 fingerprint_of(const order::LaunchInfo& launch, u64 code_hash) {
   u64 hash = fold(code_hash, launch.is_lockstep ? 1 : 0);
   for (const Dim3 size : {launch.grid, launch.block, launch.cluster})
     hash = fold(fold(fold(hash, size.x), size.y), size.z);
   return static_cast<u32>(hash);
 }
 
-u32 mark_of(const diag::Finding& finding) {
+u32 mark_of(const report::Finding& finding) {
   u64 lines = 0;
-  for (const diag::Site& site : finding.sites) {
-    const diag::Frame* const frame = diag::user_frame(site.stack);
+  for (const source::SourceLocation& site : finding.sites) {
+    const source::Frame* const frame = source::user_frame(site.stack);
     lines += fold_text(frame != nullptr ? frame->line : site.ptx_line, site.access ? site.access->type : "");
   }
   return 1 + fold_text(fold_text(lines, name_of(finding.kind)), name_of(finding.severity)) % 0xFFFF;

@@ -8,9 +8,9 @@ namespace warpsan::explore {
 // Leaves out the operands, where nvcc puts names that it derives from the source's path.
 u64 hash_of_code(const lower::Program& program);
 // Adds the launch's shape and the execution model.
-u32 fingerprint_of(const check::LaunchInfo& launch, u64 code_hash);
+u32 fingerprint_of(const order::LaunchInfo& launch, u64 code_hash);
 // Stands for a finding by its kind, its severity and its lines. It is never 0, which stands for a gap.
-u32 mark_of(const diag::Finding& finding);
+u32 mark_of(const report::Finding& finding);
 
 // In a token, a site is a line of PTX and which copy of it is meant.
 std::string token_for(const Subject& subject, Schedule schedule, u32 expected, bool has_twin);

@@ -36,8 +36,8 @@ class Trial::Checker final : public check::LaunchChecker {
     stop_if_faulted();
   }
 
-  void barrier_completed(u32 seat, u32 id) override {
-    LaunchChecker::barrier_completed(seat, id);
+  void barrier_completed(u32 block_slot, u32 id) override {
+    LaunchChecker::barrier_completed(block_slot, id);
     stop_if_faulted();
   }
 
@@ -63,7 +63,7 @@ Trial::Trial(const Subject& subject, Schedule schedule, Witness* witness)
 }
 
 void Trial::run(const Subject& subject) {
-  check::Findings findings(static_cast<diag::Sink&>(*this));
+  check::Findings findings(static_cast<report::Sink&>(*this));
   check::RaceDetector races(findings, device_.settings);
   Checker checker(*this, races, findings, subject);
   Grid grid(device_, subject.config, checker, [](u64 /*blocks*/) {});
@@ -89,23 +89,23 @@ void Trial::run(const Subject& subject) {
   steps_ = grid.steps();
 }
 
-void Trial::conclude(const check::LaunchInfo& launch, const machine::Failure& failure) {
+void Trial::conclude(const order::LaunchInfo& launch, const machine::Failure& failure) {
   end_ = check::is_assertion(failure) ? End::kFaulted : End::kAbandoned;
   if (end_ == End::kFaulted) return finding(findings_.size(), check::describe_assertion(launch, failure));
   gap(check::gap_for(launch, failure));
 }
 
-void Trial::finding(u32 id, const diag::Finding& finding) {
+void Trial::finding(u32 id, const report::Finding& finding) {
   if (id == findings_.size()) findings_.emplace_back();
   findings_[id] = finding;
   if (witness_ != nullptr) witness_->found(finding);
   const bool is_barrier =
-      finding.kind == diag::Kind::kBarrierDivergence || finding.kind == diag::Kind::kBarrierMisuse;
+      finding.kind == report::Kind::kBarrierDivergence || finding.kind == report::Kind::kBarrierMisuse;
   if (is_barrier && is_error(finding)) end_ = End::kFaulted;
 }
 
-const diag::Finding* Trial::find(const std::string& identity) const {
-  const auto found = std::ranges::find(findings_, identity, diag::identity_of);
+const report::Finding* Trial::find(const std::string& identity) const {
+  const auto found = std::ranges::find(findings_, identity, report::identity_of);
   return found == findings_.end() ? nullptr : &*found;
 }
 

@@ -11,7 +11,7 @@
 
 namespace warpsan::explore {
 
-class Trial final : private diag::Sink {
+class Trial final : private report::Sink {
  public:
   enum class End : u8 {
     kFinished,
@@ -26,9 +26,9 @@ class Trial final : private diag::Sink {
   u64 steps() const { return steps_; }
   const machine::Steering& steering() const { return steering_; }
   const Schedule& schedule() const { return steering_.schedule(); }
-  const std::vector<diag::Finding>& findings() const { return findings_; }  // in the order of discovery
-  const diag::Finding* find(const std::string& identity) const;
-  const std::vector<diag::Gap>& gaps() const { return gaps_; }
+  const std::vector<report::Finding>& findings() const { return findings_; }  // in the order of discovery
+  const report::Finding* find(const std::string& identity) const;
+  const std::vector<report::Gap>& gaps() const { return gaps_; }
   // The addresses in global memory that its threads spin on, if it hangs.
   const std::set<u64>& awaited() const { return awaited_; }
   machine::GlobalMemory& memory() { return device_.memory; }
@@ -37,26 +37,26 @@ class Trial final : private diag::Sink {
   class Checker;
 
   void run(const Subject& subject);
-  void conclude(const check::LaunchInfo& launch, const machine::Failure& failure);
+  void conclude(const order::LaunchInfo& launch, const machine::Failure& failure);
 
-  void finding(u32 id, const diag::Finding& finding) override;
+  void finding(u32 id, const report::Finding& finding) override;
   void count(u32 id, u64 count) override { findings_[id].count = count; }
-  void gap(const diag::Gap& gap) override { gaps_.push_back(gap); }
+  void gap(const report::Gap& gap) override { gaps_.push_back(gap); }
   void unexplored(const std::string& /*message*/) override {}
-  void totals(const diag::Totals& /*totals*/) override {}
-  void progress(const diag::Progress& /*progress*/) override {}
+  void totals(const report::Totals& /*totals*/) override {}
+  void progress(const report::Progress& /*progress*/) override {}
 
   machine::Device device_;
   machine::Steering steering_;
   Witness* witness_;
-  std::vector<diag::Finding> findings_;
-  std::vector<diag::Gap> gaps_;
+  std::vector<report::Finding> findings_;
+  std::vector<report::Gap> gaps_;
   std::set<u64> awaited_;
   End end_ = End::kFinished;
   u64 steps_ = 0;
 };
 
-inline bool is_race(const diag::Finding& finding) { return finding.kind == diag::Kind::kDataRace; }
-inline bool is_error(const diag::Finding& finding) { return finding.severity == diag::Severity::kError; }
+inline bool is_race(const report::Finding& finding) { return finding.kind == report::Kind::kDataRace; }
+inline bool is_error(const report::Finding& finding) { return finding.severity == report::Severity::kError; }
 
 }  // namespace warpsan::explore

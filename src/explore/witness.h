@@ -14,7 +14,7 @@ class Witness {
   virtual void held(const Where& /*where*/, Delay::When /*when*/) {}
   // Some time before the next access.
   virtual void released(const Delay& /*hold*/) {}
-  virtual void found(const diag::Finding& /*finding*/) {}
+  virtual void found(const report::Finding& /*finding*/) {}
 };
 
 }  // namespace warpsan::explore

@@ -37,12 +37,12 @@ bool Allocations::adopt(u64 address) {
       WARPSAN_REAL(cuMemGetAddressRange)(&base, &bytes, address) != CUDA_SUCCESS || knows(base, bytes))
     return false;
   // The host may be able to write it, for all that is known.
-  add({Object::Kind::kPinned, base, bytes, "another interface", [] { return diag::Stack(); }},
+  add({Object::Kind::kPinned, base, bytes, "another interface", [] { return source::Stack(); }},
       present_context());
   return true;
 }
 
-std::vector<Allocations::Entry> Allocations::free(u64 address, u64 bytes, const check::HostStack& freed_at) {
+std::vector<Allocations::Entry> Allocations::free(u64 address, u64 bytes, const order::HostStack& freed_at) {
   std::vector<Entry> entries;
   for (const Object* object : within(address, bytes)) {
     if (object->address < address || !object->is_allocation()) continue;

@@ -5,10 +5,10 @@
 #include <map>
 #include <vector>
 
-#include "check/operation.h"
 #include "gpu/real_driver.h"
 #include "machine/async/tensor_map.h"
 #include "machine/region.h"
+#include "order/operation.h"
 
 namespace warpsan::gpu {
 
@@ -27,7 +27,7 @@ class Allocations {
   // it. Says whether the driver knows of such memory at the address.
   bool adopt(u64 address);
   // Those that begin in the range. Gives them as they were.
-  std::vector<Entry> free(u64 address, u64 bytes, const check::HostStack& freed_at);
+  std::vector<Entry> free(u64 address, u64 bytes, const order::HostStack& freed_at);
   void forget_those_of(const void* owner);
 
   // The live ones that overlap the range.

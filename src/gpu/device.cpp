@@ -56,7 +56,7 @@ Device::Code& Device::code_of(const Image& image) {
     code.target = target_of(*ptx);
     code.unread = std::move(*ptx);
   } else if (ptx.error().kind != Error::Kind::kUnsupported) {
-    code.obstacle = {{diag::cause_of(ptx.error().kind), ptx.error().message}};
+    code.obstacle = {{report::cause_of(ptx.error().kind), ptx.error().message}};
   }
   return code;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "diag/names.h"
 #include "gpu/real_driver.h"
+#include "source/names.h"
 
 namespace warpsan::gpu {
 
@@ -38,7 +38,7 @@ class Images {
 
   void add_kernel(const void* handle, const void* module, const char* name, bool is_for_any_context) {
     if (const Image* image = find(module))
-      kernels_[handle] = {image, name, diag::function_name(name), is_for_any_context};
+      kernels_[handle] = {image, name, source::function_name(name), is_for_any_context};
   }
 
   void add_function(const void* handle, const void* kernel) {

@@ -7,8 +7,8 @@
 
 #include <array>
 
-#include "diag/files.h"
-#include "diag/wire.h"
+#include "report/files.h"
+#include "report/wire.h"
 
 namespace warpsan::gpu {
 namespace {
@@ -35,23 +35,23 @@ std::string compile(std::string ptx, u32 most_registers) {
   if (result == CUDA_SUCCESS) result = WARPSAN_REAL(cuLinkComplete)(state, &code, &bytes);
   if (result == CUDA_SUCCESS) return {static_cast<const char*>(code), bytes};
 
-  diag::Gap gap{.message = fmt::format("the driver refuses its rewritten PTX with `{}`", name_of(result))};
+  report::Gap gap{.message = fmt::format("the driver refuses its rewritten PTX with `{}`", name_of(result))};
   if (log[0] != '\0') gap.notes = {log.data()};
   throw Obstacle{gap};
 }
 
 std::string find_or_compile(const fs::path& entry, const std::string& ptx, u32 most_registers) {
   std::error_code ignored;
-  const std::optional<std::string> kept = diag::read_file(entry / "cubin");
-  if (kept && diag::read_file(entry / "inputs") == hash_of(*kept)) {
+  const std::optional<std::string> kept = report::read_file(entry / "cubin");
+  if (kept && report::read_file(entry / "inputs") == hash_of(*kept)) {
     fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
     return *kept;
   }
   std::string code = compile(ptx, most_registers);
   // A cache that cannot be written costs only time.
   fs::create_directory(entry, ignored);
-  std::ignore = diag::replace_file(entry / "inputs", hash_of(code)).and_then([&] {
-    return diag::replace_file(entry / "cubin", code);
+  std::ignore = report::replace_file(entry / "inputs", hash_of(code)).and_then([&] {
+    return report::replace_file(entry / "cubin", code);
   });
   return code;
 }
@@ -61,7 +61,7 @@ std::string find_or_compile(const fs::path& entry, const std::string& ptx, u32 m
 Owned<CUmodule> load_ptx(const std::string& ptx, u32 architecture, u32 most_registers) {
   int driver = 0;
   WARPSAN_REQUIRE(cuDriverGetVersion, &driver);
-  const char* cache = std::getenv(diag::wire::kCacheVariable);
+  const char* cache = std::getenv(report::wire::kCacheVariable);
   const std::string name = hash_of(ptx, static_cast<u64>(driver) << 32 | architecture);
   const std::string code = cache == nullptr ? compile(ptx, most_registers)
                                             : find_or_compile(fs::path(cache) / name, ptx, most_registers);

@@ -17,9 +17,9 @@ namespace {
 using engine::LaunchState;
 
 // Keeps what one run says, since another may take its place. It interrupts a run that takes too long.
-class Transcript final : public diag::Sink {
+class Transcript final : public report::Sink {
  public:
-  Transcript(diag::Sink& parent, u32 seconds)
+  Transcript(report::Sink& parent, u32 seconds)
       : parent_(parent), seconds_(seconds), clock_(std::async(std::launch::async, [this, seconds] {
           is_late_ = has_ended_.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout;
         })) {}
@@ -29,27 +29,27 @@ class Transcript final : public diag::Sink {
 
   Judgement judgement;
 
-  void finding(u32 id, const diag::Finding& finding) override {
+  void finding(u32 id, const report::Finding& finding) override {
     judgement.findings.resize(std::max<size_t>(judgement.findings.size(), id + 1));
     judgement.findings[id] = finding;
   }
   void count(u32 id, u64 count) override { judgement.findings.at(id).count = count; }
-  void gap(const diag::Gap& gap) override {
+  void gap(const report::Gap& gap) override {
     if (!is_late_) return judgement.gaps.push_back(gap);
-    judgement.gaps.push_back({.cause = diag::Gap::Cause::kLimit,
+    judgement.gaps.push_back({.cause = report::Gap::Cause::kLimit,
                               .message = fmt::format("it is too large to judge in {} s", seconds_),
                               .help = {"run it on a smaller input, or raise `--judge-timeout`"}});
   }
   void unexplored(const std::string& /*message*/) override {}
-  void totals(const diag::Totals& /*totals*/) override {}
-  void progress(const diag::Progress& progress) override { parent_.progress(progress); }
-  void launch_file(diag::LaunchChoice choice, std::string_view bytes) override {
+  void totals(const report::Totals& /*totals*/) override {}
+  void progress(const report::Progress& progress) override { parent_.progress(progress); }
+  void launch_file(report::LaunchChoice choice, std::string_view bytes) override {
     parent_.launch_file(choice, bytes);
   }
   std::atomic<bool>* interruption() override { return &is_late_; }
 
  private:
-  diag::Sink& parent_;
+  report::Sink& parent_;
   u32 seconds_;
   std::atomic<bool> is_late_ = false;
   std::promise<void> end_;
@@ -99,25 +99,25 @@ std::vector<u64> listed_blocks(const screen::Evidence& evidence) {
 
 [[noreturn]] void refuse_size(u64 bytes) {
   throw Obstacle{
-      {.cause = diag::Gap::Cause::kLimit,
+      {.cause = report::Gap::Cause::kLimit,
        .message = fmt::format("it is too large to judge: it uses {} MiB of device memory", bytes >> 20),
        .help = {"run it on a smaller input, or on a host with more memory"}}};
 }
 
 }  // namespace
 
-bool Judgement::has(diag::Kind kind) const {
-  return std::ranges::count(findings, kind, &diag::Finding::kind) > 0;
+bool Judgement::has(report::Kind kind) const {
+  return std::ranges::count(findings, kind, &report::Finding::kind) > 0;
 }
 
-bool Judgement::has_error(std::optional<diag::Kind> kind) const {
-  return std::ranges::any_of(findings, [&](const diag::Finding& finding) {
-    return finding.severity == diag::Severity::kError && finding.kind == kind.value_or(finding.kind);
+bool Judgement::has_error(std::optional<report::Kind> kind) const {
+  return std::ranges::any_of(findings, [&](const report::Finding& finding) {
+    return finding.severity == report::Severity::kError && finding.kind == kind.value_or(finding.kind);
   });
 }
 
 Judge::Judge(const Case& matter, const Settings& settings, const DeviceFacts& device,
-             Allocations& allocations, Shadow& shadow, diag::Sink& sink)
+             Allocations& allocations, Shadow& shadow, report::Sink& sink)
     : case_(matter),
       settings_(settings_for(settings, device)),
       allocations_(allocations),
@@ -225,7 +225,7 @@ Judgement Judge::run(const Objects& objects, const std::vector<u64>& blocks) {
 Judgement Judge::run_with_enough_memory(const std::vector<u64>& blocks, const Outcome* outcome) {
   Judgement judgement = run(objects_, blocks);
   const bool gpu_agrees = outcome != nullptr && outcome->suspects(screen::kDropped | screen::kOverrun);
-  if (!judgement.has(diag::Kind::kInvalidAccess) || gpu_agrees || objects_.size() == allocations_.count())
+  if (!judgement.has(report::Kind::kInvalidAccess) || gpu_agrees || objects_.size() == allocations_.count())
     return judgement;
   const std::vector<const Object*> all = allocations_.all();
   objects_ = {all.begin(), all.end()};

@@ -11,14 +11,14 @@ struct Judgement {
   enum class End : u8 { kFinished, kStuck, kTrapped, kAbandoned, kOutOfTime, kNotHeard };
 
   End end = End::kFinished;
-  std::vector<diag::Finding> findings;
-  std::vector<diag::Gap> gaps;
+  std::vector<report::Finding> findings;
+  std::vector<report::Gap> gaps;
   // Of a stuck launch.
   bool polls_host_memory = false;
   bool polls_global_memory = false;
 
-  bool has(diag::Kind kind) const;
-  bool has_error(std::optional<diag::Kind> kind = std::nullopt) const;
+  bool has(report::Kind kind) const;
+  bool has_error(std::optional<report::Kind> kind = std::nullopt) const;
 };
 
 class Judge {
@@ -31,7 +31,7 @@ class Judge {
 
   // The sink gets saved launches only.
   Judge(const Case& matter, const Settings& settings, const DeviceFacts& device, Allocations& allocations,
-        Shadow& shadow, diag::Sink& sink);
+        Shadow& shadow, report::Sink& sink);
 
   // `outcome` is that of a run whose writes have been taken back, or null if there has been none.
   Judgement hear(const Outcome* outcome);
@@ -49,9 +49,9 @@ class Judge {
   Settings settings_;
   Allocations& allocations_;
   Shadow& shadow_;
-  diag::Sink& sink_;
+  report::Sink& sink_;
   engine::LaunchRequest request_;
-  check::HostStack host_stack_;
+  order::HostStack host_stack_;
   Objects objects_;
 };
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "diag/names.h"
 #include "gpu/jit.h"
+#include "source/names.h"
 #include "support/lanes.h"
 
 namespace warpsan::gpu {
@@ -17,7 +17,7 @@ constexpr u32 kUsualSharedBytes = 48 << 10;  // that a block may have without as
 template <typename T>
 T value_or_obstacle(Result<T> result, const engine::Module& module) {
   if (result) return std::move(*result);
-  diag::Gap gap = module.gap_for(result.error());
+  report::Gap gap = module.gap_for(result.error());
   gap.help = {"check it without `--gpu`, or leave it out with `--kernel-name-exclude`"};
   throw Obstacle{gap};
 }
@@ -97,7 +97,7 @@ u64 LoadedImage::address_of(const ptx::Variable& variable) {
   Object::Kind kind =
       variable.space == ptx::Space::kConst ? Object::Kind::kConstant : Object::Kind::kVariable;
   if (variable.is_managed) kind = Object::Kind::kManaged;
-  allocations_.add({kind, address, variable.size, diag::variable_name(variable.name)}, this);
+  allocations_.add({kind, address, variable.size, source::variable_name(variable.name)}, this);
   return address;
 }
 

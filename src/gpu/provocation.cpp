@@ -13,14 +13,14 @@ constexpr u32 kDelayedRuns = 100;
 constexpr u32 kTriesToRepeat = 20;
 constexpr auto kLongest = std::chrono::seconds(20);
 
-bool is_race(const diag::Finding& finding) {
-  return finding.kind == diag::Kind::kDataRace && finding.severity == diag::Severity::kError;
+bool is_race(const report::Finding& finding) {
+  return finding.kind == report::Kind::kDataRace && finding.severity == report::Severity::kError;
 }
 
 std::vector<u32> racing_sites(const Judgement& judgement, const std::vector<u32>& site_lines) {
   std::set<u32> lines;
-  for (const diag::Finding& finding : judgement.findings) {
-    for (const diag::Site& site : finding.sites) {
+  for (const report::Finding& finding : judgement.findings) {
+    for (const source::SourceLocation& site : finding.sites) {
       if (is_race(finding)) lines.insert(site.ptx_line);
     }
   }
@@ -106,7 +106,7 @@ class Provocation {
         "on the GPU, delays at this launch's races changed its result in {} of {} reruns; with no delays it "
         "changed in {} of {}",
         changes_, runs_, plain_changes_, kPlainRuns);
-    for (const diag::Finding& finding : judgement_.findings) {
+    for (const report::Finding& finding : judgement_.findings) {
       if (is_race(finding)) reporter_.add_note(finding, note);
     }
   }

@@ -23,20 +23,20 @@ void* find_in_driver(const char* name) {
   return found != nullptr ? found : reinterpret_cast<void*>(missing_entry_point);
 }
 
-diag::Gap gap_for_exception() {
+report::Gap gap_for_exception() {
   try {
     throw;
   } catch (const Obstacle& obstacle) {
     return obstacle.gap;
   } catch (const std::bad_alloc&) {
-    return {diag::Gap::Cause::kLimit, "the host ran out of memory"};
+    return {report::Gap::Cause::kLimit, "the host ran out of memory"};
   } catch (const std::exception& error) {
-    return {diag::Gap::Cause::kInternalError, error.what()};
+    return {report::Gap::Cause::kInternalError, error.what()};
   }
 }
 
-diag::Gap lack_of_device_memory() {
-  return {.cause = diag::Gap::Cause::kLimit,
+report::Gap lack_of_device_memory() {
+  return {.cause = report::Gap::Cause::kLimit,
           .message = "there is too little device memory for the shadow",
           .help = {"give the program a smaller input, or let it reserve less memory"}};
 }
@@ -56,7 +56,7 @@ std::string name_of(CUresult result) {
 void require(CUresult result, const char* call) {
   if (result == CUDA_SUCCESS) return;
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw Obstacle{lack_of_device_memory()};
-  throw Obstacle{{.cause = diag::Gap::Cause::kProgramFailed,
+  throw Obstacle{{.cause = report::Gap::Cause::kProgramFailed,
                   .message = fmt::format("the driver answered `{}` with `{}`", call, name_of(result))}};
 }
 

@@ -8,7 +8,7 @@
 
 #include <string>
 
-#include "diag/diagnostic.h"
+#include "report/diagnostic.h"
 
 namespace warpsan::gpu {
 
@@ -21,12 +21,12 @@ void* find_in_driver(const char* name);
 
 // Thrown when a launch cannot be screened or judged.
 struct Obstacle {
-  diag::Gap gap;
+  report::Gap gap;
 };
 
 // For the exception that is being handled.
-diag::Gap gap_for_exception();
-diag::Gap lack_of_device_memory();
+report::Gap gap_for_exception();
+report::Gap lack_of_device_memory();
 
 // Null if the thread has none.
 CUcontext present_context();

@@ -13,15 +13,15 @@
 namespace warpsan::gpu {
 namespace {
 
-using Cause = diag::Gap::Cause;
-using diag::Kind;
+using Cause = report::Gap::Cause;
+using report::Kind;
 
 constexpr u32 kMorePatience = 16;  // for a slow kernel
 constexpr u32 kSecondsToProveHang = 4;
 
-diag::Gap trap_gap() { return {Cause::kProgramFailed, "it trapped, or failed an assertion"}; }
+report::Gap trap_gap() { return {Cause::kProgramFailed, "it trapped, or failed an assertion"}; }
 
-diag::Gap blockage_gap() {
+report::Gap blockage_gap() {
   return {.message = fmt::format("earlier work kept it from starting for {} s", kLongestQueue.count()),
           .help = {"if that work waits for the host, check the program without `--gpu`"}};
 }
@@ -35,7 +35,7 @@ bool is_readable_by_host(u64 address) {
 
 }  // namespace
 
-void Screening::report(diag::Gap gap) {
+void Screening::report(report::Gap gap) {
   gap.message = fmt::format("`{}` was not checked in full: {}", name_.demangled, gap.message);
   if (!gap.site) gap.site = engine::host_site(engine::capture_host_stack(), "launched here");
   reporter_.add(gap);
@@ -200,13 +200,14 @@ Judgement Screening::hear(const Outcome* outcome, u32 seconds) {
 }
 
 // What the machine says of memory or of work that it was not given is no evidence.
-std::optional<std::string> Screening::doubt_about(const diag::Finding& finding) const {
+std::optional<std::string> Screening::doubt_about(const report::Finding& finding) const {
   const bool awaits_others =
       judgement_->polls_host_memory || (judgement_->polls_global_memory && has_company_);
   if (finding.kind == Kind::kDeadlock && awaits_others)
     return "it waits for ever, unless the host or another stream was to end the wait";
-  const bool is_global = std::ranges::none_of(
-      finding.sites, [](const diag::Site& site) { return site.access && site.access->space != "global"; });
+  const bool is_global = std::ranges::none_of(finding.sites, [](const source::SourceLocation& site) {
+    return site.access && site.access->space != "global";
+  });
   const bool lacks_memory = device_.uses_heap || (manner_.allows_strays && !kernel_->traits().reaches_peers);
   if (finding.kind == Kind::kInvalidAccess && is_global && lacks_memory)
     return "it makes an invalid access, unless that is to the device's heap or the host's, which the judge "
@@ -217,7 +218,7 @@ std::optional<std::string> Screening::doubt_about(const diag::Finding& finding) 
 void Screening::accept(Judgement judgement) {
   judgement_ = std::move(judgement);
   reporter_.totals.screening.judged_launches += judgement_->end == Judgement::End::kNotHeard ? 0 : 1;
-  for (diag::Finding& finding : std::exchange(judgement_->findings, {})) {
+  for (report::Finding& finding : std::exchange(judgement_->findings, {})) {
     if (const std::optional<std::string> doubt = doubt_about(finding)) {
       report({.message = *doubt,
               .site = finding.sites.empty() ? std::nullopt : std::optional(finding.sites[0]),
@@ -227,7 +228,7 @@ void Screening::accept(Judgement judgement) {
       reporter_.add(judgement_->findings.emplace_back(std::move(finding)));
     }
   }
-  for (const diag::Gap& gap : judgement_->gaps) report(gap);
+  for (const report::Gap& gap : judgement_->gaps) report(gap);
   if (judgement_->end == Judgement::End::kTrapped) report(trap_gap());
 }
 

@@ -39,8 +39,8 @@ class Screening {
 
   Judgement hear(const Outcome* outcome, u32 seconds);
   void accept(Judgement judgement);
-  std::optional<std::string> doubt_about(const diag::Finding& finding) const;
-  void report(diag::Gap gap);
+  std::optional<std::string> doubt_about(const report::Finding& finding) const;
+  void report(report::Gap gap);
 
   const Launch& launch_;
   const KernelName& name_;

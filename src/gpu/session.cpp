@@ -35,7 +35,7 @@ Session::Access::~Access() {
 
 Reporter& Session::reporter() {
   if (reporter_) return *reporter_;
-  Result<diag::Connection> connection = diag::connect_to_parent(diag::wire::kGpuVariables);
+  Result<report::Connection> connection = report::connect_to_parent(report::wire::kGpuVariables);
   if (!connection) {
     constexpr int kCouldNotCheck = 125;
     fmt::print(stderr, "warpsan: {}\n", connection.error().message);
@@ -66,7 +66,7 @@ CUresult Session::launch(const Launch& launch) {
     if (has_ptx(launch.function)) return run(launch, *images.find_kernel(launch.function), present_device());
     count_without_ptx(1);
   } catch (...) {
-    diag::Gap gap = gap_for_exception();
+    report::Gap gap = gap_for_exception();
     gap.message = "a launch was not checked: " + gap.message;
     gap.site = engine::host_site(engine::capture_host_stack(), "launched here");
     reporter().add(gap);
@@ -76,7 +76,7 @@ CUresult Session::launch(const Launch& launch) {
 
 CUresult Session::run(const Launch& launch, const KernelName& name, Device& device) {
   if (device.is_given_up) return launch.run_unchecked();
-  diag::Totals& totals = reporter().totals;
+  report::Totals& totals = reporter().totals;
   const bool is_checked = filter_->admits(name.mangled, name.demangled);
   totals.unchecked_launches = filter_->rejected();
   totals.used_filters = filter_->used_filters();

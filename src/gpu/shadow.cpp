@@ -142,7 +142,7 @@ Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const Fit& fit, 
   provide_seats(launch.shape(), kernel, fit, stream);
   list_allocations(stream);
   next_epoch(stream);
-  screen_.patience = std::min<u64>(manner.stuck_seconds * u64{1'000'000'000} >> 20, ~u32{0} / 2);
+  screen_.spin_budget = std::min<u64>(manner.stuck_seconds * u64{1'000'000'000} >> 20, ~u32{0} / 2);
   screen_.allows_strays = manner.allows_strays ? 1 : 0;
   screen_.is_rerun = manner.is_rerun ? 1 : 0;
   screen_.delay_seed = manner.delay_seed;

@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "diag/names.h"
+#include "source/names.h"
 
 namespace warpsan::listing {
 namespace {
@@ -103,7 +103,7 @@ std::string AddressNames::memory_of(const ptx::Instruction& instruction, lower::
   if (variable == nullptr || (!is_generic && space != space_of(*variable)))
     return is_generic ? "a generic address" : fmt::format("{} memory", name_of(space));
   if (variable->space != ptx::Space::kParam)
-    return fmt::format("{} `{}`", name_of(space_of(*variable)), diag::variable_name(variable->name));
+    return fmt::format("{} `{}`", name_of(space_of(*variable)), source::variable_name(variable->name));
   const auto index = static_cast<u32>(variable - function_.variables.data());
   const auto parameter = std::ranges::find(function_.parameters, index, &ptx::Operand::index);
   return fmt::format("global memory from argument {}", parameter - function_.parameters.begin() + 1);

@@ -42,14 +42,14 @@ class BranchMarker {
 
   void run() {
     for (const auto& [pc, variance] : divergent_branches(program_, marker_.flow)) {
-      Parting& parting = partings_[program_.origins[pc].instruction];
-      parting.variance |= variance;
-      parting.outcomes.insert(outcome_of(pc));
+      Parting& on_diverge = partings_[program_.origins[pc].instruction];
+      on_diverge.variance |= variance;
+      on_diverge.outcomes.insert(outcome_of(pc));
     }
-    for (const auto& [branch, parting] : partings_) {
-      marker_.listing.add(
-          *branch, Mark::Kind::kDivergent,
-          fmt::format("on {}; {}", reasons_for(parting.variance), fmt::join(parting.outcomes, ", or ")));
+    for (const auto& [branch, on_diverge] : partings_) {
+      marker_.listing.add(*branch, Mark::Kind::kDivergent,
+                          fmt::format("on {}; {}", reasons_for(on_diverge.variance),
+                                      fmt::join(on_diverge.outcomes, ", or ")));
     }
     for (const auto& [join, branches] : branch_lines_)
       marker_.listing.add(*join, Mark::Kind::kJoin, "from " + ptx_lines(branches));

@@ -6,11 +6,11 @@
 #include <map>
 #include <set>
 
-#include "diag/names.h"
-#include "diag/typography.h"
 #include "ptx/line_ends.h"
 #include "ptx/linker.h"
 #include "ptx/parser.h"
+#include "report/typography.h"
+#include "source/names.h"
 
 namespace warpsan::listing {
 namespace {
@@ -30,7 +30,7 @@ lower::VariableAddresses stand_in_addresses(const ptx::Module& module) {
 
 bool is_named(const Kernel& kernel, const std::string& name) {
   const std::string& symbol = kernel.function->name;
-  return symbol == name || ("::" + diag::function_name(symbol)).ends_with("::" + name);
+  return symbol == name || ("::" + source::function_name(symbol)).ends_with("::" + name);
 }
 
 bool is_partly_named(const Kernel& kernel, const std::string& name) {
@@ -39,7 +39,7 @@ bool is_partly_named(const Kernel& kernel, const std::string& name) {
 
 std::string list_of(const std::vector<Kernel>& kernels) {
   std::map<std::string, u32> counts;
-  for (const Kernel& kernel : kernels) ++counts[diag::function_name(kernel.function->name)];
+  for (const Kernel& kernel : kernels) ++counts[source::function_name(kernel.function->name)];
   std::string list;
   for (const auto& [name, count] : counts)
     list += count == 1 ? fmt::format("\n  {}", name) : fmt::format("\n  {} ({} of that name)", name, count);
@@ -95,8 +95,8 @@ Error Module::with_place(Error error) const {
 
 std::string signature_of(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
-  const std::optional<std::string> signature = diag::demangle(symbol);
-  if (!signature) return diag::function_name(symbol);
+  const std::optional<std::string> signature = source::demangle(symbol);
+  if (!signature) return source::function_name(symbol);
   constexpr std::string_view kResult = "void ";  // only templates have it
   return signature->substr(signature->starts_with(kResult) ? kResult.size() : 0);
 }
@@ -129,10 +129,10 @@ void Catalogue::add_gap(const DeviceFiles::Unreadable& code) {
   if (code.kernels.empty()) return gaps_.push_back({Error::Kind::kUnsupported, code.why});
   if (missing.empty()) return;
   const std::string others =
-      missing.size() == 1 ? "" : " and " + diag::counted(missing.size() - 1, "more kernel", "more kernels");
+      missing.size() == 1 ? "" : " and " + report::counted(missing.size() - 1, "more kernel", "more kernels");
   gaps_.push_back(
       {Error::Kind::kUnsupported,
-       fmt::format("cannot list `{}`{}: {}", diag::function_name(*missing.begin()), others, code.why)});
+       fmt::format("cannot list `{}`{}: {}", source::function_name(*missing.begin()), others, code.why)});
 }
 
 Result<std::vector<Kernel>> Catalogue::choose(std::span<const std::string> names) const {

@@ -6,8 +6,8 @@
 
 #include <memory>
 
-#include "diag/files.h"
 #include "ptx/limits.h"
+#include "report/files.h"
 
 namespace warpsan::listing {
 namespace {
@@ -123,8 +123,8 @@ class FileReader {
 
 Result<void> add_file(DeviceFiles& files, const std::filesystem::path& path, const std::string& name,
                       u32 architecture) {
-  const diag::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return diag::file_error("read", name);
+  const report::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return report::file_error("read", name);
   if (std::filesystem::is_directory(path)) return invalid(fmt::format("`{}` is a folder", name));
   FileReader reader(files, name, architecture);
   elf_version(EV_CURRENT);
@@ -133,7 +133,7 @@ Result<void> add_file(DeviceFiles& files, const std::filesystem::path& path, con
   if (elf_kind(elf.get()) == ELF_K_AR) return reader.add_archive(file.get(), elf.get());
 
   if (Result<void> fits = ptx::check_file_size(path.c_str(), name); !fits) return fits;
-  std::string bytes = diag::read_rest(file.get());
+  std::string bytes = report::read_rest(file.get());
   if (bytes.starts_with(kFatbinMagic)) return reader.add_fatbins(bytes, false);
   bytes.erase(bytes.find_last_not_of('\0') + 1);  // NVRTC ends its PTX with one
   if (path.extension() != ".ptx" && bytes.find(".version") == std::string::npos) {

@@ -22,8 +22,8 @@ constexpr size_t kLongestWholeBlock = 16;
 constexpr size_t kLongestRow = 100;
 
 std::string_view colour_of(Mark::Kind kind) {
-  if (tone_of(kind) == diag::Tone::kError) return kSpinColour;
-  return tone_of(kind) == diag::Tone::kWarning ? kDivergentColour : kSynchronisationColour;
+  if (tone_of(kind) == report::Tone::kError) return kSpinColour;
+  return tone_of(kind) == report::Tone::kWarning ? kDivergentColour : kSynchronisationColour;
 }
 
 std::string shortened(std::string text) {
@@ -45,8 +45,8 @@ std::string row(std::string_view text, std::string_view colour = "black") {
       {"\uFFFE", "\uFFFD"},
       {"\uFFFF", "\uFFFD"},
   });
-  std::string escaped = diag::printable(text);
-  for (const auto& [from, to] : kEscapes) escaped = diag::replace_all(escaped, from, to);
+  std::string escaped = report::printable(text);
+  for (const auto& [from, to] : kEscapes) escaped = report::replace_all(escaped, from, to);
   return fmt::format("\n<font color=\"{}\">{}</font><br align=\"left\"/>", colour, escaped);
 }
 
@@ -106,7 +106,7 @@ class KernelDrawing {
         continue;
       }
       if (const u32 count = std::exchange(left_out, 0); count != 0)
-        label += row("  ... " + diag::counted(count, "instruction", "instructions"), kFaintColour);
+        label += row("  ... " + report::counted(count, "instruction", "instructions"), kFaintColour);
       const std::optional<SourceLine> line = sources_.line_for(*listing_.module, instruction);
       if (line && std::exchange(shown, line) != line)
         label += row(line->place + "  " + shortened(line->code), kSourceColour);

@@ -10,7 +10,7 @@
 namespace warpsan::listing {
 namespace {
 
-using diag::Tone;
+using report::Tone;
 
 struct KindOfMark {
   std::string_view name;
@@ -116,7 +116,7 @@ std::string Listing::summary() const {
   for (size_t kind = 0; kind < kKindsOfMark.size(); ++kind) {
     const KindOfMark& words = kKindsOfMark[kind];
     const u32 number = count(static_cast<Mark::Kind>(kind));
-    if (number != 0 && !words.one.empty()) parts.push_back(diag::counted(number, words.one, words.many));
+    if (number != 0 && !words.one.empty()) parts.push_back(report::counted(number, words.one, words.many));
   }
   return parts.empty() ? "no divergent branch and no synchronisation"
                        : fmt::to_string(fmt::join(parts, ", "));

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "diag/typography.h"
 #include "lower/program.h"
+#include "report/typography.h"
 
 namespace warpsan::listing {
 
@@ -34,7 +34,7 @@ struct Mark {
 
 // The words that a mark starts with: "spin loop".
 std::string_view name_of(Mark::Kind kind);
-diag::Tone tone_of(Mark::Kind kind);
+report::Tone tone_of(Mark::Kind kind);
 
 // Instructions that are entered at the first and left at the last.
 struct Block {

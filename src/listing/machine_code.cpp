@@ -40,8 +40,8 @@ std::string unescaped(std::string path) {
 }
 
 // `//## File "a.cu", line 3 inlined at "b.cu", line 9`. The call gets a comment of its own next.
-diag::Frame read_frame(std::string_view comment) {
-  diag::Frame frame{.file = unescaped(std::string(take_up_to(comment, "\", line ")))};
+source::Frame read_frame(std::string_view comment) {
+  source::Frame frame{.file = unescaped(std::string(take_up_to(comment, "\", line ")))};
   std::from_chars(comment.data(), comment.data() + comment.size(), frame.line);
   return frame;
 }
@@ -60,7 +60,7 @@ MachineCode read_machine_code(std::string_view disassembly) {
       symbol = take_up_to(line, ":");
       next = {};
     } else if (take_prefix(line, "//## File \"")) {
-      if (diag::Frame frame = read_frame(line); frame.has_line()) next.source.push_back(std::move(frame));
+      if (source::Frame frame = read_frame(line); frame.has_line()) next.source.push_back(std::move(frame));
     } else if (take_prefix(line, "/*")) {
       next.offset = take_up_to(line, "*/");
       next.text = trimmed(line);

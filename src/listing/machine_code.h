@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "diag/diagnostic.h"
+#include "report/diagnostic.h"
 
 namespace warpsan::listing {
 
@@ -14,7 +14,7 @@ struct MachineInstruction {
   std::vector<std::string> labels;
   std::string offset;  // in hexadecimal
   std::string text;
-  diag::Stack source;  // empty if it is that of the instruction before, or unknown
+  source::Stack source;  // empty if it is that of the instruction before, or unknown
 };
 
 struct MachineCode {

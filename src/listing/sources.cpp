@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "diag/names.h"
 #include "ptx/source_path.h"
+#include "source/names.h"
 
 namespace warpsan::listing {
 
@@ -14,16 +14,16 @@ const Sources::File& Sources::file_at(const std::string& path) {
   const auto [entry, is_new] = files_.try_emplace(path);
   if (is_new) {
     const std::string normal = std::filesystem::path(path).lexically_normal();
-    const bool is_library = diag::is_library_path(normal);
-    entry->second = {.name = diag::printable(report_.shown_path({.file = normal, .library = is_library})),
+    const bool is_library = source::is_library_path(normal);
+    entry->second = {.name = report::printable(report_.shown_path({.file = normal, .library = is_library})),
                      .is_library = is_library,
                      .is_there = access(path.c_str(), R_OK) == 0};
   }
   return entry->second;
 }
 
-const diag::Frame& Sources::frame_to_show(const diag::Stack& stack) {
-  const auto rank = [&](const diag::Frame& frame) {
+const source::Frame& Sources::frame_to_show(const source::Stack& stack) {
+  const auto rank = [&](const source::Frame& frame) {
     const File& file = file_at(frame.file);
     if (!file.is_library) return 0;
     // The toolkit's headers that are in no folder only wrap single instructions.
@@ -32,14 +32,14 @@ const diag::Frame& Sources::frame_to_show(const diag::Stack& stack) {
   return *std::ranges::min_element(stack, {}, rank);
 }
 
-SourceLine Sources::line_for(const diag::Stack& stack) {
-  const diag::Frame& shown = frame_to_show(stack);
+SourceLine Sources::line_for(const source::Stack& stack) {
+  const source::Frame& shown = frame_to_show(stack);
   const File& file = file_at(shown.file);
   if (!file.is_there) missing_.insert(file.name);
   SourceLine line{fmt::format("{}:{}", file.name, shown.line), texts_.line(shown.file, shown.line)};
   line.code.erase(0, line.code.find_first_not_of(' '));
 
-  const diag::Frame& outermost = stack.back();
+  const source::Frame& outermost = stack.back();
   if (outermost.file != shown.file) {
     const std::filesystem::path name = file_at(outermost.file).name;
     line.caller = fmt::format("{}:{}", name.filename().string(), outermost.line);
@@ -51,7 +51,7 @@ SourceLine Sources::line_for(const diag::Stack& stack) {
 
 std::optional<SourceLine> Sources::line_for(const ptx::Module& module, const ptx::Instruction& instruction) {
   if (instruction.location == ptx::kNone) return std::nullopt;
-  diag::Stack stack;
+  source::Stack stack;
   for (u32 at = instruction.location; at != ptx::kNone; at = module.locations[at].inlined_at)
     stack.push_back({.file = ptx::source_path(module.files[module.locations[at].file]),
                      .line = module.locations[at].line});
@@ -70,7 +70,7 @@ std::vector<std::string> Sources::notes_on(const Listing& listing) {
     return {"the PTX has no line information; compile with `-lineinfo` to see the source"};
   if (missing_.empty()) return {};
   const std::string others =
-      missing_.size() == 1 ? "" : " and " + diag::counted(missing_.size() - 1, "more file", "more files");
+      missing_.size() == 1 ? "" : " and " + report::counted(missing_.size() - 1, "more file", "more files");
   return {fmt::format("cannot read `{}`{}, so only the numbers of those lines are shown", *missing_.begin(),
                       others)};
 }

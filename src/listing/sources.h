@@ -6,8 +6,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "diag/excerpt.h"
 #include "listing/listing.h"
+#include "report/excerpt.h"
 
 namespace warpsan::listing {
 
@@ -26,7 +26,7 @@ class Sources {
   explicit Sources(const std::filesystem::path& folder) : report_{.folder = folder} {}
 
   // It is the innermost line of the user's, as in a report, or else a library's. There has to be a frame.
-  SourceLine line_for(const diag::Stack& stack);
+  SourceLine line_for(const source::Stack& stack);
   std::optional<SourceLine> line_for(const ptx::Module& module, const ptx::Instruction& instruction);
   // What a reader has to know about the lines that are missing.
   std::vector<std::string> notes_on(const Listing& listing);
@@ -39,10 +39,10 @@ class Sources {
   };
 
   const File& file_at(const std::string& path);
-  const diag::Frame& frame_to_show(const diag::Stack& stack);
+  const source::Frame& frame_to_show(const source::Stack& stack);
 
-  diag::Report report_;
-  diag::SourceFiles texts_;
+  report::Report report_;
+  report::SourceFiles texts_;
   std::unordered_map<std::string, File> files_;
   std::set<std::string> missing_;  // that line_for has wanted
 };

@@ -65,7 +65,7 @@ class LoopMarker {
   // A strong read is not one if every pass to it meets a barrier.
   bool has_poll() const {
     return !loop_.has_barrier ||
-           std::ranges::any_of(loop_.slice_reads, [&](Pc pc) { return access_at(pc).is_poll; });
+           std::ranges::any_of(loop_.slice_reads, [&](Pc pc) { return access_at(pc).use.is_poll; });
   }
 
   std::string reads_waited_on() const {
@@ -73,8 +73,9 @@ class LoopMarker {
     std::set<u32> lines;
     for (const Pc pc : loop_.slice_reads) {
       const lower::Access& access = access_at(pc);
-      if (pc != loop_.site && !access.is_poll) continue;
-      memories.insert((access.tests_mbarrier ? "an mbarrier in " : "") + marker_.memory_of(pc, access.space));
+      if (pc != loop_.site && !access.use.is_poll) continue;
+      memories.insert((access.route.tests_mbarrier ? "an mbarrier in " : "") +
+                      marker_.memory_of(pc, access.space));
       lines.insert(origin_of(pc).instruction->line);
     }
     return fmt::format("{}, read at {}", fmt::join(memories, " and "), ptx_lines(lines));

@@ -75,7 +75,7 @@ class OpMarker {
     if (!access.is_strong()) return;
     const std::string memory = marker_.memory_of(pc_, access.space);
     const std::string_view order = pick(access.order, {"weak", "relaxed", "acquire", "release", "acq_rel"});
-    if (access.tests_mbarrier)
+    if (access.route.tests_mbarrier)
       return add(Kind::kMbarrier, "tests a phase of {}, {}, {}", memory, order, scope_name(access.scope));
     std::string action = access.kind == lower::Access::Kind::kLoad ? "load from" : "store to";
     if (access.is_volatile) return add(Kind::kVolatile, "{} {}", action, memory);
@@ -182,7 +182,7 @@ class OpMarker {
 
   std::string arrivals(const Async& async) const {
     const std::optional<u32> count = literal_in(async.sources[Async::kAmount]);
-    return count ? diag::counted(*count, "arrival", "arrivals") : "a computed number of arrivals";
+    return count ? report::counted(*count, "arrival", "arrivals") : "a computed number of arrivals";
   }
 
   void mark_unsupported() {

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "diag/names.h"
 #include "listing/catalogue.h"
+#include "source/names.h"
 
 namespace warpsan::listing {
 namespace {
 
-using diag::printable;
-using diag::Tone;
+using report::printable;
+using report::Tone;
 
 constexpr size_t kNumberWidth = 6;
 constexpr size_t kInstructionWidth = 44;
@@ -17,7 +17,7 @@ constexpr size_t kInstructionWidth = 44;
 // Source lines stand at the left, and under each, indented, come its instructions.
 class Page {
  public:
-  explicit Page(const diag::Palette& paint) : paint_(paint) {}
+  explicit Page(const report::Palette& paint) : paint_(paint) {}
 
   std::string finish() { return std::move(text_) + "\n"; }
 
@@ -66,7 +66,7 @@ class Page {
                        spins ? paint_(Tone::kError, "|") : " ");
   }
 
-  const diag::Palette& paint_;
+  const report::Palette& paint_;
   std::string text_;
   std::optional<SourceLine> shown_;
 };
@@ -87,8 +87,8 @@ void add_body(Page& page, const Listing& listing, const Function& function, Sour
 
 std::string short_signature(const std::string& symbol) {
   const std::string signature = signature_of(symbol);
-  const bool is_readable = signature.size() <= diag::kPageWidth && !signature.starts_with("_INTERNAL_");
-  return printable(is_readable ? signature : diag::function_name(symbol));
+  const bool is_readable = signature.size() <= report::kPageWidth && !signature.starts_with("_INTERNAL_");
+  return printable(is_readable ? signature : source::function_name(symbol));
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ std::string title_of(const ptx::Function& function) {
 }
 
 std::string as_text(const Listing& listing, std::string_view origin, Sources& sources,
-                    const diag::Palette& paint) {
+                    const report::Palette& paint) {
   Page page(paint);
   for (const Function& function : listing.functions) {
     page.add_title(title_of(*function.syntax));
@@ -114,7 +114,7 @@ std::string as_text(const Listing& listing, std::string_view origin, Sources& so
 }
 
 std::string as_text(const MachineCode& code, const std::string& symbol, Sources& sources,
-                    const diag::Palette& paint) {
+                    const report::Palette& paint) {
   Page page(paint);
   page.add_title("machine code of " + short_signature(symbol));
   page.add_remark("from",

@@ -11,11 +11,11 @@ namespace warpsan::listing {
 
 // `origin` says where the PTX is from.
 std::string as_text(const Listing& listing, std::string_view origin, Sources& sources,
-                    const diag::Palette& paint);
+                    const report::Palette& paint);
 
 // One function that the code has.
 std::string as_text(const MachineCode& code, const std::string& symbol, Sources& sources,
-                    const diag::Palette& paint);
+                    const report::Palette& paint);
 
 // "kernel sum<float>(float*)", in a printable line.
 std::string title_of(const ptx::Function& function);

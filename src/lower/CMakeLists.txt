@@ -1,2 +1,2 @@
-warpsan_layer(lower warpsan_diag warpsan_ptx warpsan_isa)
+warpsan_layer(lower warpsan_source warpsan_ptx warpsan_isa)
 warpsan_build_in_batches(warpsan_lower)

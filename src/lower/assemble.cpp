@@ -134,7 +134,7 @@ void append_block(const Graph& graph, BlockId id, const Layout& layout, const Sl
     if (instruction.is_memory()) {
       Access& access = graph.access(instruction);
       access.pc = instruction.pc;
-      std::copy(sources.begin() + op.source_count, sources.end(), access.last_sources.begin());
+      std::copy(sources.begin() + op.source_count, sources.end(), access.atomic.last_sources.begin());
     }
     for (u32 size = 0; op.code == Code::kTexture && size < kTexelSizes; ++size) {
       program.accesses[op.detail + size].pc = instruction.pc;

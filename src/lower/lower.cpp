@@ -1,9 +1,9 @@
 #include "lower/lower.h"
 
-#include "diag/names.h"
 #include "lower/failure.h"
 #include "lower/passes.h"
 #include "lower/translate/translation.h"
+#include "source/names.h"
 
 namespace warpsan::lower {
 namespace {
@@ -25,7 +25,7 @@ Result<Program> lower(const ptx::Module& module, const ptx::Function& kernel,
                       const VariableAddresses& addresses, VectorTarget vectors,
                       const ptx::KernelLimits& limits) {
   try {
-    Program program{.module = &module, .name = diag::function_name(kernel.name)};
+    Program program{.module = &module, .name = source::function_name(kernel.name)};
     Budget budget(limits);
     Graph graph(program, budget, vectors);
     run_passes(graph, kernel, addresses);

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "diag/names.h"
 #include "ptx/source_path.h"
+#include "source/names.h"
 
 namespace warpsan::lower {
 namespace {
 
 // Appends the frames of one instruction's `.loc` chain, innermost first.
-void append_frames(const Program& program, Origin origin, diag::Stack& stack) {
+void append_frames(const Program& program, Origin origin, source::Stack& stack) {
   const ptx::Module& module = *program.module;
   const std::string& outer = program.contexts[origin.context].function->name;
   if (origin.instruction->location == ptx::kNone) {
-    stack.push_back({.function = diag::function_name(outer)});
+    stack.push_back({.function = source::function_name(outer)});
     return;
   }
   for (u32 at = origin.instruction->location; at != ptx::kNone; at = module.locations[at].inlined_at) {
@@ -22,15 +22,15 @@ void append_frames(const Program& program, Origin origin, diag::Stack& stack) {
     stack.push_back({.file = file,
                      .line = location.line,
                      .column = location.column,
-                     .function = diag::function_name(location.function.empty() ? outer : location.function),
-                     .library = diag::is_library_path(file)});
+                     .function = source::function_name(location.function.empty() ? outer : location.function),
+                     .library = source::is_library_path(file)});
   }
 }
 
 }  // namespace
 
-diag::Site Program::site(Pc pc) const {
-  diag::Site result{.position = pc};
+source::SourceLocation Program::site(Pc pc) const {
+  source::SourceLocation result{.position = pc};
   const Origin innermost = origins[pc];
   if (innermost.instruction == nullptr) return result;
   result.ptx = innermost.instruction->text;

@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "diag/diagnostic.h"
 #include "isa/atomic.h"
 #include "isa/computation.h"
 #include "lower/async.h"
 #include "lower/matrix.h"
 #include "ptx/syntax.h"
+#include "source/location.h"
 
 namespace warpsan::lower {
 
@@ -134,6 +134,38 @@ struct Constant {
 // What a volatile load's value is used for.
 enum class VolatileClass : u8 { kHint, kData, kSteering, kPoll };
 
+// What a read-modify-write instruction does.
+struct AtomicTraits {
+  bool is_bare = false;       // an `atom` with no ordering qualifier
+  bool is_reduction = false;  // `red`, which returns nothing and so acquires nothing
+  bool is_cas = false;
+  bool adds = false;  // add, inc or dec
+  bool is_integer_sum = false;
+  bool replaces = false;  // cas, exch, min, max, and or or
+  isa::AtomicArithmetic arithmetic;
+  std::array<Slot, 3> last_sources{};  // of a 16-byte CAS, for which its operation has no room
+};
+
+// What the program does with the value that was read. The dependence analysis fills this in.
+struct ValueUse {
+  bool is_discarded = false;    // nothing uses it
+  bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
+  bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
+  bool is_poll = false;         // a strong read that decides when a spin loop ends
+  bool is_retried = false;      // a CAS in a loop whose exit depends on it
+  bool is_consumed = false;     // a weak load whose value is needed before its block signals
+  VolatileClass volatile_class = VolatileClass::kHint;
+};
+
+// How an access gets to memory, where that is not as an ordinary load or store does.
+struct Route {
+  bool stays_in_block = false;  // `.shared::cta`, which cannot reach a peer
+  bool is_async = false;        // a piece of an asynchronous copy, as seen when that is issued
+  bool is_proxied = false;      // and it reads through another proxy than ordinary writes use
+  bool tests_mbarrier = false;  // a load whose value source is a parity, and whose result is a predicate
+};
+
+// An instruction that touches memory.
 struct Access {
   enum class Kind : u8 { kLoad, kStore, kAtomic };
 
@@ -146,33 +178,17 @@ struct Access {
   u8 alignment = 4;
   bool sign_extends = false;
   bool is_volatile = false;
-  bool is_bare = false;       // an `atom` with no ordering qualifier
-  bool is_reduction = false;  // `red`, which returns nothing and so acquires nothing
-  bool is_discarded = false;  // nothing uses what it read
-  bool is_cas = false;
-  bool is_retried = false;  // a CAS in a loop whose exit depends on it
-  bool adds = false;        // add, inc or dec
-  bool is_integer_sum = false;
-  bool replaces = false;        // cas, exch, min, max, and or or
-  bool is_read_only = false;    // ld.global.nc
-  bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
-  bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
-  bool is_poll = false;         // a strong read that decides when a spin loop ends
-  bool is_consumed = false;     // a weak load whose value is needed before its block signals
-  bool stays_in_block = false;  // `.shared::cta`, which cannot reach a peer
-  bool is_async = false;        // a piece of an asynchronous copy, as seen when that is issued
-  bool is_proxied = false;      // and it reads through another proxy than ordinary writes use
-  bool tests_mbarrier = false;  // a load whose value source is a parity, and whose result is a predicate
-  VolatileClass volatile_class = VolatileClass::kHint;
-  isa::AtomicArithmetic arithmetic;
-  std::array<Slot, 3> last_sources{};  // of a 16-byte CAS, for which its operation has no room
+  bool is_read_only = false;  // ld.global.nc
+  ValueUse use;
+  Route route;
+  AtomicTraits atomic;
   Pc pc = 0;
 
   u32 bytes() const { return u32{element_bytes} * elements; }
   bool may_be_global() const { return space == Space::kGlobal || space == Space::kGeneric; }
   bool is_strong() const { return order != Order::kWeak; }
   // An atomic whose result is unused might as well be a `red`, and tells its thread nothing.
-  bool observes() const { return !is_reduction && !(kind == Kind::kAtomic && is_discarded); }
+  bool observes() const { return !atomic.is_reduction && !(kind == Kind::kAtomic && use.is_discarded); }
   bool acquires() const { return order == Order::kAcquire || order == Order::kAcqRel; }
   bool releases() const { return order == Order::kRelease || order == Order::kAcqRel; }
 };
@@ -358,7 +374,7 @@ struct Program {
   bool maps_to_peers = false;
 
   // The source position of an operation, with its stack and its PTX.
-  diag::Site site(Pc pc) const;
+  source::SourceLocation site(Pc pc) const;
   // Whether two operations are one, or copies with the same source position and inlining chain.
   bool same_source(Pc first, Pc second) const;
   // Whether control can pass from one operation to the other in one or more steps.

@@ -118,7 +118,7 @@ void drop_dead_code(Graph& graph) {
   for (Block& block : graph.blocks) {
     std::erase_if(block.code, [&](const Instruction& each) { return each.is_pure() && is_unused(each); });
     for (const Instruction& instruction : block.code) {
-      if (instruction.reads_memory()) graph.access(instruction).is_discarded = is_unused(instruction);
+      if (instruction.reads_memory()) graph.access(instruction).use.is_discarded = is_unused(instruction);
     }
   }
 }

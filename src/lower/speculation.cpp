@@ -213,7 +213,7 @@ class BlockPass {
 
   void add_load(u32 index, Instruction load, const Condition& condition) {
     load.origin = block_.code[index].origin;
-    graph_.access(load).is_speculative = !condition.is_always();
+    graph_.access(load).use.is_speculative = !condition.is_always();
     after_[index].push_back(load);
     if (condition.is_always() || condition.is_never()) return;
 

@@ -17,9 +17,9 @@ constexpr u32 kYieldsPerSlice = 16;
 // And a cluster goes on for this many slices of its blocks, while phases keep ending.
 constexpr u32 kRoundsPerSlice = 256;
 
-std::unique_ptr<Cta> new_cta(const Launch& launch, u32 seat) {
+std::unique_ptr<Cta> new_cta(const Launch& launch, u32 block_slot) {
   auto cta = std::make_unique<Cta>();
-  cta->seat = seat;
+  cta->block_slot = block_slot;
   cta->warps = std::vector<Warp>(launch.thread_ids.size());
   for (u32 index = 0; index < cta->warps.size(); ++index) {
     cta->warps[index].index = index;
@@ -30,7 +30,7 @@ std::unique_ptr<Cta> new_cta(const Launch& launch, u32 seat) {
   for (const Object& object : launch.shared_objects) {
     Region& region =
         cta->shared.emplace_back(object, object.address, object.size, &cta->shared_bytes[object.address]);
-    region.seat = seat;
+    region.block_slot = block_slot;
     if (launch.config.clustering().blocks() > 1) region.open_to_cluster();
   }
   return cta;
@@ -53,12 +53,12 @@ void start_block(Launch& launch, Cta& cta, u64 block, u64 cycles) {
     for (const lower::Slot slot : launch.program.unwritten_slots) warp.values[slot] = {};
     warp.local.clear();
     warp.cycles = cycles;
-    warp.patience = {.passes_left = kPassesPerTurn};
+    warp.spin_budget = {.passes_left = kPassesPerTurn};
     warp.spun_on.reset();
     warp.cluster_arrived = warp.cluster_passed = 0;
     warp.product_groups = 0;
   }
-  launch.observer->block_started(cta.seat, cta.block);
+  launch.observer->block_started(cta.block_slot, cta.block);
   if (launch.steering == nullptr) return;
   if (launch.scheduler.is_shuffled()) {
     std::ranges::sort(std::span(cta.order).first(cta.warps.size()), {},
@@ -78,7 +78,7 @@ Slice run_block(Launch& launch, Interpreter& interpreter, Cta& cta) {
     const u32 first = launch.scheduler.first_warp(cta.block, cta.turns++, count);
     for (u32 i = first; i < first + count && !cta.is_parked && !launch.failure; ++i) {
       const u32 index = cta.order[i < count ? i : i - count];
-      if (has_lane(cta.held_warps, index)) continue;
+      if (has_lane(cta.deferred_warps, index)) continue;
       const Outcome outcome = interpreter.run(cta, cta.warps[index]);
       ran |= outcome != Outcome::kIdle;
       if (outcome >= Outcome::kYielded) ++yields;
@@ -96,10 +96,10 @@ Slice run_block(Launch& launch, Interpreter& interpreter, Cta& cta) {
 
 }  // namespace
 
-Cluster new_cluster(const Launch& launch, u32 first_seat) {
+Cluster new_cluster(const Launch& launch, u32 first_slot) {
   Cluster cluster(launch.config.clustering().blocks());
   for (u32 rank = 0; rank < cluster.size(); ++rank) {
-    cluster[rank] = new_cta(launch, first_seat + rank);
+    cluster[rank] = new_cta(launch, first_slot + rank);
     cluster[rank]->rank = rank;
     cluster[rank]->cluster = cluster;
   }
@@ -128,7 +128,7 @@ Slice run_slice(Launch& launch, Interpreter& interpreter, Cluster& cluster) {
   }
   if (launch.device.is_interrupted() && !launch.failure) {
     launch.failure = {.kind = Failure::Kind::kInterrupted};
-    if (launch.hand != nullptr) note_positions(launch.device, cluster);
+    if (launch.worker != nullptr) note_positions(launch.device, cluster);
   }
   return slice;
 }
@@ -138,7 +138,7 @@ void note_positions(Device& device, const Cluster& cluster) {
   for (const std::unique_ptr<Cta>& cta : cluster) {
     for (const Warp& warp : cta->warps) {
       const auto note = [&](Pc pc, LaneMask lanes) {
-        if (lanes != 0) device.positions.push_back({cta->seat, warp.index, cta->block, pc, lanes});
+        if (lanes != 0) device.positions.push_back({cta->block_slot, warp.index, cta->block, pc, lanes});
       };
       for (const Path& path : warp.paths.all) note(path.pc, path.lanes);
       for (const Join& join : warp.paths.joins()) note(join.pc, join.arrived);

@@ -15,11 +15,11 @@ struct Slice {
 };
 
 // Room for one of the launch's clusters at a time.
-Cluster new_cluster(const Launch& launch, u32 first_seat);
+Cluster new_cluster(const Launch& launch, u32 first_slot);
 void start_cluster(Launch& launch, Cluster& cluster, u64 number, u64 cycles);
 // Until the cluster ends, can do no more, or has had its share of time.
 Slice run_slice(Launch& launch, Interpreter& interpreter, Cluster& cluster);
-// Adds where its lanes are to the device's positions. Any hand may call it.
+// Adds where its lanes are to the device's positions. Any worker may call it.
 void note_positions(Device& device, const Cluster& cluster);
 bool has_ended(const Cluster& cluster);
 // The virtual time at which its last warp ended.

@@ -12,6 +12,14 @@
 
 namespace warpsan::machine {
 
+// What a store found in memory. An access has a piece for each of its words, or for each narrower element.
+struct Overwritten {
+  LaneMask defined = 0;                      // the lanes whose bytes were all defined
+  LaneMask partly_defined = 0;               // and those of which some may have been
+  std::array<u16, kWarpSize> defined_bytes;  // for those: a bit for each byte of the access
+  std::array<Lanes, 4> pieces;               // for both
+};
+
 // Valid accesses to one region. They took effect in the order of their lanes.
 struct AccessEvent {
   Where where;
@@ -21,11 +29,12 @@ struct AccessEvent {
   u32 begin = 0;  // no lane touches a byte outside this range
   u32 end = 0;
   const Pattern* pattern = nullptr;
-  // For each element of a store, the lanes that wrote the defined bytes that were there already.
-  std::array<LaneMask, 4> unchanged{};
+  // For a store, the lanes that wrote the defined bytes that were there already.
+  LaneMask unchanged = 0;
   // For a CAS, the lanes that only read, and the bytes of the first word that each of the others changed.
   LaneMask failed = 0;
   std::array<u8, kWarpSize> changed_bytes;
+  Overwritten overwritten;
 
   // Valid for every lane, even one that takes no part.
   u32 offset(u32 lane) const { return begin + pattern->steps[lane]; }
@@ -136,8 +145,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  virtual void block_started(u32 seat, u64 block) = 0;
-  virtual void block_finished(u32 seat) = 0;
+  virtual void block_started(u32 block_slot, u64 block) = 0;
+  virtual void block_finished(u32 block_slot) = 0;
   virtual void exited(const Where& where) = 0;
 
   virtual void accessed(const AccessEvent& event) = 0;
@@ -145,13 +154,13 @@ class Observer {
   virtual void used_undefined(const UndefinedUse& event) = 0;
 
   virtual void fenced(const Where& where, lower::Fence fence) = 0;
-  virtual void met(const CollectiveEvent& event) = 0;
+  virtual void on_collective(const CollectiveEvent& event) = 0;
   // Lockstep only: these lanes have been running together, and are about to part.
-  virtual void parting(const Where& where) = 0;
+  virtual void on_diverge(const Where& where) = 0;
   // Lockstep only: a barrier was executed while the `absent` lanes were on another side of a branch.
   virtual void split_barrier(const Where& where, LaneMask absent) = 0;
   virtual void arrived(const BarrierArrival& event) = 0;
-  virtual void barrier_completed(u32 seat, u32 id) = 0;
+  virtual void barrier_completed(u32 block_slot, u32 id) = 0;
 
   virtual void waited(const FragileWait& event) = 0;
   // The steering of a rerun has stopped these lanes.

@@ -97,7 +97,7 @@ void GlobalMemory::add_regions(const Object& object, u8* bytes) {
   }
 }
 
-void GlobalMemory::free_in_kernel(u64 address, std::function<diag::Stack()> freed_at) {
+void GlobalMemory::free_in_kernel(u64 address, std::function<source::Stack()> freed_at) {
   Entry& entry = objects_.at(region_at(address)->address);
   while (region_at(address) != nullptr) {
     remaining_regions_.push_back(
@@ -112,7 +112,7 @@ void GlobalMemory::release_remains() {
   remaining_bytes_.clear();
 }
 
-void GlobalMemory::free(u64 address, std::function<diag::Stack()> freed_at) {
+void GlobalMemory::free(u64 address, std::function<source::Stack()> freed_at) {
   Entry& entry = objects_.at(address);
   regions_.erase(regions_.lower_bound(address), regions_.lower_bound(address + entry.object.size));
   entry.bytes.reset();

@@ -24,9 +24,9 @@ class GlobalMemory {
   void place(const Object& object);
   // Gives a freed object of the device fresh memory at its old address.
   void revive(u64 address);
-  void free(u64 address, std::function<diag::Stack()> freed_at);
+  void free(u64 address, std::function<source::Stack()> freed_at);
   // Running launches may still point into the memory, so it is kept until `release_remains`.
-  void free_in_kernel(u64 address, std::function<diag::Stack()> freed_at);
+  void free_in_kernel(u64 address, std::function<source::Stack()> freed_at);
   void release_remains();
 
   Region* region_at(u64 address);

@@ -50,7 +50,8 @@ Grid::~Grid() {
 }
 
 void Grid::start_next_cluster() {
-  if (spare_.empty()) spare_.push_back(new_cluster(launch_, std::exchange(seats_, seats_ + cluster_size_)));
+  if (spare_.empty())
+    spare_.push_back(new_cluster(launch_, std::exchange(block_slots_, block_slots_ + cluster_size_)));
   Cluster cluster = std::move(spare_.back());
   spare_.pop_back();
   const std::vector<u64>& chosen = launch_.config.chosen_blocks;
@@ -62,8 +63,8 @@ void Grid::start_next_cluster() {
   const auto place = launch_.scheduler.is_shuffled()
                          ? std::ranges::upper_bound(clusters_, priority(cluster), {}, priority)
                          : clusters_.end();
-  auto seat = resident_.begin() + (place - clusters_.begin()) * cluster_size_;
-  for (const std::unique_ptr<Cta>& cta : cluster) seat = resident_.insert(seat, cta.get()) + 1;
+  auto block_slot = resident_.begin() + (place - clusters_.begin()) * cluster_size_;
+  for (const std::unique_ptr<Cta>& cta : cluster) block_slot = resident_.insert(block_slot, cta.get()) + 1;
   launch_.device.occupied += share_ * cluster_size_;
   clusters_.insert(place, std::move(cluster));
 }
@@ -71,7 +72,7 @@ void Grid::start_next_cluster() {
 void Grid::retire(size_t index) {
   Device& device = launch_.device;
   for (const std::unique_ptr<Cta>& cta : clusters_[index]) {
-    launch_.observer->block_finished(cta->seat);
+    launch_.observer->block_finished(cta->block_slot);
     const u64 end = end_cycles(*cta);
     cycles_ += (end - cta->start_cycles) / capacity_;
     device.cycles = std::max(device.cycles, end + launch_.skipped_cycles);

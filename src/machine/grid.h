@@ -70,7 +70,7 @@ class Grid {
   u64 share_;     // of Device::occupied, for each block
   u64 next_block_ = 0;
   u64 finished_blocks_ = 0;
-  u32 seats_ = 0;
+  u32 block_slots_ = 0;
   u32 cluster_size_;
   std::vector<Cluster> clusters_;
   std::vector<Cta*> resident_;  // their blocks, in turn

@@ -5,7 +5,7 @@
 #include "machine/async/async.h"
 #include "machine/matrix/matrix.h"
 #include "machine/ops/access.h"
-#include "machine/parallel/held_writes.h"
+#include "machine/parallel/deferred_writes.h"
 #include "machine/parking.h"
 #include "machine/steering.h"
 #include "support/simd.h"
@@ -46,7 +46,7 @@ void read_special(Step& step, const Op& op) {
 
 [[gnu::noinline]] void diverge(Step& step, const Op& op, LaneMask taken) {
   Launch& launch = step.launch;
-  if (launch.is_lockstep) launch.observer->parting(step.where());
+  if (launch.is_lockstep) launch.observer->on_diverge(step.where());
   // Lanes that have only to return go first, so that no barrier or collective takes them for live.
   if (op.as<lower::Branch>().to_dead_end || launch.scheduler.taken_side_first(step.pc)) {
     step.warp.paths.split(taken, op.target, step.pc + 1, op.join);
@@ -85,11 +85,11 @@ Handler* fallible_handler(Code code) {
 Handler* access_handler_for(const Launch& launch, const Op& op) {
   if (op.code < Code::kLoad || op.code > Code::kAtomic) return nullptr;
   const lower::Access& access = launch.program.accesses[op.detail];
-  if (access.tests_mbarrier) return test_mbarrier;
+  if (access.route.tests_mbarrier) return test_mbarrier;
   const bool is_held =
-      launch.hand != nullptr && op.code >= Code::kStore && access.is_strong() && access.may_be_global();
+      launch.worker != nullptr && op.code >= Code::kStore && access.is_strong() && access.may_be_global();
   const Settings& settings = launch.device.settings;
-  return is_held ? holding_handler(settings.vector_target) : access_handler(op.code, access, settings);
+  return is_held ? deferring_handler(settings.vector_target) : access_handler(op.code, access, settings);
 }
 
 std::vector<Handler*> access_handlers(const Launch& launch) {
@@ -150,10 +150,10 @@ struct PathRunner {
 
   const Op* loop_head(const Op& op) {
     const lower::Loop& loop = step.launch.program.loops[op.detail];
-    Patience& patience = step.warp.patience;
-    const bool is_quiet = !loop.polls && !loop.timed && patience.probing == 0 && step.warp.probes.empty();
-    if (is_quiet && patience.passes_left > 1) {
-      --patience.passes_left;
+    SpinBudget& spin_budget = step.warp.spin_budget;
+    const bool is_quiet = !loop.polls && !loop.timed && spin_budget.probing == 0 && step.warp.probes.empty();
+    if (is_quiet && spin_budget.passes_left > 1) {
+      --spin_budget.passes_left;
       return &op + 1;
     }
     count_steps();
@@ -194,7 +194,7 @@ struct PathRunner {
       case Code::kStore:
       case Code::kAtomic:
         interpreter.access_handlers_[step.pc](step, op);
-        if (has_lane(step.cta.held_warps, step.warp.index)) return nullptr;
+        if (has_lane(step.cta.deferred_warps, step.warp.index)) return nullptr;
         break;
       case Code::kFence:
         step.launch.observer->fenced(step.where(), op.as<lower::Fence>());
@@ -304,7 +304,7 @@ void Interpreter::yield(Warp& warp) const {
   paths.send_to_back();
   // Independent scheduling is fair to the lanes at joins too, but hardware keeps a warp together if it can.
   constexpr u32 kYieldsBeforeBreaking = 16;
-  u32& yields = warp.patience.divergent_yields;
+  u32& yields = warp.spin_budget.divergent_yields;
   yields = paths.joined_lanes() == 0 ? 0 : yields + 1;
   if (yields >= kYieldsBeforeBreaking) paths.break_joins();
   paths.merge();
@@ -315,9 +315,9 @@ Interpreter::Outcome Interpreter::run(Cta& cta, Warp& warp) {
   Outcome result = Outcome::kIdle;
   launch_.index_load = {};
   Step step = step_in(launch_, cta, warp);
-  while (!launch_.failure && !has_lane(cta.held_warps, warp.index) && choose_path(warp)) {
+  while (!launch_.failure && !has_lane(cta.deferred_warps, warp.index) && choose_path(warp)) {
     step.follow(warp.paths.all.back());
-    if ((step.lanes & ~warp.idle) != 0) ++cta.unrest;
+    if ((step.lanes & ~warp.idle) != 0) ++cta.progress_count;
     const LaneMask ran = step.lanes;
     const LoopOutcome outcome = run_path_(*this, step);
     if (!warp.watches.empty() || warp.spun_on) wake_for_own_warp(launch_, cta, warp, ran);

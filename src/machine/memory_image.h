@@ -15,7 +15,7 @@ class MemoryImage {
   explicit MemoryImage(const GlobalMemory& original) : original_(original) {}
 
   const GlobalMemory& original() const { return original_; }
-  // Any hand may call it. Throws std::bad_alloc.
+  // Any worker may call it. Throws std::bad_alloc.
   Zeroed<u8> copy_bytes(const Object& object);
 
  private:

@@ -8,14 +8,14 @@ namespace warpsan::machine {
 namespace {
 
 void report(Launch& launch, const Cta& cta, const Warp& warp, const Watch& watch, FragileWait::Kind kind) {
-  launch.observer->waited({{cta.seat, warp.index, cta.block, watch.loop->site, watch.lanes}, kind});
+  launch.observer->waited({{cta.block_slot, warp.index, cta.block, watch.loop->site, watch.lanes}, kind});
 }
 
 }  // namespace
 
 bool waits_on_mbarrier(const Launch& launch, const Watch& watch) {
   const lower::Op& site = launch.program.ops[watch.loop->site];
-  return site.code == lower::Code::kLoad && launch.program.accesses[site.detail].tests_mbarrier;
+  return site.code == lower::Code::kLoad && launch.program.accesses[site.detail].route.tests_mbarrier;
 }
 
 void wake(Warp& warp, size_t watch) {

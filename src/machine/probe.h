@@ -66,7 +66,7 @@ class Probe {
   bool is_idle = false;
   // How often it has repeated since the block's unrest had this value.
   u32 calm_repeats = 0;
-  u64 unrest = 0;
+  u64 progress_count = 0;
 
  private:
   struct Word {

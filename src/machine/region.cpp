@@ -65,6 +65,13 @@ bool Region::is_unwritten(u32 offset, u32 count) const {
   return states == 0;
 }
 
+u32 Region::defined_bytes(u32 offset, u32 bytes) const {
+  if (is_range_defined(offset, bytes)) return low_bits(bytes);
+  u32 defined = 0;
+  for (u32 byte = 0; byte < bytes; ++byte) defined |= taint(offset + byte, 1) ? 0 : 1U << byte;
+  return defined;
+}
+
 Taint Region::taint(u32 offset, u32 bytes) const {
   const u8 state = state_of(offset / 4);
   const auto part = [&](u32 bits) { return bits >> 8 * (offset % 4) & low_bits(8 * bytes); };

@@ -19,8 +19,8 @@ struct Object {
   u64 address = 0;  // within its space
   u64 size = 0;
   std::string name;  // a variable's, as declared; or the call that allocated it
-  std::function<diag::Stack()> allocated_at;
-  std::function<diag::Stack()> freed_at;
+  std::function<source::Stack()> allocated_at;
+  std::function<source::Stack()> freed_at;
   bool is_freed = false;
   bool is_dynamic = false;  // shared memory whose size comes with the launch
   bool is_on_heap = false;  // from `malloc` in a kernel
@@ -48,7 +48,7 @@ class Region {
   u32 size;
   u8* data;
   std::unique_ptr<RegionNotes> notes;
-  u32 seat = 0;  // of the block that has it, for shared memory
+  u32 block_slot = 0;  // of the block that has it, for shared memory
 
   bool is_shared() const { return is_shared_; }
   // Shared memory that no other block can reach.
@@ -67,6 +67,10 @@ class Region {
   const WordSet& defined_words() const { return complete_; }
   bool has_stored_taints() const { return !stored_taints_.empty(); }
 
+  // Whether a word that is not defined can have bytes that are.
+  bool may_have_partly_defined_words() const { return __atomic_load_n(&has_states_, __ATOMIC_RELAXED); }
+  // A bit for each of up to 32 bytes.
+  u32 defined_bytes(u32 offset, u32 bytes) const;
   // For up to four bytes within one word, in the low bits. The source is 0 if they were never written.
   Taint taint(u32 offset, u32 bytes) const;
   void set_taint(u32 offset, u32 bytes, Taint taint);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "diag/names.h"
+#include "source/names.h"
 #include "support/simd.h"
 
 namespace warpsan::machine {
@@ -21,7 +21,7 @@ const std::vector<Object>& shared_objects_of(Device& device, const LaunchConfig&
     entry->second.push_back({.kind = Object::Kind::kShared,
                              .address = variable.offset,
                              .size = variable.is_dynamic ? config.dynamic_shared_bytes : variable.size,
-                             .name = variable.is_reserved ? "reserved" : diag::variable_name(variable.name),
+                             .name = variable.is_reserved ? "reserved" : source::variable_name(variable.name),
                              .is_dynamic = variable.is_dynamic});
   }
   return entry->second;
@@ -86,7 +86,7 @@ u32 special_value(const Launch& launch, Special special, u32 lane) {
 Device::Device(const Device& original, MemoryImage& image)
     : settings(original.settings),
       model(original.model),
-      crew(1),
+      thread_pool(1),
       memory(image),
       heap_bytes(original.heap_bytes),
       heap_limit(original.heap_limit),
@@ -127,8 +127,8 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer* watcher)
   }
 }
 
-Launch::Launch(const Launch& original, Hand& owner) : Launch(original.device, original.config, nullptr) {
-  hand = &owner;
+Launch::Launch(const Launch& original, Worker& owner) : Launch(original.device, original.config, nullptr) {
+  worker = &owner;
   constants = original.constants;
 }
 

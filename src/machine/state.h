@@ -12,17 +12,18 @@
 #include "machine/scheduler.h"
 #include "machine/texture.h"
 #include "support/clustering.h"
-#include "support/crew.h"
 #include "support/settings.h"
+#include "support/thread_pool.h"
 
 namespace warpsan::machine {
 
 class Grid;
-class Hand;
+class Worker;
 class Steering;
 
 struct Device {
-  explicit Device(const Settings& chosen) : settings(chosen), model(model_for(chosen)), crew(chosen.jobs) {}
+  explicit Device(const Settings& chosen)
+      : settings(chosen), model(model_for(chosen)), thread_pool(chosen.jobs) {}
   // A device as the other was before its latest launch began, for one host thread.
   Device(const Device& original, MemoryImage& image);
 
@@ -32,7 +33,7 @@ struct Device {
 
   Settings settings;
   DeviceModel model;
-  Crew crew;
+  ThreadPool thread_pool;
   GlobalMemory memory;
   u64 heap_bytes = 0;  // in use
   u64 heap_limit = kUsualHeapLimit;
@@ -53,7 +54,7 @@ struct Device {
 };
 
 // How long a warp has been going round loops.
-struct Patience {
+struct SpinBudget {
   u32 passes_left = 0;  // until it yields
   u32 polling = 0;      // rises with each pass through a loop that waits
   LaneMask polling_lanes = 0;
@@ -70,11 +71,11 @@ struct Warp {
   LocalMemory local;
   u64 cycles = 0;
 
-  Patience patience;
+  SpinBudget spin_budget;
   std::vector<Probe> probes;
-  LaneMask excused = 0;        // they have been held before their next operation, and may now execute it
-  LaneMask idle = 0;           // the lanes of idle probes
-  std::vector<Watch> watches;  // one for each parked path
+  LaneMask released_lanes = 0;  // they have been held before their next operation, and may now execute it
+  LaneMask idle = 0;            // the lanes of idle probes
+  std::vector<Watch> watches;   // one for each parked path
   // What some lanes spun on without being stuck, while others of this warp stood by.
   std::optional<Watch> spun_on;
 
@@ -95,11 +96,11 @@ struct BarrierState {
 inline constexpr u32 kMostWarps = 32;
 
 struct Cta;
-// By rank. Its blocks have neighbouring seats, and start and end together.
+// By rank. Its blocks have neighbouring slots, and start and end together.
 using Cluster = std::vector<std::unique_ptr<Cta>>;
 
 struct Cta {
-  u32 seat = 0;
+  u32 block_slot = 0;
   u32 rank = 0;
   std::span<const std::unique_ptr<Cta>> cluster;
   u64 block = 0;
@@ -112,12 +113,12 @@ struct Cta {
   std::vector<Region> shared;
   std::array<BarrierState, kBarrierCount> barriers;
   u32 open_barriers = 0;              // a bit for each that has arrivals
-  u32 held_warps = 0;                 // and for each whose strong write waits for the end of a round
+  u32 deferred_warps = 0;             // and for each whose strong write waits for the end of a round
   std::map<u32, Mbarrier> mbarriers;  // by address
   bool has_cluster_arrivals = false;  // kept by rank 0
 
   // Counts the times that lanes ran without being known to idle in a loop.
-  u64 unrest = 0;
+  u64 progress_count = 0;
   bool is_parked = false;
   std::vector<Watch> idle_watches;  // while the whole block is parked
 };
@@ -164,10 +165,10 @@ struct IndexLoad {
   const Pattern* pattern = nullptr;
 };
 
-// What the blocks of a launch share. While they run side by side, each hand has one of its own.
+// What the blocks of a launch share. While they run side by side, each worker has one of its own.
 struct Launch {
   Launch(Device& owner, LaunchConfig request, Observer* watcher);
-  Launch(const Launch& original, Hand& owner);
+  Launch(const Launch& original, Worker& owner);
 
   Device& device;
   LaunchConfig config;
@@ -175,7 +176,7 @@ struct Launch {
   Observer* observer;
   Scheduler scheduler;
   Steering* steering = nullptr;  // null for the base schedule
-  Hand* hand = nullptr;
+  Worker* worker = nullptr;
   bool is_lockstep;
   u64 grid_workspace = 0;
   std::vector<Lanes> constants;
@@ -217,7 +218,7 @@ struct Step {
     registers.keep = warp.paths.live() & ~path.lanes;
   }
 
-  Where where() const { return {cta.seat, warp.index, cta.block, pc, lanes}; }
+  Where where() const { return {cta.block_slot, warp.index, cta.block, pc, lanes}; }
   const Lanes& source(const lower::Op& op, u32 index) const {
     return registers.read(op.operands.sources[index]);
   }

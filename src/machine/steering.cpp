@@ -25,7 +25,7 @@ bool is_switch_point(const lower::Program& program, Pc pc) {
     case lower::Code::kStore:
     case lower::Code::kAtomic: {
       const lower::Access& access = program.accesses[op.detail];
-      return access.tests_mbarrier || (access.is_strong() && access.space != lower::Space::kLocal);
+      return access.route.tests_mbarrier || (access.is_strong() && access.space != lower::Space::kLocal);
     }
     case lower::Code::kBarrier:  // which warps meet may depend on who comes first
       return op.as<lower::Barrier>().has_count;
@@ -68,9 +68,9 @@ void Steering::hold_at_start(Launch& launch, Cta& cta) {
 }
 
 bool Steering::hold_before(Step& step) {
-  LaneMask& excused = step.warp.excused;
-  if ((excused & step.lanes) != 0) {
-    excused &= ~step.lanes;
+  LaneMask& released_lanes = step.warp.released_lanes;
+  if ((released_lanes & step.lanes) != 0) {
+    released_lanes &= ~step.lanes;
     return false;
   }
   ++visits_[step.pc];
@@ -120,7 +120,7 @@ void Steering::release_one(Launch& launch) {
     next = held_.begin() + static_cast<s64>(launch.scheduler.next_in_walk(history_.size(), held_.size()));
   Warp& warp = next->cta->warps[next->exactly.warp];
   std::ranges::find(warp.paths.all, next->lanes, &Path::lanes)->state = Path::State::kReady;
-  if (next->exactly.when == When::kBefore) warp.excused |= next->lanes;
+  if (next->exactly.when == When::kBefore) warp.released_lanes |= next->lanes;
   history_.push_back(next->exactly);
   held_.erase(next);
 }

@@ -48,7 +48,7 @@ inline Taint merged(Taint first, Taint second) {
   return (second_tells_more ? second : first).with_bits(first.bits | second.bits);
 }
 
-// Any hand may use it.
+// Any worker may use it.
 class TaintSources {
  public:
   TaintSources() = default;

@@ -6,12 +6,12 @@
 #include <span>
 
 #include "cudart/api.h"
-#include "diag/files.h"
-#include "diag/names.h"
 #include "engine/module.h"
 #include "engine/saved/launch_file.h"
 #include "preload/launch_arguments.h"
 #include "ptx/limits.h"
+#include "report/files.h"
+#include "source/names.h"
 
 namespace warpsan::preload {
 namespace {
@@ -45,7 +45,7 @@ Result<void> wait_for_kernel() {
 }
 
 Result<void> start_saved_launch(const char* path) {
-  const Result<engine::SavedLaunch> saved = engine::decode_launch(diag::read_file(path).value_or(""));
+  const Result<engine::SavedLaunch> saved = engine::decode_launch(report::read_file(path).value_or(""));
   if (!saved)
     return tl::unexpected(Error{saved.error().kind, fmt::format("`{}` {}", path, saved.error().message)});
   Result<void> started = reported();
@@ -85,7 +85,7 @@ class Launcher {
     std::vector<std::string> matches;
     for (const std::string& name : names) {
       if (name == wanted) return name;
-      if (wanted.empty() || diag::function_name(name) == wanted) matches.push_back(name);
+      if (wanted.empty() || source::function_name(name) == wanted) matches.push_back(name);
     }
     if (matches.size() == 1) return matches[0];
     if (names.empty()) return invalid(fmt::format("`{}` has no kernel", fields_[kFile]));
@@ -97,7 +97,7 @@ class Launcher {
 
   Result<void> load() {
     if (Result<void> fits = ptx::check_file_size(fields_[kFile], fields_[kFile]); !fits) return fits;
-    const std::optional<std::string> text = diag::read_file(fields_[kFile]);
+    const std::optional<std::string> text = report::read_file(fields_[kFile]);
     if (!text) return invalid(fmt::format("there is no file `{}` that can be read", fields_[kFile]));
     Result<std::string> name = reported();
     call([&](Context& context) {
@@ -170,7 +170,7 @@ class Launcher {
       std::string bytes(argument.given.buffer_size.value_or(0), '\0');
       Result<void> saved =
           outcome(cudaMemcpy(bytes.data(), argument.buffer, bytes.size(), cudaMemcpyDefault), "read a buffer")
-              .and_then([&] { return diag::replace_file(argument.save_as, bytes); });
+              .and_then([&] { return report::replace_file(argument.save_as, bytes); });
       if (!saved) return saved;
     }
     return {};
@@ -192,7 +192,7 @@ WARPSAN_EXPORT int warpsan_launch(int count, char** arguments) {
                                : preload::Launcher({arguments, arguments + count}).run();
   if (ran || ran.error().message.empty()) return 0;
   cudart::query([&](engine::Context& context) {
-    context.timeline().report({diag::cause_of(ran.error().kind), ran.error().message});
+    context.timeline().report({report::cause_of(ran.error().kind), ran.error().message});
     return engine::Status::kSuccess;
   });
   return 0;

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <map>
 
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::preload {
 namespace {
@@ -40,7 +40,7 @@ Result<KernelArgument> read_kernel_argument(std::string_view text) {
     return invalid(fmt::format("in `--arg {}`, `{}` is not a number of that type", text, rest));
   }
   if (kind == "file" || kind == "struct") {
-    const std::optional<std::string> bytes = diag::read_file(rest);
+    const std::optional<std::string> bytes = report::read_file(rest);
     if (!bytes) return invalid(fmt::format("there is no file `{}` that can be read", rest));
     return KernelArgument{*bytes, kind == "file" ? std::optional(bytes->size()) : std::nullopt};
   }

@@ -22,7 +22,7 @@
 #include <vector>
 
 #include "cudart/entry_points.h"
-#include "diag/files.h"
+#include "report/files.h"
 
 namespace warpsan::preload {
 namespace {
@@ -61,7 +61,7 @@ void write_jump(u8* code, const void* target) {
 }
 
 void replace_runtime(const dl_phdr_info& object) {
-  const diag::Descriptor file(
+  const report::Descriptor file(
       open(*object.dlpi_name != '\0' ? object.dlpi_name : "/proc/self/exe", O_RDONLY | O_CLOEXEC));
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr),

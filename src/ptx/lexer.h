@@ -39,7 +39,7 @@ std::string describe(const Token& token);
 // The contents of a string token, with its escapes decoded.
 std::string unquote(const Token& token);
 
-// A stretch of well-formed tokens, with each run of white space and comments made one blank.
+// A range of well-formed tokens, with each run of white space and comments made one blank.
 std::string collapse_blanks(std::string_view text);
 
 class Lexer {

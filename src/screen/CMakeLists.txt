@@ -11,5 +11,5 @@ endforeach()
 set_source_files_properties(device_code.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
-warpsan_layer(screen warpsan_ptx warpsan_diag)
+warpsan_layer(screen warpsan_ptx warpsan_report)
 warpsan_build_in_batches(warpsan_screen)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "diag/typography.h"
+#include "report/typography.h"
 
 asm(R"(
   .pushsection .rodata
@@ -38,7 +38,7 @@ std::string module_header(unsigned version, std::string_view target) {
 // A function that other modules cannot see may be inlined, or dropped.
 std::string_view checks_ptx() {
   static const auto* const text =
-      new std::string(diag::replace_all(without_header(warpsan_checks_text), ".visible .func", ".func"));
+      new std::string(report::replace_all(without_header(warpsan_checks_text), ".visible .func", ".func"));
   return *text;
 }
 

@@ -102,8 +102,8 @@ struct Screen {
   u32 log_shared_granule = 0;
   u32 dynamic_shared_bytes = 0;  // that the program asked for
 
-  u32 patience = 0;  // in units of 2^20 ns
-  u32 zero = 0;      // which no compiler can know
+  u32 spin_budget = 0;  // in units of 2^20 ns
+  u32 zero = 0;         // which no compiler can know
 
   // A rerun prints nothing and keeps no cells for shared memory. With a seed it has delays.
   u32 is_rerun = 0;

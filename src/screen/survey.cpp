@@ -6,9 +6,9 @@
 #include <array>
 #include <span>
 
-#include "diag/names.h"
 #include "screen/loops.h"
 #include "screen/roles.h"
+#include "source/names.h"
 
 namespace warpsan::screen {
 namespace {
@@ -79,7 +79,7 @@ class Surveyor {
     if (found == functions_.end()) return refuse("it calls a function through a pointer");
     const bool uses_heap = call.callee == kAllocate || call.callee == "free";
     if (!found->second->has_body && !uses_heap && call.callee != kPrint && call.callee != kFailAssertion)
-      return refuse(fmt::format("it calls `{}`, which has no PTX", diag::function_name(call.callee)));
+      return refuse(fmt::format("it calls `{}`, which has no PTX", source::function_name(call.callee)));
     survey_.traits.uses_heap |= uses_heap;
     if (survey_.function_indices.emplace(found->first, survey_.functions.size()).second)
       survey_.functions.push_back(found->second);
@@ -92,7 +92,7 @@ class Surveyor {
     survey_.uses_reserved_shared |= operand.name.starts_with("%reserved_smem_offset");
     survey_.traits.reads_shared_size |= operand.name.ends_with("_smem_size");
     if (functions_.contains(operand.name))
-      return refuse(fmt::format("it takes the address of `{}`", diag::function_name(operand.name)));
+      return refuse(fmt::format("it takes the address of `{}`", source::function_name(operand.name)));
     const auto found = variables_.find(operand.name);
     if (found == variables_.end()) return;
     const auto [name, variable] = *found;

@@ -21,8 +21,8 @@ SIDE_EFFECTS = {"barrier-divergence": {"data-race"}}
 
 
 def declared_kinds() -> list[str]:
-    """The enumerators of diag::Kind, spelled as reports spell them."""
-    header = (ROOT / "src/diag/diagnostic.h").read_text()
+    """The enumerators of report::Kind, spelled as reports spell them."""
+    header = (ROOT / "src/report/diagnostic.h").read_text()
     (body,) = re.findall(r"^enum class Kind\b[^{]*\{(.*?)\}", header, re.DOTALL | re.MULTILINE)
     names = re.findall(r"^ *k(\w+)", body, re.MULTILINE)
     return sorted("-".join(re.findall("[A-Z][^A-Z]*", name)).lower() for name in names)

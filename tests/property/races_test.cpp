@@ -24,7 +24,7 @@ void expect_agreement_on(const TrialKind& kind, std::initializer_list<u64> seeds
 
 void expect_agreement(const TrialKind& kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
-  const u64 count = number_from("WARPSAN_TRIALS", kind.hands > 0 ? 210 : 600);
+  const u64 count = number_from("WARPSAN_TRIALS", kind.workers > 0 ? 210 : 600);
   u64 severe = 0;
   u64 racy = 0;
   u64 synchronised = 0;
@@ -47,15 +47,15 @@ void expect_agreement(const TrialKind& kind) {
   // The generator has to give both checkers something to judge.
   EXPECT_GE(racy, count / 5);
   EXPECT_GE(synchronised, count / 5);
-  EXPECT_GE(parallel, kind.hands * count / 8);
+  EXPECT_GE(parallel, kind.workers * count / 8);
 }
 
-void expect_same_for_any_hands(TrialKind kind) {
+void expect_same_for_any_workers(TrialKind kind) {
   const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
   for (u64 seed = first; seed < first + number_from("WARPSAN_TRIALS", 100); ++seed) {
-    kind.hands = 1;
+    kind.workers = 1;
     const TrialResult alone = run_trial(kind, seed);
-    kind.hands = 4;
+    kind.workers = 4;
     const TrialResult together = run_trial(kind, seed);
     EXPECT_EQ(together.outcome, alone.outcome) << "trial " << seed;
     EXPECT_EQ(together.parallel_launches, alone.parallel_launches) << "trial " << seed;
@@ -64,7 +64,7 @@ void expect_same_for_any_hands(TrialKind kind) {
 
 constexpr TrialKind kAllAtOnce{.repeats_values = true, .mixes_widths = true, .has_streams = true};
 constexpr TrialKind kAllAtOnceInParallel{
-    .repeats_values = true, .mixes_widths = true, .has_streams = true, .hands = 1};
+    .repeats_values = true, .mixes_widths = true, .has_streams = true, .workers = 1};
 
 TEST(Races, OneLaunch) { expect_agreement({}); }
 TEST(Races, WithoutIdioms) { expect_agreement({.strict = true}); }
@@ -74,11 +74,13 @@ TEST(Races, Streams) { expect_agreement({.has_streams = true}); }
 TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep}); }
 TEST(Races, AllAtOnce) { expect_agreement(kAllAtOnce); }
 
-TEST(Parallel, OneLaunch) { expect_agreement({.hands = 1}); }
-TEST(Parallel, Lockstep) { expect_agreement({.model = Model::kLockstep, .hands = 1}); }
-TEST(Parallel, Streams) { expect_agreement({.has_streams = true, .hands = 1}); }
+TEST(Parallel, OneLaunch) { expect_agreement({.workers = 1}); }
+TEST(Parallel, Lockstep) { expect_agreement({.model = Model::kLockstep, .workers = 1}); }
+TEST(Parallel, Streams) { expect_agreement({.has_streams = true, .workers = 1}); }
 TEST(Parallel, AllAtOnce) { expect_agreement(kAllAtOnceInParallel); }
-TEST(Parallel, SameForAnyHands) { expect_same_for_any_hands({.mixes_widths = true, .has_streams = true}); }
+TEST(Parallel, SameForAnyWorkers) {
+  expect_same_for_any_workers({.mixes_widths = true, .has_streams = true});
+}
 
 TEST(RareRaces, LoadMeetsStoreThatAnotherStreamReplaced) {
   expect_agreement_on(kAllAtOnce, {1427, 2416, 2820});

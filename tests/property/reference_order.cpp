@@ -151,7 +151,7 @@ void ReferenceOrder::read_strongly(Agent agent, Location word, const lower::Acce
     if (block == thread.block) held.to_block.join(gift.to_block);
     if (is_wide && !narrowed_.contains(word)) held.to_device.join(gift.to_device);
   }
-  if (access.acquires() || (has_idioms_ && (access.is_volatile || access.is_bare))) {
+  if (access.acquires() || (has_idioms_ && (access.is_volatile || access.atomic.is_bare))) {
     thread.acquire(held.to_block);
     if (is_wide) thread.acquire(held.to_device);
   }

@@ -13,8 +13,8 @@ std::array<std::optional<u8>, 8> value_of(const machine::AccessEvent& event, u32
   const u32 offset = event.offset(lane) + element * access.element_bytes;
   for (const u32 later : EachLane(event.where.lanes & ~low_bits(lane + 1))) {
     const bool keeps = access.kind == AccessKind::kLoad || has_lane(event.failed, later) ||
-                       (access.is_cas && event.changed_bytes[later] == 0) ||
-                       (access.kind == AccessKind::kStore && has_lane(event.unchanged[element], later));
+                       (access.atomic.is_cas && event.changed_bytes[later] == 0) ||
+                       (access.kind == AccessKind::kStore && has_lane(event.unchanged, later));
     if (event.offset(later) == event.offset(lane) && !keeps) return {};
   }
   std::array<std::optional<u8>, 8> value;
@@ -39,15 +39,15 @@ Knowledge ReferenceRaces::end() const {
   return past;
 }
 
-void ReferenceRaces::block_started(u32 seat, u64 /*block*/) {
-  blocks_[first_seat_ + seat] = order_.start_block(threads_, past_);
-  for (u32 thread = 0; thread < threads_; ++thread) started_.push_back(block_at(seat) + thread);
+void ReferenceRaces::block_started(u32 block_slot, u64 /*block*/) {
+  blocks_[first_slot_ + block_slot] = order_.start_block(threads_, past_);
+  for (u32 thread = 0; thread < threads_; ++thread) started_.push_back(block_at(block_slot) + thread);
 }
 
 std::vector<Agent> ReferenceRaces::agents(const machine::Where& where) const {
   std::vector<Agent> lanes;
   for (const u32 lane : EachLane(where.lanes))
-    lanes.push_back(block_at(where.seat) + where.warp * kWarpSize + lane);
+    lanes.push_back(block_at(where.block_slot) + where.warp * kWarpSize + lane);
   return lanes;
 }
 
@@ -55,7 +55,7 @@ void ReferenceRaces::fenced(const machine::Where& where, lower::Fence fence) {
   order_.fence(agents(where), fence);
 }
 
-void ReferenceRaces::met(const machine::CollectiveEvent& event) {
+void ReferenceRaces::on_collective(const machine::CollectiveEvent& event) {
   if (event.collective.kind == lower::Collective::Kind::kSyncWarp)
     return order_.warp_barrier(agents(event.where));
   order_.collective(agents(event.where));
@@ -75,7 +75,7 @@ void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool wr
 
 void ReferenceRaces::accessed(const machine::AccessEvent& event) {
   const lower::Access& access = *event.access;
-  const Agent block = block_at(event.where.seat);
+  const Agent block = block_at(event.where.block_slot);
   const Agent shared_by = event.region->is_shared() ? block : 0;
   if (access.is_strong()) order_.run_together(agents(event.where));
   for (const u32 lane : EachLane(event.where.lanes)) {
@@ -83,7 +83,7 @@ void ReferenceRaces::accessed(const machine::AccessEvent& event) {
                   .access = access,
                   .line = program_->site(event.where.pc).ptx_line,
                   .writes = access.kind != AccessKind::kLoad && !has_lane(event.failed, lane)};
-    if (access.is_cas && record.writes) record.changed_bytes = event.changed_bytes[lane];
+    if (access.atomic.is_cas && record.writes) record.changed_bytes = event.changed_bytes[lane];
     for (u32 element = 0; element < access.elements; ++element) {
       record.address = event.region->address + event.offset(lane) + element * access.element_bytes;
       record.value = value_of(event, lane, element);
@@ -113,7 +113,7 @@ void ReferenceRaces::touch(Agent shared_by, Record record) {
 
 void ReferenceRaces::synchronise(Location word, const Record& record) {
   const lower::Access& access = record.access;
-  if (access.kind != AccessKind::kStore && !access.is_reduction)
+  if (access.kind != AccessKind::kStore && !access.atomic.is_reduction)
     order_.read_strongly(record.moment.agent, word, access);
   if (record.writes) order_.write_strongly(record.moment.agent, word, access);
 }
@@ -177,7 +177,7 @@ bool ReferenceRaces::is_observed(std::span<const Record> from_write, const Recor
 bool ReferenceRaces::is_error(const Record& old, const Record& fresh, u64 at) {
   const auto leaves_alone = [](const Record& cas, const Record& other) {
     const u32 bytes = other.access.element_bytes;
-    return cas.access.is_cas && cas.access.element_bytes == 4 && bytes < 4 &&
+    return cas.access.atomic.is_cas && cas.access.element_bytes == 4 && bytes < 4 &&
            (cas.changed_bytes >> other.address % 4 & low_bits(bytes)) == 0;
   };
   const bool are_atomic = old.access.kind == AccessKind::kAtomic && fresh.access.kind == AccessKind::kAtomic;

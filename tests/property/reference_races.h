@@ -30,22 +30,22 @@ class ReferenceRaces : public machine::Observer {
   // After a copy from these bytes, or a memset of them.
   void transferred(u64 address, std::span<const u8> bytes, bool writes);
 
-  // In a parallel run every block takes its seat to be the first.
-  void count_seats_from(u32 first) { first_seat_ = first; }
+  // In a parallel run every block takes its slot to be the first.
+  void count_slots_from(u32 first) { first_slot_ = first; }
 
   const std::map<Location, RacesAt>& races() const { return races_; }
   u64 ordered_conflicts() const { return ordered_conflicts_; }
 
-  void block_started(u32 seat, u64 block) override;
+  void block_started(u32 block_slot, u64 block) override;
   void exited(const machine::Where& where) override { order_.run_together(agents(where)); }
   void accessed(const machine::AccessEvent& event) override;
   void fenced(const machine::Where& where, lower::Fence fence) override;
-  void met(const machine::CollectiveEvent& event) override;
-  void parting(const machine::Where& where) override { order_.run_together(agents(where)); }
+  void on_collective(const machine::CollectiveEvent& event) override;
+  void on_diverge(const machine::Where& where) override { order_.run_together(agents(where)); }
   void arrived(const machine::BarrierArrival& event) override;
-  void barrier_completed(u32 seat, u32 id) override { order_.complete(block_at(seat), id); }
+  void barrier_completed(u32 block_slot, u32 id) override { order_.complete(block_at(block_slot), id); }
 
-  void block_finished(u32 /*seat*/) override {}
+  void block_finished(u32 /*block_slot*/) override {}
   void accessed_invalidly(const machine::InvalidAccess& /*event*/) override {}
   void used_undefined(const machine::UndefinedUse& /*event*/) override {}
   void split_barrier(const machine::Where& /*where*/, LaneMask /*absent*/) override {}
@@ -70,7 +70,7 @@ class ReferenceRaces : public machine::Observer {
     std::optional<u8> byte_at(u64 at) const { return value[at - address]; }
   };
 
-  Agent block_at(u32 seat) const { return blocks_.at(first_seat_ + seat); }
+  Agent block_at(u32 block_slot) const { return blocks_.at(first_slot_ + block_slot); }
   std::vector<Agent> agents(const machine::Where& where) const;
   void touch(Agent shared_by, Record record);
   void synchronise(Location word, const Record& record);
@@ -84,8 +84,8 @@ class ReferenceRaces : public machine::Observer {
   Knowledge past_;
   const lower::Program* program_ = nullptr;
   u32 threads_ = 0;
-  u32 first_seat_ = 0;
-  std::map<u32, Agent> blocks_;  // by seat
+  u32 first_slot_ = 0;
+  std::map<u32, Agent> blocks_;  // by slot
   std::vector<Agent> started_;
   std::map<Location, std::vector<Record>> records_;
   std::map<Location, RacesAt> races_;

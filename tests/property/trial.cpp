@@ -19,21 +19,21 @@
 namespace warpsan::testing {
 namespace {
 
-class RaceSink : public diag::Sink {
+class RaceSink : public report::Sink {
  public:
   std::set<LinePair> errors;
   std::set<LinePair> notes;
 
-  void finding(u32 /*id*/, const diag::Finding& finding) override {
-    if (finding.kind != diag::Kind::kDataRace) return;
+  void finding(u32 /*id*/, const report::Finding& finding) override {
+    if (finding.kind != report::Kind::kDataRace) return;
     const LinePair lines = std::minmax(finding.sites.front().ptx_line, finding.sites.back().ptx_line);
-    (finding.severity == diag::Severity::kError ? errors : notes).insert(lines);
+    (finding.severity == report::Severity::kError ? errors : notes).insert(lines);
   }
   void count(u32 /*id*/, u64 /*count*/) override {}
   void unexplored(const std::string& /*message*/) override {}
-  void gap(const diag::Gap& /*gap*/) override {}
-  void totals(const diag::Totals& /*totals*/) override {}
-  void progress(const diag::Progress& /*progress*/) override {}
+  void gap(const report::Gap& /*gap*/) override {}
+  void totals(const report::Totals& /*totals*/) override {}
+  void progress(const report::Progress& /*progress*/) override {}
 };
 
 Settings settings_for(const TrialKind& kind, u64 seed) {
@@ -41,7 +41,7 @@ Settings settings_for(const TrialKind& kind, u64 seed) {
   return {.model = kind.model,
           .strict = kind.strict,
           .seed = seed % 2 == 0 ? 0 : seed,
-          .jobs = std::max(kind.hands, 1U),
+          .jobs = std::max(kind.workers, 1U),
           .vector_target = std::min(target, best_vector_target())};
 }
 
@@ -60,13 +60,13 @@ class Trial {
     }
     std::vector<Shape> shapes(kind.has_streams ? 2 + dice_.below(3) : 1);
     for (size_t i = 0; i < shapes.size(); ++i) {
-      const u32 blocks = kind.hands > 0 ? dice_.pick({2, 3, 5}) : dice_.pick({1, 1, 2, 3});
+      const u32 blocks = kind.workers > 0 ? dice_.pick({2, 3, 5}) : dice_.pick({1, 1, 2, 3});
       shapes[i] = {blocks,
                    dice_.pick({3U, 32U, 40U, 64U, 96U}),
                    arrays_,
                    kind.repeats_values,
                    kind.mixes_widths,
-                   kind.hands > 0};
+                   kind.workers > 0};
       text_ += generate_kernel(fmt::format("kernel{}", i), shapes[i], dice_);
     }
     module_ = ptx::parse(text_).value();
@@ -97,7 +97,7 @@ class Trial {
  private:
   // What lies before the next operation of a stream, or of the host, in the terms of each checker.
   struct Past {
-    check::StreamClock operations;
+    order::StreamClock operations;
     Knowledge known;
 
     void join(const Past& other) {
@@ -113,7 +113,7 @@ class Trial {
     Past& stream = streams_[id];
     stream.join(host_);
     reference_.begin(stream.known, program, threads);
-    perform(check::Operation{.stream = id, .index = stream.operations.at(id), .past = stream.operations});
+    perform(order::Operation{.stream = id, .index = stream.operations.at(id), .past = stream.operations});
     if (sweeps_) device_.races.sweep(device_.machine.memory);
     stream.known = reference_.end();
     stream.operations.raise(id, stream.operations.at(id) + 1);
@@ -129,7 +129,7 @@ class Trial {
     const Dim3 block{shape.threads, 1, 1};
     bool has_ended = false;
     const std::string call = fmt::format("{}<<<{}, {}>>>", kernel.name, shape.blocks, shape.threads);
-    enqueue(call, &program, shape.threads, [&](const check::Operation& operation) {
+    enqueue(call, &program, shape.threads, [&](const order::Operation& operation) {
       check::LaunchChecker checker(device_.races, device_.findings, operation,
                                    {.program = &program,
                                     .grid = grid,
@@ -137,7 +137,7 @@ class Trial {
                                     .is_lockstep = kind_.model == Model::kLockstep});
       BothObservers observers(checker, reference_);
       machine::Grid running(device_.machine, {&program, grid, block}, observers, [](u64 /*blocks*/) {});
-      if (kind_.hands > 0) try_in_parallel(running, checker);
+      if (kind_.workers > 0) try_in_parallel(running, checker);
       machine::Grid::State state = running.run();
       while (state == machine::Grid::State::kYielded) state = running.run();
       checker.finish();
@@ -147,12 +147,12 @@ class Trial {
   }
 
   void try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker) {
-    if (kind_.hands > 1) return device_.try_in_parallel(grid, checker, 1);
-    check::Habits habits;
+    if (kind_.workers > 1) return device_.try_in_parallel(grid, checker, 1);
+    check::ProofHints hints;
     for (bool is_worth_trying = true; is_worth_trying;) {
       ReferenceRaces watcher = reference_;
-      check::ParallelChecker attempt(device_.races, device_.findings, checker.record(), habits,
-                                     device_.machine.crew);
+      check::ParallelChecker attempt(device_.races, device_.findings, checker.record(), hints,
+                                     device_.machine.thread_pool);
       WatchedAttempt watched(attempt, watcher);
       if (grid.run_in_parallel(watched)) {
         reference_ = std::move(watcher);
@@ -169,7 +169,7 @@ class Trial {
     std::vector<u8> bytes(dice_.pick({1, 4, 130}), dice_.below(kind_.repeats_values ? 2 : 256));
     const bool writes = dice_.one_in(2);
     const std::string call = fmt::format("{} {} bytes at {}", writes ? "set" : "copy", bytes.size(), address);
-    enqueue(call, nullptr, 1, [&](const check::Operation& operation) {
+    enqueue(call, nullptr, 1, [&](const order::Operation& operation) {
       if (writes) device_.fill(operation, address, {bytes[0]}, bytes.size());
       if (!writes) device_.copy(operation, reinterpret_cast<u64>(bytes.data()), address, bytes.size());
       reference_.transferred(address, bytes, writes);

@@ -14,8 +14,8 @@ struct TrialKind {
   bool repeats_values = false;
   bool mixes_widths = false;
   bool has_streams = false;
-  // Unless this is 0, each launch is first tried in parallel. The reference can watch only one hand.
-  u32 hands = 0;
+  // Unless this is 0, each launch is first tried in parallel. The reference can watch only one worker.
+  u32 workers = 0;
 };
 
 struct TrialResult {

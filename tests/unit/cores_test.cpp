@@ -6,38 +6,38 @@
 #include <stdexcept>
 
 #include "support/core_share.h"
-#include "support/crew.h"
+#include "support/thread_pool.h"
 
 namespace warpsan {
 namespace {
 
-TEST(Crew, DoesEachItemOnce) {
-  Crew crew(5);
+TEST(ThreadPool, DoesEachItemOnce) {
+  ThreadPool thread_pool(5);
   for (const u32 count : {0, 1, 3, 1000}) {
     std::vector<std::atomic<u32>> visits(count);
-    crew.for_each(count, [&](u32 /*hand*/, u64 item) { return ++visits[item] > 0; });
+    thread_pool.for_each(count, [&](u32 /*worker*/, u64 item) { return ++visits[item] > 0; });
     EXPECT_TRUE(std::ranges::all_of(visits, [](u32 each) { return each == 1; })) << count;
   }
 }
 
-TEST(Crew, LeavesOutTheHandsThatSleep) {
-  Crew crew(4);
-  for (const u32 hands : {4, 2, 1, 3}) {
-    crew.set_hands(hands);
+TEST(ThreadPool, LeavesOutTheWorkersThatSleep) {
+  ThreadPool thread_pool(4);
+  for (const u32 workers : {4, 2, 1, 3}) {
+    thread_pool.set_workers(workers);
     std::atomic<u32> done = 0;
-    crew.for_each(5000, [&](u32 hand, u64 /*item*/) { return hand < hands && ++done > 0; });
-    EXPECT_EQ(done, 5000U) << hands;
+    thread_pool.for_each(5000, [&](u32 worker, u64 /*item*/) { return worker < workers && ++done > 0; });
+    EXPECT_EQ(done, 5000U) << workers;
   }
 }
 
-TEST(Crew, PassesOnAnExceptionAndGoesOnWorking) {
-  Crew crew(3);
-  const Crew::Work failing = [](u32 /*hand*/, u64 item) {
+TEST(ThreadPool, PassesOnAnExceptionAndGoesOnWorking) {
+  ThreadPool thread_pool(3);
+  const ThreadPool::Work failing = [](u32 /*worker*/, u64 item) {
     return item != 70 ? true : throw std::range_error("70");
   };
-  EXPECT_THROW(crew.for_each(100, failing), std::range_error);
+  EXPECT_THROW(thread_pool.for_each(100, failing), std::range_error);
   std::atomic<u32> done = 0;
-  crew.for_each(100, [&](u32 /*hand*/, u64 /*item*/) { return ++done > 0; });
+  thread_pool.for_each(100, [&](u32 /*worker*/, u64 /*item*/) { return ++done > 0; });
   EXPECT_EQ(done, 100U);
 }
 

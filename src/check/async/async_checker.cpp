@@ -2,7 +2,7 @@
 
 #include "check/async/issue_check.h"
 #include "check/async/misuse.h"
-#include "machine/parallel/hand.h"
+#include "machine/parallel/worker.h"
 
 namespace warpsan::check {
 namespace {
@@ -12,8 +12,8 @@ using lower::Async;
 using lower::Proxy;
 
 bool signals_to_other_blocks(const lower::Program& program) {
-  const machine::Talk talk(program);
-  return talk.releases && talk.has_strong_writes;
+  const machine::SyncTraits traits(program);
+  return traits.releases && traits.has_strong_writes;
 }
 
 }  // namespace
@@ -22,7 +22,8 @@ bool AsyncChecker::is_needed_for(const LaunchInfo& launch) {
   const lower::Program& program = *launch.program;
   return !program.async.empty() || launch.cluster_size() > 1 ||
          std::ranges::any_of(program.matrices, &lower::Matrix::is_wgmma) ||
-         std::ranges::any_of(program.accesses, &Access::tests_mbarrier);
+         std::ranges::any_of(program.accesses,
+                             [](const Access& access) { return access.route.tests_mbarrier; });
 }
 
 AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Findings& findings)
@@ -30,7 +31,7 @@ AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Finding
       races_(races),
       findings_(findings),
       signals_(signals_to_other_blocks(*launch.program)),
-      global_([this](const Flight& flight) { return is_over(flight); }),
+      global_([this](const AsyncOp& async_op) { return is_over(async_op); }),
       mbarriers_(launch, races, findings),
       clusters_(launch, races, findings) {
   const lower::Program& program = *launch.program;
@@ -45,69 +46,69 @@ AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Finding
   }
 }
 
-void AsyncChecker::block_started(u32 seat) {
-  if (seat == blocks_.size()) blocks_.emplace_back();
-  Block& block = blocks_[seat];
-  block.flights.clear();
+void AsyncChecker::block_started(u32 block_slot) {
+  if (block_slot == blocks_.size()) blocks_.emplace_back();
+  Block& block = blocks_[block_slot];
+  block.async_ops.clear();
   block.stores.clear();
   block.groups.start(launch_.warps());
-  block.escapes = {};
-  mbarriers_.block_started(seat);
-  clusters_.block_started(seat);
+  block.published_ops = {};
+  mbarriers_.block_started(block_slot);
+  clusters_.block_started(block_slot);
 }
 
-void AsyncChecker::block_finished(u32 seat) {
-  clusters_.block_finished(seat);
+void AsyncChecker::block_finished(u32 block_slot) {
+  clusters_.block_finished(block_slot);
   const MisuseReport misuse(launch_, findings_);
-  Groups& groups = blocks_[seat].groups;
-  groups.for_each_pending_store([&](const Flight& flight) { misuse.pending_at_exit(flight); });
+  Groups& groups = blocks_[block_slot].groups;
+  groups.for_each_pending_store([&](const AsyncOp& async_op) { misuse.pending_at_exit(async_op); });
   groups.for_each_partial_product(
       [&](const Where& where, u32 absent) { misuse.partial_product(where, absent); });
 }
 
 // Unless it has escaped, only its own cluster can know of its issue without knowing of its end.
-bool AsyncChecker::is_over(const Flight& flight) const {
-  if (flight.has_escaped) return false;
-  return flight.block->is_finished ||
-         (launch_.cluster_size() == 1 && flight.is_over_for_block(races_.block(flight.where.seat)));
+bool AsyncChecker::is_over(const AsyncOp& async_op) const {
+  if (async_op.is_published) return false;
+  return async_op.block->is_finished ||
+         (launch_.cluster_size() == 1 && async_op.is_over_for_block(races_.block(async_op.where.block_slot)));
 }
 
-void AsyncChecker::check_lane(const machine::AccessEvent& event, u32 lane, const FlightPart& part,
+void AsyncChecker::check_lane(const machine::AccessEvent& event, u32 lane, const AsyncPart& part,
                               u32 offset) {
   const Access& access = *event.access;
-  if (part.writes && part.flight.reduces() && access.kind == Access::Kind::kAtomic) return;
-  const Viewer viewer{races_.block(event.where.seat), event.where.warp, lane};
-  if (part.flight.has_ended_for(viewer, part.lane, part.writes)) return;
+  if (part.writes && part.async_op.reduces() && access.kind == Access::Kind::kAtomic) return;
+  const Viewer viewer{races_.block(event.where.block_slot), event.where.warp, lane};
+  if (part.async_op.has_ended_for(viewer, part.lane, part.writes)) return;
   report().add({.earlier = Actor::of(part),
                 .later = {.where = event.where.with_lanes(lane_bit(lane)),
                           .access = &access,
                           .writes = access.kind != Access::Kind::kLoad},
                 .region = event.region,
                 .offset = offset,
-                .groups = &blocks_[part.flight.where.seat].groups,
+                .groups = &blocks_[part.async_op.where.block_slot].groups,
                 .order = &viewer.order});
 }
 
 void AsyncChecker::check_shared(const machine::AccessEvent& event) {
   const Where& where = event.where;
   const bool writes = event.access->kind != Access::Kind::kLoad;
-  const BlockOrder& order = races_.block(where.seat);
-  Block& owner = blocks_[event.region->seat];
+  const BlockOrder& order = races_.block(where.block_slot);
+  Block& owner = blocks_[event.region->block_slot];
   clusters_.reached(where, *event.region, !writes, false);
   if (writes && uses_proxy_[static_cast<size_t>(Proxy::kShared)])
     owner.stores.add(event, order.warp(where.warp).time);
 
   const auto base = static_cast<u32>(event.region->address);
-  if (!owner.flights.may_meet({base + event.begin, base + event.end}, writes)) return;
-  Acquittals acquittals(order, where.warp);
+  if (!owner.async_ops.may_meet({base + event.begin, base + event.end}, writes)) return;
+  KnownComplete known_complete(order, where.warp);
   for (const u32 lane : EachLane(where.lanes)) {
     const u32 address = base + event.offset(lane);
-    owner.flights.for_each_conflict({address, address + event.access->bytes()},
-                                    writes && !has_lane(event.failed, lane),
-                                    [&](const FlightPart& part, u32 met) {
-                                      if (!acquittals.has(part.flight))
-                                        check_lane(event, lane, part, met - base);
-                                    });
+    owner.async_ops.for_each_conflict({address, address + event.access->bytes()},
+                                      writes && !has_lane(event.failed, lane),
+                                      [&](const AsyncPart& part, u32 met) {
+                                        if (!known_complete.has(part.async_op))
+                                          check_lane(event, lane, part, met - base);
+                                      });
   }
 }
 
@@ -119,66 +120,67 @@ void AsyncChecker::check_global(const machine::AccessEvent& event) {
     const u32 offset = event.offset(lane);
     global_.for_each_conflict(*event.region, {offset, offset + event.access->bytes()},
                               writes && !has_lane(event.failed, lane),
-                              [&](const FlightPart& part, u32 met) { check_lane(event, lane, part, met); });
+                              [&](const AsyncPart& part, u32 met) { check_lane(event, lane, part, met); });
   }
 }
 
 void AsyncChecker::accessed(const machine::AccessEvent& event) {
-  if (event.access->is_async) return;
+  if (event.access->route.is_async) return;
   event.region->is_shared() ? check_shared(event) : check_global(event);
 }
 
 void AsyncChecker::released(const Where& where) {
-  if (signals_ && escapes_of(where).released(where, races_.block(where.seat)) && findings_.held() != nullptr)
-    findings_.held()->object();
+  if (signals_ && published_ops_of(where).released(where, races_.block(where.block_slot)) &&
+      findings_.speculative() != nullptr)
+    findings_.speculative()->abort_speculation();
 }
 
 // A wait for its group frees a copy's map, even if the copy itself ends on an mbarrier.
-void AsyncChecker::add_map_reader(const Flight& copy, const machine::Stretch& map) {
-  const auto reader = std::make_shared<Flight>(copy);
-  blocks_[copy.where.seat].groups.add_copy(reader);
+void AsyncChecker::add_map_reader(const AsyncOp& copy, const machine::ByteRange& map) {
+  const auto reader = std::make_shared<AsyncOp>(copy);
+  blocks_[copy.where.block_slot].groups.add_copy(reader);
   global_.add(reader, {&map, 1}, false);
 }
 
 void AsyncChecker::issued(const machine::IssueEvent& event) {
   const Where& where = event.where;
-  const BlockOrder& order = races_.block(where.seat);
-  const auto flight = std::make_shared<Flight>(Flight{.where = where,
-                                                      .copy = event.copy,
-                                                      .block = order.shared_record(),
-                                                      .issued = order.warp(where.warp).time,
-                                                      .mbarrier = event.mbarrier});
-  Block& block = blocks_[where.seat];
+  const BlockOrder& order = races_.block(where.block_slot);
+  const auto async_op = std::make_shared<AsyncOp>(AsyncOp{.where = where,
+                                                          .copy = event.copy,
+                                                          .block = order.shared_record(),
+                                                          .issued = order.warp(where.warp).time,
+                                                          .mbarrier = event.mbarrier});
+  Block& block = blocks_[where.block_slot];
   if (event.mbarrier) {
     const Mbarriers::State& state = mbarriers_.state_of(*event.mbarrier);
-    flight->agent = state.agent;
-    flight->ticket = state.base + state.ended;
+    async_op->agent = state.agent;
+    async_op->ticket = state.base + state.ended;
   } else if (event.copy != nullptr) {
-    block.groups.add_copy(flight);
+    block.groups.add_copy(async_op);
   } else {
-    block.groups.add_product(*flight, launch_.op(where.pc)->detail);
+    block.groups.add_product(*async_op, launch_.op(where.pc)->detail);
   }
-  IssueCheck(*this, event, flight).run();
+  IssueCheck(*this, event, async_op).run();
 
-  const auto is_global = [](std::span<const machine::Stretch> stretches) {
-    return !stretches.empty() && !stretches[0].region->is_shared();
+  const auto is_global = [](std::span<const machine::ByteRange> byte_ranges) {
+    return !byte_ranges.empty() && !byte_ranges[0].region->is_shared();
   };
-  if (is_global(event.reads)) global_.add(flight, event.reads, false);
-  if (is_global(event.writes)) global_.add(flight, event.writes, true);
-  if (signals_ && (is_global(event.reads) || is_global(event.writes))) escapes_of(where).add(flight);
-  if (event.tensor_map && writes_maps_) add_map_reader(*flight, *event.tensor_map);
-  if (event.mbarrier && event.mbarrier->region->seat != where.seat && !event.writes.empty())
-    clusters_.sent(flight, *event.writes[0].region, event.copy->is_bulk() && !is_global(event.reads));
+  if (is_global(event.reads)) global_.add(async_op, event.reads, false);
+  if (is_global(event.writes)) global_.add(async_op, event.writes, true);
+  if (signals_ && (is_global(event.reads) || is_global(event.writes))) published_ops_of(where).add(async_op);
+  if (event.tensor_map && writes_maps_) add_map_reader(*async_op, *event.tensor_map);
+  if (event.mbarrier && event.mbarrier->region->block_slot != where.block_slot && !event.writes.empty())
+    clusters_.sent(async_op, *event.writes[0].region, event.copy->is_bulk() && !is_global(event.reads));
 }
 
-void AsyncChecker::acquired_map(const Where& where, const machine::Stretch& map) {
-  if (findings_.held() != nullptr || map.region->is_shared()) return;
-  BlockOrder& order = races_.block(where.seat);
+void AsyncChecker::acquired_map(const Where& where, const machine::ByteRange& map) {
+  if (findings_.speculative() != nullptr || map.region->is_shared()) return;
+  BlockOrder& order = races_.block(where.block_slot);
   const Viewer viewer = viewer_at(order, where);
   Time known = 0;
-  Time unknown = Ledger::kLast;
+  Time unknown = EpochTable::kLast;
   races_.recall(order, *map.region, {map.begin, map.end}, false,
-                [&](const BlockRecord& block, Stamp stamp, const Site&, u32) {
+                [&](const BlockRecord& block, Stamp stamp, const AccessKind&, u32) {
                   if (block.owner != order.record().owner) return;
                   known = std::max(known, stamp.time + 1);
                   if (!viewer.follows(block, stamp, false, Tag::kTensorMapProxy))
@@ -190,12 +192,12 @@ void AsyncChecker::acquired_map(const Where& where, const machine::Stretch& map)
 }
 
 void AsyncChecker::fence(const Where& where, Tag tag) {
-  BlockOrder& order = races_.block(where.seat);
-  order.take(where, put_under(order.give(where), tag));
+  BlockOrder& order = races_.block(where.block_slot);
+  order.take(where, order::put_under(order.give(where), tag));
 }
 
 void AsyncChecker::check_accumulator(const Where& where, const Async& touch) {
-  const Groups::Products& products = blocks_[where.seat].groups.products(where.warp);
+  const Groups::Products& products = blocks_[where.block_slot].groups.products(where.warp);
   const auto latest = products.latest.find(touch.number);
   if (latest == products.latest.end() || products.commits < touch.field) return;
   const u32 group = std::min(latest->second.group, products.commits - touch.field);
@@ -203,15 +205,15 @@ void AsyncChecker::check_accumulator(const Where& where, const Async& touch) {
 }
 
 void AsyncChecker::executed(const Where& where, const Async& op) {
-  BlockOrder& order = races_.block(where.seat);
+  BlockOrder& order = races_.block(where.block_slot);
   switch (op.kind) {
     case Async::Kind::kCommit:
-      return blocks_[where.seat].groups.commit(where, op.queue, order);
+      return blocks_[where.block_slot].groups.commit(where, op.queue, order);
     case Async::Kind::kWait:
-      return blocks_[where.seat].groups.wait(where, op, order);
+      return blocks_[where.block_slot].groups.wait(where, op, order);
     case Async::Kind::kProxyFence:
       for (const u32 proxy : EachLane(op.number)) {
-        if (uses_proxy_[proxy]) fence(where, tag_for(static_cast<Proxy>(proxy)));
+        if (uses_proxy_[proxy]) fence(where, order::tag_for(static_cast<Proxy>(proxy)));
       }
       return;
     case Async::Kind::kInitFence:

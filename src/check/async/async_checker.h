@@ -1,14 +1,15 @@
 // Races in which one side is an asynchronous copy or product. docs/rulebook.md has the rules.
 //
-// An ordinary access is checked against the flights that came before it. A flight is checked against those,
-// and against the ordinary accesses that the race checker remembers, all by what its issuer knows.
+// An ordinary access is checked against the async operations that came before it. An async operation is
+// checked against those, and against the ordinary accesses that the race checker remembers, all by what its
+// issuer knows.
 #pragma once
 
+#include "check/async/async_race.h"
 #include "check/async/clusters.h"
-#include "check/async/escapes.h"
-#include "check/async/flight_race.h"
-#include "check/async/global_flights.h"
-#include "check/async/shared_flights.h"
+#include "check/async/global_async_ops.h"
+#include "check/async/published_ops.h"
+#include "check/async/shared_async_ops.h"
 #include "check/async/store_stamps.h"
 
 namespace warpsan::check {
@@ -20,43 +21,44 @@ class AsyncChecker final : public machine::AsyncObserver {
   // Beside other blocks, it leaves global memory's ordinary accesses to the proof of the attempt.
   AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Findings& findings);
 
-  void block_started(u32 seat);
-  void block_finished(u32 seat);
+  void block_started(u32 block_slot);
+  void block_finished(u32 block_slot);
   void exited(const Where& where) { clusters_.exited(where); }
   // To all blocks.
   void released(const Where& where);
   // Before the race checker sees it.
   void accessed(const machine::AccessEvent& event);
 
+  void overwriting(const machine::ByteRange& /*range*/) override {}
   void issued(const machine::IssueEvent& event) override;
   void executed(const Where& where, const lower::Async& op) override;
-  void acquired_map(const Where& where, const machine::Stretch& map) override;
+  void acquired_map(const Where& where, const machine::ByteRange& map) override;
   void changed(const machine::MbarrierEvent& event) override;
   void tested(const machine::MbarrierTest& event) override { mbarriers_.tested(event); }
-  void cluster_met(u32 first_seat) override { clusters_.met(first_seat); }
+  void cluster_met(u32 first_slot) override { clusters_.met(first_slot); }
   void misused(const machine::AsyncMisuse& event) override;
 
  private:
   friend class IssueCheck;
 
   struct Block {
-    SharedFlights flights;
+    SharedAsyncOps async_ops;
     StoreStamps stores;
     Groups groups;
-    Escapes escapes;  // kept by rank 0
+    PublishedOps published_ops;  // kept by rank 0
   };
 
-  bool is_over(const Flight& flight) const;
-  void check_lane(const machine::AccessEvent& event, u32 lane, const FlightPart& part, u32 offset);
+  bool is_over(const AsyncOp& async_op) const;
+  void check_lane(const machine::AccessEvent& event, u32 lane, const AsyncPart& part, u32 offset);
   void check_shared(const machine::AccessEvent& event);
   void check_global(const machine::AccessEvent& event);
-  Escapes& escapes_of(const Where& where) {
-    return blocks_[where.seat - where.seat % launch_.cluster_size()].escapes;
+  PublishedOps& published_ops_of(const Where& where) {
+    return blocks_[where.block_slot - where.block_slot % launch_.cluster_size()].published_ops;
   }
-  void add_map_reader(const Flight& copy, const machine::Stretch& map);
+  void add_map_reader(const AsyncOp& copy, const machine::ByteRange& map);
   void fence(const Where& where, Tag tag);
   void check_accumulator(const Where& where, const lower::Async& touch);
-  FlightRaceReport report() const { return {launch_, mbarriers_, findings_}; }
+  AsyncRaceReport report() const { return {launch_, mbarriers_, findings_}; }
 
   const LaunchInfo& launch_;
   LaunchRaces& races_;
@@ -64,8 +66,8 @@ class AsyncChecker final : public machine::AsyncObserver {
   std::array<bool, 3> uses_proxy_{};
   bool writes_maps_ = false;
   bool signals_;              // the kernel can release to other blocks
-  std::deque<Block> blocks_;  // by seat
-  GlobalFlights global_;
+  std::deque<Block> blocks_;  // by slot
+  GlobalAsyncOps global_;
   Mbarriers mbarriers_;
   Clusters clusters_;
 };

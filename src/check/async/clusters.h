@@ -1,7 +1,7 @@
 // The order that a cluster's barrier gives, and that an access to a peer falls within the peer's life.
 #pragma once
 
-#include "check/async/flight.h"
+#include "check/async/async_op.h"
 #include "check/race/detector.h"
 
 namespace warpsan::check {
@@ -11,17 +11,19 @@ class Clusters {
   Clusters(const LaunchInfo& launch, LaunchRaces& races, Findings& findings)
       : launch_(launch), races_(races), findings_(findings) {}
 
-  void block_started(u32 seat);
-  void block_finished(u32 seat);
+  void block_started(u32 block_slot);
+  void block_finished(u32 block_slot);
   void exited(const Where& where);
   // Does nothing for a block's own memory. An mbarrier's set-up shows that its block has started.
   void reached(const Where& where, const machine::Region& region, bool is_load, bool has_mbarrier);
 
-  // A flight to a peer, which has to end before that block does, and before its own if it reads there.
-  void sent(const std::shared_ptr<const Flight>& flight, const machine::Region& target, bool reads_own_block);
+  // An async operation to a peer, which has to end before that block does, and before its own if it reads
+  // there.
+  void sent(const std::shared_ptr<const AsyncOp>& async_op, const machine::Region& target,
+            bool reads_own_block);
 
   void arrived(const Where& where, bool is_relaxed);
-  void met(u32 first_seat);
+  void met(u32 first_slot);
   void waited(const Where& where);
 
  private:
@@ -33,7 +35,7 @@ class Clusters {
   };
 
   struct Passage {
-    std::shared_ptr<const Flight> flight;
+    std::shared_ptr<const AsyncOp> async_op;
     const machine::Object* target = nullptr;  // null in the block that it leaves
   };
 
@@ -46,13 +48,15 @@ class Clusters {
     Clock last_phase;
   };
 
-  Block& first_of(const Where& where) { return blocks_[where.seat - where.seat % launch_.cluster_size()]; }
+  Block& first_of(const Where& where) {
+    return blocks_[where.block_slot - where.block_slot % launch_.cluster_size()];
+  }
   void check_start(const Where& where, const machine::Region& region);
 
   const LaunchInfo& launch_;
   LaunchRaces& races_;
   Findings& findings_;
-  std::vector<Block> blocks_;  // by seat
+  std::vector<Block> blocks_;  // by slot
 };
 
 }  // namespace warpsan::check

@@ -4,39 +4,39 @@ namespace warpsan::check {
 namespace {
 
 // Returns whether some lanes' parts are still in flight.
-bool cover(Flight& flight, const Lanes& commits, const Where& where, const lower::Async& wait, Time now) {
-  const LaneMask waiting = flight.open & where.lanes;
+bool cover(AsyncOp& async_op, const Lanes& commits, const Where& where, const lower::Async& wait, Time now) {
+  const LaneMask waiting = async_op.open & where.lanes;
   const LaneMask covered =
-      waiting & lanes_where([&](u32 lane) { return commits[lane] - flight.groups[lane] > wait.number; });
+      waiting & lanes_where([&](u32 lane) { return commits[lane] - async_op.groups[lane] > wait.number; });
   if (const LaneMask missed = waiting & ~covered)
-    flight.missed = {where.pc, commits[first_lane(missed)] - flight.groups[first_lane(missed)]};
+    async_op.missed = {where.pc, commits[first_lane(missed)] - async_op.groups[first_lane(missed)]};
   if (covered == 0) return true;
-  if (const LaneMask freed = covered & ~nonzero_lanes(flight.freed)) {
-    blend(flight.freed, broadcast(now), freed);
-    flight.source_wait = where.pc;
+  if (const LaneMask freed = covered & ~nonzero_lanes(async_op.freed)) {
+    blend(async_op.freed, broadcast(now), freed);
+    async_op.source_wait = where.pc;
   }
   if (wait.frees_source_only) return true;
-  blend(flight.ended, broadcast(now), covered);
-  flight.last_end = now;
-  flight.target_wait = where.pc;
-  flight.open &= ~covered;
-  return flight.open != 0;
+  blend(async_op.ended, broadcast(now), covered);
+  async_op.last_end = now;
+  async_op.target_wait = where.pc;
+  async_op.open &= ~covered;
+  return async_op.open != 0;
 }
 
 }  // namespace
 
-void FlightList::add(const std::shared_ptr<Flight>& flight) {
-  if (flights_.size() == flights_.capacity()) {
-    std::erase_if(flights_, std::mem_fn(&std::weak_ptr<Flight>::expired));
-    flights_.reserve(2 * flights_.size());
+void AsyncOpList::add(const std::shared_ptr<AsyncOp>& async_op) {
+  if (async_ops_.size() == async_ops_.capacity()) {
+    std::erase_if(async_ops_, std::mem_fn(&std::weak_ptr<AsyncOp>::expired));
+    async_ops_.reserve(2 * async_ops_.size());
   }
-  flights_.push_back(flight);
+  async_ops_.push_back(async_op);
 }
 
-void FlightList::sift(const std::function<bool(const std::shared_ptr<Flight>&)>& visit) {
-  std::erase_if(flights_, [&](const std::weak_ptr<Flight>& each) {
-    const std::shared_ptr<Flight> flight = each.lock();
-    return flight == nullptr || !visit(flight);
+void AsyncOpList::sift(const std::function<bool(const std::shared_ptr<AsyncOp>&)>& visit) {
+  std::erase_if(async_ops_, [&](const std::weak_ptr<AsyncOp>& each) {
+    const std::shared_ptr<AsyncOp> async_op = each.lock();
+    return async_op == nullptr || !visit(async_op);
   });
 }
 
@@ -45,21 +45,21 @@ void Groups::start(u32 warps) {
   committed_.assign(divide_up(warps, lower::kWarpsInWarpgroup), {});
 }
 
-void Groups::add_copy(const std::shared_ptr<Flight>& flight) {
-  Copies& copies = warps_[flight->where.warp].copies[static_cast<size_t>(flight->copy->queue)];
-  flight->groups = copies.commits;
-  flight->open = flight->where.lanes;
-  copies.open.add(flight);
+void Groups::add_copy(const std::shared_ptr<AsyncOp>& async_op) {
+  Copies& copies = warps_[async_op->where.warp].copies[static_cast<size_t>(async_op->copy->queue)];
+  async_op->groups = copies.commits;
+  async_op->open = async_op->where.lanes;
+  copies.open.add(async_op);
 }
 
-void Groups::add_product(Flight& flight, u32 matrix) {
-  Products& products = warps_[flight.where.warp].products;
-  flight.agent = flight.block->warpgroup_agent(flight.where.warp);
-  flight.ticket = products.commits;
+void Groups::add_product(AsyncOp& async_op, u32 matrix) {
+  Products& products = warps_[async_op.where.warp].products;
+  async_op.agent = async_op.block->warpgroup_agent(async_op.where.warp);
+  async_op.ticket = products.commits;
   ++products.issued;
-  products.last_issue = flight.where;
+  products.last_issue = async_op.where;
   products.has_uncommitted = true;
-  products.latest[matrix] = {flight.where, products.commits};
+  products.latest[matrix] = {async_op.where, products.commits};
 }
 
 void Groups::commit(const Where& where, lower::Queue queue, BlockOrder& order) {
@@ -77,12 +77,12 @@ void Groups::wait(const Where& where, const lower::Async& op, BlockOrder& order)
   if (op.queue == lower::Queue::kProducts) return wait_for_products(where, op.number, order);
   Copies& copies = warps_[where.warp].copies[static_cast<size_t>(op.queue)];
   const Time now = order.warp(where.warp).time;
-  const auto stays = [&](const auto& flight) { return cover(*flight, copies.commits, where, op, now); };
+  const auto stays = [&](const auto& async_op) { return cover(*async_op, copies.commits, where, op, now); };
   if (!op.frees_source_only) copies.freed.sift(stays);
-  copies.open.sift([&](const std::shared_ptr<Flight>& flight) {
-    if (!stays(flight)) return false;
-    if ((flight->open & ~nonzero_lanes(flight->freed)) != 0) return true;
-    copies.freed.add(flight);
+  copies.open.sift([&](const std::shared_ptr<AsyncOp>& async_op) {
+    if (!stays(async_op)) return false;
+    if ((async_op->open & ~nonzero_lanes(async_op->freed)) != 0) return true;
+    copies.freed.add(async_op);
     return false;
   });
 }
@@ -106,10 +106,10 @@ void Groups::wait_for_products(const Where& where, u32 pending, BlockOrder& orde
   if (ended > kGroupsKept) committed.erase(committed.begin(), committed.lower_bound(ended - kGroupsKept));
 }
 
-void Groups::for_each_pending_store(const std::function<void(const Flight&)>& visit) {
+void Groups::for_each_pending_store(const std::function<void(const AsyncOp&)>& visit) {
   for (Warp& warp : warps_) {
-    warp.copies[static_cast<size_t>(lower::Queue::kBulkCopies)].open.sift([&](const auto& flight) {
-      if (!flight->mbarrier) visit(*flight);
+    warp.copies[static_cast<size_t>(lower::Queue::kBulkCopies)].open.sift([&](const auto& async_op) {
+      if (!async_op->mbarrier) visit(*async_op);
       return true;
     });
   }

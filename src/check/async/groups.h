@@ -3,19 +3,19 @@
 
 #include <map>
 
-#include "check/async/flight.h"
+#include "check/async/async_op.h"
 
 namespace warpsan::check {
 
 // Flights that matter only while some table still has them.
-class FlightList {
+class AsyncOpList {
  public:
-  void add(const std::shared_ptr<Flight>& flight);
+  void add(const std::shared_ptr<AsyncOp>& async_op);
   // Keeps those for which `visit` returns true.
-  void sift(const std::function<bool(const std::shared_ptr<Flight>&)>& visit);
+  void sift(const std::function<bool(const std::shared_ptr<AsyncOp>&)>& visit);
 
  private:
-  std::vector<std::weak_ptr<Flight>> flights_;
+  std::vector<std::weak_ptr<AsyncOp>> async_ops_;
 };
 
 class Groups {
@@ -40,20 +40,20 @@ class Groups {
   void start(u32 warps);
   const Products& products(u32 warp) const { return warps_[warp].products; }
 
-  void add_copy(const std::shared_ptr<Flight>& flight);
-  void add_product(Flight& flight, u32 matrix);
+  void add_copy(const std::shared_ptr<AsyncOp>& async_op);
+  void add_product(AsyncOp& async_op, u32 matrix);
   void commit(const Where& where, lower::Queue queue, BlockOrder& order);
   void wait(const Where& where, const lower::Async& op, BlockOrder& order);
   // The bulk copies whose sources no wait has freed.
-  void for_each_pending_store(const std::function<void(const Flight&)>& visit);
+  void for_each_pending_store(const std::function<void(const AsyncOp&)>& visit);
   // With a warp of the warpgroup that has issued fewer, or does not exist.
   void for_each_partial_product(const std::function<void(const Where&, u32 absent)>& visit) const;
 
  private:
   struct Copies {
     Lanes commits{};
-    FlightList open;
-    FlightList freed;  // those that only have their targets left
+    AsyncOpList open;
+    AsyncOpList freed;  // those that only have their targets left
   };
 
   struct Warp {

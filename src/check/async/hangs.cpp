@@ -103,7 +103,7 @@ std::string account_of(const LaunchInfo& launch, const machine::Stall& stall, co
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-void blame(const LaunchInfo& launch, const Wait& wait, bool is_alone, diag::Finding& finding) {
+void blame(const LaunchInfo& launch, const Wait& wait, bool is_alone, report::Finding& finding) {
   const Mbarrier& mbarrier = *wait.mbarrier;
   const std::string name = mbarrier_name(*wait.object, wait.offset);
   if (mbarrier.pending_arrivals == 0) {
@@ -150,7 +150,7 @@ std::string awaited_phase(const Wait& wait) {
                      mbarrier_name(*wait.object, wait.offset));
 }
 
-void explain_mbarrier_waits(const LaunchInfo& launch, const machine::Stall& stall, diag::Finding& finding) {
+void explain_mbarrier_waits(const LaunchInfo& launch, const machine::Stall& stall, report::Finding& finding) {
   const std::vector<Wait> waits = waits_to_show(launch, stall);
   blame(launch, waits[0], waits.size() == 1, finding);
   for (const Wait& wait : std::span(waits).first(std::min(waits.size(), kMostMbarriers)))

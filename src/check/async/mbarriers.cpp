@@ -9,9 +9,9 @@ constexpr size_t kPhasesKept = 8;
 
 }  // namespace
 
-void Mbarriers::block_started(u32 seat) {
-  if (seat == blocks_.size()) blocks_.emplace_back();
-  blocks_[seat].clear();
+void Mbarriers::block_started(u32 block_slot) {
+  if (block_slot == blocks_.size()) blocks_.emplace_back();
+  blocks_[block_slot].clear();
 }
 
 bool Mbarriers::knows_it_ran(const Viewer& viewer, const Moment& moment) const {
@@ -21,8 +21,8 @@ bool Mbarriers::knows_it_ran(const Viewer& viewer, const Moment& moment) const {
 
 // Those of the moment's lanes that none of these knows to have run.
 LaneMask Mbarriers::lanes_unknown_to(const Where& where, Moment moment) const {
-  const BlockOrder& order = races_.block(where.seat);
-  const bool is_own_warp = where.seat == moment.where.seat && where.warp == moment.where.warp;
+  const BlockOrder& order = races_.block(where.block_slot);
+  const bool is_own_warp = where.block_slot == moment.where.block_slot && where.warp == moment.where.warp;
   if (is_own_warp) moment.where.lanes &= ~where.lanes;
   const bool are_alike = !is_own_warp && !order.warp(where.warp).has_acquired;
   for (const u32 lane : EachLane(are_alike ? lane_bit(first_lane(where.lanes)) : where.lanes)) {
@@ -35,7 +35,8 @@ LaneMask Mbarriers::lanes_unknown_to(const Where& where, Moment moment) const {
 
 // A phase is known to have ended if someone saw that, or if it had no bytes and all its arrivals are known.
 u32 Mbarriers::phases_known(const State& state, const Viewer& viewer, u32 enough) const {
-  const Time seen = std::max(viewer.time_of(state.agent), viewer.time_of(tagged(state.agent, Tag::kRan)));
+  const Time seen =
+      std::max(viewer.time_of(state.agent), viewer.time_of(order::tagged(state.agent, Tag::kRan)));
   const u32 known = seen - std::min(seen, state.base);
   const auto is_known = [&](const Moment& arrival) { return knows_it_ran(viewer, arrival); };
   u32 count = state.ended;
@@ -46,11 +47,11 @@ u32 Mbarriers::phases_known(const State& state, const Viewer& viewer, u32 enough
   return known;
 }
 
-Mbarriers::Use& Mbarriers::use(State& state, const machine::Stretch& place, const Where& where,
+Mbarriers::Use& Mbarriers::use(State& state, const machine::ByteRange& place, const Where& where,
                                bool is_wait) {
   auto found = std::ranges::find_if(state.uses, [&](const Use& each) {
     const Where& other = each.moment.where;
-    return other.warp == where.warp && other.lanes == where.lanes && other.seat == where.seat &&
+    return other.warp == where.warp && other.lanes == where.lanes && other.block_slot == where.block_slot &&
            each.is_wait == is_wait;
   });
   if (found == state.uses.end()) {
@@ -58,17 +59,17 @@ Mbarriers::Use& Mbarriers::use(State& state, const machine::Stretch& place, cons
     found = state.uses.insert(found, {.is_wait = is_wait});
   }
   found->moment = now(where);
-  races_.block(where.seat).mark_mbarrier(where);
+  races_.block(where.block_slot).mark_mbarrier(where);
   return *found;
 }
 
-void Mbarriers::check_set_up(const State& state, const machine::Stretch& place, const Where& where) {
+void Mbarriers::check_set_up(const State& state, const machine::ByteRange& place, const Where& where) {
   const BlockRecord& owner = block_of(state.set_up.where);
   const Stamp stamp = state.set_up.stamp(first_lane(state.set_up.where.lanes));
   LaneMask early = 0;
   bool has_run = true;
   for (const u32 lane : EachLane(where.lanes)) {
-    const Viewer viewer{races_.block(where.seat), where.warp, lane};
+    const Viewer viewer{races_.block(where.block_slot), where.warp, lane};
     if (viewer.follows(owner, stamp)) continue;
     const bool knows_of_it = viewer.knows_it_ran(owner, stamp);
     if (knows_of_it && viewer.follows(owner, stamp, false, Tag::kInitFenced)) continue;
@@ -80,7 +81,7 @@ void Mbarriers::check_set_up(const State& state, const machine::Stretch& place, 
 }
 
 void Mbarriers::check_earlier_uses(const State& state, const machine::MbarrierEvent& event) {
-  const Viewer viewer = viewer_at(races_.block(event.where.seat), event.where);
+  const Viewer viewer = viewer_at(races_.block(event.where.block_slot), event.where);
   for (const Use& use : state.uses) {
     const Where& where = use.moment.where;
     const LaneMask late =
@@ -113,9 +114,9 @@ void Mbarriers::check_expectations(Phase& phase, const machine::MbarrierEvent& e
 
 void Mbarriers::check_arrival(State& state, const machine::MbarrierEvent& event) {
   const MisuseReport report(launch_, findings_);
-  const bool is_remote = event.where.seat != event.mbarrier.region->seat;
+  const bool is_remote = event.where.block_slot != event.mbarrier.region->block_slot;
   if (is_remote && event.op.scope == lower::Scope::kCta) report.narrow_arrival(event.mbarrier, event.where);
-  const Viewer viewer = viewer_at(races_.block(event.where.seat), event.where);
+  const Viewer viewer = viewer_at(races_.block(event.where.block_slot), event.where);
   if (phases_known(state, viewer, state.ended) >= state.ended) return;
   const Phase& last = state.recent.back();
   const auto is_known = [&](const Moment& arrival) { return knows_it_ran(viewer, arrival); };
@@ -144,7 +145,7 @@ void Mbarriers::set_up(const machine::MbarrierEvent& event) {
 void Mbarriers::signal(const machine::MbarrierEvent& event) {
   const auto& [where, op, place, ends_phase, reads_state, expects_bytes] = event;
   State& state = state_at(place);
-  BlockOrder& order = races_.block(where.seat);
+  BlockOrder& order = races_.block(where.block_slot);
   use(state, place, where, false).phases = state.ended;
   Phase& phase = state.present;
   if (op.arrives) {
@@ -158,7 +159,8 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   }
   check_expectations(phase, event);
   phase.has_bytes |= op.kind != lower::Async::Kind::kSignal || op.delivers;
-  const lower::Scope scope = place.region->seat == where.seat ? lower::Scope::kCta : lower::Scope::kCluster;
+  const lower::Scope scope =
+      place.region->block_slot == where.block_slot ? lower::Scope::kCta : lower::Scope::kCluster;
   phase.clock.join(op.is_relaxed ? order.give_relaxed(where, scope) : order.give(where));
   if (op.kind == lower::Async::Kind::kArriveForCopies) {
     const Time time = order.warp(where.warp).time;
@@ -169,7 +171,7 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   }
   if (reads_state) {
     Clock seen;
-    seen.raise(tagged(state.agent, Tag::kRan), state.base + state.ended);
+    seen.raise(order::tagged(state.agent, Tag::kRan), state.base + state.ended);
     order.take(where, seen);
   }
   if (!ends_phase) return;
@@ -190,10 +192,10 @@ void Mbarriers::acquire(const State& state, const machine::MbarrierTest& event, 
   const u32 age = state.ended - phases;
   Clock clock = age < state.recent.size() ? state.recent.rbegin()[age].clock : Clock();
   clock.raise(state.agent, state.base + phases);
-  BlockOrder& order = races_.block(where.seat);
+  BlockOrder& order = races_.block(where.block_slot);
   if (event.access.acquires()) return order.take(where, clock);
   order.hold(where, clock);
-  order.take(where, without_effects(clock));
+  order.take(where, order::without_effects(clock));
 }
 
 void Mbarriers::tested(const machine::MbarrierTest& event) {
@@ -203,7 +205,7 @@ void Mbarriers::tested(const machine::MbarrierTest& event) {
   wait.parity = event.parity;
   wait.has_passed = event.has_passed;
   if (!event.has_passed) return;
-  const BlockOrder& order = races_.block(where.seat);
+  const BlockOrder& order = races_.block(where.block_slot);
   const auto first_passing = [&](u32 lane) {
     const u32 known = phases_known(state, {order, where.warp, lane}, std::max(state.ended, 1U) - 1);
     return known % 2 == event.parity ? known + 1 : known;
@@ -223,13 +225,13 @@ void Mbarriers::tested(const machine::MbarrierTest& event) {
 
 std::optional<Moment> Mbarriers::last_arrival(const Where& thread) const {
   std::optional<Moment> last;
-  const u32 first_seat = thread.seat - thread.seat % launch_.cluster_size();
-  for (const std::map<u32, State>& block : std::span(blocks_).subspan(first_seat, launch_.cluster_size())) {
+  const u32 first_slot = thread.block_slot - thread.block_slot % launch_.cluster_size();
+  for (const std::map<u32, State>& block : std::span(blocks_).subspan(first_slot, launch_.cluster_size())) {
     for (const auto& [address, state] : block) {
       for (const Use& use : state.uses) {
         const Where& where = use.moment.where;
-        const bool is_own =
-            where.seat == thread.seat && where.warp == thread.warp && (where.lanes & thread.lanes) != 0;
+        const bool is_own = where.block_slot == thread.block_slot && where.warp == thread.warp &&
+                            (where.lanes & thread.lanes) != 0;
         if (is_own && !use.is_wait && launch_.async_at(where.pc).arrives &&
             (!last || use.moment.time > last->time))
           last = use.moment;

@@ -8,7 +8,7 @@
 #include <deque>
 #include <map>
 
-#include "check/async/flight.h"
+#include "check/async/async_op.h"
 #include "check/race/detector.h"
 
 namespace warpsan::check {
@@ -48,28 +48,32 @@ class Mbarriers {
   Mbarriers(const LaunchInfo& launch, LaunchRaces& races, Findings& findings)
       : launch_(launch), races_(races), findings_(findings) {}
 
-  void block_started(u32 seat);
+  void block_started(u32 block_slot);
   void changed(const machine::MbarrierEvent& event);
   void tested(const machine::MbarrierTest& event);
 
-  const State& state_of(const machine::Stretch& place) const {
-    return blocks_[place.region->seat].at(place.address());
+  const State& state_of(const machine::ByteRange& place) const {
+    return blocks_[place.region->block_slot].at(place.address());
   }
   // The latest arrival by that thread, on any mbarrier of the cluster.
   std::optional<Moment> last_arrival(const Where& thread) const;
 
  private:
-  State& state_at(const machine::Stretch& place) { return blocks_[place.region->seat][place.address()]; }
-  Moment now(const Where& where) const { return {where, races_.block(where.seat).warp(where.warp).time}; }
-  const BlockRecord& block_of(const Where& where) const { return races_.block(where.seat).record(); }
+  State& state_at(const machine::ByteRange& place) {
+    return blocks_[place.region->block_slot][place.address()];
+  }
+  Moment now(const Where& where) const {
+    return {where, races_.block(where.block_slot).warp(where.warp).time};
+  }
+  const BlockRecord& block_of(const Where& where) const { return races_.block(where.block_slot).record(); }
   bool knows_it_ran(const Viewer& viewer, const Moment& moment) const;
   LaneMask lanes_unknown_to(const Where& where, Moment moment) const;
   u32 phases_known(const State& state, const Viewer& viewer, u32 enough) const;
-  Use& use(State& state, const machine::Stretch& place, const Where& where, bool is_wait);
+  Use& use(State& state, const machine::ByteRange& place, const Where& where, bool is_wait);
   void set_up(const machine::MbarrierEvent& event);
   void signal(const machine::MbarrierEvent& event);
   void acquire(const State& state, const machine::MbarrierTest& event, LaneMask lanes, u32 phases);
-  void check_set_up(const State& state, const machine::Stretch& place, const Where& where);
+  void check_set_up(const State& state, const machine::ByteRange& place, const Where& where);
   void check_earlier_uses(const State& state, const machine::MbarrierEvent& event);
   void check_expectations(Phase& phase, const machine::MbarrierEvent& event);
   void check_arrival(State& state, const machine::MbarrierEvent& event);
@@ -77,7 +81,7 @@ class Mbarriers {
   const LaunchInfo& launch_;
   LaunchRaces& races_;
   Findings& findings_;
-  std::vector<std::map<u32, State>> blocks_;  // by seat and address
+  std::vector<std::map<u32, State>> blocks_;  // by slot and address
 };
 
 }  // namespace warpsan::check

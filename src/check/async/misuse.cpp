@@ -7,8 +7,8 @@
 namespace warpsan::check {
 namespace {
 
-using diag::Kind;
-using diag::Severity;
+using report::Kind;
+using report::Severity;
 using Misuse = machine::AsyncMisuse::Kind;
 
 enum Fault : u32 {
@@ -28,7 +28,7 @@ enum Fault : u32 {
 
 constexpr std::string_view kCountRange = "it has to be from 1 to 1048575";
 
-void explain(const machine::AsyncMisuse& event, diag::Finding& finding) {
+void explain(const machine::AsyncMisuse& event, report::Finding& finding) {
   const std::string name = event.mbarrier ? mbarrier_name(*event.mbarrier) : "";
   switch (event.kind) {
     case Misuse::kUninitialised:
@@ -68,9 +68,9 @@ void explain(const machine::AsyncMisuse& event, diag::Finding& finding) {
 
 }  // namespace
 
-diag::Finding MisuseReport::finding_at(const Where& where, Kind kind, Severity severity, std::string message,
-                                       std::string_view deed) const {
-  diag::Finding finding = launch_.finding(kind, severity, std::move(message));
+report::Finding MisuseReport::finding_at(const Where& where, Kind kind, Severity severity,
+                                         std::string message, std::string_view deed) const {
+  report::Finding finding = launch_.finding(kind, severity, std::move(message));
   finding.sites = {launch_.site(where, fmt::format("{} by {}", deed, launch_.who(where)))};
   return finding;
 }
@@ -82,16 +82,16 @@ void MisuseReport::machine_found(const machine::AsyncMisuse& event) const {
       return finding_at(event.where, Kind::kInvalidAccess, Severity::kError,
                         fmt::format("invalid {}: {}", work, event.problem), "issued");
     }
-    diag::Finding finding = finding_at(event.where, Kind::kBarrierMisuse, Severity::kError, "", "executed");
+    report::Finding finding = finding_at(event.where, Kind::kBarrierMisuse, Severity::kError, "", "executed");
     explain(event, finding);
     return finding;
   });
 }
 
-void MisuseReport::early_use(const machine::Stretch& mbarrier, const Where& use, const Where& set_up,
+void MisuseReport::early_use(const machine::ByteRange& mbarrier, const Where& use, const Where& set_up,
                              bool has_run) const {
   add(kEarlyUse, use, &set_up, [&] {
-    diag::Finding finding =
+    report::Finding finding =
         finding_at(use, Kind::kBarrierMisuse, Severity::kError,
                    fmt::format("{} may be used before it is initialised", mbarrier_name(mbarrier)), "used");
     finding.sites.push_back(launch_.site(set_up, "initialised by " + launch_.who(set_up)));
@@ -108,11 +108,11 @@ void MisuseReport::early_use(const machine::Stretch& mbarrier, const Where& use,
   });
 }
 
-void MisuseReport::late_use(const machine::Stretch& mbarrier, const Where& use, const Where& end) const {
+void MisuseReport::late_use(const machine::ByteRange& mbarrier, const Where& use, const Where& end) const {
   add(kLateUse, use, &end, [&] {
     const bool is_reset = launch_.async_at(end.pc).kind == lower::Async::Kind::kInit;
     const std::string_view deed = is_reset ? "initialised again" : "invalidated";
-    diag::Finding finding =
+    report::Finding finding =
         finding_at(end, Kind::kBarrierMisuse, Severity::kError,
                    fmt::format("{} may be {} while it is in use", mbarrier_name(mbarrier), deed), deed);
     finding.sites.push_back(launch_.site(use, "used by " + launch_.who(use)));
@@ -125,9 +125,9 @@ void MisuseReport::late_use(const machine::Stretch& mbarrier, const Where& use, 
   });
 }
 
-void MisuseReport::early_arrival(const machine::Stretch& mbarrier, const Where& where, u32 phase) const {
+void MisuseReport::early_arrival(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const {
   add(kEarlyArrival, where, nullptr, [&] {
-    diag::Finding finding = finding_at(
+    report::Finding finding = finding_at(
         where, Kind::kBarrierMisuse, Severity::kNote,
         fmt::format("an arrival on {} may be counted for the phase before", mbarrier_name(mbarrier)),
         "arrival");
@@ -138,10 +138,10 @@ void MisuseReport::early_arrival(const machine::Stretch& mbarrier, const Where& 
   });
 }
 
-void MisuseReport::arrival_before_bytes(const machine::Stretch& mbarrier, const Where& where,
+void MisuseReport::arrival_before_bytes(const machine::ByteRange& mbarrier, const Where& where,
                                         u32 phase) const {
   add(kArrivalBeforeBytes, where, nullptr, [&] {
-    diag::Finding finding = finding_at(
+    report::Finding finding = finding_at(
         where, Kind::kBarrierMisuse, Severity::kError,
         fmt::format("{} may get more arrivals than its phase has room for", mbarrier_name(mbarrier)),
         "arrival");
@@ -154,9 +154,9 @@ void MisuseReport::arrival_before_bytes(const machine::Stretch& mbarrier, const 
   });
 }
 
-void MisuseReport::early_bytes(const machine::Stretch& mbarrier, const Where& where, u32 phase) const {
+void MisuseReport::early_bytes(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const {
   add(kEarlyBytes, where, nullptr, [&] {
-    diag::Finding finding =
+    report::Finding finding =
         finding_at(where, Kind::kBarrierMisuse, Severity::kError,
                    fmt::format("the bytes of a {} may be counted for an earlier phase of {}",
                                work_name(&launch_.async_at(where.pc)), mbarrier_name(mbarrier)),
@@ -171,9 +171,9 @@ void MisuseReport::early_bytes(const machine::Stretch& mbarrier, const Where& wh
   });
 }
 
-void MisuseReport::late_expectation(const machine::Stretch& mbarrier, const Where& where) const {
+void MisuseReport::late_expectation(const machine::ByteRange& mbarrier, const Where& where) const {
   add(kLateExpectation, where, nullptr, [&] {
-    diag::Finding finding = finding_at(
+    report::Finding finding = finding_at(
         where, Kind::kBarrierMisuse, Severity::kError,
         fmt::format("a phase of {} may end before its bytes are expected", mbarrier_name(mbarrier)),
         "expected");
@@ -183,9 +183,9 @@ void MisuseReport::late_expectation(const machine::Stretch& mbarrier, const Wher
   });
 }
 
-void MisuseReport::narrow_arrival(const machine::Stretch& mbarrier, const Where& where) const {
+void MisuseReport::narrow_arrival(const machine::ByteRange& mbarrier, const Where& where) const {
   add(kNarrowArrival, where, nullptr, [&] {
-    diag::Finding finding = finding_at(
+    report::Finding finding = finding_at(
         where, Kind::kBarrierMisuse, Severity::kNote,
         fmt::format("an arrival on {} in another block has only block scope", mbarrier_name(mbarrier)),
         "arrival");
@@ -197,14 +197,14 @@ void MisuseReport::narrow_arrival(const machine::Stretch& mbarrier, const Where&
   });
 }
 
-void MisuseReport::pending_at_exit(const Flight& flight) const {
-  add(kPending, flight.where, nullptr, [&] {
-    diag::Finding finding =
-        finding_at(flight.where, Kind::kDataRace, Severity::kNote,
+void MisuseReport::pending_at_exit(const AsyncOp& async_op) const {
+  add(kPending, async_op.where, nullptr, [&] {
+    report::Finding finding =
+        finding_at(async_op.where, Kind::kDataRace, Severity::kNote,
                    fmt::format("a block exits while a {} may still be reading its shared memory",
-                               work_name(flight.copy)),
+                               work_name(async_op.copy)),
                    "issued");
-    finding.help = {flight.mbarrier
+    finding.help = {async_op.mbarrier
                         ? "put `cluster.sync()` after the receiver's wait, before any block returns"
                         : fmt::format("end with {} and {}", commit_name(lower::Queue::kBulkCopies),
                                       wait_name(lower::Queue::kBulkCopies, 0, true))};
@@ -212,25 +212,25 @@ void MisuseReport::pending_at_exit(const Flight& flight) const {
   });
 }
 
-void MisuseReport::lands_after_exit(const Flight& flight, const machine::Object& target, u64 owner) const {
-  add(kExited, flight.where, nullptr, [&] {
-    diag::Finding finding =
-        finding_at(flight.where, Kind::kInvalidAccess, Severity::kError,
+void MisuseReport::lands_after_exit(const AsyncOp& async_op, const machine::Object& target, u64 owner) const {
+  add(kExited, async_op.where, nullptr, [&] {
+    report::Finding finding =
+        finding_at(async_op.where, Kind::kInvalidAccess, Severity::kError,
                    fmt::format("a {} may write {} of another block after that block has exited",
-                               work_name(flight.copy), object_name(target, nullptr)),
+                               work_name(async_op.copy), object_name(target, nullptr)),
                    "issued");
     finding.notes = {fmt::format("it belongs to {}, and nothing makes that block wait for its end",
                                  launch_.block_name(owner))};
     finding.help = {
-        fmt::format("let that block wait on {} before it returns", mbarrier_name(*flight.mbarrier))};
+        fmt::format("let that block wait on {} before it returns", mbarrier_name(*async_op.mbarrier))};
     return finding;
   });
 }
 
 void MisuseReport::partial_product(const Where& where, u32 absent) const {
   add(kPartialProduct, where, nullptr, [&] {
-    diag::Finding finding = finding_at(where, Kind::kBarrierMisuse, Severity::kError,
-                                       "a `wgmma` is issued by only some warps of its warpgroup", "issued");
+    report::Finding finding = finding_at(where, Kind::kBarrierMisuse, Severity::kError,
+                                         "a `wgmma` is issued by only some warps of its warpgroup", "issued");
     finding.notes = {absent < launch_.warps()
                          ? fmt::format("warp {} has issued fewer by the end of the block", absent)
                          : fmt::format("a warpgroup has four warps, and the block has no warp {}", absent)};
@@ -242,7 +242,7 @@ void MisuseReport::partial_product(const Where& where, u32 absent) const {
 void MisuseReport::outside_lifetime(const Where& where, const machine::Object& object, u64 owner,
                                     bool is_early) const {
   add(is_early ? kUnstarted : kExited, where, nullptr, [&] {
-    diag::Finding finding =
+    report::Finding finding =
         finding_at(where, Kind::kInvalidAccess, Severity::kError,
                    fmt::format("{} of another block may be accessed {}", object_name(object, nullptr),
                                is_early ? "before that block has started" : "after that block has exited"),

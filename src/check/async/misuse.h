@@ -1,7 +1,7 @@
 // The findings about mbarriers, clusters and the operands of copies that are neither races nor hangs.
 #pragma once
 
-#include "check/async/flight.h"
+#include "check/async/async_op.h"
 #include "check/findings.h"
 
 namespace warpsan::check {
@@ -12,15 +12,16 @@ class MisuseReport {
 
   void machine_found(const machine::AsyncMisuse& event) const;
   // `has_run`: the set-up is known to have been executed, but not to be visible.
-  void early_use(const machine::Stretch& mbarrier, const Where& use, const Where& set_up, bool has_run) const;
-  void late_use(const machine::Stretch& mbarrier, const Where& use, const Where& end) const;
-  void early_arrival(const machine::Stretch& mbarrier, const Where& where, u32 phase) const;
-  void arrival_before_bytes(const machine::Stretch& mbarrier, const Where& where, u32 phase) const;
-  void early_bytes(const machine::Stretch& mbarrier, const Where& where, u32 phase) const;
-  void late_expectation(const machine::Stretch& mbarrier, const Where& where) const;
-  void narrow_arrival(const machine::Stretch& mbarrier, const Where& where) const;
-  void pending_at_exit(const Flight& flight) const;
-  void lands_after_exit(const Flight& flight, const machine::Object& target, u64 owner) const;
+  void early_use(const machine::ByteRange& mbarrier, const Where& use, const Where& set_up,
+                 bool has_run) const;
+  void late_use(const machine::ByteRange& mbarrier, const Where& use, const Where& end) const;
+  void early_arrival(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const;
+  void arrival_before_bytes(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const;
+  void early_bytes(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const;
+  void late_expectation(const machine::ByteRange& mbarrier, const Where& where) const;
+  void narrow_arrival(const machine::ByteRange& mbarrier, const Where& where) const;
+  void pending_at_exit(const AsyncOp& async_op) const;
+  void lands_after_exit(const AsyncOp& async_op, const machine::Object& target, u64 owner) const;
   void partial_product(const Where& where, u32 absent) const;
   void outside_lifetime(const Where& where, const machine::Object& object, u64 owner, bool is_early) const;
 
@@ -31,8 +32,8 @@ class MisuseReport {
         {Checker::kAsync, launch_.op(first.pc), second != nullptr ? launch_.op(second->pc) : nullptr, fault},
         lane_count(first.lanes), describe);
   }
-  diag::Finding finding_at(const Where& where, diag::Kind kind, diag::Severity severity, std::string message,
-                           std::string_view deed) const;
+  report::Finding finding_at(const Where& where, report::Kind kind, report::Severity severity,
+                             std::string message, std::string_view deed) const;
 
   const LaunchInfo& launch_;
   Findings& findings_;

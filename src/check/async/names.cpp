@@ -16,7 +16,7 @@ std::string mbarrier_name(const machine::Object& object, u64 offset) {
   return "the mbarrier at " + location_name(object, offset, nullptr);
 }
 
-std::string mbarrier_name(const machine::Stretch& place) {
+std::string mbarrier_name(const machine::ByteRange& place) {
   return mbarrier_name(*place.region->object, place.begin);
 }
 

@@ -8,7 +8,7 @@ namespace warpsan::check {
 
 // "the mbarrier at shared `full`+8".
 std::string mbarrier_name(const machine::Object& object, u64 offset);
-std::string mbarrier_name(const machine::Stretch& place);
+std::string mbarrier_name(const machine::ByteRange& place);
 // "`cp.async`", "tensor copy". A null one is a product.
 std::string work_name(const lower::Async* copy);
 // "`cp.async.wait_group 1`".

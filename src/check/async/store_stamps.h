@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/race/extent.h"
-#include "check/race/ledger.h"
+#include "check/vocabulary.h"
 #include "machine/async/events.h"
 
 namespace warpsan::check {
@@ -34,11 +34,11 @@ class StoreStamps {
     }
   }
 
-  void erase(const machine::Stretch& stretch) { std::ranges::fill(stamps_of(stretch), Stamp()); }
+  void erase(const machine::ByteRange& range) { std::ranges::fill(stamps_of(range), Stamp()); }
 
   template <typename Visit>
-  void for_each(const machine::Stretch& stretch, const Visit& visit) {
-    for (const Stamp& stamp : stamps_of(stretch)) {
+  void for_each(const machine::ByteRange& range, const Visit& visit) {
+    for (const Stamp& stamp : stamps_of(range)) {
       if (stamp.time != 0) visit(stamp, static_cast<u32>(&stamp - stamps_.data()) << shift_);
     }
   }
@@ -46,9 +46,9 @@ class StoreStamps {
  private:
   static constexpr u32 kWidest = 2;
 
-  std::span<Stamp> stamps_of(const machine::Stretch& stretch) {
-    const u32 begin = std::max(stretch.address(), extent_.begin);
-    const u32 end = std::min(stretch.address() + stretch.size(), extent_.end);
+  std::span<Stamp> stamps_of(const machine::ByteRange& range) {
+    const u32 begin = std::max(range.address(), extent_.begin);
+    const u32 end = std::min(range.address() + range.size(), extent_.end);
     return begin < end ? std::span(stamps_).first(end >> shift_).subspan(begin >> shift_)
                        : std::span<Stamp>();
   }

@@ -1,7 +1,7 @@
 #include "check/parallel/parallel_checker.h"
 
-#include "check/parallel/place_checker.h"
-#include "machine/parallel/hand.h"
+#include "check/parallel/cluster_checker.h"
+#include "machine/parallel/worker.h"
 
 namespace warpsan::check {
 namespace {
@@ -9,102 +9,109 @@ namespace {
 // A journal keeps every access, where cells keep only what matters. So a launch with more runs serially.
 constexpr u64 kMostNominalBytes = u64{1} << 30;
 
-bool is_claim(const lower::Access& access) {
+bool fits_bitmap(const lower::Access& access) {
   return access.kind == lower::Access::Kind::kStore && !access.is_strong() && access.element_bytes >= 4;
 }
 
 }  // namespace
 
 ParallelChecker::ParallelChecker(RaceDetector& detector, Findings& findings,
-                                 std::shared_ptr<OperationRecord> launch, Habits& habits, Crew& crew)
+                                 std::shared_ptr<OperationRecord> launch, ProofHints& hints,
+                                 ThreadPool& thread_pool)
     : detector_(detector),
       findings_(findings),
       launch_(std::move(launch)),
-      habits_(habits),
-      crew_(crew),
+      hints_(hints),
+      thread_pool_(thread_pool),
       first_sites_(detector.sites_.add_all(*launch_->launch->program)),
       attempt_(++detector.attempts_),
-      releases_(machine::Talk(*launch_->launch->program).releases),
-      journal_(std::make_shared<Journal>(launch_, crew.size())),
-      desks_(crew.size()),
+      releases_(machine::SyncTraits(*launch_->launch->program).releases),
+      journal_(std::make_shared<Journal>(launch_, thread_pool.size())),
+      worker_states_(thread_pool.size()),
       released_(launch_->launch->grid.volume()) {
-  habits.resize(first_sites_.size());
-  if (launch_->first_block_id == 0) launch_->first_block_id = detector.ledger_.reserve(released_.size());
+  hints.resize(first_sites_.size());
+  if (launch_->first_block_id == 0) launch_->first_block_id = detector.epochs_.reserve(released_.size());
 }
 
 ParallelChecker::~ParallelChecker() {
-  for (const Desk& desk : desks_) {
-    for (const auto& [key, use] : desk.uses) {
-      if (use.ground != nullptr && use.ground->claimed != nullptr && !use.span.is_empty())
-        use.ground->claimed->widen(use.span.begin / 4, use.span.end / 4);
+  for (const WorkerState& worker_state : worker_states_) {
+    for (const auto& [key, use] : worker_state.uses) {
+      if (use.region_state != nullptr && use.region_state->written != nullptr && !use.span.is_empty())
+        use.region_state->written->widen(use.span.begin / 4, use.span.end / 4);
     }
   }
-  for (const auto& [region, ground] : grounds_) {
-    if (ground.claimed != nullptr) ground.claimed->clear();
+  for (const auto& [region, region_state] : region_states_) {
+    if (region_state.written != nullptr) region_state.written->clear();
   }
 }
 
-std::unique_ptr<machine::PlaceObserver> ParallelChecker::new_place() {
-  return std::make_unique<PlaceChecker>(*this);
+std::unique_ptr<machine::ClusterObserver> ParallelChecker::new_cluster_observer() {
+  return std::make_unique<ClusterChecker>(*this);
 }
 
-ParallelChecker::Use* ParallelChecker::find_use(Desk& desk, const machine::AccessEvent& event) {
-  Use& use = desk.uses[{event.region, event.access_index}];
-  if (use.ground != nullptr) return &use;
+ParallelChecker::Use* ParallelChecker::find_use(WorkerState& worker_state,
+                                                const machine::AccessEvent& event) {
+  Use& use = worker_state.uses[{event.region, event.access_index}];
+  if (use.region_state != nullptr) return &use;
   use = {.region = event.region,
-         .ground = join(*event.region, event.access_index),
+         .region_state = join(*event.region, event.access_index),
          .writes = event.access->kind != lower::Access::Kind::kLoad};
-  if (use.ground == nullptr) return nullptr;
-  if (use.ground->claimed != nullptr && desk.claims == nullptr) desk.claims = std::make_unique<Claims>();
+  if (use.region_state == nullptr) return nullptr;
+  if (use.region_state->written != nullptr && worker_state.write_bitmap == nullptr)
+    worker_state.write_bitmap = std::make_unique<WriteBitmap>();
   return &use;
 }
 
-ParallelChecker::Ground* ParallelChecker::join(machine::Region& region, u32 access) {
+ParallelChecker::RegionState* ParallelChecker::join(machine::Region& region, u32 access) {
   const std::scoped_lock hold(mutex_);
-  if (grounds_.size() > std::numeric_limits<u16>::max() && !grounds_.contains(&region)) return nullptr;
-  const auto [entry, is_new] = grounds_.try_emplace(&region);
-  Ground& ground = entry->second;
-  if (std::ranges::find(ground.accesses, access) == ground.accesses.end()) ground.accesses.push_back(access);
-  const Sites& sites = detector_.sites_;
-  const bool suits_all = std::ranges::all_of(ground.accesses, [&](u32 other) {
+  if (region_states_.size() > std::numeric_limits<u16>::max() && !region_states_.contains(&region))
+    return nullptr;
+  const auto [entry, is_new] = region_states_.try_emplace(&region);
+  RegionState& region_state = entry->second;
+  if (std::ranges::find(region_state.accesses, access) == region_state.accesses.end())
+    region_state.accesses.push_back(access);
+  const AccessKinds& sites = detector_.sites_;
+  const bool suits_all = std::ranges::all_of(region_state.accesses, [&](u32 other) {
     return never_conflict(sites[first_sites_[access]], sites[first_sites_[other]]);
   });
   if (is_new) {
     Shadow& shadow = Shadow::of(region);
-    ground.region = &region;
-    ground.number = grounds_.size() - 1;
+    region_state.region = &region;
+    region_state.number = region_states_.size() - 1;
     // What an earlier launch released to its own blocks alone is of no use to anyone.
-    std::ranges::copy_if(shadow.publications, std::inserter(ground.publications, ground.publications.end()),
-                         [](const auto& publication) { return !publication.second.wide.is_empty(); });
-    if (!suits_all || habits_[access]) choose_proof(ground, access);
+    std::ranges::copy_if(shadow.sync_clocks,
+                         std::inserter(region_state.sync_clocks, region_state.sync_clocks.end()),
+                         [](const auto& sync_clock) { return !sync_clock.second.wide.is_empty(); });
+    if (!suits_all || hints_[access]) choose_proof(region_state, access);
   }
-  if (ground.lines || (ground.claimed != nullptr ? is_claim(*sites[first_sites_[access]].access) : suits_all))
-    return &ground;
-  learn_to_use_lines(ground);
+  if (region_state.lines ||
+      (region_state.written != nullptr ? fits_bitmap(*sites[first_sites_[access]].access) : suits_all))
+    return &region_state;
+  learn_to_use_lines(region_state);
   return nullptr;
 }
 
-void ParallelChecker::choose_proof(Ground& ground, u32 access) {
-  Shadow& shadow = Shadow::of(*ground.region);
-  const u32 words = ground.region->size / 4;
-  if (!habits_[access] && is_claim(launch_->launch->program->accesses[access])) {
-    ground.claimed = shadow.claimed ? &*shadow.claimed : &shadow.claimed.emplace(words);
+void ParallelChecker::choose_proof(RegionState& region_state, u32 access) {
+  Shadow& shadow = Shadow::of(*region_state.region);
+  const u32 words = region_state.region->size / 4;
+  if (!hints_[access] && fits_bitmap(launch_->launch->program->accesses[access])) {
+    region_state.written = shadow.written ? &*shadow.written : &shadow.written.emplace(words);
     return;
   }
   if (shadow.lines == nullptr) shadow.lines = map_zeroed((words / Line::kWords + 1) * sizeof(Line), 0);
-  ground.lines.emplace(reinterpret_cast<Line*>(shadow.lines.get()), attempt_);
+  region_state.lines.emplace(reinterpret_cast<Line*>(shadow.lines.get()), attempt_);
 }
 
-void ParallelChecker::learn_to_use_lines(const Ground& ground) {
-  for (const u32 access : ground.accesses) habits_[access] = true;
+void ParallelChecker::learn_to_use_lines(const RegionState& region_state) {
+  for (const u32 access : region_state.accesses) hints_[access] = true;
   has_learnt_ = true;
 }
 
-bool ParallelChecker::learn_from_dispute(const Claims& claims) {
-  if (claims.disputed() == nullptr) return true;
+bool ParallelChecker::learn_from_dispute(const WriteBitmap& write_bitmap) {
+  if (write_bitmap.disputed() == nullptr) return true;
   const std::scoped_lock hold(mutex_);
-  for (const auto& [region, ground] : grounds_) {
-    if (ground.claimed == claims.disputed()) learn_to_use_lines(ground);
+  for (const auto& [region, region_state] : region_states_) {
+    if (region_state.written == write_bitmap.disputed()) learn_to_use_lines(region_state);
   }
   return false;
 }
@@ -113,33 +120,34 @@ bool ParallelChecker::has_room_for(u64 bytes) {
   return nominal_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= kMostNominalBytes;
 }
 
-bool ParallelChecker::may_meet_other_work(const Ground& ground) const {
-  const Shadow& shadow = Shadow::of(*ground.region);
-  return shadow.may_have_unordered(ground.writes, true, *launch_) ||
-         shadow.may_have_unordered(ground.reads, false, *launch_);
+bool ParallelChecker::may_meet_other_work(const RegionState& region_state) const {
+  const Shadow& shadow = Shadow::of(*region_state.region);
+  return shadow.may_have_unordered(region_state.writes, true, *launch_) ||
+         shadow.may_have_unordered(region_state.reads, false, *launch_);
 }
 
 bool ParallelChecker::accept() {
-  crew_.for_each(desks_.size(), [&](u32 /*hand*/, u64 index) {
-    const std::unique_ptr<Claims>& claims = desks_[index].claims;
-    if (claims != nullptr) claims->flush();
-    return claims == nullptr || learn_from_dispute(*claims);
+  thread_pool_.for_each(worker_states_.size(), [&](u32 /*worker*/, u64 index) {
+    const std::unique_ptr<WriteBitmap>& write_bitmap = worker_states_[index].write_bitmap;
+    if (write_bitmap != nullptr) write_bitmap->flush();
+    return write_bitmap == nullptr || learn_from_dispute(*write_bitmap);
   });
   if (has_learnt_ || !has_room_for(0)) return false;
-  for (const Desk& desk : desks_) {
-    for (const auto& [key, use] : desk.uses)
-      (use.writes ? use.ground->writes : use.ground->reads).add(use.span);
+  for (const WorkerState& worker_state : worker_states_) {
+    for (const auto& [key, use] : worker_state.uses)
+      (use.writes ? use.region_state->writes : use.region_state->reads).add(use.span);
   }
-  for (const auto& entry : grounds_) {
+  for (const auto& entry : region_states_) {
     if (!launch_->follows_all_earlier() && may_meet_other_work(entry.second)) return false;
   }
 
-  const Time newest = journal_->close(detector_.ledger_);
+  const Time newest = journal_->close(detector_.epochs_);
   detector_.keep(journal_, nominal_bytes_);
-  for (auto& [region, ground] : grounds_) {
-    Shadow& shadow = Shadow::of(*ground.region);
-    shadow.attach({journal_, ground.number, ground.reads, ground.writes}, newest, detector_.global_horizon());
-    shadow.publications = std::move(ground.publications);
+  for (auto& [region, region_state] : region_states_) {
+    Shadow& shadow = Shadow::of(*region_state.region);
+    shadow.attach({journal_, region_state.number, region_state.reads, region_state.writes}, newest,
+                  detector_.global_horizon());
+    shadow.sync_clocks = std::move(region_state.sync_clocks);
   }
   notes_.release_to(findings_);
   return true;

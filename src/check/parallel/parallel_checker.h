@@ -4,88 +4,88 @@
 // found: where it fails, the attempt is given up, and the race checker sees a serial run. A region needs no
 // proof while all the instructions that touch it suit each other, as loads do, or atomics. One that only gets
 // plain stores has Claims, and any other has Lines. If a proof turns out too weak, the attempt is made again,
-// and the kernel's habits remember it.
+// and the kernel's proof hints remember it.
 #pragma once
 
 #include <deque>
 
-#include "check/parallel/claims.h"
-#include "check/parallel/lines.h"
+#include "check/parallel/line_lists.h"
+#include "check/parallel/write_bitmap.h"
 #include "check/race/detector.h"
 #include "machine/parallel/parallel_run.h"
 
 namespace warpsan::check {
 
 // By access: whether the regions that it touches have needed Lines. This never changes a result.
-using Habits = std::vector<bool>;
+using ProofHints = std::vector<bool>;
 
 class ParallelChecker final : public machine::ParallelObserver {
  public:
   ParallelChecker(RaceDetector& detector, Findings& findings, std::shared_ptr<OperationRecord> launch,
-                  Habits& habits, Crew& crew);
+                  ProofHints& hints, ThreadPool& thread_pool);
   ~ParallelChecker() override;
 
-  std::unique_ptr<machine::PlaceObserver> new_place() override;
+  std::unique_ptr<machine::ClusterObserver> new_cluster_observer() override;
   bool accept() override;
   // After a failed attempt.
   bool deserves_another_attempt() const { return has_learnt_; }
 
  private:
-  friend class PlaceChecker;
+  friend class ClusterChecker;
 
   // What the launch does with one region.
-  struct Ground {
+  struct RegionState {
     machine::Region* region = nullptr;
     u16 number = 0;
-    std::optional<Lines> lines;
-    machine::WordSet* claimed = nullptr;
+    std::optional<LineLists> lines;
+    machine::WordSet* written = nullptr;
     std::vector<u32> accesses;
-    Publications publications;  // changed only between rounds
+    SyncClocks sync_clocks;  // changed only between rounds
     Span reads;
     Span writes;
   };
 
-  // What one hand has seen of one instruction in one region.
+  // What one worker has seen of one instruction in one region.
   struct Use {
     const machine::Region* region = nullptr;
-    Ground* ground = nullptr;
+    RegionState* region_state = nullptr;
     bool writes = false;
     Span span;
     std::array<u32, machine::kMostWarps> last_begins{};
   };
 
-  struct alignas(kCacheLine) Desk {
+  struct alignas(kCacheLine) WorkerState {
     std::vector<Use*> recent;  // by access
     std::map<std::pair<const machine::Region*, u32>, Use> uses;
     Arena visits;
-    std::unique_ptr<Claims> claims;
+    std::unique_ptr<WriteBitmap> write_bitmap;
   };
 
   // Null if the attempt has to end.
-  Use* find_use(Desk& desk, const machine::AccessEvent& event);
-  Ground* join(machine::Region& region, u32 access);
-  void choose_proof(Ground& ground, u32 access);
-  void learn_to_use_lines(const Ground& ground);
+  Use* find_use(WorkerState& worker_state, const machine::AccessEvent& event);
+  RegionState* join(machine::Region& region, u32 access);
+  void choose_proof(RegionState& region_state, u32 access);
+  void learn_to_use_lines(const RegionState& region_state);
   // Returns whether it has none.
-  bool learn_from_dispute(const Claims& claims);
+  bool learn_from_dispute(const WriteBitmap& write_bitmap);
   bool has_room_for(u64 bytes);
-  bool may_meet_other_work(const Ground& ground) const;
+  bool may_meet_other_work(const RegionState& region_state) const;
 
   RaceDetector& detector_;
   Findings& findings_;
   std::shared_ptr<OperationRecord> launch_;
-  Habits& habits_;
-  Crew& crew_;
+  ProofHints& hints_;
+  ThreadPool& thread_pool_;
   const std::vector<u32>& first_sites_;
   u32 attempt_;
   bool releases_;
   std::shared_ptr<Journal> journal_;
-  std::vector<Desk> desks_;
+  std::vector<WorkerState> worker_states_;
   std::vector<std::unique_ptr<BlockRecord>> released_;
 
   SpinLock mutex_;  // for these three
-  std::unordered_map<const machine::Region*, Ground> grounds_;
-  HeldFindings notes_;
+  std::unordered_map<const machine::Region*, RegionState> region_states_;
+  SpeculativeFindings notes_;
   bool has_learnt_ = false;
 
   alignas(kCacheLine) std::atomic<u64> nominal_bytes_ = 0;

@@ -12,7 +12,7 @@ class RowCheck {
       : check_(check), event_(check.event_), access_(check.access_), shadow_(check.shadow_) {}
 
   void run() {
-    if (shadow_.newest_range >= check_.floor_) check_.check_ranges();
+    if (shadow_.newest_range >= check_.watermark_) check_.check_ranges();
     if (access_.kind == lower::Access::Kind::kLoad) return load();
     if (access_.kind == lower::Access::Kind::kStore) return store();
     atomic();
@@ -52,7 +52,8 @@ class RowCheck {
     const auto stamps = row.read(cells);
     const Lanes& times = stamps.times;
     const auto before = [&](Time limit) { return V::where([&](u32 i) { return times[i] < limit; }); };
-    Seen seen{.is_before_floor = before(check_.floor_), .is_dead = before(check_.horizon_.dead_floor)};
+    Seen seen{.is_before_floor = before(check_.watermark_),
+              .is_dead = before(check_.horizon_.dead_watermark)};
     if ((row.positions & ~seen.is_before_floor) == 0) return seen;
     const Lanes& identities = stamps.identities;
     const u32 first_thread = event_.where.warp * kWarpSize;
@@ -62,17 +63,17 @@ class RowCheck {
     const LaneMask is_own =
         V::where([&](u32 i) { return thread_in(identities[i]) == first_thread + row.lanes[i]; });
     seen.precedes = seen.is_before_floor |
-                    (in_block & (is_own | before(check_.own_floor_) | (in_warp & before(warp_floor))));
+                    (in_block & (is_own | before(check_.own_watermark_) | (in_warp & before(warp_floor))));
     seen.is_in_block = in_block & ~seen.is_before_floor;
     seen.is_own_and_recent = is_own & V::where([&](u32 i) { return times[i] == check_.time_; });
     return seen;
   }
 
   Seen look_at_writes(const Row<Target>& row) const {
-    return look(row, shadow_.writes(), warp().all.floor());
+    return look(row, shadow_.writes(), warp().all.watermark());
   }
   Seen look_at_reads(const Row<Target>& row) const {
-    return look(row, shadow_.reads(), std::max(warp().all.floor(), warp().loads.floor()));
+    return look(row, shadow_.reads(), std::max(warp().all.watermark(), warp().loads.watermark()));
   }
   const WarpOrder& warp() const { return check_.order_.warp(event_.where.warp); }
 
@@ -90,7 +91,7 @@ class RowCheck {
       });
     }
     check_.make_room(shadow_.loads);
-    shadow_.loads.add(event_, event_.where.lanes, check_.site_, check_.time_, check_.floor_);
+    shadow_.loads.add(event_, event_.where.lanes, check_.site_, check_.time_, check_.watermark_);
   }
 
   void atomic() {
@@ -109,22 +110,13 @@ class RowCheck {
       });
     }
     check_.make_room(shadow_.atomics);
-    shadow_.log_atomics(event_, check_.site_, check_.time_, check_.floor_);
+    shadow_.log_atomics(event_, check_.site_, check_.time_, check_.watermark_);
     if (is_narrow) shadow_.drain(shadow_.atomics, check_.horizon_);
   }
 
   LaneMask silent_positions(const Row<Target>& row) const {
-    const u32 per_element = std::countr_zero(access_.element_bytes) - shadow_.shift();
-    if (!event_.pattern->is_contiguous || access_.bytes() >> shadow_.shift() == 1)
-      return event_.unchanged[row.index >> per_element];
     LaneMask silent = 0;
-    for (u32 element = 0; element < access_.elements; ++element) {
-      const LaneMask lanes = event_.unchanged[element];
-      if (lanes == 0) continue;
-      Lanes bits;
-      for (u32 i = 0; i < kWarpSize; ++i) bits[i] = lanes >> row.lanes[i] & 1;
-      silent |= V::nonzero(bits) & V::where([&](u32 i) { return row.parts[i] >> per_element == element; });
-    }
+    for (u32 i = 0; i < kWarpSize; ++i) silent |= (event_.unchanged >> row.lanes[i] & 1) << i;
     return silent;
   }
 
@@ -134,8 +126,8 @@ class RowCheck {
     const bool has_reads = check_.is_near(shadow_.read_extent);
     const bool is_plain = !access_.is_strong();
     const bool has_writes = check_.is_near(shadow_.write_extent) || shadow_.has_histories() || !is_plain;
-    const bool may_meet_atomics = shadow_.newest_atomic >= check_.floor_;
-    shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.floor_);
+    const bool may_meet_atomics = shadow_.newest_atomic >= check_.watermark_;
+    shadow_.write_extent.add(check_.time_, event_.begin, event_.end, check_.watermark_);
     for_each_row([&](const Row<Target>& row) {
       const LaneMask silent = silent_positions(row);
       const Seen writes = has_writes || silent != 0 ? look_at_writes(row) : Seen{};

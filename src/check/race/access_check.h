@@ -7,7 +7,7 @@ namespace warpsan::check {
 
 class AccessCheck {
  public:
-  // Fills in the horizon's block and floor.
+  // Fills in the horizon's block and watermark.
   AccessCheck(const machine::AccessEvent& event, u32 site, const BlockOrder& order, const Horizon& horizon,
               RaceReporter& reporter)
       : event_(event),
@@ -16,16 +16,16 @@ class AccessCheck {
         order_(order),
         reporter_(reporter),
         shadow_(Shadow::of(*event.region)),
-        horizon_{horizon.sites, horizon.ledger, &order.record(), order.floor(true), horizon.vectors},
+        horizon_{horizon.sites, horizon.epochs, &order.record(), order.watermark(true), horizon.vectors},
         time_(order.warp(event.where.warp).time),
-        floor_(order.floor(true)) {
+        watermark_(order.watermark(true)) {
     if (event.region->is_private()) return;
     const bool is_shared = event.region->is_shared();
     horizon_.own_block = nullptr;
-    horizon_.dead_floor = is_shared ? order.cluster_start() : horizon.ledger.dead_floor();
-    floor_ = is_shared ? order.cluster_start() : order.record().owner->floor;
-    own_since_ = horizon.ledger.own_since(order.record());
-    own_floor_ = order.floor(false);
+    horizon_.dead_watermark = is_shared ? order.cluster_start() : horizon.epochs.dead_watermark();
+    watermark_ = is_shared ? order.cluster_start() : order.record().owner->watermark;
+    own_since_ = horizon.epochs.own_since(order.record());
+    own_watermark_ = order.watermark(false);
   }
 
   void run();
@@ -44,16 +44,16 @@ class AccessCheck {
 
   Stamp stamp_of(u32 lane, u32 site) const { return {time_, event_.where.warp * kWarpSize + lane, site}; }
   u32 site_of(u32 lane) const {
-    if (!access_.is_cas) return site_;
-    return site_ + (has_lane(event_.failed, lane) ? Sites::kFailedCas : event_.changed_bytes[lane]);
+    if (!access_.atomic.is_cas) return site_;
+    return site_ + (has_lane(event_.failed, lane) ? AccessKinds::kFailedCas : event_.changed_bytes[lane]);
   }
-  bool is_near(const Extent& extent) const { return extent.may_touch(event_.begin, event_.end, floor_); }
+  bool is_near(const Extent& extent) const { return extent.may_touch(event_.begin, event_.end, watermark_); }
   void drain_if_near(AccessLog& log) {
-    if (log.may_conflict(event_.begin, event_.end, floor_)) shadow_.drain(log, horizon_);
+    if (log.may_conflict(event_.begin, event_.end, watermark_)) shadow_.drain(log, horizon_);
   }
 
   void make_room(AccessLog& log) {
-    if (log.newest() < horizon_.dead_floor) log.clear();
+    if (log.newest() < horizon_.dead_watermark) log.clear();
     if (log.is_long()) shadow_.drain(log, horizon_);
   }
 
@@ -85,9 +85,9 @@ class AccessCheck {
   Shadow& shadow_;
   Horizon horizon_;
   Time time_;
-  Time floor_;          // every access before it precedes this one
-  Time own_since_ = 0;  // the times from here on are this block's,
-  Time own_floor_ = 0;  // and its accesses before this one precede
+  Time watermark_;          // every access before it precedes this one
+  Time own_since_ = 0;      // the times from here on are this block's,
+  Time own_watermark_ = 0;  // and its accesses before this one precede
 };
 
 }  // namespace warpsan::check

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "check/race/extent.h"
-#include "check/race/ledger.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 
@@ -20,8 +20,8 @@ class AccessLog {
     u32 site = 0;
     LaneMask lanes = 0;
     u32 begin = 0;
-    u32 pattern = 0;  // where its lanes' offsets from `begin` are kept, or one of the two above
-    Time floor = 0;   // every access before this time preceded it
+    u32 pattern = 0;     // where its lanes' offsets from `begin` are kept, or one of the two above
+    Time watermark = 0;  // every access before this time preceded it
   };
 
   std::span<const Entry> entries() const { return entries_; }
@@ -47,13 +47,16 @@ class AccessLog {
   bool is_long() const { return bytes_ > longest_; }
   void set_longest(size_t bytes) { longest_ = bytes; }
 
-  bool may_conflict(u32 begin, u32 end, Time floor) const { return extent_.may_touch(begin, end, floor); }
+  bool may_conflict(u32 begin, u32 end, Time watermark) const {
+    return extent_.may_touch(begin, end, watermark);
+  }
   // Whether all that may conflict was done by this warp, before `time`. For the log of one block.
-  bool has_only_own(u32 begin, u32 end, Time floor, u32 warp, Time time) const {
-    return warp == last_warp_ && extent_.newest() < time && !before_last_warp_.may_touch(begin, end, floor);
+  bool has_only_own(u32 begin, u32 end, Time watermark, u32 warp, Time time) const {
+    return warp == last_warp_ && extent_.newest() < time &&
+           !before_last_warp_.may_touch(begin, end, watermark);
   }
 
-  void add(const machine::AccessEvent& event, LaneMask lanes, u32 site, Time time, Time floor) {
+  void add(const machine::AccessEvent& event, LaneMask lanes, u32 site, Time time, Time watermark) {
     const machine::Pattern& pattern = *event.pattern;
     u32 kept = pattern.span == 0 ? kUniform : kContiguous;
     if (pattern.span != 0 && (lanes != kAllLanes || !pattern.is_contiguous)) {
@@ -62,11 +65,11 @@ class AccessLog {
       kept = recent.position;
     }
     if (entries_.size() == entries_.capacity()) grow();
-    entries_.emplace_back() = {time, event.where.warp * kWarpSize, site, lanes, event.begin, kept, floor};
+    entries_.emplace_back() = {time, event.where.warp * kWarpSize, site, lanes, event.begin, kept, watermark};
     bytes_ += sizeof(Entry);
     has_strong_access_ |= event.access->is_strong();
     if (std::exchange(last_warp_, event.where.warp) != event.where.warp) before_last_warp_ = extent_;
-    extent_.add(time, event.begin, event.end, floor);
+    extent_.add(time, event.begin, event.end, watermark);
   }
 
   void clear();

@@ -10,7 +10,7 @@ namespace {
 // The user's lines that lead to an operation, outermost first.
 std::vector<u32> user_lines(const lower::Program& program, Pc pc) {
   std::vector<u32> lines;
-  for (const diag::Frame& frame : program.site(pc).stack) {
+  for (const source::Frame& frame : program.site(pc).stack) {
     if (frame.is_users()) lines.insert(lines.begin(), frame.line);
   }
   return lines;

@@ -7,7 +7,7 @@
 namespace warpsan::check {
 namespace {
 
-void explain_streams(const Race& race, diag::Finding& finding) {
+void explain_streams(const Race& race, report::Finding& finding) {
   const Operation& first = race.earlier.owner->operation;
   const Operation& second = race.later.owner->operation;
   if (first.is_in_graph && second.is_in_graph && first.stream_name == second.stream_name) {
@@ -82,7 +82,7 @@ bool explain_rival_stores(const Evidence& evidence) {
 
 }  // namespace
 
-void explain_missing_order(const Race& race, diag::Finding& finding) {
+void explain_missing_order(const Race& race, report::Finding& finding) {
   if (race.relation() == Relation::kDevice) return explain_streams(race, finding);
   const Evidence evidence(race, finding);
   if (explain_weak_signal(evidence) || explain_lost_update(evidence) || explain_rival_stores(evidence))

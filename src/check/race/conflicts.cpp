@@ -1,11 +1,12 @@
-// An access that meets a stamp which no floor puts before it.
+// An access that meets a stamp which no watermark puts before it.
 #include "check/race/access_check.h"
 #include "check/race/observation.h"
 
 namespace warpsan::check {
 namespace {
 
-bool stores_equal_value(const Site& old, const Site& fresh, bool in_one_launch, bool in_one_block) {
+bool stores_equal_value(const AccessKind& old, const AccessKind& fresh, bool in_one_launch,
+                        bool in_one_block) {
   if (old.writes && old.is_atomic()) return false;
   if (fresh.writes) return fresh.is_silent() && old.effect != Effect::kChangesAgain;
   return old.effect == Effect::kSilent || (old.effect == Effect::kSilentInLaunch && in_one_launch) ||
@@ -15,14 +16,15 @@ bool stores_equal_value(const Site& old, const Site& fresh, bool in_one_launch, 
 }  // namespace
 
 bool AccessCheck::precedes(Stamp stamp, u32 lane) const {
-  return stamp.time < floor_ ||
-         order_.precedes(horizon_.block_at(stamp.time), stamp, horizon_.sites[stamp.site], event_.where.warp,
-                         lane, access_.is_strong());
+  return stamp.time < watermark_ ||
+         order_.precedes(horizon_.block_at(stamp.time), stamp, !horizon_.sites[stamp.site].writes,
+                         event_.where.warp, lane,
+                         access_.is_strong() && horizon_.sites[stamp.site].access->is_strong());
 }
 
 bool AccessCheck::is_observed(std::span<const Stamp> from_write, u32 lane) const {
   return is_observed_before(from_write, horizon_, [&](const BlockRecord& block, Stamp read) {
-    return order_.precedes(block, read, horizon_.sites[read.site], event_.where.warp, lane, false);
+    return order_.precedes(block, read, !horizon_.sites[read.site].writes, event_.where.warp, lane);
   });
 }
 
@@ -41,17 +43,17 @@ bool AccessCheck::may_hide_other_value(Stamp store, u32 lane) const {
   if (effect == Effect::kChangesAgain) return true;
   const BlockRecord& block = horizon_.block_at(store.time);
   if (&block == &order_.record()) return false;
-  if (block.owner != order_.record().owner && block.owner->start > floor_) return true;
+  if (block.owner != order_.record().owner && block.owner->start > watermark_) return true;
   // A block that has published anything to this lane is taken to have published the replaced write.
   return effect == Effect::kOverwrites && !precedes({block.start, store.thread, store.site}, lane);
 }
 
 Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, bool knows_value) const {
-  if (old.time < floor_) return Conflict::kNone;
+  if (old.time < watermark_) return Conflict::kNone;
   const BlockRecord& block = horizon_.block_at(old.time);
   const bool in_one_block = &block == &order_.record();
-  const Site& earlier = horizon_.sites[old.site];
-  const Site& later = horizon_.sites[touch.stamp.site];
+  const AccessKind& earlier = horizon_.sites[old.site];
+  const AccessKind& later = horizon_.sites[touch.stamp.site];
   const u32 offset = touch.granule << shadow_.shift();
   const Conflict conflict = conflict_between(earlier, later, block.scope_with(order_.record()), offset);
   if (conflict == Conflict::kNone || precedes(old, touch.lane)) return Conflict::kNone;
@@ -63,9 +65,9 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, boo
        stores_equal_value(earlier, later, block.owner == order_.record().owner, in_one_block));
   // The other launch's store may have replaced its stream's earlier atomics, of which no witness is kept.
   const bool may_hide_atomics = block.owner != order_.record().owner && earlier.writes &&
-                                std::max(shadow_.newest_atomic, shadow_.atomics.newest()) >= floor_;
+                                std::max(shadow_.newest_atomic, shadow_.atomics.newest()) >= watermark_;
   if (!is_harmless && conflict == Conflict::kOrdinary && later.is_store() &&
-      order_.has_taken_over(block, old, earlier)) {
+      earlier.access->use.is_consumed && order_.has_taken_over(block, old)) {
     return Conflict::kHandedOver;
   }
   if (!is_harmless || may_hide_atomics || !is_error(conflict)) return conflict;
@@ -83,12 +85,12 @@ void AccessCheck::report(const Touch& touch, Stamp old, Conflict conflict) {
 }
 
 bool AccessCheck::check_history(const Touch& touch, const History& history) {
-  const Site& site = horizon_.sites[touch.stamp.site];
+  const AccessKind& site = horizon_.sites[touch.stamp.site];
   const std::span<const Stamp> stamps = history.stamps();
   const auto is_store = [&](Stamp stamp) { return horizon_.sites[stamp.site].is_store(); };
   bool must_keep = false;
   for (const History::Group& group : history.groups()) {
-    if (group.newest < floor_) continue;
+    if (group.newest < watermark_) continue;
     const lower::Scope farthest = horizon_.own_block != nullptr ? lower::Scope::kCta : lower::Scope::kGpu;
     if (conflict_between(horizon_.sites[group.site], site, farthest, touch.granule << shadow_.shift()) ==
         Conflict::kNone) {
@@ -128,7 +130,7 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
   if (shadow_.writes()[touch.granule].time == Shadow::kHasHistory) drain_observers();
   const Stamp write = shadow_.writes()[touch.granule];
   if (write.time == Shadow::kHasHistory) return check_history(touch, shadow_.history_of(touch.granule));
-  if (write.time >= floor_ && horizon_.sites[write.site].access->is_strong() &&
+  if (write.time >= watermark_ && horizon_.sites[write.site].access->is_strong() &&
       judge(touch, write, false) != Conflict::kNone) {
     shadow_.expand(touch.granule, horizon_);
     return check_cell(touch);
@@ -140,10 +142,10 @@ bool AccessCheck::check_history(const Touch& touch, const History& history) {
     if (conflict != Conflict::kNone) report(touch, old, conflict);
     must_keep |= conflict != Conflict::kNone && conflict != Conflict::kOrdinary;
   };
-  const Site& site = horizon_.sites[touch.stamp.site];
+  const AccessKind& site = horizon_.sites[touch.stamp.site];
   const Stamp read = shadow_.reads()[touch.granule];
   // A strong store has no race with a strong reader, which may have taken the place of a weak one.
-  const bool may_hide_reader = site.is_silent() && access_.is_strong() && read.time >= floor_ &&
+  const bool may_hide_reader = site.is_silent() && access_.is_strong() && read.time >= watermark_ &&
                                horizon_.sites[read.site].access->is_strong() &&
                                read_precedes_write(read, write, horizon_.sites) &&
                                !precedes(read, touch.lane);
@@ -166,7 +168,7 @@ void AccessCheck::drain_observers() {
 // The read-only cache is not kept coherent within a launch, so no order helps there.
 [[gnu::noinline]] void AccessCheck::check_read_only(const Touch& touch) {
   for (const Stamp stamp : shadow_.write_or_history(touch.granule)) {
-    if (stamp.time < floor_ || !horizon_.sites[stamp.site].changes()) continue;
+    if (stamp.time < watermark_ || !horizon_.sites[stamp.site].changes()) continue;
     if (horizon_.block_at(stamp.time).owner != order_.record().owner) continue;
     const Conflict unordered =
         conflict_between(horizon_.sites[stamp.site], horizon_.sites[site_], lower::Scope::kGpu, 0);
@@ -177,13 +179,13 @@ void AccessCheck::drain_observers() {
 
 // For a silent store: what it may be recorded as if it takes the place of the write before it.
 std::optional<Effect> AccessCheck::effect_of_replacing(Stamp old, const Touch& touch) const {
-  if (old.time < horizon_.dead_floor) return Effect::kSilent;
+  if (old.time < horizon_.dead_watermark) return Effect::kSilent;
   if (old.time == Shadow::kHasHistory || access_.is_strong()) return std::nullopt;
   const Effect effect = horizon_.sites[old.site].effect;
-  if (old.time >= floor_ && horizon_.sites[old.site].is_atomic()) return std::nullopt;
+  if (old.time >= watermark_ && horizon_.sites[old.site].is_atomic()) return std::nullopt;
   if (old.time == time_ && old.thread == touch.stamp.thread) return effect;
-  if (old.time < floor_) return Effect::kSilentInLaunch;
-  const bool is_behind_barrier = old.time >= own_since_ && old.time < own_floor_;
+  if (old.time < watermark_) return Effect::kSilentInLaunch;
+  const bool is_behind_barrier = old.time >= own_since_ && old.time < own_watermark_;
   if (!is_behind_barrier || order_.record().has_released) return std::nullopt;
   return effect == Effect::kChanges ? Effect::kSilentInBlock : effect;
 }
@@ -194,22 +196,22 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   Stamp latest = shadow_.reads()[granule];
   const std::span<const Stamp> stamps = shadow_.write_or_history(granule);
   const auto reader = std::find_if(stamps.rbegin(), stamps.rend(), [&](Stamp stamp) {
-    return stamp.time >= horizon_.dead_floor && !horizon_.sites[stamp.site].is_store() &&
+    return stamp.time >= horizon_.dead_watermark && !horizon_.sites[stamp.site].is_store() &&
            precedes(stamp, lane);
   });
   if (reader != stamps.rend() && reader->time >= latest.time) latest = *reader;
   if (shadow_.writes()[granule].time == Shadow::kHasHistory) shadow_.collapse(granule);
-  if (latest.time < horizon_.dead_floor) return;
+  if (latest.time < horizon_.dead_watermark) return;
   shadow_.reads()[granule] = latest;
   const u32 begin = granule << shadow_.shift();
-  shadow_.read_extent.add(latest.time, begin, begin + (1U << shadow_.shift()), horizon_.dead_floor);
+  shadow_.read_extent.add(latest.time, begin, begin + (1U << shadow_.shift()), horizon_.dead_watermark);
 }
 
 [[gnu::noinline]] void AccessCheck::store_slowly(Touch touch, bool is_silent) {
   const u32 granule = touch.granule;
   Stamp* const writes = shadow_.writes();
   if (writes[granule].time == Shadow::kHasHistory &&
-      shadow_.history_of(granule).newest() < horizon_.dead_floor) {
+      shadow_.history_of(granule).newest() < horizon_.dead_watermark) {
     shadow_.collapse(granule);
   }
   const auto stamp_with = [&](Effect effect) {
@@ -221,9 +223,10 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   const Stamp old = writes[granule];
   if (is_silent) {
     const std::optional<Effect> effect = effect_of_replacing(old, touch);
-    const bool has_outdated_read =
-        old.time >= horizon_.dead_floor && old.time != time_ && shadow_.reads()[granule].time >= floor_ &&
-        old.time != Shadow::kHasHistory && shadow_.reads()[granule].time <= old.time;
+    const bool has_outdated_read = old.time >= horizon_.dead_watermark && old.time != time_ &&
+                                   shadow_.reads()[granule].time >= watermark_ &&
+                                   old.time != Shadow::kHasHistory &&
+                                   shadow_.reads()[granule].time <= old.time;
     if (!effect || has_outdated_read) return shadow_.add_to_history(granule, touch.stamp, horizon_);
     writes[granule] = stamp_with(*effect);
     return;
@@ -235,12 +238,12 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
   const bool is_again =
       std::ranges::any_of(replaced, is_own_and_recent) || is_own_and_recent(shadow_.reads()[granule]);
   const Time newest = std::max(old.time, shadow_.reads()[granule].time);
-  if (must_keep || (access_.is_strong() && newest >= horizon_.dead_floor)) {
+  if (must_keep || (access_.is_strong() && newest >= horizon_.dead_watermark)) {
     return shadow_.add_to_history(granule, touch.stamp, horizon_);
   }
   // All that came before either precedes this store or has been reported.
   const auto is_own_write = [&](Stamp stamp) {
-    return stamp.time >= std::max(floor_, own_since_) && horizon_.sites[stamp.site].writes;
+    return stamp.time >= std::max(watermark_, own_since_) && horizon_.sites[stamp.site].writes;
   };
   const bool overwrites = std::ranges::any_of(replaced, is_own_write);
   keep_latest_reader(granule, touch.lane);
@@ -255,13 +258,12 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
     for (const u32 lane : EachLane(event_.where.lanes)) {
       const u32 offset = event_.offset(lane);
       const Stamp stamp = stamp_of(lane, site_of(lane));
-      const Site& site = horizon_.sites[stamp.site];
+      const AccessKind& site = horizon_.sites[stamp.site];
       if (offset >= range.end || offset + access_.bytes() <= range.begin || (!range.writes && !site.writes))
         continue;
       if (order_.knows(*range.owner, event_.where.warp, lane)) continue;
-      const auto is_silent = [&](LaneMask unchanged) { return has_lane(unchanged, lane); };
       const bool is_same_value = access_.kind == lower::Access::Kind::kStore &&
-                                 std::ranges::all_of(event_.unchanged, is_silent) &&
+                                 has_lane(event_.unchanged, lane) &&
                                  !shadow_.may_be_outdated(range, offset, offset + access_.bytes());
       reporter_.report({.earlier = Party::host_call(*range.owner, range.writes),
                         .later = Party::thread(order_.record(), stamp, site),

@@ -5,7 +5,7 @@
 namespace warpsan::check {
 
 void RaceDetector::keep(std::shared_ptr<Journal> journal, u64 nominal_bytes) {
-  // Each hand leaves some room unused, and each block has a record.
+  // Each worker leaves some room unused, and each block has a record.
   constexpr u64 kSlack = 256 << 10;
   const u64 bytes = nominal_bytes + kSlack + sizeof(BlockRecord) * journal->launch().launch->grid.volume();
   journals_.emplace_back(std::move(journal), bytes);
@@ -19,7 +19,7 @@ void RaceDetector::discard_settled_journals() {
   }
 }
 
-void RaceDetector::shorten_journals(machine::GlobalMemory& memory, Crew& crew) {
+void RaceDetector::shorten_journals(machine::GlobalMemory& memory, ThreadPool& thread_pool) {
   if (journal_bytes_ <= shorten_at_) return;
   // Journals may also take the room that cells would.
   shorten_at_ = kFreeJournalBytes;
@@ -34,7 +34,8 @@ void RaceDetector::shorten_journals(machine::GlobalMemory& memory, Crew& crew) {
     journal_bytes_ -= journals_.front().second;
   const Time kept_from = journals_.empty() ? ~Time{0} : journals_.front().first->launch().start;
   memory.for_each_region([&](machine::Region& region) {
-    if (region.notes != nullptr) Shadow::of(region).replay_journals(global_horizon(), kept_from, &crew);
+    if (region.notes != nullptr)
+      Shadow::of(region).replay_journals(global_horizon(), kept_from, &thread_pool);
   });
 }
 
@@ -42,42 +43,42 @@ LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord
                          RaceReporter* reporter)
     : detector_(detector),
       reporter_(reporter != nullptr ? *reporter : detector.reporter_),
-      cluster_ledger_(reporter != nullptr && record->launch->cluster_size() > 1 ? std::make_unique<Ledger>()
-                                                                                : nullptr),
-      ledger_(reporter != nullptr ? cluster_ledger_.get() : &detector.ledger_),
+      cluster_epochs_(reporter != nullptr && record->launch->cluster_size() > 1
+                          ? std::make_unique<EpochTable>()
+                          : nullptr),
+      epochs_(reporter != nullptr ? cluster_epochs_.get() : &detector.epochs_),
       record_(std::move(record)),
       first_sites_(detector.sites_.first_sites(*record_->launch->program)),
       has_volatile_stores_(
           std::ranges::any_of(record_->launch->program->accesses, [](const lower::Access& access) {
             return access.is_volatile && access.kind == lower::Access::Kind::kStore;
           })) {
-  // Its times are compared with the floors of the launch.
-  if (cluster_ledger_ != nullptr) cluster_ledger_->reserve(record_->start);
+  // Its times are compared with the watermarks of the launch.
+  if (cluster_epochs_ != nullptr) cluster_epochs_->reserve(record_->start);
 }
 
-void LaunchRaces::block_started(u32 seat, u64 index) {
-  const bool runs_beside_others = ledger_ != &detector_.ledger_;
-  if (seat == blocks_.size())
-    blocks_.push_back(std::make_unique<BlockOrder>(ledger_, runs_beside_others, detector_.has_idioms_));
-  const u32 rank = seat % record_->launch->cluster_size();
-  if (rank == 0 && cluster_ledger_ != nullptr) cluster_ledger_->forget_blocks();
-  blocks_[seat]->start(record_, index, *blocks_[seat - rank]);
+void LaunchRaces::block_started(u32 block_slot, u64 index) {
+  const bool runs_beside_others = epochs_ != &detector_.epochs_;
+  if (block_slot == blocks_.size())
+    blocks_.push_back(std::make_unique<BlockOrder>(epochs_, runs_beside_others, detector_.has_idioms_));
+  const u32 rank = block_slot % record_->launch->cluster_size();
+  if (rank == 0 && cluster_epochs_ != nullptr) cluster_epochs_->forget_blocks();
+  blocks_[block_slot]->start(record_, index, *blocks_[block_slot - rank]);
 }
 
 void LaunchRaces::check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order) {
-  const Horizon horizon{detector_.sites_, ledger(), nullptr, 0, detector_.vectors_};
+  const Horizon horizon{detector_.sites_, epochs(), nullptr, 0, detector_.vectors_};
   AccessCheck(event, site, order, horizon, reporter_).run();
 }
 
-void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& order,
-                              Publications& publications) {
-  if (order.synchronises(event, publications)) {
-    for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, publications);
+void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks) {
+  if (order.synchronises(event, sync_clocks)) {
+    for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, sync_clocks);
   }
   if (!event.access->is_strong()) return;
   order.after_strong_access(event);
   const bool may_meet_volatile_store = has_volatile_stores_ || !record_->follows_all_earlier();
-  if (!event.access->is_poll || !may_meet_volatile_store) return;
+  if (!event.access->use.is_poll || !may_meet_volatile_store) return;
   for (const u32 lane : EachLane(event.where.lanes)) {
     for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
       reporter_.note_poll(*record_, event.region->address + event.offset(lane) + byte);

@@ -19,21 +19,21 @@ class RaceDetector {
   RaceDetector(Findings& findings, const Settings& settings)
       : reporter_(findings), has_idioms_(!settings.strict), vectors_(settings.vector_target) {}
 
-  Ledger& ledger() { return ledger_; }
-  const Sites& sites() const { return sites_; }
+  EpochTable& epochs() { return epochs_; }
+  const AccessKinds& sites() const { return sites_; }
 
   // Before a copy or a memset touches a range. For a write, `keeps` says whether it will leave the bytes
   // between two offsets as they are; for a read it is null.
   void access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin,
                     u32 end, const std::function<bool(u32, u32)>* keeps);
-  // Frees what can be forgotten once the ledger has been settled.
+  // Frees what can be forgotten once the epoch table has been settled.
   void tidy(machine::Region& region, bool forgets_all) const;
   void discard_settled_journals();
   // Journals grow with each launch until the host waits, so at some point the older ones go into the cells.
-  void shorten_journals(machine::GlobalMemory& memory, Crew& crew);
+  void shorten_journals(machine::GlobalMemory& memory, ThreadPool& thread_pool);
   // Frees the records of blocks and operations that no shadow refers to. Not during a parallel attempt.
   void sweep(machine::GlobalMemory& memory);
-  bool is_due_for_sweep() const { return ledger_.record_count() >= sweep_at_; }
+  bool is_due_for_sweep() const { return epochs_.record_count() >= sweep_at_; }
 
  private:
   friend class LaunchRaces;
@@ -42,11 +42,11 @@ class RaceDetector {
   static constexpr u64 kFreeJournalBytes = 256 << 20;
   static constexpr u64 kFirstSweep = 2048;
 
-  Horizon global_horizon() const { return {sites_, ledger_, nullptr, ledger_.dead_floor(), vectors_}; }
+  Horizon global_horizon() const { return {sites_, epochs_, nullptr, epochs_.dead_watermark(), vectors_}; }
   void keep(std::shared_ptr<Journal> journal, u64 nominal_bytes);
 
-  Ledger ledger_;
-  Sites sites_;
+  EpochTable epochs_;
+  AccessKinds sites_;
   RaceReporter reporter_;
   bool has_idioms_;
   VectorTarget vectors_;
@@ -63,41 +63,41 @@ class LaunchRaces {
   // With a `reporter`, its blocks run beside others and keep their own time, and it sees only shared memory.
   LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record, RaceReporter* reporter);
 
-  BlockOrder& block(u32 seat) { return *blocks_[seat]; }
-  void block_started(u32 seat, u64 index);
+  BlockOrder& block(u32 block_slot) { return *blocks_[block_slot]; }
+  void block_started(u32 block_slot, u64 index);
   void accessed(const machine::AccessEvent& event) {
     u32& site = first_sites_[event.access_index];
     if (site == 0) site = detector_.sites_.add(*event.access);
-    BlockOrder& order = *blocks_[event.where.seat];
+    BlockOrder& order = *blocks_[event.where.block_slot];
     order.before_access(event);
     Shadow& shadow = Shadow::of(*event.region);
     shadow.prepare(event.access->element_bytes, event.begin, event.end);
     const bool is_shared = event.region->is_shared();
-    const Time floor = is_shared ? order.shared_floor() : record_->floor;
-    const Time dead_floor = is_shared ? floor : detector_.ledger_.dead_floor();
+    const Time watermark = is_shared ? order.shared_watermark() : record_->watermark;
+    const Time dead_watermark = is_shared ? watermark : detector_.epochs_.dead_watermark();
     // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
-    const LoneAccess lone{event, shadow,     order.warp(event.where.warp), site,
-                          floor, dead_floor, event.region->is_private()};
+    const LoneAccess lone{event,     shadow,         order.warp(event.where.warp), site,
+                          watermark, dead_watermark, event.region->is_private()};
     if (!lone.log()) check_cells(event, site, order);
-    if (event.access->is_strong() || !shadow.publications.empty())
-      synchronise(event, order, shadow.publications);
+    if (event.access->is_strong() || !shadow.sync_clocks.empty())
+      synchronise(event, order, shadow.sync_clocks);
   }
   // recall.cpp: the ordinary accesses to a range that may not precede what the block does now, or for global
   // memory, those of this launch.
-  using Recalled = std::function<void(const BlockRecord&, Stamp, const Site&, u32 offset)>;
+  using Recalled = std::function<void(const BlockRecord&, Stamp, const AccessKind&, u32 offset)>;
   void recall(const BlockOrder& order, machine::Region& region, Span span, bool counts_reads,
               const Recalled& visit);
   void finish() { reporter_.finish(*record_); }
 
  private:
-  const Ledger& ledger() const { return ledger_ != nullptr ? *ledger_ : detector_.ledger_; }
+  const EpochTable& epochs() const { return epochs_ != nullptr ? *epochs_ : detector_.epochs_; }
   void check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order);
-  void synchronise(const machine::AccessEvent& event, BlockOrder& order, Publications& publications);
+  void synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks);
 
   RaceDetector& detector_;
   RaceReporter& reporter_;
-  std::unique_ptr<Ledger> cluster_ledger_;  // for a cluster that runs beside others
-  Ledger* ledger_;
+  std::unique_ptr<EpochTable> cluster_epochs_;  // for a cluster that runs beside others
+  EpochTable* epochs_;
   std::shared_ptr<OperationRecord> record_;
   std::vector<u32>& first_sites_;
   bool has_volatile_stores_;

@@ -7,7 +7,7 @@
 namespace warpsan::check {
 
 struct Evidence : Words {
-  Evidence(const Race& unordered, diag::Finding& target)
+  Evidence(const Race& unordered, report::Finding& target)
       : Words{unordered.later.launch(), unordered.later.pc(), target},
         race(unordered),
         since(race.earlier.stamp.time),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/race/clock.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 
@@ -21,14 +21,14 @@ class Extent {
  public:
   Time newest() const { return newest_; }
 
-  // Whether any of them at or after `floor` may touch the range.
-  bool may_touch(u32 begin, u32 end, Time floor) const {
-    return newest_ >= floor && (floor < since_ || (begin < end_ && begin_ < end));
+  // Whether any of them at or after `watermark` may touch the range.
+  bool may_touch(u32 begin, u32 end, Time watermark) const {
+    return newest_ >= watermark && (watermark < since_ || (begin < end_ && begin_ < end));
   }
 
-  // The bounds start afresh once all that they cover lies before `floor`.
-  void add(Time time, u32 begin, u32 end, Time floor) {
-    if (newest_ < floor) {
+  // The bounds start afresh once all that they cover lies before `watermark`.
+  void add(Time time, u32 begin, u32 end, Time watermark) {
+    if (newest_ < watermark) {
       since_ = newest_ + 1;
       begin_ = begin;
       end_ = end;

@@ -94,11 +94,11 @@ class FlagCauses : Evidence {
     return mark.warp == race.earlier.warp() && has_lane(mark.lanes, race.earlier.lane());
   }
 
-  static bool is_lock(const lower::Access& wait) { return wait.is_poll && wait.replaces; }
+  static bool is_lock(const lower::Access& wait) { return wait.use.is_poll && wait.atomic.replaces; }
 
   // A volatile load that is used as data signals nothing.
   static bool is_data(const lower::Access& access) {
-    return access.is_volatile && access.volatile_class == lower::VolatileClass::kData;
+    return access.is_volatile && access.use.volatile_class == lower::VolatileClass::kData;
   }
 
   void missing_fence(Pc signal, Pc sense) const {
@@ -119,7 +119,7 @@ class FlagCauses : Evidence {
              : fmt::format("the write on {} signals to the read on {}", line(signal), line(sense)),
          early);
     help("put {} before {}, or write the flag with `cuda::memory_order_release`", fence(), line(signal));
-    if (access_at(sense).is_poll && !access_at(signal).adds) suggest_primitive(finding, "Flag");
+    if (access_at(sense).use.is_poll && !access_at(signal).atomic.adds) suggest_primitive(finding, "Flag");
   }
 };
 

@@ -29,7 +29,7 @@ Author author_of(Stamp stamp, const BlockRecord& block) {
 
 }  // namespace
 
-void History::add(Stamp stamp, const Site& site) {
+void History::add(Stamp stamp, const AccessKind& site) {
   const u32 index = stamps_.size();
   auto group = std::ranges::find(groups_, u32{stamp.site}, &Group::site);
   if (group == groups_.end()) {
@@ -53,8 +53,8 @@ void History::clear() {
   compact_at_ = kFirstCompaction;
 }
 
-void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecord* own_block,
-                      Time dead_floor) {
+void History::compact(const AccessKinds& sites, const EpochTable& epochs, const BlockRecord* own_block,
+                      Time dead_watermark) {
   struct Entry {
     u32 site;
     Author author;
@@ -66,8 +66,8 @@ void History::compact(const Sites& sites, const Ledger& ledger, const BlockRecor
   std::vector<Entry> entries;
   for (u32 index = 0; index < stamps_.size(); ++index) {
     const Stamp stamp = stamps_[index];
-    if (stamp.time < dead_floor) continue;
-    const BlockRecord& block = own_block != nullptr ? *own_block : ledger.block_at(stamp.time);
+    if (stamp.time < dead_watermark) continue;
+    const BlockRecord& block = own_block != nullptr ? *own_block : epochs.block_at(stamp.time);
     entries.push_back({stamp.site, author_of(stamp, block), index});
   }
   std::sort(entries.begin(), entries.end());

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "check/race/ledger.h"
 #include "check/race/sites.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 
@@ -25,13 +25,14 @@ class History {
   // Whether memory has had another value since that access.
   bool is_outdated(u32 index) const { return index < last_change_; }
 
-  void add(Stamp stamp, const Site& site);
+  void add(Stamp stamp, const AccessKind& site);
   void clear();
 
   bool is_due_for_compaction() const { return stamps_.size() >= compact_at_; }
   // Drops what is dead, all but a thread's latest access at each site, and all but the first and last of
   // the sealed blocks of a launch, or of a stream's earlier launches. `own_block` is set for shared memory.
-  void compact(const Sites& sites, const Ledger& ledger, const BlockRecord* own_block, Time dead_floor);
+  void compact(const AccessKinds& sites, const EpochTable& epochs, const BlockRecord* own_block,
+               Time dead_watermark);
 
  private:
   static constexpr u32 kFirstCompaction = 64;

@@ -24,21 +24,21 @@ const u32* Journal::Pages::keep(const machine::Pattern& pattern) {
   return steps;
 }
 
-Journal::Journal(std::shared_ptr<OperationRecord> launch, u32 hands)
-    : launch_(std::move(launch)), pages_(hands), blocks_(launch_->launch->grid.volume()) {}
+Journal::Journal(std::shared_ptr<OperationRecord> launch, u32 workers)
+    : launch_(std::move(launch)), pages_(workers), blocks_(launch_->launch->grid.volume()) {}
 
-void Journal::end_block(u32 hand, const std::shared_ptr<BlockRecord>& record, Time now) {
+void Journal::end_block(u32 worker, const std::shared_ptr<BlockRecord>& record, Time now) {
   blocks_[record->index] = {record->start, now - record->start + 1};
   const Trail& trail = record->trail;
   if (record->has_released || (trail.fence.time | trail.signal.time | trail.sense.time) != 0)
-    pages_[hand].records.push_back(record);
+    pages_[worker].records.push_back(record);
 }
 
-Time Journal::close(Ledger& ledger) {
+Time Journal::close(EpochTable& epochs) {
   u64 length = 0;
   for (const Block& block : blocks_) length += block.length;
-  ledger_ = &ledger;
-  first_time_ = ledger.reserve(length);
+  epochs_ = &epochs;
+  first_time_ = epochs.reserve(length);
   return first_time_ + length - 1;
 }
 
@@ -50,21 +50,23 @@ void Journal::discard() {
 }
 
 bool Journal::has_releases() const {
-  return std::ranges::any_of(
-      pages_, [](const Desk& desk) { return std::ranges::any_of(desk.records, &BlockRecord::has_released); });
+  return std::ranges::any_of(pages_, [](const WorkerState& worker_state) {
+    return std::ranges::any_of(worker_state.records, &BlockRecord::has_released);
+  });
 }
 
 std::span<const Journal::Run> Journal::runs() {
   if (!runs_.empty()) return runs_;
-  for (const Desk& desk : pages_) runs_.insert(runs_.end(), desk.pages.runs_.begin(), desk.pages.runs_.end());
+  for (const WorkerState& worker_state : pages_)
+    runs_.insert(runs_.end(), worker_state.pages.runs_.begin(), worker_state.pages.runs_.end());
   std::ranges::stable_sort(runs_, {}, [](const Run& run) { return std::tie(run.turn, run.block); });
   return runs_;
 }
 
 void Journal::assign_times() {
   std::vector<std::shared_ptr<BlockRecord>> records(blocks_.size());
-  for (Desk& desk : pages_) {
-    for (const std::shared_ptr<BlockRecord>& record : desk.records) records[record->index] = record;
+  for (WorkerState& worker_state : pages_) {
+    for (const std::shared_ptr<BlockRecord>& record : worker_state.records) records[record->index] = record;
   }
 
   Time next = first_time_;
@@ -79,7 +81,7 @@ void Journal::assign_times() {
     }
     shift_times(*record, time_offsets_.emplace_back(next - blocks_[index].start));
   }
-  ledger_->assign(records);
+  epochs_->assign(records);
 }
 
 }  // namespace warpsan::check

@@ -1,14 +1,15 @@
 // The accesses to global memory of a launch that ran in parallel, and was shown to have no race.
 //
-// Only work on another stream can still meet them, so they stay as the hands wrote them down, and nearly all
-// are dropped unread at the next host wait. Their times are their blocks' own, until they go into the cells.
+// Only work on another stream can still meet them, so they stay as the workers wrote them down, and nearly
+// all are dropped unread at the next host wait. Their times are their blocks' own, until they go into the
+// cells.
 #pragma once
 
 #include <deque>
 
 #include "check/race/extent.h"
-#include "check/race/ledger.h"
 #include "check/race/sites.h"
+#include "check/vocabulary.h"
 #include "support/arena.h"
 
 namespace warpsan::check {
@@ -52,7 +53,7 @@ class Journal {
     std::span<const JournalEntry> entries() const { return {first, count}; }
   };
 
-  // What one hand has written.
+  // What one worker has written.
   class Pages {
    public:
     // The entries that follow are this block's.
@@ -62,7 +63,7 @@ class Journal {
     }
     JournalEntry& add(const machine::AccessEvent& event, u32 site, u16 region, Time time);
     // What the entries since the last call would take if none shared its steps, which does not depend on
-    // the hand that wrote them.
+    // the worker that wrote them.
     u64 take_nominal_bytes() { return std::exchange(nominal_bytes_, 0); }
 
    private:
@@ -89,27 +90,27 @@ class Journal {
     Time length = 0;
   };
 
-  Journal(std::shared_ptr<OperationRecord> launch, u32 hands);
+  Journal(std::shared_ptr<OperationRecord> launch, u32 workers);
 
   const OperationRecord& launch() const { return *launch_; }
-  Pages& pages(u32 hand) { return pages_[hand].pages; }
-  // Any hand may call this, for a block that it has finished.
-  void end_block(u32 hand, const std::shared_ptr<BlockRecord>& record, Time now);
-  // Takes the launch's times from the ledger, and returns the last.
-  Time close(Ledger& ledger);
+  Pages& pages(u32 worker) { return pages_[worker].pages; }
+  // Any worker may call this, for a block that it has finished.
+  void end_block(u32 worker, const std::shared_ptr<BlockRecord>& record, Time now);
+  // Takes the launch's times from the epoch table, and returns the last.
+  Time close(EpochTable& epochs);
   void discard();
   bool has_releases() const;
 
-  // Their entries are in an order that is the same for any hands, and that agrees with happens-before.
+  // Their entries are in an order that is the same for any workers, and that agrees with happens-before.
   std::span<const Run> runs();
-  // What has to be added to the times of a block's entries. The ledger then knows the launch's blocks.
+  // What has to be added to the times of a block's entries. The epoch table then knows the launch's blocks.
   Time time_offset(u32 block) {
     if (time_offsets_.empty()) assign_times();
     return time_offsets_[block];
   }
 
  private:
-  struct alignas(64) Desk {
+  struct alignas(64) WorkerState {
     Pages pages;
     std::vector<std::shared_ptr<BlockRecord>> records;  // of the blocks that released, or left a trail
   };
@@ -117,9 +118,9 @@ class Journal {
   void assign_times();
 
   std::shared_ptr<OperationRecord> launch_;
-  std::vector<Desk> pages_;
+  std::vector<WorkerState> pages_;
   std::vector<Block> blocks_;
-  Ledger* ledger_ = nullptr;
+  EpochTable* epochs_ = nullptr;
   Time first_time_ = 0;
   // These are made when the entries are first needed.
   std::vector<Run> runs_;

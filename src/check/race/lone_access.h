@@ -11,13 +11,13 @@ struct LoneAccess {
   Shadow& shadow;
   const WarpOrder& warp;
   u32 site;
-  Time floor;  // every access before it precedes this one
-  Time dead_floor;
+  Time watermark;  // every access before it precedes this one
+  Time dead_watermark;
   bool is_private;
 
   // Returns false if the access has to be checked against the cells instead.
   bool log() const {
-    if (std::max(shadow.newest_range, shadow.newest_journal) >= floor || is_near(shadow.write_extent))
+    if (std::max(shadow.newest_range, shadow.newest_journal) >= watermark || is_near(shadow.write_extent))
       return false;
     if (event.access->kind == lower::Access::Kind::kLoad) return log_load();
     if (is_near(shadow.read_extent) || is_near(shadow.loads)) return false;
@@ -25,20 +25,21 @@ struct LoneAccess {
   }
 
  private:
-  bool is_near(const Extent& extent) const { return extent.may_touch(event.begin, event.end, floor); }
-  bool is_near(const AccessLog& log) const { return log.may_conflict(event.begin, event.end, floor); }
+  bool is_near(const Extent& extent) const { return extent.may_touch(event.begin, event.end, watermark); }
+  bool is_near(const AccessLog& log) const { return log.may_conflict(event.begin, event.end, watermark); }
 
   bool has_room(AccessLog& log) const {
-    if (log.newest() < dead_floor) log.clear();
+    if (log.newest() < dead_watermark) log.clear();
     return !log.is_long();
   }
 
   bool log_load() const {
-    const bool meets_stores = is_near(shadow.stores) &&
-                              !(is_private && shadow.stores.has_only_own(event.begin, event.end, floor,
-                                                                         event.where.warp, warp.all.floor()));
+    const bool meets_stores =
+        is_near(shadow.stores) &&
+        !(is_private && shadow.stores.has_only_own(event.begin, event.end, watermark, event.where.warp,
+                                                   warp.all.watermark()));
     if (meets_stores || is_near(shadow.atomics) || !has_room(shadow.loads)) return false;
-    shadow.loads.add(event, event.where.lanes, site, warp.time, floor);
+    shadow.loads.add(event, event.where.lanes, site, warp.time, watermark);
     return true;
   }
 
@@ -47,7 +48,7 @@ struct LoneAccess {
     if (is_narrow || shadow.atomic_bytes != event.access->element_bytes || is_near(shadow.stores) ||
         !has_room(shadow.atomics))
       return false;
-    shadow.log_atomics(event, site, warp.time, floor);
+    shadow.log_atomics(event, site, warp.time, watermark);
     return true;
   }
 
@@ -56,26 +57,23 @@ struct LoneAccess {
     if (access.is_strong() || access.element_bytes < 4 || !event.pattern->is_distinct ||
         is_near(shadow.atomics))
       return false;
-    const LaneMask silent = event.unchanged[0];
-    for (u32 element = 1; element < access.elements; ++element) {
-      if (event.unchanged[element] != silent) return false;
-    }
+    const LaneMask silent = event.unchanged;
 
     AccessLog& log = shadow.stores;
     if (!has_room(log)) return false;
-    if (log.newest() < floor) {
+    if (log.newest() < watermark) {
       shadow.stored_words.clear();
-      shadow.stored_floor = floor;
+      shadow.stored_watermark = watermark;
       shadow.has_earlier_writes =
           std::max({log.newest(), shadow.atomics.newest(), shadow.write_extent.newest(),
-                    shadow.newest_journal}) >= dead_floor;
+                    shadow.newest_journal}) >= dead_watermark;
     }
     const machine::Footprint footprint = event.footprint();
-    if (floor < shadow.stored_floor || shadow.stored_words.contains_any(footprint)) return false;
+    if (watermark < shadow.stored_watermark || shadow.stored_words.contains_any(footprint)) return false;
     shadow.stored_words.insert(footprint);
     const Effect effect = shadow.has_earlier_writes ? Effect::kSilentInLaunch : Effect::kSilent;
-    if (silent != 0) log.add(event, silent, site + static_cast<u32>(effect), warp.time, floor);
-    if (silent != event.where.lanes) log.add(event, event.where.lanes & ~silent, site, warp.time, floor);
+    if (silent != 0) log.add(event, silent, site + static_cast<u32>(effect), warp.time, watermark);
+    if (silent != event.where.lanes) log.add(event, event.where.lanes & ~silent, site, warp.time, watermark);
     return true;
   }
 };

@@ -9,11 +9,12 @@ namespace warpsan::check {
 // `from_write` is the rest of a history. `precedes` says whether a read comes before the access in question.
 template <typename Precedes>
 bool is_observed_before(std::span<const Stamp> from_write, const Horizon& horizon, const Precedes& precedes) {
-  const Site& write = horizon.sites[from_write[0].site];
+  const AccessKind& write = horizon.sites[from_write[0].site];
   if (!write.writes || !write.access->is_strong()) return false;
   const BlockRecord& writer = horizon.block_at(from_write[0].time);
   // A read from before the writer's launch may have left its log only after the write.
-  const Time earliest = std::max(horizon.dead_floor, horizon.own_block == nullptr ? writer.owner->floor : 0);
+  const Time earliest =
+      std::max(horizon.dead_watermark, horizon.own_block == nullptr ? writer.owner->watermark : 0);
   const auto stands_for_write = [&](Stamp store) {
     return write.is_store() && store.time >= earliest && store.thread == from_write[0].thread &&
            &horizon.block_at(store.time) == &writer;
@@ -21,7 +22,7 @@ bool is_observed_before(std::span<const Stamp> from_write, const Horizon& horizo
   // The observer is usually among the last, so look there first, and only then for a store in between.
   for (size_t index = from_write.size(); index-- > 1;) {
     const Stamp stamp = from_write[index];
-    const Site& site = horizon.sites[stamp.site];
+    const AccessKind& site = horizon.sites[stamp.site];
     if (stamp.time < earliest || site.is_store() || !site.access->observes()) continue;
     const BlockRecord& reader = horizon.block_at(stamp.time);
     const lower::Scope distance = writer.scope_with(reader);

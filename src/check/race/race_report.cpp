@@ -21,7 +21,7 @@ std::string noun_for(const Party& party) {
   if (access.is_strong() && access.scope == lower::Scope::kCta) kind = "block-scope ";
   if (access.is_strong() && access.scope == lower::Scope::kCluster) kind = "cluster-scope ";
   if (access.is_volatile) kind = "volatile ";
-  if (access.is_async) kind = "asynchronous ";
+  if (access.route.is_async) kind = "asynchronous ";
   return fmt::format("{}{}", kind, type_of(party));
 }
 
@@ -30,9 +30,9 @@ const LaunchInfo* launch_of(const Race& race) {
   return race.earlier.is_thread() ? &race.earlier.launch() : nullptr;
 }
 
-diag::Site site_of(const Race& race, const Party& party) {
+source::SourceLocation site_of(const Race& race, const Party& party) {
   const Operation& operation = party.owner->operation;
-  diag::Site site;
+  source::SourceLocation site;
   u32 bytes = 0;
   if (party.is_thread()) {
     const LaunchInfo& launch = party.launch();
@@ -46,7 +46,7 @@ diag::Site site_of(const Race& race, const Party& party) {
          .block = party.block->index,
          .pc = party.pc(),
          .lanes = lane_bit(party.lane())},
-        fmt::format("{}{} by {}{}", party.site->access->is_async ? "" : fmt::format("{}-byte ", bytes),
+        fmt::format("{}{} by {}{}", party.site->access->route.is_async ? "" : fmt::format("{}-byte ", bytes),
                     noun_for(party), launch.thread_name(party.stamp.thread), place));
   } else {
     site = host_call_site(operation, fmt::format("{} by {}, on {}", type_of(party), call_name(operation.call),
@@ -72,7 +72,7 @@ std::string headline(const Race& race) {
                      kOthers[static_cast<size_t>(race.relation())]);
 }
 
-void explain_kind(const Race& race, diag::Finding& finding) {
+void explain_kind(const Race& race, report::Finding& finding) {
   std::vector<std::string>& notes = finding.notes;
   switch (race.conflict) {
     case Conflict::kNarrowScope:
@@ -142,13 +142,14 @@ void explain_kind(const Race& race, diag::Finding& finding) {
 
 }  // namespace
 
-diag::Finding describe_race(const Race& race) {
+report::Finding describe_race(const Race& race) {
   const LaunchInfo* launch = launch_of(race);
-  diag::Finding finding{.kind = diag::Kind::kDataRace,
-                        .severity = is_error(race.conflict) ? diag::Severity::kError : diag::Severity::kNote,
-                        .kernel = launch != nullptr ? launch->program->name : "",
-                        .message = headline(race),
-                        .sites = {site_of(race, race.later), site_of(race, race.earlier)}};
+  report::Finding finding{
+      .kind = report::Kind::kDataRace,
+      .severity = is_error(race.conflict) ? report::Severity::kError : report::Severity::kNote,
+      .kernel = launch != nullptr ? launch->program->name : "",
+      .message = headline(race),
+      .sites = {site_of(race, race.later), site_of(race, race.earlier)}};
   finding.timeline = timeline_of(race, finding.sites);
   if (!race.later.is_thread() && race.earlier.is_thread()) std::swap(finding.sites[0], finding.sites[1]);
   note_allocation(finding, *race.region->object, launch);

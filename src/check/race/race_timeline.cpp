@@ -8,7 +8,7 @@
 namespace warpsan::check {
 namespace {
 
-using diag::Step;
+using report::Step;
 
 class RaceTimeline {
  public:
@@ -91,8 +91,8 @@ class RaceTimeline {
 
 }  // namespace
 
-std::vector<Step> timeline_of(const Race& race, const std::vector<diag::Site>& sites) {
-  std::vector<Step> accesses = diag::steps_of(sites);
+std::vector<Step> timeline_of(const Race& race, const std::vector<source::SourceLocation>& sites) {
+  std::vector<Step> accesses = report::steps_of(sites);
   for (const auto& [step, party] :
        {std::pair{&accesses.at(0), &race.earlier}, {&accesses.at(1), &race.later}}) {
     step->track =

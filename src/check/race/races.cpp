@@ -22,7 +22,7 @@ void RaceReporter::report(const Race& race, u64 count) {
     return findings_.add(
         key, count, [&] { return describe_race(race); }, rank);
   }
-  if (HeldFindings* held = findings_.held()) return held->object();
+  if (SpeculativeFindings* held = findings_.speculative()) return held->abort_speculation();
   Launch& launch = launches_[race.later.owner];
   const auto [entry, is_new] = launch.indices.try_emplace(key, launch.undecided.size());
   if (is_new) launch.undecided.push_back({key, {describe_race(race), rank}});

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "check/describe.h"
 #include "check/findings.h"
 #include "check/race/shadow.h"
 
@@ -14,10 +15,10 @@ struct Party {
   const OperationRecord* owner = nullptr;
   const BlockRecord* block = nullptr;
   Stamp stamp;
-  const Site* site = nullptr;
+  const AccessKind* site = nullptr;
   bool writes = false;
 
-  static Party thread(const BlockRecord& block, Stamp stamp, const Site& site) {
+  static Party thread(const BlockRecord& block, Stamp stamp, const AccessKind& site) {
     return {block.owner.get(), &block, stamp, &site, site.writes};
   }
   static Party host_call(const OperationRecord& owner, bool writes) {
@@ -52,14 +53,14 @@ class RaceReporter {
   // `count` is 0 for the further granules of one lane's access.
   void report(const Race& race, u64 count);
   void note_poll(const OperationRecord& launch, u64 address) {
-    if (findings_.held() == nullptr) launches_[&launch].polled.insert(address / 4);
+    if (findings_.speculative() == nullptr) launches_[&launch].polled.insert(address / 4);
   }
   // Judges the races between volatile accesses, now that it is known which words are polled.
   void finish(const OperationRecord& launch);
 
  private:
   struct Undecided {
-    diag::Finding finding;
+    report::Finding finding;
     u32 rank = 0;
     std::map<u64, u64> counts;  // by word
   };
@@ -75,9 +76,9 @@ class RaceReporter {
 };
 
 // race_timeline.cpp. The sites are the later access and then the earlier.
-std::vector<diag::Step> timeline_of(const Race& race, const std::vector<diag::Site>& sites);
+std::vector<report::Step> timeline_of(const Race& race, const std::vector<source::SourceLocation>& sites);
 // race_report.cpp and causes.cpp
-diag::Finding describe_race(const Race& race);
-void explain_missing_order(const Race& race, diag::Finding& finding);
+report::Finding describe_race(const Race& race);
+void explain_missing_order(const Race& race, report::Finding& finding);
 
 }  // namespace warpsan::check

@@ -45,8 +45,8 @@ struct RangeCheck {
   // Checks the first of the stamps, which the others followed.
   void check_stamp(std::span<const Stamp> stamps, u32 granule, bool is_outdated) const {
     const Stamp stamp = stamps[0];
-    if (stamp.time < owner.floor) return;
-    const Site& site = horizon.sites[stamp.site];
+    if (stamp.time < owner.watermark) return;
+    const AccessKind& site = horizon.sites[stamp.site];
     const BlockRecord& block = horizon.block_at(stamp.time);
     if ((!site.writes && keeps == nullptr) || precedes(block, stamp)) return;
     // The search is long, and can succeed only if another launch has run since, or beside the writer's.
@@ -55,7 +55,7 @@ struct RangeCheck {
       return;
     const u32 from = std::max(begin, granule << shadow.shift());
     const u32 to = std::min(end, (granule + 1) << shadow.shift());
-    const bool may_hide_atomics = shadow.newest_atomic >= owner.floor;
+    const bool may_hide_atomics = shadow.newest_atomic >= owner.watermark;
     is_outdated |= site.writes ? site.is_atomic() || site.effect == Effect::kChangesAgain || may_hide_atomics
                                : shadow.has_range_write_after(stamp.time, from, to);
     report(Party::thread(block, stamp, site), from, to, is_outdated);
@@ -63,13 +63,13 @@ struct RangeCheck {
 
   void check_cells() const {
     if (shadow.journals_may_touch({begin, end}, keeps != nullptr, owner)) shadow.replay_journals(horizon);
-    if (shadow.stores.may_conflict(begin, end, owner.floor)) shadow.drain_stores(horizon);
-    if (shadow.atomics.may_conflict(begin, end, owner.floor)) shadow.drain(shadow.atomics, horizon);
+    if (shadow.stores.may_conflict(begin, end, owner.watermark)) shadow.drain_stores(horizon);
+    if (shadow.atomics.may_conflict(begin, end, owner.watermark)) shadow.drain(shadow.atomics, horizon);
     if ((keeps != nullptr || shadow.loads.has_strong_access()) &&
-        shadow.loads.may_conflict(begin, end, owner.floor))
+        shadow.loads.may_conflict(begin, end, owner.watermark))
       shadow.drain(shadow.loads, horizon);
-    const bool checks_reads = keeps != nullptr && shadow.read_extent.may_touch(begin, end, owner.floor);
-    if (!shadow.write_extent.may_touch(begin, end, owner.floor) && !checks_reads) return;
+    const bool checks_reads = keeps != nullptr && shadow.read_extent.may_touch(begin, end, owner.watermark);
+    if (!shadow.write_extent.may_touch(begin, end, owner.watermark) && !checks_reads) return;
     const auto [first, last] = shadow.stamped_part(begin, end);
     for (u32 granule = first >> shadow.shift(); first < last && granule << shadow.shift() < last; ++granule) {
       const Stamp write = shadow.writes()[granule];
@@ -112,7 +112,7 @@ void RaceDetector::access_range(const std::shared_ptr<OperationRecord>& owner, m
   shadow.newest_range = owner->start;
   if (shadow.ranges.size() >= shadow.prune_ranges_at) prune(shadow);
   if (keeps != nullptr)
-    shadow.publications.erase(shadow.publications.lower_bound(begin), shadow.publications.lower_bound(end));
+    shadow.sync_clocks.erase(shadow.sync_clocks.lower_bound(begin), shadow.sync_clocks.lower_bound(end));
 }
 
 void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
@@ -122,10 +122,10 @@ void RaceDetector::tidy(machine::Region& region, bool forgets_all) const {
   for (AccessLog* log : {&shadow.loads, &shadow.atomics, &shadow.stores}) {
     // A log that has been in use keeps its room until the next time.
     if (log->newest() == 0) log->free_room();
-    if (log->newest() < ledger_.dead_floor()) log->clear();
+    if (log->newest() < epochs_.dead_watermark()) log->clear();
   }
   shadow.forget_settled_journals();
-  if (ledger_.is_all_settled()) shadow.publications.clear();
+  if (epochs_.is_all_settled()) shadow.sync_clocks.clear();
 }
 
 }  // namespace warpsan::check

@@ -4,7 +4,7 @@
 // of neighbouring cells, whichever lanes they belong to; otherwise a row has one cell of each lane.
 #pragma once
 
-#include "check/race/ledger.h"
+#include "check/vocabulary.h"
 #include "support/simd.h"
 
 namespace warpsan::check {

@@ -6,9 +6,9 @@ namespace warpsan::check {
 namespace {
 
 // Whether the earlier of two stamps, neither of them dead, says nothing that the later does not.
-bool is_superseded(Stamp old, Stamp fresh, Time floor, const Horizon& horizon) {
+bool is_superseded(Stamp old, Stamp fresh, Time watermark, const Horizon& horizon) {
   if (!stands_for(horizon.sites[fresh.site], horizon.sites[old.site])) return false;
-  if (old.time < floor) return true;
+  if (old.time < watermark) return true;
   if (old.time == fresh.time && old.thread == fresh.thread) return true;
   const BlockRecord& block = horizon.block_at(fresh.time);
   const BlockRecord& old_block = horizon.block_at(old.time);
@@ -18,30 +18,30 @@ bool is_superseded(Stamp old, Stamp fresh, Time floor, const Horizon& horizon) {
 
 // A cell cannot say that an atomic came after its read, that a strong read saw its write, or that there were
 // reads both before and after a change of value.
-bool fits_in_cell(const Site& site, Stamp write, Stamp read, Time floor, const Horizon& horizon) {
-  if (site.writes) return read.time < horizon.dead_floor;
-  if (write.time < floor) return true;
+bool fits_in_cell(const AccessKind& site, Stamp write, Stamp read, Time watermark, const Horizon& horizon) {
+  if (site.writes) return read.time < horizon.dead_watermark;
+  if (write.time < watermark) return true;
   // kChangesAgain stands for the read before it, but only in a race, which strong stores need not have.
-  const Site& writer = horizon.sites[write.site];
+  const AccessKind& writer = horizon.sites[write.site];
   const bool stands_for_read = writer.effect == Effect::kChangesAgain && !writer.access->is_strong();
-  const bool would_hide_change = read.time >= floor && read_precedes_write(read, write, horizon.sites) &&
+  const bool would_hide_change = read.time >= watermark && read_precedes_write(read, write, horizon.sites) &&
                                  !writer.is_silent() && !stands_for_read;
   return !site.access->is_strong() && !would_hide_change;
 }
 
 // A logged read may take the place of any read before this time.
 Time replaceable_below(const AccessLog::Entry& entry, const Horizon& horizon) {
-  if (!horizon.sites[entry.site].is_plain) return horizon.dead_floor;
-  if (horizon.own_block != nullptr) return entry.floor;
+  if (!horizon.sites[entry.site].is_plain) return horizon.dead_watermark;
+  if (horizon.own_block != nullptr) return entry.watermark;
   const BlockRecord& block = horizon.block_at(entry.time);
-  return block.is_sealed() && block.owner->follows_all_earlier() ? block.owner->next_start : entry.floor;
+  return block.is_sealed() && block.owner->follows_all_earlier() ? block.owner->next_start : entry.watermark;
 }
 
 struct Drain {
   template <VectorTarget Target>
   static void run(Shadow& shadow, const AccessLog& log, const Horizon& horizon) {
     for (const AccessLog::Entry& entry : log.entries()) {
-      if (entry.time < horizon.dead_floor) continue;
+      if (entry.time < horizon.dead_watermark) continue;
       drain<Target>(shadow, entry, log.offsets(entry, horizon.sites[entry.site].access->bytes()), horizon);
     }
   }
@@ -50,15 +50,15 @@ struct Drain {
   static void drain(Shadow& shadow, const AccessLog::Entry& entry, const Lanes& offsets,
                     const Horizon& horizon) {
     using V = Simd<Target>;
-    const Site& site = horizon.sites[entry.site];
+    const AccessKind& site = horizon.sites[entry.site];
     const u32 bytes = site.access->bytes();
     u32 end = 0;
     for (const u32 offset : offsets) end = std::max(end, offset + bytes);
     (site.writes ? shadow.write_extent : shadow.read_extent)
-        .add(entry.time, entry.begin, end, horizon.dead_floor);
+        .add(entry.time, entry.begin, end, horizon.dead_watermark);
     if (site.writes) shadow.newest_atomic = std::max(shadow.newest_atomic, entry.time);
     const bool is_contiguous = entry.pattern == AccessLog::kContiguous;
-    const bool may_observe = site.access->is_strong() && shadow.write_extent.newest() >= entry.floor;
+    const bool may_observe = site.access->is_strong() && shadow.write_extent.newest() >= entry.watermark;
     const bool is_simple =
         !site.writes && !may_observe && (is_contiguous || V::are_distinct(offsets, entry.lanes));
     const Time limit = is_simple ? replaceable_below(entry, horizon) : 0;
@@ -72,16 +72,17 @@ struct Drain {
       if (free != 0) {
         const Lanes times = row.read(shadow.reads()).times;
         free &= V::where([&](u32 i) { return times[i] < limit; });
-        if (shadow.has_histories() || (limit > entry.floor && shadow.write_extent.newest() >= entry.floor)) {
+        if (shadow.has_histories() ||
+            (limit > entry.watermark && shadow.write_extent.newest() >= entry.watermark)) {
           const Lanes written = row.read(shadow.writes()).times;
           const LaneMask is_outdated = V::where([&](u32 i) { return times[i] <= written[i]; }) &
-                                       V::where([&](u32 i) { return times[i] >= entry.floor; });
+                                       V::where([&](u32 i) { return times[i] >= entry.watermark; });
           free &= ~is_outdated & V::where([&](u32 i) { return written[i] != Shadow::kHasHistory; });
         }
         row.write(shadow.reads(), entry.time, identities, free);
       }
       for (const u32 i : EachLane(row.positions & ~free)) {
-        shadow.remember(row.granules[i], {entry.time, thread_in(identities[i]), entry.site}, entry.floor,
+        shadow.remember(row.granules[i], {entry.time, thread_in(identities[i]), entry.site}, entry.watermark,
                         horizon);
       }
     }
@@ -93,7 +94,7 @@ struct DrainStores {
   template <VectorTarget Target>
   static void run(Shadow& shadow, const Horizon& horizon) {
     for (const AccessLog::Entry& entry : shadow.stores.entries()) {
-      if (entry.time < horizon.dead_floor) continue;
+      if (entry.time < horizon.dead_watermark) continue;
       const u32 bytes = horizon.sites[entry.site].access->bytes();
       drain<Target>(shadow, entry, shadow.stores.offsets(entry, bytes), horizon);
     }
@@ -105,7 +106,7 @@ struct DrainStores {
     const u32 bytes = horizon.sites[entry.site].access->bytes();
     u32 end = 0;
     for (const u32 offset : offsets) end = std::max(end, offset + bytes);
-    shadow.write_extent.add(entry.time, entry.begin, end, entry.floor);
+    shadow.write_extent.add(entry.time, entry.begin, end, entry.watermark);
     const u32 count = bytes >> shadow.shift();
     for (u32 index = 0; index < count; ++index) {
       const Row<Target> row(offsets, entry.lanes, entry.pattern == AccessLog::kContiguous, shadow.shift(),
@@ -125,7 +126,7 @@ struct StampCells {
   template <VectorTarget Target>
   static void run(Shadow& shadow, const AccessLog::Entry& entry, const Lanes& offsets,
                   const Horizon& horizon) {
-    const Site& site = horizon.sites[entry.site];
+    const AccessKind& site = horizon.sites[entry.site];
     if (site.is_store() && !site.access->is_strong())
       return DrainStores::drain<Target>(shadow, entry, offsets, horizon);
     Drain::drain<Target>(shadow, entry, offsets, horizon);
@@ -161,25 +162,26 @@ bool Shadow::may_be_outdated(const RangeAccess& range, u32 begin, u32 end) const
 bool Shadow::may_have_unordered(Span span, bool counts_reads, const OperationRecord& later) const {
   if (span.is_empty()) return false;
   const auto is_near = [&](const AccessLog& log) {
-    return log.may_conflict(span.begin, span.end, later.floor);
+    return log.may_conflict(span.begin, span.end, later.watermark);
   };
   const auto is_unordered = [&](const RangeAccess& range) {
     return (range.writes || counts_reads) && span.overlaps({range.begin, range.end}) &&
            !range.owner->precedes(later);
   };
-  return write_extent.may_touch(span.begin, span.end, later.floor) || is_near(stores) || is_near(atomics) ||
-         (counts_reads && (read_extent.may_touch(span.begin, span.end, later.floor) || is_near(loads))) ||
+  return write_extent.may_touch(span.begin, span.end, later.watermark) || is_near(stores) ||
+         is_near(atomics) ||
+         (counts_reads && (read_extent.may_touch(span.begin, span.end, later.watermark) || is_near(loads))) ||
          std::ranges::any_of(ranges, is_unordered) || journals_may_touch(span, counts_reads, later);
 }
 
 void Shadow::attach(JournalPart part, Time newest, const Horizon& horizon) {
   for (AccessLog* log : {&stores, &atomics, &loads}) {
-    if (log->newest() < horizon.dead_floor) log->clear();
+    if (log->newest() < horizon.dead_watermark) log->clear();
   }
   drain_logs(horizon);
   if (!journals.empty() && journals.front().journal->launch().is_settled) forget_settled_journals();
   part.has_earlier_writes =
-      write_extent.newest() >= horizon.dead_floor ||
+      write_extent.newest() >= horizon.dead_watermark ||
       std::ranges::any_of(journals, [](const JournalPart& earlier) { return !earlier.writes.is_empty(); });
   journals.push_back(std::move(part));
   newest_journal = newest;
@@ -190,15 +192,15 @@ void Shadow::stamp_cells(const AccessLog::Entry& entry, const Lanes& offsets, co
   Vectorised<StampCells, Signature>::pick(horizon.vectors)(*this, entry, offsets, horizon);
 }
 
-void Shadow::log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor) {
+void Shadow::log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time watermark) {
   for (LaneMask rest = event.where.lanes & ~event.failed; rest != 0;) {
     const u8 changed = event.changed_bytes[first_lane(rest)];
     LaneMask alike = 0;
     for (const u32 lane : EachLane(rest)) alike |= event.changed_bytes[lane] == changed ? lane_bit(lane) : 0;
-    atomics.add(event, alike, site + changed, time, floor);
+    atomics.add(event, alike, site + changed, time, watermark);
     rest &= ~alike;
   }
-  if (event.failed != 0) atomics.add(event, event.failed, site + Sites::kFailedCas, time, floor);
+  if (event.failed != 0) atomics.add(event, event.failed, site + AccessKinds::kFailedCas, time, watermark);
 }
 
 void Shadow::refine(u32 shift) {
@@ -240,7 +242,7 @@ History& Shadow::expand(u32 granule, const Horizon& horizon) {
   History& history = history_of(granule);
   const bool read_came_first = read_precedes_write(read, write, horizon.sites);
   for (const Stamp stamp : {read_came_first ? read : write, read_came_first ? write : read}) {
-    if (stamp.time >= horizon.dead_floor) history.add(stamp, horizon.sites[stamp.site]);
+    if (stamp.time >= horizon.dead_watermark) history.add(stamp, horizon.sites[stamp.site]);
   }
   return history;
 }
@@ -255,19 +257,19 @@ void Shadow::collapse(u32 granule) {
 void Shadow::add_to_history(u32 granule, Stamp stamp, const Horizon& horizon) {
   History& history = expand(granule, horizon);
   if (history.is_due_for_compaction())
-    history.compact(horizon.sites, horizon.ledger, horizon.own_block, horizon.dead_floor);
+    history.compact(horizon.sites, horizon.epochs, horizon.own_block, horizon.dead_watermark);
   history.add(stamp, horizon.sites[stamp.site]);
 }
 
-[[gnu::noinline]] void Shadow::remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon) {
-  if (writes()[granule].time == kHasHistory && history_of(granule).newest() < horizon.dead_floor)
+[[gnu::noinline]] void Shadow::remember(u32 granule, Stamp stamp, Time watermark, const Horizon& horizon) {
+  if (writes()[granule].time == kHasHistory && history_of(granule).newest() < horizon.dead_watermark)
     collapse(granule);
   if (writes()[granule].time != kHasHistory) {
     const bool is_write = horizon.sites[stamp.site].writes;
     Stamp& cell = (is_write ? writes() : reads())[granule];
     const bool has_room =
-        fits_in_cell(horizon.sites[stamp.site], writes()[granule], reads()[granule], floor, horizon);
-    if (has_room && (cell.time < horizon.dead_floor || is_superseded(cell, stamp, floor, horizon))) {
+        fits_in_cell(horizon.sites[stamp.site], writes()[granule], reads()[granule], watermark, horizon);
+    if (has_room && (cell.time < horizon.dead_watermark || is_superseded(cell, stamp, watermark, horizon))) {
       cell = stamp;
       return;
     }

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "check/race/access_log.h"
-#include "check/race/block_order.h"
 #include "check/race/history.h"
 #include "check/race/journal.h"
-#include "support/crew.h"
+#include "check/vocabulary.h"
+#include "support/thread_pool.h"
 
 namespace warpsan::check {
 
@@ -22,19 +22,19 @@ struct RangeAccess {
 
 // What decides whether a stamp of a region can be forgotten.
 struct Horizon {
-  const Sites& sites;
-  const Ledger& ledger;
+  const AccessKinds& sites;
+  const EpochTable& epochs;
   const BlockRecord* own_block;  // for shared memory
-  Time dead_floor;
+  Time dead_watermark;
   VectorTarget vectors;
 
   const BlockRecord& block_at(Time time) const {
-    return own_block != nullptr ? *own_block : ledger.block_at(time);
+    return own_block != nullptr ? *own_block : epochs.block_at(time);
   }
 };
 
 // For the two stamps of a cell. Where their times are equal, the write has noted a read before it.
-inline bool read_precedes_write(Stamp read, Stamp write, const Sites& sites) {
+inline bool read_precedes_write(Stamp read, Stamp write, const AccessKinds& sites) {
   return read.time < write.time ||
          (read.time == write.time && sites[write.site].effect == Effect::kChangesAgain);
 }
@@ -55,16 +55,16 @@ class Shadow : public machine::RegionNotes {
   u32 atomic_bytes = 0;  // the width of all in that log
   // Plain stores that met nothing unordered. They come after all that is in the cells.
   AccessLog stores;
-  machine::WordSet stored_words;  // by those of them from `stored_floor` on
-  Time stored_floor = 0;
-  bool has_earlier_writes = false;  // before that floor, but not dead
+  machine::WordSet stored_words;  // by those of them from `stored_watermark` on
+  Time stored_watermark = 0;
+  bool has_earlier_writes = false;  // before that watermark, but not dead
   // They come after all that is in the cells, and before all that is in the logs.
   std::vector<JournalPart> journals;
   Time newest_journal = 0;
   // These two are for launches that run in parallel.
   Zeroed<u8> lines;
-  std::optional<machine::WordSet> claimed;
-  Publications publications;
+  std::optional<machine::WordSet> written;
+  SyncClocks sync_clocks;
   std::vector<RangeAccess> ranges;
   size_t prune_ranges_at = 0;
   // Of the stamps in cells and histories.
@@ -100,7 +100,7 @@ class Shadow : public machine::RegionNotes {
   // replay.cpp
   bool journals_may_touch(Span span, bool counts_reads, const OperationRecord& later) const;
   // Those of the launches that started before `kept_from`.
-  void replay_journals(const Horizon& horizon, Time kept_from = ~Time{0}, Crew* crew = nullptr);
+  void replay_journals(const Horizon& horizon, Time kept_from = ~Time{0}, ThreadPool* thread_pool = nullptr);
   void forget_settled_journals();
   u64 cell_bytes_for_journals() const;
 
@@ -119,21 +119,21 @@ class Shadow : public machine::RegionNotes {
   void add_to_history(u32 granule, Stamp stamp, const Horizon& horizon);
 
   // One entry for each group of lanes that had the same effect.
-  void log_atomics(const machine::AccessEvent& event, u32 site, Time time, Time floor) {
-    if (event.access->is_cas) return log_swaps(event, site, time, floor);
-    atomics.add(event, event.where.lanes, site, time, floor);
+  void log_atomics(const machine::AccessEvent& event, u32 site, Time time, Time watermark) {
+    if (event.access->atomic.is_cas) return log_swaps(event, site, time, watermark);
+    atomics.add(event, event.where.lanes, site, time, watermark);
   }
   // Moves a log's accesses into the cells.
   void drain(AccessLog& log, const Horizon& horizon);
   void drain_stores(const Horizon& horizon);
   void drain_logs(const Horizon& horizon);
-  // A read or an atomic, which all before `floor` preceded.
-  void remember(u32 granule, Stamp stamp, Time floor, const Horizon& horizon);
+  // A read or an atomic, which all before `watermark` preceded.
+  void remember(u32 granule, Stamp stamp, Time watermark, const Horizon& horizon);
 
  private:
   static constexpr u32 kUnused = 4;
 
-  void log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time floor);
+  void log_swaps(const machine::AccessEvent& event, u32 site, Time time, Time watermark);
   void stamp_cells(const AccessLog::Entry& entry, const Lanes& offsets, const Horizon& horizon);
   void refine(u32 shift);
   Stamp new_history();

@@ -42,12 +42,12 @@ class Cover {
 
 // Where many blocks that released nothing make the same atomic access, a history would keep only the first
 // and the last.
-void drop_repeated_atomics(std::vector<TimedEntry>& entries, const Sites& sites) {
+void drop_repeated_atomics(std::vector<TimedEntry>& entries, const AccessKinds& sites) {
   std::map<std::tuple<u32, u32, LaneMask, bool>, std::pair<u32, u32>> ends;
   std::vector<const std::pair<u32, u32>*> ends_by_entry(entries.size());
   for (u32 index = 0; index < entries.size(); ++index) {
     const JournalEntry& entry = *entries[index].entry;
-    if (!sites[entry.site].is_atomic() || sites[entry.site].access->is_cas || entry.steps != nullptr)
+    if (!sites[entry.site].is_atomic() || sites[entry.site].access->atomic.is_cas || entry.steps != nullptr)
       continue;
     auto& same = ends.try_emplace({entry.site, entry.begin, entry.lanes, entry.is_contiguous}, index, index)
                      .first->second;
@@ -66,8 +66,12 @@ void drop_repeated_atomics(std::vector<TimedEntry>& entries, const Sites& sites)
 // kind in a later launch, and with a later read by the same instruction.
 class Sieve {
  public:
-  Sieve(u32 region_size, const Sites& sites, Crew* crew)
-      : region_size_(region_size), sites_(sites), crew_(crew), reads_(region_size), writes_(region_size) {}
+  Sieve(u32 region_size, const AccessKinds& sites, ThreadPool* thread_pool)
+      : region_size_(region_size),
+        sites_(sites),
+        thread_pool_(thread_pool),
+        reads_(region_size),
+        writes_(region_size) {}
 
   void forget_later_parts() {
     reads_.clear();
@@ -96,7 +100,7 @@ class Sieve {
 
  private:
   bool is_covered(const JournalEntry& entry) const {
-    const Site& site = sites_[entry.site];
+    const AccessKind& site = sites_[entry.site];
     const u32 bytes = site.access->bytes();
     if ((site.writes ? writes_ : reads_).contains(entry, bytes)) return true;
     if (site.writes || site.is_plain || may_have_observed_) return false;
@@ -105,7 +109,7 @@ class Sieve {
   }
 
   void add(const JournalEntry& entry) {
-    const Site& site = sites_[entry.site];
+    const AccessKind& site = sites_[entry.site];
     if (site.is_plain) return (site.writes ? writes_ : reads_).add(entry, site.access->bytes());
     if (!site.writes) found_.push_back(&entry);
   }
@@ -119,7 +123,7 @@ class Sieve {
     may_have_observed_ = !part.journal->launch().follows_all_earlier() || part.journal->has_releases();
   }
 
-  // Most entries are covered before their batch begins, and the hands can throw those out side by side.
+  // Most entries are covered before their batch begins, and the workers can throw those out side by side.
   template <typename Visit>
   void for_each_uncovered(const JournalPart& part, const Visit& visit) {
     if (reads_.contains(part.reads) && writes_.contains(part.writes)) return;
@@ -141,8 +145,8 @@ class Sieve {
   std::vector<std::vector<const JournalEntry*>> uncovered_in(std::span<const Journal::Run> runs,
                                                              u16 region) const {
     std::vector<std::vector<const JournalEntry*>> uncovered(runs.size());
-    Crew alone(1);
-    (crew_ != nullptr ? *crew_ : alone).for_each(runs.size(), [&](u32 /*hand*/, u64 index) {
+    ThreadPool alone(1);
+    (thread_pool_ != nullptr ? *thread_pool_ : alone).for_each(runs.size(), [&](u32 /*worker*/, u64 index) {
       for (const JournalEntry& entry : runs[index].entries()) {
         if (entry.region == region && !is_covered(entry)) uncovered[index].push_back(&entry);
       }
@@ -152,8 +156,8 @@ class Sieve {
   }
 
   u32 region_size_;
-  const Sites& sites_;
-  Crew* crew_;
+  const AccessKinds& sites_;
+  ThreadPool* thread_pool_;
   Cover reads_;
   Cover writes_;
   std::map<u32, Cover> reads_by_site_;
@@ -164,10 +168,11 @@ class Sieve {
 }  // namespace
 
 std::vector<std::vector<TimedEntry>> sift_journals(std::span<const JournalPart> parts, size_t count,
-                                                   u32 region_size, const Sites& sites, Crew* crew) {
+                                                   u32 region_size, const AccessKinds& sites,
+                                                   ThreadPool* thread_pool) {
   std::vector<std::vector<TimedEntry>> needed(count);
   if (count == 0) return needed;
-  Sieve sieve(region_size, sites, crew);
+  Sieve sieve(region_size, sites, thread_pool);
   for (size_t index = parts.size(); index-- > 0;) {
     const JournalPart& part = parts[index];
     if (index + 1 < parts.size() && !part.journal->launch().precedes(parts[index + 1].journal->launch()))

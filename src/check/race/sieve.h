@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/race/journal.h"
-#include "support/crew.h"
+#include "support/thread_pool.h"
 
 namespace warpsan::check {
 
@@ -11,8 +11,9 @@ struct TimedEntry {
   Time time;
 };
 
-// For each of the first `count` parts. The rest only stand in for those. A crew changes no result.
+// For each of the first `count` parts. The rest only stand in for those. A thread pool changes no result.
 std::vector<std::vector<TimedEntry>> sift_journals(std::span<const JournalPart> parts, size_t count,
-                                                   u32 region_size, const Sites& sites, Crew* crew);
+                                                   u32 region_size, const AccessKinds& sites,
+                                                   ThreadPool* thread_pool);
 
 }  // namespace warpsan::check

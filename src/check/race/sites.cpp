@@ -8,38 +8,38 @@ namespace {
 using Kind = lower::Access::Kind;
 using lower::VolatileClass;
 
-Conflict volatile_conflict(const Site& load, const Site& write) {
+Conflict volatile_conflict(const AccessKind& load, const AccessKind& write) {
   if (load.access->kind != Kind::kLoad || !load.access->is_volatile) return Conflict::kNone;
-  const VolatileClass use = load.access->volatile_class;
+  const VolatileClass use = load.access->use.volatile_class;
   if (use == VolatileClass::kSteering) return Conflict::kSteering;
   if (use == VolatileClass::kPoll || !write.access->is_volatile) return Conflict::kNone;
   return use == VolatileClass::kData ? Conflict::kVolatileData : Conflict::kVolatileHint;
 }
 
-bool leaves_alone(const Site& cas, const Site& neighbour, u32 offset) {
+bool leaves_alone(const AccessKind& cas, const AccessKind& neighbour, u32 offset) {
   const u32 bytes = neighbour.access->element_bytes;
-  if (!cas.access->is_cas || cas.access->element_bytes != 4 || bytes >= 4) return false;
+  if (!cas.access->atomic.is_cas || cas.access->element_bytes != 4 || bytes >= 4) return false;
   return (cas.changed_bytes & low_bits(bytes) << (offset % 4 & -bytes)) == 0;
 }
 
-bool guesses_at(const Site& load, const Site& atomic) {
-  return load.access->is_guess && !load.access->is_strong() && atomic.is_atomic();
+bool guesses_at(const AccessKind& load, const AccessKind& atomic) {
+  return load.access->use.is_guess && !load.access->is_strong() && atomic.is_atomic();
 }
 
 }  // namespace
 
-std::vector<u32>& Sites::first_sites(const lower::Program& program) {
+std::vector<u32>& AccessKinds::first_sites(const lower::Program& program) {
   return first_sites_.try_emplace(&program, program.accesses.size()).first->second;
 }
 
-u32 Sites::add(const lower::Access& access) {
+u32 AccessKinds::add(const lower::Access& access) {
   constexpr size_t kMost = (1 << 22) - 32;
   if (sites_.size() > kMost) throw std::overflow_error("too many memory instructions have run");
   const u32 first = sites_.size();
-  const Site site{.access = &access,
-                  .writes = access.kind != Kind::kLoad,
-                  .is_plain = !access.is_strong() && !access.is_guess};
-  if (access.is_cas) {
+  const AccessKind site{.access = &access,
+                        .writes = access.kind != Kind::kLoad,
+                        .is_plain = !access.is_strong() && !access.use.is_guess};
+  if (access.atomic.is_cas) {
     for (u8 bytes = 0; bytes < kFailedCas; ++bytes) sites_.emplace_back(site).changed_bytes = bytes;
     sites_.emplace_back(site).writes = false;
   } else if (access.kind == Kind::kStore) {
@@ -52,7 +52,7 @@ u32 Sites::add(const lower::Access& access) {
   return first;
 }
 
-const std::vector<u32>& Sites::add_all(const lower::Program& program) {
+const std::vector<u32>& AccessKinds::add_all(const lower::Program& program) {
   std::vector<u32>& first = first_sites(program);
   for (size_t index = 0; index < first.size(); ++index) {
     if (first[index] == 0) first[index] = add(program.accesses[index]);
@@ -60,7 +60,7 @@ const std::vector<u32>& Sites::add_all(const lower::Program& program) {
   return first;
 }
 
-Conflict conflict_between(const Site& a, const Site& b, lower::Scope distance, u32 offset) {
+Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance, u32 offset) {
   if (!a.writes && !b.writes) return Conflict::kNone;
   if (are_morally_strong(a, b, distance)) {
     if (!a.writes) return volatile_conflict(a, b);

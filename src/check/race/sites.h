@@ -20,7 +20,7 @@ enum class Effect : u32 {
 };
 
 // An instruction, with what is particular to one execution of it.
-struct Site {
+struct AccessKind {
   const lower::Access* access = nullptr;
   bool writes = false;  // a failed CAS does not
   Effect effect = Effect::kChanges;
@@ -33,7 +33,7 @@ struct Site {
   bool is_atomic() const { return access->kind == lower::Access::Kind::kAtomic; }
 };
 
-class Sites {
+class AccessKinds {
  public:
   // A store's sites follow its first in the order of Effect, and a CAS's by the bytes changed.
   static constexpr u32 kFailedCas = 16;
@@ -43,10 +43,10 @@ class Sites {
   // Throws std::overflow_error if a stamp has no room for the number.
   u32 add(const lower::Access& access);
   const std::vector<u32>& add_all(const lower::Program& program);
-  const Site& operator[](u32 id) const { return sites_[id]; }
+  const AccessKind& operator[](u32 id) const { return sites_[id]; }
 
  private:
-  std::vector<Site> sites_{1};
+  std::vector<AccessKind> sites_{1};
   std::unordered_map<const lower::Program*, std::vector<u32>> first_sites_;
 };
 
@@ -75,16 +75,16 @@ inline bool is_error(Conflict conflict) {
 
 // For two unordered accesses that both touch the byte at `offset`. Equal values are not considered here.
 // `distance` is the narrowest scope that has both threads.
-Conflict conflict_between(const Site& a, const Site& b, lower::Scope distance, u32 offset);
+Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance, u32 offset);
 
-inline bool are_morally_strong(const Site& a, const Site& b, lower::Scope distance) {
+inline bool are_morally_strong(const AccessKind& a, const AccessKind& b, lower::Scope distance) {
   return a.access->is_strong() && b.access->is_strong() &&
          a.access->element_bytes == b.access->element_bytes &&
          std::min(a.access->scope, b.access->scope) >= distance;
 }
 
 // Whether an access ordered after `old` races with at least all that `old` does.
-inline bool stands_for(const Site& fresh, const Site& old) {
+inline bool stands_for(const AccessKind& fresh, const AccessKind& old) {
   return (fresh.is_plain || fresh.access == old.access) && (fresh.changes() || !old.writes);
 }
 

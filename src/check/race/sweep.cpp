@@ -8,16 +8,17 @@ namespace {
 constexpr u64 kRegionBytesPerRecord = 256;
 
 // Returns the number of times that it has looked at.
-u64 mark_times(Shadow& shadow, u32 region_size, Ledger& ledger) {
+u64 mark_times(Shadow& shadow, u32 region_size, EpochTable& epochs) {
   u64 count = 0;
   const auto mark = [&](Time time) {
-    ledger.mark(time);
+    epochs.mark(time);
     ++count;
   };
   for (const AccessLog* log : {&shadow.loads, &shadow.atomics, &shadow.stores}) {
     for (const AccessLog::Entry& entry : log->entries()) mark(entry.time);
   }
-  if (std::max(shadow.write_extent.newest(), shadow.read_extent.newest()) < ledger.dead_floor()) return count;
+  if (std::max(shadow.write_extent.newest(), shadow.read_extent.newest()) < epochs.dead_watermark())
+    return count;
 
   const auto [first, last] = shadow.stamped_part(0, region_size);
   for (u32 granule = first >> shadow.shift(); u64{granule} << shadow.shift() < last; ++granule) {
@@ -43,13 +44,13 @@ void RaceDetector::sweep(machine::GlobalMemory& memory) {
       shadow.drain_logs(global_horizon());
     }
     for (const JournalPart& part : shadow.journals) journalled.insert(&part.journal->launch());
-    work += mark_times(shadow, region.size, ledger_);
+    work += mark_times(shadow, region.size, epochs_);
   });
-  ledger_.forget_unmarked(journalled);
+  epochs_.forget_unmarked(journalled);
 
   // Each launch pays for looking at this many times, at most.
   constexpr u64 kWorkPerRecord = 1024;
-  sweep_at_ = std::max({kFirstSweep, 2 * u64{ledger_.record_count()}, work / kWorkPerRecord});
+  sweep_at_ = std::max({kFirstSweep, 2 * u64{epochs_.record_count()}, work / kWorkPerRecord});
 }
 
 }  // namespace warpsan::check

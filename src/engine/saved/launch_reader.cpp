@@ -6,18 +6,18 @@
 #include <charconv>
 #include <fstream>
 
-#include "diag/json_field.h"
-#include "diag/json_reader.h"
 #include "engine/saved/launch_file.h"
 #include "engine/saved/parts.h"
 #include "ptx/limits.h"
+#include "report/json_field.h"
+#include "report/json_reader.h"
 #include "support/devices.h"
 #include "support/schedule.h"
 
 namespace warpsan::engine {
 namespace {
 
-using diag::JsonField;
+using report::JsonField;
 
 // Sums of a few numbers up to this do not overflow.
 constexpr u64 kLargestNumber = u64{1} << 60;
@@ -38,9 +38,9 @@ auto read_array(const JsonField& field, Read read) {
   return array;
 }
 
-check::HostStack read_stack(const JsonField& field) {
+order::HostStack read_stack(const JsonField& field) {
   if (field.is_null()) return {};
-  return [stack = field.each(diag::read_frame)] { return stack; };
+  return [stack = field.each(report::read_frame)] { return stack; };
 }
 
 Settings read_settings(const JsonField& field) {
@@ -62,11 +62,11 @@ Settings read_settings(const JsonField& field) {
 }
 
 LaunchShape read_shape(const JsonField& field) {
-  LaunchShape shape{.grid = diag::read_position(field["grid"]),
-                    .block = diag::read_position(field["block"]),
+  LaunchShape shape{.grid = report::read_position(field["grid"]),
+                    .block = report::read_position(field["block"]),
                     .dynamic_shared_bytes = field["shared"].number<u32>(),
                     .cooperative = field["cooperative"].flag()};
-  if (!field["cluster"].is_null()) shape.cluster = diag::read_position(field["cluster"]);
+  if (!field["cluster"].is_null()) shape.cluster = report::read_position(field["cluster"]);
   return shape;
 }
 

@@ -6,23 +6,23 @@
 namespace warpsan::engine {
 namespace {
 
-class SilentSink final : public diag::Sink {
+class SilentSink final : public report::Sink {
  public:
   explicit SilentSink(std::atomic<bool>* interruption) : interruption_(interruption) {}
 
-  void finding(u32 /*id*/, const diag::Finding& /*finding*/) override {}
+  void finding(u32 /*id*/, const report::Finding& /*finding*/) override {}
   void count(u32 /*id*/, u64 /*count*/) override {}
-  void gap(const diag::Gap& /*gap*/) override {}
+  void gap(const report::Gap& /*gap*/) override {}
   void unexplored(const std::string& /*message*/) override {}
-  void totals(const diag::Totals& /*totals*/) override {}
-  void progress(const diag::Progress& /*progress*/) override {}
+  void totals(const report::Totals& /*totals*/) override {}
+  void progress(const report::Progress& /*progress*/) override {}
   std::atomic<bool>* interruption() override { return interruption_; }
 
  private:
   std::atomic<bool>* interruption_;
 };
 
-check::KindSet errors_by_itself(const SavedLaunch& launch, diag::Sink& sink) {
+check::KindSet errors_by_itself(const SavedLaunch& launch, report::Sink& sink) {
   Settings settings = launch.settings;
   settings.selection = {};
   settings.saves_launch = false;
@@ -41,12 +41,12 @@ check::KindSet errors_by_itself(const SavedLaunch& launch, diag::Sink& sink) {
 }  // namespace
 
 std::unique_ptr<LaunchSnapshot> LaunchSaver::take_snapshot(machine::Device& device,
-                                                           const check::Operation& operation,
+                                                           const order::Operation& operation,
                                                            const LaunchRequest& request) {
   if (has_saved_faulty_) return nullptr;
   auto snapshot = std::make_unique<LaunchSnapshot>(device, operation, request);
   if (!std::exchange(has_saved_first_, true))
-    sink_.launch_file(diag::LaunchChoice::kFirst, encode_launch(snapshot->whole()));
+    sink_.launch_file(report::LaunchChoice::kFirst, encode_launch(snapshot->whole()));
   return snapshot;
 }
 
@@ -58,7 +58,7 @@ void LaunchSaver::consider(LaunchSnapshot& snapshot, check::KindSet errors) {
 
 void LaunchSaver::save_faulty(LaunchSnapshot& snapshot) {
   if (!std::exchange(has_saved_faulty_, true))
-    sink_.launch_file(diag::LaunchChoice::kFaulty, encode_launch(snapshot.whole()));
+    sink_.launch_file(report::LaunchChoice::kFaulty, encode_launch(snapshot.whole()));
 }
 
 }  // namespace warpsan::engine

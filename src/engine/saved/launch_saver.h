@@ -8,10 +8,10 @@ namespace warpsan::engine {
 
 class LaunchSaver {
  public:
-  explicit LaunchSaver(diag::Sink& sink) : sink_(sink) {}
+  explicit LaunchSaver(report::Sink& sink) : sink_(sink) {}
 
   // Just before a checked launch starts. Null once a faulty one has been saved.
-  std::unique_ptr<LaunchSnapshot> take_snapshot(machine::Device& device, const check::Operation& operation,
+  std::unique_ptr<LaunchSnapshot> take_snapshot(machine::Device& device, const order::Operation& operation,
                                                 const LaunchRequest& request);
   // The launch had new errors of these kinds. It is saved if it has one of them by itself too, as a race with
   // another stream, say, would not.
@@ -19,7 +19,7 @@ class LaunchSaver {
   void save_faulty(LaunchSnapshot& snapshot);
 
  private:
-  diag::Sink& sink_;
+  report::Sink& sink_;
   bool has_saved_first_ = false;
   bool has_saved_faulty_ = false;
 };

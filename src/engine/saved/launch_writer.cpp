@@ -18,10 +18,10 @@ const char* name_among(const std::array<const char*, Count>& names, Enum value) 
 
 Json describe(Dim3 size) { return {size.x, size.y, size.z}; }
 
-Json describe(const check::HostStack& stack) {
+Json describe(const order::HostStack& stack) {
   if (!stack) return {};
   Json frames = Json::array();
-  for (const diag::Frame& frame : stack()) {
+  for (const source::Frame& frame : stack()) {
     frames.push_back({{"file", frame.file},
                       {"line", frame.line},
                       {"column", frame.column},

@@ -29,7 +29,7 @@ struct SavedLaunch {
   std::string kernel;  // mangled
   LaunchShape shape;
   std::string parameters;
-  check::HostStack host_stack;
+  order::HostStack host_stack;
 
   std::vector<SavedObject> objects;  // by address
   std::map<std::string, u64> variables;

@@ -68,7 +68,7 @@ Result<LaunchRequest> request_for(const SavedLaunch& launch, const Kernel& kerne
 
 }  // namespace
 
-LaunchSnapshot::LaunchSnapshot(machine::Device& device, const check::Operation& operation,
+LaunchSnapshot::LaunchSnapshot(machine::Device& device, const order::Operation& operation,
                                const LaunchRequest& request)
     : memory_(device.memory),
       module_(*request.kernel->module),
@@ -112,8 +112,8 @@ const SavedLaunch& LaunchSnapshot::whole() {
   return launch_;
 }
 
-tl::expected<LaunchRequest, diag::Gap> restore_launch(const SavedLaunch& launch, machine::Device& device,
-                                                      std::list<Module>& modules) {
+tl::expected<LaunchRequest, report::Gap> restore_launch(const SavedLaunch& launch, machine::Device& device,
+                                                        std::list<Module>& modules) {
   device.launches = launch.number - 1;
   device.cycles = launch.cycles;
   device.heap_bytes = launch.heap_bytes;
@@ -121,7 +121,7 @@ tl::expected<LaunchRequest, diag::Gap> restore_launch(const SavedLaunch& launch,
   device.textures = {launch.textures.begin(), launch.textures.end()};
   for (const SavedObject& saved : launch.objects) restore_object(saved, device.memory);
 
-  tl::expected<Module, diag::Gap> read = Module::read(launch.code);
+  tl::expected<Module, report::Gap> read = Module::read(launch.code);
   if (!read) return tl::unexpected(read.error());
   Module& module = modules.emplace_back(std::move(*read));
   module.find_variables_at({launch.variables.begin(), launch.variables.end()});

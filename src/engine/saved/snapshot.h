@@ -13,7 +13,7 @@ namespace warpsan::engine {
 class LaunchSnapshot {
  public:
   // Just before the launch starts. Throws std::bad_alloc, as does the next.
-  LaunchSnapshot(machine::Device& device, const check::Operation& operation, const LaunchRequest& request);
+  LaunchSnapshot(machine::Device& device, const order::Operation& operation, const LaunchRequest& request);
 
   const SavedLaunch& whole();
 
@@ -25,7 +25,7 @@ class LaunchSnapshot {
 };
 
 // The device is new, and has the settings that the launch is to run under. The module goes into `modules`.
-tl::expected<LaunchRequest, diag::Gap> restore_launch(const SavedLaunch& launch, machine::Device& device,
-                                                      std::list<Module>& modules);
+tl::expected<LaunchRequest, report::Gap> restore_launch(const SavedLaunch& launch, machine::Device& device,
+                                                        std::list<Module>& modules);
 
 }  // namespace warpsan::engine

@@ -1,10 +1,10 @@
 // Modules and libraries, and the handles of their kernels and variables.
 #include <algorithm>
 
-#include "diag/files.h"
-#include "diag/names.h"
 #include "engine/fatbin.h"
 #include "gpu/hooks/hooks.h"
+#include "report/files.h"
+#include "source/names.h"
 
 using namespace warpsan;
 using namespace warpsan::gpu;
@@ -15,7 +15,7 @@ Image image_in_memory(const void* bytes, bool lasts = false) {
   return {.original = bytes, .copy = lasts ? std::nullopt : engine::copy_of_image(bytes)};
 }
 
-Image image_in_file(const char* path) { return {.copy = diag::read_file(path).value_or("")}; }
+Image image_in_file(const char* path) { return {.copy = report::read_file(path).value_or("")}; }
 
 void add_module(Session& session, CUmodule module, Image image) {
   // The end of a context unloads its modules, and their handles may come again.
@@ -40,7 +40,7 @@ CUresult find_variable(CUdeviceptr* address, size_t* bytes, const void* module, 
     if (address != nullptr) *address = found;
     if (bytes != nullptr) *bytes = size;
     if (session.allocations.within(found, size).empty())
-      session.allocations.add({kind, found, size, diag::variable_name(name)}, session.images.find(module));
+      session.allocations.add({kind, found, size, source::variable_name(name)}, session.images.find(module));
   });
 }
 

@@ -57,7 +57,7 @@ class Classifier {
     for (const auto [block, instruction] : decisive.nodes()) {
       if (!graph_.is_strong_read(*instruction) || !from_head.contains(block) || !to_head.contains(block))
         continue;
-      graph_.access(*instruction).is_poll = true;
+      graph_.access(*instruction).use.is_poll = true;
       polled.insert(addresses_.address_of(*instruction));
     }
     if (polled.empty()) return;
@@ -74,13 +74,13 @@ class Classifier {
     if (pollers_.empty()) return;
     for (const auto& [address, reads] : by_address(strong_reads_)) {
       const auto pollers = pollers_.find(address);
-      const auto is_poll = [&](Node read) { return graph_.access(*read.instruction).is_poll; };
+      const auto is_poll = [&](Node read) { return graph_.access(*read.instruction).use.is_poll; };
       if (pollers == pollers_.end() || std::ranges::all_of(reads, is_poll)) continue;
       Slice entry(slicer_, {.region = &whole_graph_, .passes_reads = false});
       for (const BlockId head : pollers->second.heads) entry.add_controllers(head);
       for (const Node exit : pollers->second.exits) entry.add(exit);
       for (const Node read : reads) {
-        if (entry.contains(*read.instruction)) graph_.access(*read.instruction).is_poll = true;
+        if (entry.contains(*read.instruction)) graph_.access(*read.instruction).use.is_poll = true;
       }
     }
   }
@@ -88,9 +88,9 @@ class Classifier {
   void class_volatile_loads() {
     for (const Node load : loads_) {
       Access& access = graph_.access(*load.instruction);
-      if (data_.contains(*load.instruction)) access.volatile_class = VolatileClass::kData;
-      if (steering_.contains(*load.instruction)) access.volatile_class = VolatileClass::kSteering;
-      if (access.is_poll) access.volatile_class = VolatileClass::kPoll;
+      if (data_.contains(*load.instruction)) access.use.volatile_class = VolatileClass::kData;
+      if (steering_.contains(*load.instruction)) access.use.volatile_class = VolatileClass::kSteering;
+      if (access.use.is_poll) access.use.volatile_class = VolatileClass::kPoll;
     }
   }
 
@@ -107,7 +107,7 @@ class Classifier {
           inputs.add_register(source);
       }
       for (const auto [block, load] : loaded->second) {
-        if (inputs.contains(*load) && !data_.contains(*load)) graph_.access(*load).is_guess = true;
+        if (inputs.contains(*load) && !data_.contains(*load)) graph_.access(*load).use.is_guess = true;
       }
     }
   }
@@ -132,8 +132,8 @@ class Classifier {
     if (graph_.is_strong_read(instruction)) strong_reads_.push_back(node);
     if (!instruction.writes_memory() || slicer_.local_address(instruction)) return;
     const Access& access = graph_.access(instruction);
-    if (access.replaces) replacing_atomics_.push_back(node);
-    if (instruction.code() == Code::kAtomic && !access.adds) return;
+    if (access.atomic.replaces) replacing_atomics_.push_back(node);
+    if (instruction.code() == Code::kAtomic && !access.atomic.adds) return;
     for (u32 source = kFirstValue; source < instruction.sources.size(); ++source) {
       data_.add_register(instruction.sources[source]);
     }
@@ -143,8 +143,8 @@ class Classifier {
     Slice test(slicer_, {.region = &region, .follows_control = false, .passes_reads = false});
     test.add(exit);
     for (const Node node : test.nodes()) {
-      if (!node.instruction->is_memory() || !graph_.access(*node.instruction).is_cas) continue;
-      graph_.access(*node.instruction).is_retried = true;
+      if (!node.instruction->is_memory() || !graph_.access(*node.instruction).atomic.is_cas) continue;
+      graph_.access(*node.instruction).use.is_retried = true;
       Op& op = graph_.blocks[exit.block].terminator().op;
       auto branch = op.as<Branch>();
       branch.retries_cas = true;

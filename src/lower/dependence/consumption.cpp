@@ -72,7 +72,8 @@ bool always_leads_to(Node from, Node to, const std::vector<u32>& post_dominator,
 }  // namespace
 
 void mark_consumed_loads(Graph& graph, const Slicer& slicer, const Controllers& whole_graph) {
-  if (std::ranges::none_of(graph.program.accesses, &Access::is_poll)) return;
+  if (std::ranges::none_of(graph.program.accesses, [](const Access& access) { return access.use.is_poll; }))
+    return;
   const Edges forward = successors(graph);
   const Marked late = too_late(graph, forward);
   if (late.empty()) return;
@@ -91,8 +92,8 @@ void mark_consumed_loads(Graph& graph, const Slicer& slicer, const Controllers& 
           !always_leads_to(node, last_consumer, post_dominator, graph.budget))
         continue;
       Access& access = graph.access(*node.instruction);
-      access.is_consumed = !access.is_strong() && access.may_be_global();
-      graph.program.has_consumed_loads |= access.is_consumed;
+      access.use.is_consumed = !access.is_strong() && access.may_be_global();
+      graph.program.has_consumed_loads |= access.use.is_consumed;
     }
   }
 }

@@ -55,14 +55,14 @@ void AsyncBuilder::set_mbarrier(const ptx::Operand& address, NamedSpace space) {
 
 u32 AsyncBuilder::add_access(Access access, NamedSpace space) {
   access.space = space.space;
-  access.stays_in_block = space.stays_in_block;
+  access.route.stays_in_block = space.stays_in_block;
   std::vector<Access>& accesses = body_.builder.graph.program.accesses;
   accesses.push_back(access);
   return accesses.size() - 1;
 }
 
 u32 AsyncBuilder::add_pieces(Access access, NamedSpace space, u32 widest) {
-  access.is_async = true;
+  access.route.is_async = true;
   if (space.space == Space::kShared) return add_access(access, space);
   const u32 first = body_.builder.graph.program.accesses.size();
   const u32 widest_element = access.kind == Access::Kind::kAtomic ? access.element_bytes : widest;

@@ -1,9 +1,9 @@
 // Branches, calls and the ways to stop.
 #include <algorithm>
 
-#include "diag/names.h"
 #include "lower/translate/instructions.h"
 #include "lower/translate/translation.h"
+#include "source/names.h"
 
 namespace warpsan::lower {
 namespace {
@@ -137,7 +137,7 @@ void call_system(Body& body, const Call& call) {
         name);
   } else {
     fail_unsupported("unsupported call of `{}`, which has no body in the program's PTX",
-                     diag::function_name(name));
+                     source::function_name(name));
   }
 }
 

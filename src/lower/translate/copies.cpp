@@ -33,7 +33,7 @@ Access target_of(const Async& op, u8 alignment) {
           .order = Order::kRelaxed,
           .element_bytes = static_cast<u8>(op.arithmetic.type.bits / 8),
           .alignment = alignment,
-          .is_reduction = true};
+          .atomic = {.is_reduction = true}};
 }
 
 Reg source_size(Body& body, const ptx::Operand& operand, Reg whole) {
@@ -72,8 +72,10 @@ void add_tensor(AsyncBuilder& copy, Body& body, const ptx::Operand& tensor, u32 
     copy.add_values({body.read_word(coordinate)});
   if ((is_vector ? tensor.elements[1].elements.size() : 1) != rank)
     fail_invalid("expected {} coordinates", rank);
-  copy.op.map_access = copy.add_access(
-      {.element_bytes = kWidestPiece, .alignment = kMapAlignment, .is_async = true, .is_proxied = true}, {});
+  copy.op.map_access = copy.add_access({.element_bytes = kWidestPiece,
+                                        .alignment = kMapAlignment,
+                                        .route = {.is_async = true, .is_proxied = true}},
+                                       {});
 }
 
 void translate_bulk_copy(Body& body, Statement& statement) {
@@ -112,8 +114,8 @@ void translate_bulk_copy(Body& body, Statement& statement) {
     return is_tensor && side.space == Space::kShared ? kBoxAlignment : kBulkAlignment;
   };
   op.target_access = copy.add_pieces(target_of(op, alignment(spaces[0])), spaces[0], kWidestPiece);
-  op.source_access =
-      copy.add_pieces({.alignment = alignment(spaces[1]), .is_proxied = true}, spaces[1], kWidestPiece);
+  op.source_access = copy.add_pieces({.alignment = alignment(spaces[1]), .route = {.is_proxied = true}},
+                                     spaces[1], kWidestPiece);
   copy.emit();
 }
 

@@ -12,7 +12,11 @@ void take_order(Async& op, Statement& statement) {
 }
 
 Access plain_access(Access::Kind kind, NamedSpace space) {
-  return {.kind = kind, .space = space.space, .element_bytes = 8, .alignment = 8, .stays_in_block = true};
+  return {.kind = kind,
+          .space = space.space,
+          .element_bytes = 8,
+          .alignment = 8,
+          .route = {.stays_in_block = true}};
 }
 
 void translate_set_up(Body& body, Statement& statement, NamedSpace space, Async::Kind kind) {
@@ -38,7 +42,7 @@ void translate_test(Body& body, Statement& statement, NamedSpace space) {
   Access access = plain_access(Access::Kind::kLoad, {Space::kShared});
   access.order = manner.is_relaxed ? Order::kRelaxed : Order::kAcquire;
   access.scope = manner.scope;
-  access.tests_mbarrier = true;
+  access.route.tests_mbarrier = true;
   Words sources = generic_address(body, statement.operand(1), space.space);
   sources.push_back(body.guard);
   sources.push_back(body.read(statement.operand(2), has_parity ? kWord : kDoubleWord)[0]);

@@ -12,7 +12,7 @@ using Kind = ptx::Operand::Kind;
 Access take_access(Statement& statement, Access::Kind kind) {
   const bool reaches_peers = statement.take("shared::cluster");
   Access access{.kind = kind, .space = reaches_peers ? Space::kShared : take_space(statement)};
-  access.stays_in_block = access.space == Space::kShared && !reaches_peers;
+  access.route.stays_in_block = access.space == Space::kShared && !reaches_peers;
   access.is_volatile = statement.take("volatile");
   access.order = statement
                      .take<Order>({{"weak", Order::kWeak},
@@ -76,8 +76,8 @@ void swap_wide(Body& body, const Statement& statement, Access access) {
   constexpr isa::OperandType kType{.bits = 128};
   set_shape(access, statement, kType, 1);
   Address address = read_address(body, statement.operand(1), access);
-  append(address.sources, body.read(statement.operand(access.is_cas ? 3 : 2), kType));
-  if (access.is_cas) append(address.sources, body.read(statement.operand(2), kType));
+  append(address.sources, body.read(statement.operand(access.atomic.is_cas ? 3 : 2), kType));
+  if (access.atomic.is_cas) append(address.sources, body.read(statement.operand(2), kType));
   const Words old = body.builder.new_registers(4);
   body.builder.emit(body.builder.graph.memory(Code::kAtomic, access, old, address.sources, address.offset));
   body.write(statement.operand(0), old, kType);
@@ -104,11 +104,11 @@ Address read_address(Body& body, const ptx::Operand& operand, Access& access) {
 }
 
 void set_operation(Access& access, std::string_view operation, std::string_view type) {
-  access.is_cas = operation == "cas";
-  access.adds = operation == "add" || operation == "inc" || operation == "dec";
-  access.replaces = !access.adds && operation != "xor";
-  access.is_integer_sum = operation == "add" && (type[0] == 'u' || type[0] == 's');
-  access.arithmetic = value_or_fail(isa::decode_atomic(operation, type));
+  access.atomic.is_cas = operation == "cas";
+  access.atomic.adds = operation == "add" || operation == "inc" || operation == "dec";
+  access.atomic.replaces = !access.atomic.adds && operation != "xor";
+  access.atomic.is_integer_sum = operation == "add" && (type[0] == 'u' || type[0] == 's');
+  access.atomic.arithmetic = value_or_fail(isa::decode_atomic(operation, type));
 }
 
 void set_shape(Access& access, const Statement& statement, isa::OperandType type, u32 length) {
@@ -190,17 +190,17 @@ void translate_atomic(Body& body, Statement& statement) {
   Access access = take_access(statement, Access::Kind::kAtomic);
   const std::string_view operation =
       statement.take_any({"add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"});
-  access.is_reduction = statement.is("red");
-  access.is_bare = access.order == Order::kWeak && !access.is_reduction;
+  access.atomic.is_reduction = statement.is("red");
+  access.atomic.is_bare = access.order == Order::kWeak && !access.atomic.is_reduction;
   if (access.order == Order::kWeak) access.order = Order::kRelaxed;
   statement.take("noftz");
   const u32 length = statement.take_vector_length();
   set_operation(access, operation, statement.take_type_name());
-  const size_t at = access.is_reduction ? 0 : 1;  // the address, which the values follow
-  statement.finish(at + (access.is_cas ? 3 : 2) + take_cache_hints(statement));
-  const isa::OperandType type = access.arithmetic.type;
+  const size_t at = access.atomic.is_reduction ? 0 : 1;  // the address, which the values follow
+  statement.finish(at + (access.atomic.is_cas ? 3 : 2) + take_cache_hints(statement));
+  const isa::OperandType type = access.atomic.arithmetic.type;
   if (type.bits == 128) {
-    if (access.is_reduction || length > 1) fail_invalid("there is no `{}`", statement.spelling());
+    if (access.atomic.is_reduction || length > 1) fail_invalid("there is no `{}`", statement.spelling());
     return swap_wide(body, statement, access);
   }
   set_shape(access, statement, type, 1);
@@ -212,13 +212,13 @@ void translate_atomic(Body& body, Statement& statement) {
   for (u32 i = 0; i < length; ++i) {
     Words sources = address.sources;
     append(sources, body.read(values[i], type));
-    if (access.is_cas) append(sources, body.read(statement.operand(at + 2), type));
-    results.push_back(body.builder.new_registers(access.is_reduction ? 0 : type.slots()));
+    if (access.atomic.is_cas) append(sources, body.read(statement.operand(at + 2), type));
+    results.push_back(body.builder.new_registers(access.atomic.is_reduction ? 0 : type.slots()));
     access.alignment = access.element_bytes * (i == 0 ? length : 1);
     const s32 offset = address.offset + static_cast<s32>(i * access.element_bytes);
     body.builder.emit(body.builder.graph.memory(Code::kAtomic, access, results.back(), sources, offset));
   }
-  if (access.is_reduction) return;
+  if (access.atomic.is_reduction) return;
   const std::vector<ptx::Operand> targets = body.elements(statement.operand(0), length);
   for (u32 i = 0; i < length; ++i) body.write(targets[i], results[i], type);
 }

@@ -30,8 +30,8 @@ void translate_map_fence(Body& body, Statement& statement) {
   if (!acquires) return emit_proxy_fence(body, bit_of(Proxy::kTensorMap));
   AsyncBuilder acquire(body, {.kind = Async::Kind::kAcquireMap});
   acquire.set(Async::kTarget, generic_address(body, statement.operand(0), Space::kGeneric));
-  acquire.op.map_access =
-      acquire.add_access({.element_bytes = kWidestPiece, .alignment = kMapAlignment, .is_async = true}, {});
+  acquire.op.map_access = acquire.add_access(
+      {.element_bytes = kWidestPiece, .alignment = kMapAlignment, .route = {.is_async = true}}, {});
   acquire.emit();
 }
 

@@ -137,12 +137,14 @@ void translate_surface(Body& body, Statement& statement) {
 
 void translate_surface_reduction(Body& body, Statement& statement) {
   const SurfaceAccess surface = take_surface(statement);
-  Access access{
-      .kind = Access::Kind::kAtomic, .space = Space::kGlobal, .order = Order::kRelaxed, .is_reduction = true};
+  Access access{.kind = Access::Kind::kAtomic,
+                .space = Space::kGlobal,
+                .order = Order::kRelaxed,
+                .atomic = {.is_reduction = true}};
   const std::string_view operation = statement.take_any({"add", "min", "max", "and", "or"});
   set_operation(access, operation, statement.take_type_name());
   statement.finish(2);
-  const isa::OperandType type = access.arithmetic.type;
+  const isa::OperandType type = access.atomic.arithmetic.type;
   set_shape(access, statement, type, 1);
 
   Words sources = locate(body, statement.operand(0), surface, access);

@@ -23,9 +23,9 @@ void use_operands(const AsyncStep& at) {
 }
 
 // Returns whether the piece lies in the same variable as the last.
-bool add_nearby(std::vector<Stretch>& reads, u32 address) {
+bool add_nearby(std::vector<ByteRange>& reads, u32 address) {
   if (reads.empty()) return false;
-  Stretch& last = reads.back();
+  ByteRange& last = reads.back();
   const u32 begin = address - last.region->address;
   if (u64{begin} + MatrixPieces::kBytes > last.region->size) return false;
   if (begin == last.end) {
@@ -36,16 +36,15 @@ bool add_nearby(std::vector<Stretch>& reads, u32 address) {
   return true;
 }
 
-void add_pieces(Step& step, const MatrixPieces& pieces, std::vector<Stretch>& reads) {
+void add_pieces(Step& step, const MatrixPieces& pieces, std::vector<ByteRange>& reads) {
   static constexpr lower::Access kRead{.space = lower::Space::kShared,
                                        .alignment = MatrixPieces::kBytes,
-                                       .stays_in_block = true,
-                                       .is_async = true};
+                                       .route = {.stays_in_block = true, .is_async = true}};
   for (const u32 address : pieces.addresses()) {
     if (add_nearby(reads, address)) continue;
-    const Claim claim{kRead, first_lane(step.lanes), u64{lower::kSharedWindow} << 32 | address,
-                      MatrixPieces::kBytes};
-    if (const std::optional<Stretch> found = expect_stretch(step, claim)) reads.push_back(*found);
+    const RangeRequest request{kRead, first_lane(step.lanes), u64{lower::kSharedWindow} << 32 | address,
+                               MatrixPieces::kBytes};
+    if (const std::optional<ByteRange> found = expect_range(step, request)) reads.push_back(*found);
   }
 }
 
@@ -124,7 +123,7 @@ bool execute_async(Step& step, const lower::Op& op) {
 }
 
 void issue_product(Step& step, const lower::Matrix& matrix) {
-  std::vector<Stretch> reads;
+  std::vector<ByteRange> reads;
   reads.reserve(MatrixPieces::kMost);
   for (const Factor factor : {Factor::kA, Factor::kB})
     add_pieces(step, wgmma_pieces(step, matrix, factor), reads);

@@ -26,8 +26,8 @@ void tell(const Step& step, Method method, const Args&... args) {
   if (AsyncObserver* const observer = step.launch.observer->async()) (observer->*method)(args...);
 }
 
-// stretches.cpp
-struct Claim {
+// ranges.cpp
+struct RangeRequest {
   const lower::Access& access;
   u32 lane = 0;
   u64 address = 0;  // generic
@@ -35,20 +35,21 @@ struct Claim {
   u32 alignment = 1;
 };
 // It stops short where a large object's region ends. The second reports what the first does not find.
-std::optional<Stretch> find_stretch(Step& step, const Claim& claim);
-std::optional<Stretch> expect_stretch(Step& step, const Claim& claim);
+std::optional<ByteRange> find_range(Step& step, const RangeRequest& request);
+std::optional<ByteRange> expect_range(Step& step, const RangeRequest& request);
 // These tell the ordinary observer of an access before it happens. For the last two, `access` is the first of
-// the sizes, and the last is for a warp whose lanes have one stretch each.
-void announce(Step& step, u32 access, const Stretch& stretch);
-void announce_pieces(Step& step, u32 access, Stretch stretch);
-void announce_lanes(Step& step, u32 access, std::span<const Stretch> stretches);
-bool holds_same_bytes(const Stretch& to, const Stretch& from);
+// the sizes, and the last is for a warp whose lanes have one range each.
+void announce(Step& step, u32 access, const ByteRange& range);
+void announce_pieces(Step& step, u32 access, ByteRange range);
+void announce_lanes(Step& step, u32 access, std::span<const ByteRange> byte_ranges);
+bool holds_same_bytes(const ByteRange& to, const ByteRange& from);
 // With their definedness.
-void move_bytes(Step& step, const Stretch& to, const Stretch& from);
-void reduce_bytes(Step& step, const Stretch& to, const Stretch& from, isa::AtomicUpdate* update, u32 width);
-void fill_bytes(const Stretch& to, u16 pattern);
+void move_bytes(Step& step, const ByteRange& to, const ByteRange& from);
+void reduce_bytes(Step& step, const ByteRange& to, const ByteRange& from, isa::AtomicUpdate* update,
+                  u32 width);
+void fill_bytes(const ByteRange& to, u16 pattern);
 // For the target of a copy whose source is invalid.
-void spoil_bytes(Step& step, const Stretch& to);
+void spoil_bytes(Step& step, const ByteRange& to);
 
 // small_copies.cpp
 void copy_by_lane(const AsyncStep& at);

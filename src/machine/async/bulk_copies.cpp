@@ -12,16 +12,16 @@ namespace {
 using lower::Access;
 using lower::Space;
 
-std::optional<Stretch> find_map(const AsyncStep& at, Async::Operand operand) {
+std::optional<ByteRange> find_map(const AsyncStep& at, Async::Operand operand) {
   const Access& access = at.access(at.op.map_access);
   const u32 lane = first_lane(at.lanes);
-  const std::optional<Stretch> map =
-      expect_stretch(at.step, {access, lane, at.wide(operand, lane), TensorMap::kBytes, access.alignment});
+  const std::optional<ByteRange> map =
+      expect_range(at.step, {access, lane, at.wide(operand, lane), TensorMap::kBytes, access.alignment});
   if (map) announce(at.step, at.op.map_access, *map);
   return map;
 }
 
-std::span<u8, TensorMap::kBytes> bytes_of(const Stretch& map) {
+std::span<u8, TensorMap::kBytes> bytes_of(const ByteRange& map) {
   return std::span<u8, TensorMap::kBytes>(map.data(), TensorMap::kBytes);
 }
 
@@ -120,7 +120,7 @@ class BulkCopy {
     if (is_aligned) {
       move_pieces(near);
     } else {
-      expect_stretch(step_, {near_access, lane_, near, 1, near_access.alignment});
+      expect_range(step_, {near_access, lane_, near, 1, near_access.alignment});
     }
     announce_reads();
     const IssueEvent event{at_.where(), &op_, reads_, writes_, map_place_};
@@ -140,12 +140,13 @@ class BulkCopy {
   // Once, however many blocks get them.
   void announce_reads() {
     if (!is_load() || std::exchange(has_announced_reads_, true)) return;
-    for (const Stretch& read : reads_) announce_pieces(step_, op_.source_access, read);
+    for (const ByteRange& read : reads_) announce_pieces(step_, op_.source_access, read);
   }
 
   void fill(u64 target, u32 bytes) {
-    const std::optional<Stretch> to = expect_stretch(step_, {target_, lane_, target, bytes});
+    const std::optional<ByteRange> to = expect_range(step_, {target_, lane_, target, bytes});
     if (!to) return;
+    tell(step_, &AsyncObserver::overwriting, *to);
     fill_bytes(*to, map_->fill());
     append(writes_, *to);
   }
@@ -153,29 +154,30 @@ class BulkCopy {
   void move(u64 target, u64 source, u32 bytes) {
     // A box's pieces lie as its map says.
     const u32 alignment = map_ ? 1 : source_.alignment;
-    std::optional<Stretch> from = expect_stretch(step_, {source_, lane_, source, bytes, alignment});
-    std::optional<Stretch> to = expect_stretch(step_, {target_, lane_, target, bytes, alignment});
+    std::optional<ByteRange> from = expect_range(step_, {source_, lane_, source, bytes, alignment});
+    std::optional<ByteRange> to = expect_range(step_, {target_, lane_, target, bytes, alignment});
     if (!to) return;
     const u32 size = std::min(to->size(), from ? from->size() : bytes);
     to->end = to->begin + size;
     if (from) from->end = from->begin + size;
     to->is_unchanged = from && !op_.reduces() && holds_same_bytes(*to, *from);
     if (!to->region->is_shared()) announce_pieces(step_, op_.target_access, *to);
+    tell(step_, &AsyncObserver::overwriting, *to);
     from ? write(*to, *from) : spoil_bytes(step_, *to);
     if (from) append(reads_, *from);
     append(writes_, *to);
     if (size < bytes) move(target + size, source + size, bytes - size);
   }
 
-  static void append(std::vector<Stretch>& stretches, const Stretch& next) {
-    Stretch* const last = stretches.empty() ? nullptr : &stretches.back();
+  static void append(std::vector<ByteRange>& byte_ranges, const ByteRange& next) {
+    ByteRange* const last = byte_ranges.empty() ? nullptr : &byte_ranges.back();
     if (last == nullptr || last->region != next.region || last->end != next.begin)
-      return stretches.push_back(next);
+      return byte_ranges.push_back(next);
     last->end = next.end;
     last->is_unchanged &= next.is_unchanged;
   }
 
-  void write(const Stretch& to, const Stretch& from) const {
+  void write(const ByteRange& to, const ByteRange& from) const {
     if (op_.reduces())
       return reduce_bytes(step_, to, from, update_,
                           map_ ? map_->element_bytes() : op_.arithmetic.type.bits / 8);
@@ -192,11 +194,11 @@ class BulkCopy {
   const Access& target_;
   isa::AtomicUpdate* update_;
   u32 bytes_ = 0;  // that its mbarrier counts
-  std::optional<Stretch> map_place_;
+  std::optional<ByteRange> map_place_;
   std::optional<TensorMap> map_;
   std::vector<Piece> pieces_;
-  std::vector<Stretch> reads_;
-  std::vector<Stretch> writes_;
+  std::vector<ByteRange> reads_;
+  std::vector<ByteRange> writes_;
   bool has_announced_reads_ = false;
 };
 
@@ -210,15 +212,15 @@ void acquire_maps(const AsyncStep& at) {
     const u64 address = at.wide(Async::kTarget, first_lane(rest));
     const LaneMask same =
         rest & lanes_where([&](u32 lane) { return at.wide(Async::kTarget, lane) == address; });
-    const Claim claim{at.access(at.op.map_access), first_lane(same), address, TensorMap::kBytes};
-    if (const std::optional<Stretch> map = find_stretch(at.step, claim))
+    const RangeRequest request{at.access(at.op.map_access), first_lane(same), address, TensorMap::kBytes};
+    if (const std::optional<ByteRange> map = find_range(at.step, request))
       tell(at.step, &AsyncObserver::acquired_map, at.where().with_lanes(same), *map);
     rest &= ~same;
   }
 }
 
 void replace_in_map(const AsyncStep& at) {
-  const std::optional<Stretch> map = find_map(at, Async::kTarget);
+  const std::optional<ByteRange> map = find_map(at, Async::kTarget);
   if (!map) return;
   const Result<void> done = replace_field(bytes_of(*map), static_cast<TensorField>(at.op.field), at.op.number,
                                           at.wide(Async::kValues, first_lane(at.lanes)));

@@ -9,7 +9,7 @@
 namespace warpsan::machine {
 
 // Valid bytes that follow each other.
-struct Stretch {
+struct ByteRange {
   Region* region = nullptr;
   u32 begin = 0;
   u32 end = 0;
@@ -22,21 +22,21 @@ struct Stretch {
 };
 
 // A warp's `cp.async` or `wgmma`, or another copy to one block, by lanes with the same operands. Its
-// stretches of global memory have been told as ordinary accesses too.
+// ranges of global memory have been told as ordinary accesses too.
 struct IssueEvent {
   Where where;
   const lower::Async* copy = nullptr;  // null for a `wgmma`
-  std::span<const Stretch> reads;
-  std::span<const Stretch> writes;
-  std::optional<Stretch> tensor_map;
-  std::optional<Stretch> mbarrier;  // whose present phase it is about to give its bytes to
+  std::span<const ByteRange> reads;
+  std::span<const ByteRange> writes;
+  std::optional<ByteRange> tensor_map;
+  std::optional<ByteRange> mbarrier;  // whose present phase it is about to give its bytes to
 };
 
 // Lanes that did one thing to one phase of an mbarrier: set it up, signalled, or gave it up.
 struct MbarrierEvent {
   Where where;
   const lower::Async& op;
-  Stretch mbarrier;
+  ByteRange mbarrier;
   bool ends_phase = false;
   bool reads_state = false;
   bool expects_bytes = false;
@@ -45,7 +45,7 @@ struct MbarrierEvent {
 struct MbarrierTest {
   Where where;
   const lower::Access& access;
-  Stretch mbarrier;
+  ByteRange mbarrier;
   u32 parity = 0;
   bool has_passed = false;
 };
@@ -63,7 +63,7 @@ struct AsyncMisuse {
 
   Where where;
   Kind kind = Kind::kUninitialised;
-  std::optional<Stretch> mbarrier;
+  std::optional<ByteRange> mbarrier;
   s64 value = 0;
   s64 limit = 0;
   std::string problem;  // with the operands
@@ -73,13 +73,15 @@ class AsyncObserver {
  public:
   virtual ~AsyncObserver() = default;
 
+  // Before a copy changes these bytes. Each of its `writes` is told so, in one piece or several, in order.
+  virtual void overwriting(const ByteRange& range) = 0;
   virtual void issued(const IssueEvent& event) = 0;
   // For the operations that have no address.
   virtual void executed(const Where& where, const lower::Async& op) = 0;
-  virtual void acquired_map(const Where& where, const Stretch& map) = 0;
+  virtual void acquired_map(const Where& where, const ByteRange& map) = 0;
   virtual void changed(const MbarrierEvent& event) = 0;
   virtual void tested(const MbarrierTest& event) = 0;
-  virtual void cluster_met(u32 first_seat) = 0;
+  virtual void cluster_met(u32 first_slot) = 0;
   virtual void misused(const AsyncMisuse& event) = 0;
 };
 

@@ -10,19 +10,19 @@ using Misuse = AsyncMisuse::Kind;
 constexpr u32 kBytes = 8;
 constexpr s64 kLargestCount = (1 << 20) - 1;
 
-u32* words_of(const Stretch& place) { return reinterpret_cast<u32*>(place.data()); }
+u32* words_of(const ByteRange& place) { return reinterpret_cast<u32*>(place.data()); }
 
-Claim claim_for(const AsyncStep& at, u32 lane, u64 address) {
+RangeRequest claim_for(const AsyncStep& at, u32 lane, u64 address) {
   return {at.access(at.op.mbarrier_access), lane, address, kBytes, kBytes};
 }
 
-void report(const Step& step, LaneMask lanes, Misuse kind, const Stretch& place, s64 value = 0,
+void report(const Step& step, LaneMask lanes, Misuse kind, const ByteRange& place, s64 value = 0,
             s64 limit = 0) {
   tell(step, &AsyncObserver::misused, AsyncMisuse{step.where().with_lanes(lanes), kind, place, value, limit});
 }
 
-Mbarrier* expect_live(const Step& step, LaneMask lanes, const Stretch& place) {
-  const u32 rank = place.region->seat - step.cta.cluster[0]->seat;
+Mbarrier* expect_live(const Step& step, LaneMask lanes, const ByteRange& place) {
+  const u32 rank = place.region->block_slot - step.cta.cluster[0]->block_slot;
   std::map<u32, Mbarrier>& table = step.cta.cluster[rank]->mbarriers;
   const auto found = table.find(place.address());
   const u32* const words = words_of(place);
@@ -52,7 +52,7 @@ void record(Mbarrier& mbarrier, const Mbarrier::Supply& supply) {
 }
 
 // Returns whether the phase has ended.
-bool count(const AsyncStep& at, Mbarrier& mbarrier, const Stretch& place, Mbarrier::Supply supply) {
+bool count(const AsyncStep& at, Mbarrier& mbarrier, const ByteRange& place, Mbarrier::Supply supply) {
   const LaneMask lane = supply.where.lanes;
   if (at.op.arrives && supply.arrivals == 0) report(at.step, lane, Misuse::kBadCount, place);
   if (supply.arrivals > mbarrier.pending_arrivals) {
@@ -79,8 +79,8 @@ bool count(const AsyncStep& at, Mbarrier& mbarrier, const Stretch& place, Mbarri
 // For lanes that name one mbarrier. Each gets the state from before its signal.
 void signal_one(const AsyncStep& at, bool reads_state, std::array<Lanes, 2>& states) {
   const u32 leader = first_lane(at.lanes);
-  const std::optional<Stretch> place =
-      expect_stretch(at.step, claim_for(at, leader, at.wide(Async::kMbarrier, leader)));
+  const std::optional<ByteRange> place =
+      expect_range(at.step, claim_for(at, leader, at.wide(Async::kMbarrier, leader)));
   Mbarrier* const mbarrier = place ? expect_live(at.step, at.lanes, *place) : nullptr;
   if (mbarrier == nullptr) return;
   LaneMask in_phase = 0;
@@ -103,8 +103,8 @@ void signal_one(const AsyncStep& at, bool reads_state, std::array<Lanes, 2>& sta
 bool passes(Step& step, const lower::Op& op, LaneMask lanes) {
   const lower::Access& access = step.launch.program.accesses[op.detail];
   const u32 leader = first_lane(lanes);
-  const std::optional<Stretch> place = expect_stretch(
-      step, {access, leader, step.wide_source(op, lower::kAddressLow, leader), kBytes, kBytes});
+  const std::optional<ByteRange> place =
+      expect_range(step, {access, leader, step.wide_source(op, lower::kAddressLow, leader), kBytes, kBytes});
   const Mbarrier* const mbarrier = place ? expect_live(step, lanes, *place) : nullptr;
   if (mbarrier == nullptr) return true;
   for (Probe& probe : step.warp.probes) {
@@ -124,8 +124,8 @@ bool passes(Step& step, const lower::Op& op, LaneMask lanes) {
 // The store that follows reports an invalid address.
 void set_up_mbarriers(const AsyncStep& at) {
   for (const u32 lane : EachLane(at.lanes)) {
-    const std::optional<Stretch> place =
-        find_stretch(at.step, claim_for(at, lane, at.wide(Async::kMbarrier, lane)));
+    const std::optional<ByteRange> place =
+        find_range(at.step, claim_for(at, lane, at.wide(Async::kMbarrier, lane)));
     if (!place) continue;
     const Where where = at.where().with_lanes(lane_bit(lane));
     if (at.op.kind == Async::Kind::kInit) {
@@ -154,10 +154,10 @@ void signal_mbarriers(const AsyncStep& at, const lower::Op& op) {
 }
 
 void complete_on_mbarrier(const AsyncStep& at, IssueEvent event, u64 address, u32 bytes) {
-  const std::optional<Stretch> place = expect_stretch(at.step, claim_for(at, first_lane(at.lanes), address));
+  const std::optional<ByteRange> place = expect_range(at.step, claim_for(at, first_lane(at.lanes), address));
   Mbarrier* const mbarrier = place ? expect_live(at.step, at.lanes, *place) : nullptr;
   if (mbarrier == nullptr) return;
-  if (!event.writes.empty() && event.writes[0].region->seat != place->region->seat)
+  if (!event.writes.empty() && event.writes[0].region->block_slot != place->region->block_slot)
     at.refuse("its mbarrier is not in the block that it writes to");
   event.where = at.where();
   event.copy = &at.op;

@@ -9,9 +9,9 @@
 namespace warpsan::machine {
 namespace {
 
-std::optional<Stretch> target_of(const AsyncStep& at, u32 lane) {
-  return expect_stretch(at.step, {at.access(at.op.target_access), lane, at.wide(Async::kTarget, lane),
-                                  at.op.number, at.op.number});
+std::optional<ByteRange> target_of(const AsyncStep& at, u32 lane) {
+  return expect_range(at.step, {at.access(at.op.target_access), lane, at.wide(Async::kTarget, lane),
+                                at.op.number, at.op.number});
 }
 
 u32 source_size(const AsyncStep& at, u32 lane) {
@@ -22,28 +22,29 @@ u32 source_size(const AsyncStep& at, u32 lane) {
   return at.op.number;
 }
 
-bool is_zeroed(const Stretch& stretch) {
-  return std::all_of(stretch.data(), stretch.data() + stretch.size(), [](u8 byte) { return byte == 0; });
+bool is_zeroed(const ByteRange& range) {
+  return std::all_of(range.data(), range.data() + range.size(), [](u8 byte) { return byte == 0; });
 }
 
 }  // namespace
 
 void copy_by_lane(const AsyncStep& at) {
-  std::array<Stretch, kWarpSize> reads;
-  std::array<Stretch, kWarpSize> writes;
+  std::array<ByteRange, kWarpSize> reads;
+  std::array<ByteRange, kWarpSize> writes;
   u32 read_count = 0;
   u32 write_count = 0;
   for (const u32 lane : EachLane(at.lanes)) {
     const u32 bytes = source_size(at, lane);
-    const Claim source{at.access(at.op.source_access), lane, at.wide(Async::kSource, lane), bytes,
-                       at.op.number};
-    const std::optional<Stretch> from = bytes != 0 ? expect_stretch(at.step, source) : std::nullopt;
+    const RangeRequest source{at.access(at.op.source_access), lane, at.wide(Async::kSource, lane), bytes,
+                              at.op.number};
+    const std::optional<ByteRange> from = bytes != 0 ? expect_range(at.step, source) : std::nullopt;
     if (from) reads[read_count++] = *from;
-    std::optional<Stretch> to = target_of(at, lane);
+    std::optional<ByteRange> to = target_of(at, lane);
     if (!to) continue;
 
-    const Stretch rest{to->region, to->begin + bytes, to->end};
+    const ByteRange rest{to->region, to->begin + bytes, to->end};
     to->is_unchanged = (!from || holds_same_bytes(*to, *from)) && is_zeroed(rest);
+    tell(at.step, &AsyncObserver::overwriting, *to);
     if (from) move_bytes(at.step, *to, *from);
     if (rest.size() != 0) fill_bytes(rest, 0);
     if (!from && bytes != 0) spoil_bytes(at.step, *to);
@@ -57,7 +58,8 @@ void copy_by_lane(const AsyncStep& at) {
 
 void store_asynchronously(const AsyncStep& at) {
   const u32 lane = first_lane(at.lanes);
-  const std::optional<Stretch> to = target_of(at, lane);
+  const std::optional<ByteRange> to = target_of(at, lane);
+  if (to) tell(at.step, &AsyncObserver::overwriting, *to);
   if (to && at.op.reduces()) {
     const u64 operand = at.op.number == 8 ? at.wide(Async::kValues, lane) : at.word(Async::kValues, lane);
     u64 old = 0;
@@ -73,7 +75,7 @@ void store_asynchronously(const AsyncStep& at) {
     const u32 value = at.word(Async::kValues + word, lane);
     if (!at.op.reduces()) std::memcpy(to->region->data + offset, &value, 4);
   }
-  complete_on_mbarrier(at, {.writes = to ? std::span(&*to, 1) : std::span<const Stretch>()},
+  complete_on_mbarrier(at, {.writes = to ? std::span(&*to, 1) : std::span<const ByteRange>()},
                        at.wide(Async::kMbarrier, lane), at.op.number);
 }
 

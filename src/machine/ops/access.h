@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/ops/ops.h"
-#include "machine/parallel/hand.h"
+#include "machine/parallel/worker.h"
 
 namespace warpsan::machine {
 
@@ -92,7 +92,7 @@ inline Region* shared_region_near(Step& step, u32 address) {
 inline Cta* peer_at(const Step& step, const lower::Access& access, u32 address) {
   const u32 rank = (address >> lower::kPeerShift) - 1;
   const bool is_peer =
-      step.launch.program.maps_to_peers && rank < step.cta.cluster.size() && !access.stays_in_block;
+      step.launch.program.maps_to_peers && rank < step.cta.cluster.size() && !access.route.stays_in_block;
   return is_peer ? step.cta.cluster[rank].get() : nullptr;
 }
 
@@ -113,11 +113,11 @@ inline bool has_tainted_source(const Step& step, const lower::Op& op) {
 
 // Before a valid access takes effect.
 template <lower::Code kCode>
-void tell_hand(const Step& step, const AccessEvent& event) {
-  Hand* const hand = step.launch.hand;
-  if (hand == nullptr || event.region->is_shared()) return;
-  if (kCode >= lower::Code::kStore) hand->before_write(event);
-  if (kCode == lower::Code::kLoad && event.access->is_strong()) hand->before_strong_load(event);
+void tell_worker(const Step& step, const AccessEvent& event) {
+  Worker* const worker = step.launch.worker;
+  if (worker == nullptr || event.region->is_shared()) return;
+  if (kCode >= lower::Code::kStore) worker->before_write(event);
+  if (kCode == lower::Code::kLoad && event.access->is_strong()) worker->before_strong_load(event);
 }
 
 inline bool may_write(const Region& region) {

@@ -25,7 +25,7 @@ void give_reduction(Step& step, const lower::Op& op, LaneMask lanes, const Barri
 void complete_if_full(Launch& launch, Cta& cta, u32 id) {
   BarrierState& state = cta.barriers[id];
   if (state.arrivals == 0 || state.arrivals < (state.needed == 0 ? cta.live_warps : state.needed)) return;
-  launch.observer->barrier_completed(cta.seat, id);
+  launch.observer->barrier_completed(cta.block_slot, id);
   u64 cycles = 0;
   for (const u32 index : EachLane(state.warps)) cycles = std::max(cycles, cta.warps[index].cycles);
   for (const u32 index : EachLane(state.warps)) {

@@ -177,7 +177,7 @@ void write_results(Step& step, const lower::Op& op, const Meeting& meeting, Lane
 
 void announce(Step& step, const Meeting& meeting, LaneMask named) {
   if (!step.warp.probes.empty()) note_cooperation(step.warp, meeting.lanes);
-  step.launch.observer->met(
+  step.launch.observer->on_collective(
       {step.where().with_lanes(meeting.lanes), meeting.collective, named, step.warp.paths.live()});
 }
 

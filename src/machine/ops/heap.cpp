@@ -7,7 +7,7 @@ namespace {
 
 constexpr u64 kSmallestBlock = 16;
 
-std::function<diag::Stack()> stack_of(const Step& step) {
+std::function<source::Stack()> stack_of(const Step& step) {
   return [program = &step.launch.program, pc = step.pc] { return program->site(pc).stack; };
 }
 

@@ -56,7 +56,7 @@ void access_invalidly(Step& step, const lower::Op& op, Space space, u64 address,
 
   const lower::Access& access = launch.program.accesses[op.detail];
   // Hardware lets a lifted load overrun a shared variable, but faults on a global one, kept or not.
-  if (access.is_speculative && (space == Space::kShared) == (op.code == lower::Code::kLoad)) return;
+  if (access.use.is_speculative && (space == Space::kShared) == (op.code == lower::Code::kLoad)) return;
   // An address that came from an invalid load is that fault's doing.
   for (const u32 half : {lower::kAddressLow, lower::kAddressHigh}) {
     if (step.source_taints(op, half)[lane].source == source) return;
@@ -78,7 +78,7 @@ void report_invalid(Step& step, InvalidAccess event, Space space, u64 address) {
   if (space == Space::kShared) event.nearest = nearest_shared_object(step, event.address);
   if (space == Space::kParam) event.nearest = &launch.parameter_object;
   event.reason = reason_for(event);
-  if (is_mapped && event.access->stays_in_block) event.reason = Reason::kOtherBlock;
+  if (is_mapped && event.access->route.stays_in_block) event.reason = Reason::kOtherBlock;
   if (is_mapped && peer > step.cta.cluster.size()) event.reason = Reason::kNoSuchBlock;
   launch.observer->accessed_invalidly(event);
 }

@@ -24,7 +24,7 @@ bool is_within(const lower::Program& program, const lower::Loop& inner, const lo
 void update_idle_lanes(Cta& cta, Warp& warp) {
   LaneMask idle = 0;
   for (const Probe& probe : warp.probes) idle |= probe.is_idle ? probe.lanes() : 0;
-  if (std::exchange(warp.idle, idle) != idle) ++cta.unrest;
+  if (std::exchange(warp.idle, idle) != idle) ++cta.progress_count;
 }
 
 template <typename Predicate>
@@ -34,7 +34,7 @@ void drop_probes_if(Cta& cta, Warp& warp, const Predicate& predicate) {
 
 bool is_calm(const Cta& cta, const Warp& warp, bool is_lockstep) {
   const auto has_settled = [&](const Probe& probe) {
-    return !probe.is_idle || (probe.unrest == cta.unrest && probe.calm_repeats >= 2);
+    return !probe.is_idle || (probe.progress_count == cta.progress_count && probe.calm_repeats >= 2);
   };
   LaneMask able = warp.paths.lanes_in(Path::State::kReady) | warp.paths.lanes_in(Path::State::kHeld) |
                   warp.paths.joined_lanes();
@@ -51,7 +51,9 @@ LoopOutcome idle_with_block(Step& step, Probe& probe) {
   Cta& cta = step.cta;
   probe.is_idle = true;
   update_idle_lanes(cta, step.warp);
-  probe.calm_repeats = std::exchange(probe.unrest, cta.unrest) == cta.unrest ? probe.calm_repeats + 1 : 0;
+  probe.calm_repeats = std::exchange(probe.progress_count, cta.progress_count) == cta.progress_count
+                           ? probe.calm_repeats + 1
+                           : 0;
   if (!std::ranges::all_of(cta.warps,
                            [&](const Warp& warp) { return is_calm(cta, warp, step.launch.is_lockstep); })) {
     return LoopOutcome::kYieldedWaiting;
@@ -76,7 +78,7 @@ LoopOutcome examine(Step& step, Probe& probe) {
   }
   if (probe.cooperates) return idle_with_block(step, probe);
   warp.watches.push_back(probe.watch());
-  warp.patience.polling = kProbeAfter;
+  warp.spin_budget.polling = kProbeAfter;
   drop_probes_if(step.cta, warp, [&](const Probe& other) { return &other == &probe; });
   return LoopOutcome::kParked;
 }
@@ -97,9 +99,9 @@ LoopOutcome probe_loop(Step& step, const lower::Loop& loop) {
   });
   if (Probe* probe = find_probe(step, loop)) return examine(step, *probe);
   // A parallel run proves no hang, and only has to see lanes that wait for their own warp.
-  const bool may_skip = step.launch.hand != nullptr && step.lanes == warp.paths.live();
+  const bool may_skip = step.launch.worker != nullptr && step.lanes == warp.paths.live();
   const bool is_due =
-      warp.patience.probing > 0 || (loop.polls && warp.patience.polling >= kProbeAfter && !may_skip);
+      warp.spin_budget.probing > 0 || (loop.polls && warp.spin_budget.polling >= kProbeAfter && !may_skip);
   if (is_due && !loop.slice_is_timed) warp.probes.emplace_back(loop, step.lanes, step.registers);
   return LoopOutcome::kGoOn;
 }
@@ -114,32 +116,33 @@ void remember_spin(Step& step, const lower::Loop& loop) {
 }  // namespace
 
 LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
-  Patience& patience = step.warp.patience;
+  SpinBudget& spin_budget = step.warp.spin_budget;
   if (waits(loop)) {
-    patience.polling += std::exchange(patience.polling_lanes, step.lanes) == step.lanes ? kSameLanesPass : 1;
+    spin_budget.polling +=
+        std::exchange(spin_budget.polling_lanes, step.lanes) == step.lanes ? kSameLanesPass : 1;
   }
   if (const LoopOutcome outcome = probe_loop(step, loop); outcome != LoopOutcome::kGoOn) return outcome;
-  if (patience.probing > 0 && --patience.probing == 0) {
+  if (spin_budget.probing > 0 && --spin_budget.probing == 0) {
     drop_probes_if(step.cta, step.warp,
                    [](const Probe& probe) { return !probe.is_idle && !probe.loop().polls; });
   }
 
-  if (patience.polling >= kYieldAfter && waits(loop)) {
-    patience.polling = step.launch.scheduler.head_start(step.cta.block, step.warp.cycles, kYieldAfter);
+  if (spin_budget.polling >= kYieldAfter && waits(loop)) {
+    spin_budget.polling = step.launch.scheduler.head_start(step.cta.block, step.warp.cycles, kYieldAfter);
     step.launch.waits_on_time |= loop.timed;
     remember_spin(step, loop);
     return LoopOutcome::kYieldedWaiting;
   }
-  if (--patience.passes_left > 0) return LoopOutcome::kGoOn;
-  patience.passes_left = kPassesPerTurn;
+  if (--spin_budget.passes_left > 0) return LoopOutcome::kGoOn;
+  spin_budget.passes_left = kPassesPerTurn;
   // Long windows are rare, so they cost little, yet in the end one covers any cycle.
   constexpr int kLongestWindow = 24;
-  patience.probing =
-      std::max(patience.probing, 4U << std::min(std::countr_zero(++patience.turns), kLongestWindow));
+  spin_budget.probing =
+      std::max(spin_budget.probing, 4U << std::min(std::countr_zero(++spin_budget.turns), kLongestWindow));
   return LoopOutcome::kYielded;
 }
 
-void lose_patience(Warp& warp) { warp.patience.polling = std::max(warp.patience.polling, kYieldAfter); }
+void lose_patience(Warp& warp) { warp.spin_budget.polling = std::max(warp.spin_budget.polling, kYieldAfter); }
 
 void note_cooperation(Warp& warp, LaneMask lanes) {
   for (Probe& probe : warp.probes)

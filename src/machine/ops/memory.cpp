@@ -16,7 +16,7 @@ class MemoryOperation {
       : step_(step),
         op_(op),
         access_(step.launch.program.accesses[op.detail]),
-        counts_(kCode != Code::kLoad || !access_.is_speculative) {}
+        counts_(kCode != Code::kLoad || !access_.use.is_speculative) {}
 
   void execute() {
     const LaneMask lanes = enabled_lanes();
@@ -129,8 +129,8 @@ class MemoryOperation {
       return lane_bit(leader);
     }
 
-    if (kWrites && step_.launch.hand != nullptr && !event.region->is_shared()) expect_defined_values(event);
-    if (space != Space::kParam) tell_hand<kCode>(step_, event);
+    if (kWrites && step_.launch.worker != nullptr && !event.region->is_shared()) expect_defined_values(event);
+    if (space != Space::kParam) tell_worker<kCode>(step_, event);
     const bool is_probed = kCode != Code::kCheckLoad && !step_.warp.probes.empty();
     if (is_probed) show_probes_before(step_, event);
     if (kCode == Code::kLoad) load(event, is_first_group);

@@ -39,7 +39,9 @@ struct NarrowAccess {
     Run run;
     for (u32 lane = 0; lane < kWarpSize; ++lane) run[lane] = values[lane];
     const LaneMask same = Simd<Target>::where([&](u32 lane) { return run[lane] == old[lane]; });
-    event.unchanged.fill(is_new ? 0 : same & pattern.lanes);
+    event.overwritten.defined = is_new ? 0 : pattern.lanes;
+    event.overwritten.pieces[0] = old;
+    event.unchanged = same & event.overwritten.defined;
     if (pattern.is_contiguous) {
       std::memcpy(data, run.data(), sizeof run);
     } else {

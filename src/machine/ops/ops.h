@@ -5,11 +5,11 @@
 
 namespace warpsan::machine {
 
-// Thrown where a launch does something whose effect would depend on the other hands, or cannot be undone.
+// Thrown where a launch does something whose effect would depend on the other workers, or cannot be undone.
 struct NeedsSerialRun {};
 
 inline void expect_serial_run(const Step& step) {
-  if (step.launch.hand != nullptr) throw NeedsSerialRun();
+  if (step.launch.worker != nullptr) throw NeedsSerialRun();
 }
 
 // spread.cpp: a computation while some register is tainted.

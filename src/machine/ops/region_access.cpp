@@ -75,8 +75,8 @@ void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u3
   if (has_lane(event.failed, lane)) return;
 
   WideTaint fresh = operand;
-  const isa::Spread spread = event.access->arithmetic.spread;
-  if (!event.access->is_cas && spread == isa::Spread::kBitwise) {
+  const isa::Spread spread = event.access->atomic.arithmetic.spread;
+  if (!event.access->atomic.is_cas && spread == isa::Spread::kBitwise) {
     const auto result = [&](u64 old_fill, u64 operand_fill) {
       return values.update((values.old & ~old.bits) | old_fill,
                            (values.operand & ~operand.bits) | operand_fill, 0);
@@ -85,7 +85,7 @@ void update_taints(Step& step, const lower::Op& op, const AccessEvent& event, u3
     fresh.bits = (zeros ^ result(old.bits, 0)) | (zeros ^ result(0, operand.bits)) |
                  (zeros ^ result(old.bits, operand.bits));
     fresh.blamed = merged(operand.blamed, old.blamed);
-  } else if (!event.access->is_cas) {
+  } else if (!event.access->atomic.is_cas) {
     fresh = {merged(old.blamed, operand.blamed), spread_bits(spread, old.bits | operand.bits)};
     fresh.blamed.is_spent = 1;
   }
@@ -104,8 +104,8 @@ void report_overhang(Step& step, const AccessEvent& event) {
     step.launch.observer->accessed_invalidly(
         {.where = event.where.with_lanes(lane_bit(lane)),
          .access = event.access,
-         .reason = event.access->is_retried ? InvalidAccess::Reason::kOverhang
-                                            : InvalidAccess::Reason::kOutOfBounds,
+         .reason = event.access->use.is_retried ? InvalidAccess::Reason::kOverhang
+                                                : InvalidAccess::Reason::kOutOfBounds,
          .space = region.is_shared() ? lower::Space::kShared : lower::Space::kGlobal,
          .address = region.address + event.offset(lane),
          .bytes = 4,
@@ -178,8 +178,8 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
   Region& region = *event.region;
   const Pieces pieces(*event.access);
   const u32 all_bits = low_bits(8 * pieces.bytes);
-  event.unchanged.fill(event.where.lanes);
-  const u32 pieces_per_element = pieces.count / event.access->elements;
+  Overwritten& old = event.overwritten;
+  event.unchanged = event.where.lanes;
   for (const u32 lane : EachLane(event.where.lanes)) {
     std::array<Taint, isa::kMaxResultSlots> taints{};
     bool is_wholly_undefined = step.warp.taints.any();
@@ -187,19 +187,25 @@ void store_by_lane(Step& step, const lower::Op& op, AccessEvent& event) {
       taints[piece] = stored_taint(step, op, pieces, piece, lane);
       is_wholly_undefined &= taints[piece].bits == all_bits;
     }
+    old.defined_bytes[lane] = region.defined_bytes(event.offset(lane), event.access->bytes());
+    if (old.defined_bytes[lane] == low_bits(event.access->bytes())) {
+      old.defined |= lane_bit(lane);
+    } else if (old.defined_bytes[lane] != 0) {
+      old.partly_defined |= lane_bit(lane);
+    }
     for (u32 piece = 0; piece < pieces.count; ++piece) {
       const u32 offset = event.offset(lane) + piece * pieces.bytes;
       const u32 value = step.source(op, lower::kFirstValue + piece)[lane] & all_bits;
-      bool is_same = read_bytes(region.data + offset, pieces.bytes) == value;
+      old.pieces[piece][lane] = read_bytes(region.data + offset, pieces.bytes);
+      if (old.pieces[piece][lane] != value || taints[piece]) event.unchanged &= ~lane_bit(lane);
       write_bytes(region.data + offset, pieces.bytes, value);
       if (taints[piece] || !region.is_word_defined(offset)) {
-        is_same = is_same && !taints[piece] && !region.taint(offset, pieces.bytes);
         if (is_wholly_undefined && !region.is_shared()) taints[piece].is_spent = 1;
         region.set_taint(offset, pieces.bytes, taints[piece]);
       }
-      if (!is_same) event.unchanged[piece / pieces_per_element] &= ~lane_bit(lane);
     }
   }
+  event.unchanged &= old.defined;
 }
 
 void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Loaded& loaded) {
@@ -216,17 +222,18 @@ void update_atomically(Step& step, const lower::Op& op, AccessEvent& event, Load
   if (event.end > region.size) report_overhang(step, event);
 
   if (is_defined && bytes == 4) return update_words(step, op, event, loaded.values[0]);
-  AtomicLane values{.update = region.is_shared() ? access.arithmetic.shared : access.arithmetic.global};
+  AtomicLane values{.update = region.is_shared() ? access.atomic.arithmetic.shared
+                                                 : access.atomic.arithmetic.global};
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 offset = event.offset(lane);
     values.old = read_bytes(region.data + offset, bytes);
     values.operand = wide_source(step, op, lower::kFirstValue, words, lane) & all_bits;
-    if (access.is_cas) values.swapped = wide_source(step, op, lower::kFirstValue + words, words, lane);
+    if (access.atomic.is_cas) values.swapped = wide_source(step, op, lower::kFirstValue + words, words, lane);
     const u64 fresh = values.update(values.old, values.operand, values.swapped);
     if (fresh != values.old) write_bytes(region.data + offset, bytes, fresh);
     loaded.values[0][lane] = values.old;
     loaded.values[1][lane] = values.old >> 32;
-    if (access.is_cas) note_comparison(event, lane, values.old, values.operand, fresh);
+    if (access.atomic.is_cas) note_comparison(event, lane, values.old, values.operand, fresh);
     if (!is_defined) update_taints(step, op, event, lane, values, loaded);
   }
 }

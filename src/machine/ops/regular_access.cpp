@@ -50,7 +50,7 @@ class RegularAccess {
     event.access_index = op_.detail;
     if (!repeats(event) && !reshape(event)) return false;
     if (!kIsShared && event.region->size > kFitsInCache) prefetch_upcoming(event);
-    if (!kIsShared) tell_hand<kCode>(step_, event);
+    if (!kIsShared) tell_worker<kCode>(step_, event);
 
     if constexpr (kCode == Code::kStore) {
       if (!event.pattern->is_distinct) return false;
@@ -60,7 +60,7 @@ class RegularAccess {
       if (kCode == Code::kLoad) give(WordAccess<Target, kWords>::load(event));
       if (kCode == Code::kAtomic) update(event);
     }
-    if (kCode != Code::kLoad || !event.access->is_speculative) step_.launch.observer->accessed(event);
+    if (kCode != Code::kLoad || !event.access->use.is_speculative) step_.launch.observer->accessed(event);
     return true;
   }
 

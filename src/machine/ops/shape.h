@@ -62,7 +62,7 @@ void shape_access(AccessEvent& event, const Addresses& addresses, LaneMask lanes
   const Region& region = *event.region;
   const u32 bytes = event.access->bytes();
   // A byte-wide atomic is a word-wide CAS loop, which may overhang the end. That is reported apart.
-  const u32 size = event.access->is_cas && bytes == 4 ? align_up(region.size, 4U) : region.size;
+  const u32 size = event.access->atomic.is_cas && bytes == 4 ? align_up(region.size, 4U) : region.size;
   const u32 last = size - bytes;
   const u32 leader = first_lane(lanes);
   const auto base = static_cast<u32>(region.address) + window;

@@ -11,7 +11,7 @@ void swap_wide(Step& step, const lower::Op& op, AccessEvent& event, Loaded& load
   const lower::Access& access = *event.access;
   // The new value comes first, and then what a CAS expects.
   std::array<lower::Slot, kWords> expected{op.operands.sources.back()};
-  std::ranges::copy(access.last_sources, expected.begin() + 1);
+  std::ranges::copy(access.atomic.last_sources, expected.begin() + 1);
 
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 offset = event.offset(lane);
@@ -24,7 +24,7 @@ void swap_wide(Step& step, const lower::Op& op, AccessEvent& event, Loaded& load
       loaded.taints[word].set(lane,
                               sourced(step, region.taint(at, 4), region.object, region.offset_in_object(at)));
       fresh[word] = step.source(op, lower::kFirstValue + word)[lane];
-      if (access.is_cas && old[word] != step.registers.read(expected[word])[lane])
+      if (access.atomic.is_cas && old[word] != step.registers.read(expected[word])[lane])
         event.failed |= lane_bit(lane);
     }
     event.changed_bytes[lane] = differing_bytes(old[0], fresh[0]);

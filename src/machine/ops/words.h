@@ -66,12 +66,16 @@ struct WordAccess {
     const Pattern& pattern = *event.pattern;
     Values values;
     for (u32 word = 0; word < kWords; ++word) values[word] = step.source(op, lower::kFirstValue + word);
-    const LaneMask defined = region.is_all_defined() ? pattern.lanes : define(event);
-    event.unchanged.fill(defined);
+    Overwritten& old = event.overwritten;
+    old.defined = region.is_all_defined() ? pattern.lanes : define(event);
+    event.unchanged = old.defined;
     if (std::has_single_bit(pattern.lanes)) return store_one(values, event);
-    if (defined != 0) {
-      const Values old = load(event);
-      for (u32 word = 0; word < kWords; ++word) unchanged(event, word) &= V::equal(old[word], values[word]);
+    if ((old.defined | old.partly_defined) != 0) {
+      const Values found = load(event);
+      for (u32 word = 0; word < kWords; ++word) {
+        old.pieces[word] = found[word];
+        event.unchanged &= V::equal(found[word], values[word]);
+      }
     }
 
     alignas(64) Run run;
@@ -92,29 +96,36 @@ struct WordAccess {
     return word;
   }
 
-  static LaneMask& unchanged(AccessEvent& event, u32 word) {
-    return event.unchanged[4 * word >> std::countr_zero(event.access->element_bytes)];
-  }
-
   static void store_one(const Values& values, AccessEvent& event) {
+    const u32 lane = first_lane(event.where.lanes);
     for (u32 word = 0; word < kWords; ++word) {
       u8* const target = event.region->data + event.begin + size_t{4} * word;
-      const u32 value = values[word][first_lane(event.where.lanes)];
-      if (word_at(target) != value) unchanged(event, word) = 0;
-      std::memcpy(target, &value, sizeof value);
+      event.overwritten.pieces[word][lane] = word_at(target);
+      if (word_at(target) != values[word][lane]) event.unchanged = 0;
+      std::memcpy(target, &values[word][lane], sizeof(u32));
+    }
+  }
+
+  static void note_partly_defined(AccessEvent& event, LaneMask lanes) {
+    for (const u32 lane : EachLane(lanes)) {
+      const u32 bytes = event.region->defined_bytes(event.offset(lane), 4 * kWords);
+      event.overwritten.defined_bytes[lane] = bytes;
+      if (bytes != 0) event.overwritten.partly_defined |= lane_bit(lane);
     }
   }
 
   // Returns the lanes whose words were defined already.
-  static LaneMask define(const AccessEvent& event) {
+  static LaneMask define(AccessEvent& event) {
     Region& region = *event.region;
     const Footprint footprint = event.footprint();
     if (!region.defined_words().contains_any(footprint) && !region.has_stored_taints()) {
+      if (region.may_have_partly_defined_words()) note_partly_defined(event, event.where.lanes);
       region.define_fresh_words(footprint, kWords * lane_count(event.where.lanes));
       return 0;
     }
     if (region.defined_words().contains_all(footprint)) return event.where.lanes;
     const LaneMask defined = defined_lanes(event);
+    note_partly_defined(event, event.where.lanes & ~defined);
     for (const u32 lane : EachLane(event.where.lanes & ~defined))
       region.define_words(event.offset(lane), kWords);
     return defined;
@@ -142,11 +153,11 @@ inline void update_words(const Step& step, const lower::Op& op, AccessEvent& eve
 #pragma GCC unroll 8
     for (u32 lane = 0; lane < kWarpSize; ++lane) update(lane);
   };
-  if (access.is_integer_sum)
+  if (access.atomic.is_integer_sum)
     return for_each_word([&](u32 before, size_t lane) { return before + operands[lane]; });
-  if (!access.is_cas) {
+  if (!access.atomic.is_cas) {
     isa::AtomicUpdate* const update =
-        event.region->is_shared() ? access.arithmetic.shared : access.arithmetic.global;
+        event.region->is_shared() ? access.atomic.arithmetic.shared : access.atomic.arithmetic.global;
     return for_each_word(
         [&](u32 before, size_t lane) { return static_cast<u32>(update(before, operands[lane], 0)); });
   }

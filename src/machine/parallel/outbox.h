@@ -1,4 +1,4 @@
-// A block's strong writes to global memory that wait for the end of a round. Other hands serve the
+// A block's strong writes to global memory that wait for the end of a round. Other workers serve the
 // requests, so they are kept small and together.
 #pragma once
 
@@ -28,7 +28,7 @@ inline u8 queue_for(const Request& request) {
   return reinterpret_cast<uintptr_t>(request.at) / kCacheLine % kQueues;
 }
 
-struct HeldWrite {
+struct DeferredWrite {
   enum class Kind : u8 {
     kByLane,  // each lane that changes memory has a request
     kSum,     // all lanes add to one word, and share a request with other such warps
@@ -50,7 +50,7 @@ struct Unfinished {
 };
 
 struct Outbox {
-  std::vector<HeldWrite> writes;
+  std::vector<DeferredWrite> writes;
   std::vector<Request> requests;
   std::vector<u8> queues;         // by request
   u32 latest_sum = lower::kNone;  // among the requests

@@ -4,7 +4,7 @@
 // the observer objects to any that might. Strong writes to global memory are what blocks talk through, so
 // those get a fixed order: a kernel that has any runs in *rounds*, over a window of blocks whose size depends
 // only on the launch. In a round each warp runs up to its next such write, and then the writes take effect in
-// the order of the seats. So neither the result nor whether the attempt succeeds depends on the hands.
+// the order of the slots. So neither the result nor whether the attempt succeeds depends on the workers.
 //
 // Whatever is rare, and hard to keep in order or to undo, ends the attempt: hangs, failures, locks, printf,
 // the heap. The launch is then run serially, from memory as it was.
@@ -14,14 +14,14 @@
 
 namespace warpsan::machine {
 
-// Watches one block at a time, on whichever hand is running it.
-class PlaceObserver {
+// Watches one block at a time, on whichever worker is running it.
+class ClusterObserver {
  public:
-  virtual ~PlaceObserver() = default;
+  virtual ~ClusterObserver() = default;
 
   // Before the block is run on. Blocks take their turns in the order of `turn`, and side by side where that
   // is equal. No other is running if `is_alone`.
-  virtual Observer& enter(u32 hand, u64 turn, bool is_alone) = 0;
+  virtual Observer& enter(u32 worker, u64 turn, bool is_alone) = 0;
   // Returns whether the attempt may go on.
   virtual bool leave() = 0;
 };
@@ -30,9 +30,9 @@ class ParallelObserver {
  public:
   virtual ~ParallelObserver() = default;
 
-  // Any hand may call this, and may destroy the result.
-  virtual std::unique_ptr<PlaceObserver> new_place() = 0;
-  // All blocks have ended, and all places are gone. Returns whether the run stands.
+  // Any worker may call this, and may destroy the result.
+  virtual std::unique_ptr<ClusterObserver> new_cluster_observer() = 0;
+  // All blocks have ended, and all cluster contexts are gone. Returns whether the run stands.
   virtual bool accept() = 0;
 };
 

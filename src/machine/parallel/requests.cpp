@@ -5,7 +5,7 @@
 namespace warpsan::machine {
 namespace {
 
-// With fewer requests than this, calling the other hands takes longer than serving them.
+// With fewer requests than this, calling the other workers takes longer than serving them.
 constexpr size_t kFewestToShare = 400;
 
 template <typename Value>
@@ -23,7 +23,7 @@ void serve(Request& request, u32 block) {
   request.destination->bytes == 4 ? serve_as<u32>(request, block) : serve_as<u64>(request, block);
 }
 
-// All that serving touches was last written by other hands. So a request is fetched when it joins, its word
+// All that serving touches was last written by other workers. So a request is fetched when it joins, its word
 // when it is halfway along, and it is served when it leaves.
 class Conveyor {
  public:
@@ -68,11 +68,11 @@ void serve_queue(std::span<const Requests> senders, u8 queue) {
 
 }  // namespace
 
-void serve_requests(std::span<const Requests> senders, Crew& crew) {
+void serve_requests(std::span<const Requests> senders, ThreadPool& thread_pool) {
   size_t count = 0;
   for (const Requests& sender : senders) count += sender.all.size();
-  if (count >= kFewestToShare && crew.hands() > 1) {
-    return crew.for_each(kQueues, [&](u32 /*hand*/, u64 queue) {
+  if (count >= kFewestToShare && thread_pool.workers() > 1) {
+    return thread_pool.for_each(kQueues, [&](u32 /*worker*/, u64 queue) {
       serve_queue(senders, queue);
       return true;
     });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/parallel/outbox.h"
-#include "support/crew.h"
+#include "support/thread_pool.h"
 
 namespace warpsan::machine {
 
@@ -13,6 +13,6 @@ struct Requests {
   u32 block = 0;
 };
 
-void serve_requests(std::span<const Requests> senders, Crew& crew);
+void serve_requests(std::span<const Requests> senders, ThreadPool& thread_pool);
 
 }  // namespace warpsan::machine

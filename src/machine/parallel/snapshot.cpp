@@ -4,7 +4,7 @@
 
 namespace warpsan::machine {
 
-struct Snapshot::Shelf::Page {
+struct Snapshot::UndoLog::Page {
   const Page* earlier;
   Part* part;
   u32 offset;
@@ -30,7 +30,7 @@ Snapshot::Part& Snapshot::part_of(Region& region) {
   return entry->second;
 }
 
-void Snapshot::Shelf::save_by_lane(Part& part, const AccessEvent& event) {
+void Snapshot::UndoLog::save_by_lane(Part& part, const AccessEvent& event) {
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 begin = event.offset(lane);
     const u32 end = begin + event.access->bytes();
@@ -42,7 +42,7 @@ void Snapshot::Shelf::save_by_lane(Part& part, const AccessEvent& event) {
   }
 }
 
-void Snapshot::Shelf::save_page(Part& part, u32 index) {
+void Snapshot::UndoLog::save_page(Part& part, u32 index) {
   Page* const page = room_.take<Page>();
   const Region& region = part.region;
   page->definedness = region.is_all_defined() ? nullptr : room_.take<Region::Definedness>();
@@ -66,7 +66,7 @@ void Snapshot::Shelf::save_page(Part& part, u32 index) {
   if (page->definedness != nullptr) incomplete_.push_back(page);
 }
 
-void Snapshot::Shelf::keep_changes() {
+void Snapshot::UndoLog::keep_changes() {
   for (auto page = incomplete_.begin(); page != incomplete_.end();) {
     Region& region = (*page)->part->region;
     u32 words = 0;
@@ -76,7 +76,7 @@ void Snapshot::Shelf::keep_changes() {
   }
 }
 
-void Snapshot::Shelf::restore() {
+void Snapshot::UndoLog::restore() {
   for (const Page* page = latest_; page != nullptr; page = page->earlier) {
     const Part& part = *page->part;
     Region& region = part.region;

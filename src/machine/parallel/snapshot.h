@@ -1,4 +1,4 @@
-// Global memory as it was before a launch, kept a page at a time as hands first write to it.
+// Global memory as it was before a launch, kept a page at a time as workers first write to it.
 #pragma once
 
 #include <mutex>
@@ -32,8 +32,8 @@ class Snapshot {
     std::optional<WordSet> written_;
   };
 
-  // The pages that one hand has saved.
-  class Shelf {
+  // The pages that one worker has saved.
+  class UndoLog {
    public:
     // Before the event's writes.
     void save(Part& part, const AccessEvent& event) {
@@ -44,7 +44,7 @@ class Snapshot {
       if (!is_saved(part, last)) save_page(part, last);
     }
 
-    // Once no hand is writing, one of these is called.
+    // Once no worker is writing, one of these is called.
     void keep_changes();
     void restore();
 
@@ -66,7 +66,7 @@ class Snapshot {
   ~Snapshot();
 
   bool follows_writers() const { return follows_writers_; }
-  // Any hand may call this.
+  // Any worker may call this.
   Part& part_of(Region& region);
 
  private:

@@ -58,7 +58,7 @@ __device__ inline u64 watch_progress(u64 watch, u32 seat) {
   const auto now = static_cast<u32>(nanoseconds >> 20);
   const u32 progress = latest(evidence().progress);
   const bool stands_still = watch != 0 && progress == watch >> 32;
-  const bool is_too_long = stands_still && now - static_cast<u32>(watch) > warpsan_screen.patience;
+  const bool is_too_long = stands_still && now - static_cast<u32>(watch) > warpsan_screen.spin_budget;
   if (is_too_long || (latest(evidence().suspicions) & kStuck) != 0) give_up(kStuck, seat);
   return stands_still ? watch : u64{progress} << 32 | now;
 }

@@ -1,0 +1,31 @@
+// The names from the layers below that every checker uses.
+#pragma once
+
+#include "order/viewer.h"
+
+namespace warpsan::check {
+
+using machine::Pc;
+using machine::Where;
+using order::BlockOrder;
+using order::BlockRecord;
+using order::Clock;
+using order::EpochTable;
+using order::holds_for_all;
+using order::HostStack;
+using order::LaunchInfo;
+using order::Mark;
+using order::Moment;
+using order::Operation;
+using order::OperationRecord;
+using order::Reach;
+using order::Stamp;
+using order::SyncClocks;
+using order::Tag;
+using order::ThreadSync;
+using order::Time;
+using order::Trail;
+using order::Viewer;
+using order::WarpOrder;
+
+}  // namespace warpsan::check

@@ -1,0 +1,2 @@
+warpsan_layer(order warpsan_machine warpsan_report)
+warpsan_build_in_batches(warpsan_order)

@@ -1,0 +1,77 @@
+#include "order/clock.h"
+
+#include <bit>
+
+#include "support/recycler.h"
+
+namespace warpsan::order {
+
+Clock::Clock(Node&& node) : root_(new (Recycler<sizeof(Node)>::take()) Node(std::move(node))) {}
+
+void Clock::destroy() {
+  root_->~Node();
+  Recycler<sizeof(Node)>::give(root_);
+}
+
+Time Clock::at(u64 agent) const {
+  const Node* node = root_;
+  while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->one : node->zero).root_;
+  return node != nullptr && node->prefix == agent ? node->time : 0;
+}
+
+Clock Clock::part(u64 first, u32 bits) const {
+  const Clock* within = this;
+  while (!within->is_empty() && within->root_->bit >> bits != 0)
+    within = (first & within->root_->bit) != 0 ? &within->root_->one : &within->root_->zero;
+  return !within->is_empty() && (within->root_->prefix ^ first) >> bits == 0 ? *within : Clock();
+}
+
+Clock Clock::renamed(u64 flipped) const {
+  if (root_ == nullptr) return {};
+  const Node& node = *root_;
+  return Clock(Node{node.prefix ^ flipped, node.bit, node.time, node.zero.renamed(flipped),
+                    node.one.renamed(flipped)});
+}
+
+void Clock::raise(u64 agent, Time time) {
+  if (time > at(agent)) *this = joined(*this, Clock(Node{.prefix = agent, .time = time}));
+}
+
+void Clock::open_to_all_blocks() const {
+  if (root_ == nullptr || root_->is_open) return;
+  root_->is_open = true;
+  root_->zero.open_to_all_blocks();
+  root_->one.open_to_all_blocks();
+}
+
+// For an `other` that lies within one child of `wide`.
+Clock Clock::joined_below(const Clock& wide, const Clock& other) {
+  const Node& node = *wide.root_;
+  const bool is_one = (other.root_->prefix & node.bit) != 0;
+  Clock child = joined(is_one ? node.one : node.zero, other);
+  if (child.root_ == (is_one ? node.one : node.zero).root_) return wide;
+  if (is_one) return Clock(Node{node.prefix, node.bit, 0, node.zero, std::move(child)});
+  return Clock(Node{node.prefix, node.bit, 0, std::move(child), node.one});
+}
+
+// Reusing a node wherever the result equals it is what keeps later joins cheap.
+Clock Clock::joined(const Clock& a, const Clock& b) {
+  if (a.is_empty() || a.root_ == b.root_) return b;
+  const Node& left = *a.root_;
+  const Node& right = *b.root_;
+  if (left.bit == right.bit && left.prefix == right.prefix) {
+    if (left.bit == 0) return left.time > right.time ? a : b;
+    Clock zero = joined(left.zero, right.zero);
+    Clock one = joined(left.one, right.one);
+    if (zero.root_ == right.zero.root_ && one.root_ == right.one.root_) return b;
+    if (zero.root_ == left.zero.root_ && one.root_ == left.one.root_) return a;
+    return Clock(Node{left.prefix, left.bit, 0, std::move(zero), std::move(one)});
+  }
+  if (left.bit > right.bit && left.spans(right.prefix)) return joined_below(a, b);
+  if (right.bit > left.bit && right.spans(left.prefix)) return joined_below(b, a);
+  const u64 bit = std::bit_floor(left.prefix ^ right.prefix);
+  const bool a_is_one = (left.prefix & bit) != 0;
+  return Clock(Node{left.prefix & ~(2 * bit - 1), bit, 0, a_is_one ? b : a, a_is_one ? a : b});
+}
+
+}  // namespace warpsan::order

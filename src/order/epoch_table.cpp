@@ -1,0 +1,117 @@
+#include "order/epoch_table.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace warpsan::order {
+
+lower::Scope BlockRecord::scope_with(const BlockRecord& other) const {
+  if (&other == this) return lower::Scope::kCta;
+  if (other.owner != owner) return lower::Scope::kGpu;
+  const Clustering clustering = owner->launch->clustering();
+  return clustering.cluster_of(index) == clustering.cluster_of(other.index) ? lower::Scope::kCluster
+                                                                            : lower::Scope::kGpu;
+}
+
+bool BlockRecord::is_known_to(const Clock& clock, Stamp stamp, bool is_load, Tag tag) const {
+  if (clock.is_empty()) return false;
+  const auto known = [&](u64 agent) {
+    const Time time = clock.at(tagged(agent, tag));
+    return time != 0 ? time + clock_offset : 0;
+  };
+  const auto is_covered = [&](Reach reach) {
+    return stamp.time < known(thread_agent(stamp.thread, reach)) ||
+           stamp.time < known(warp_agent(stamp.thread / kWarpSize, reach));
+  };
+  return barrier_covers(known(block_agent()), stamp, is_load) || is_covered(Reach::kAll) ||
+         (is_load && is_covered(Reach::kLoads)) || (tag == Tag::kNone && owner->is_known_to(clock));
+}
+
+void EpochTable::run_out() {
+  throw std::overflow_error("4 billion synchronisations with no wait for the whole device");
+}
+
+void EpochTable::begin_run(const std::shared_ptr<BlockRecord>& block) {
+  runs_.push_back({.start = now_ + 1, .block = block});
+  latest_block_ = block.get();
+}
+
+std::shared_ptr<OperationRecord> EpochTable::begin(const Operation& operation,
+                                                   std::optional<LaunchInfo> launch) {
+  auto record = std::make_shared<OperationRecord>(OperationRecord{operation, std::move(launch), tick()});
+  record->watermark = record->start;
+  record->known = known_to_host_;
+  streams_.resize(std::max<size_t>(streams_.size(), operation.stream + 1));
+  for (u32 id = 0; id < streams_.size(); ++id) streams_[id].inform(*record, id);
+  streams_[operation.stream].add(record);
+  if (is_all_settled()) first_unsettled_ = record->start;
+  if (latest_operation_ != nullptr) latest_operation_->next_start = record->start;
+  latest_operation_ = record;
+  return record;
+}
+
+std::shared_ptr<BlockRecord> EpochTable::begin_block(std::shared_ptr<OperationRecord> owner, u64 index) {
+  auto block = std::make_shared<BlockRecord>(BlockRecord{.owner = std::move(owner), .index = index});
+  block->id = block->start = tick(block);
+  return block;
+}
+
+Time EpochTable::reserve(u64 count) {
+  if (count > kLast - now_) run_out();
+  latest_block_ = nullptr;
+  return std::exchange(now_, now_ + count) + 1;
+}
+
+void EpochTable::assign(const std::vector<std::shared_ptr<BlockRecord>>& blocks) {
+  std::vector<Run> runs;
+  runs.reserve(blocks.size());
+  for (const std::shared_ptr<BlockRecord>& block : blocks)
+    runs.push_back({.start = block->start, .block = block});
+  runs_.insert(std::ranges::upper_bound(runs_, runs[0].start, {}, &Run::start), runs.begin(), runs.end());
+}
+
+size_t EpochTable::run_at(Time time) const {
+  const bool is_recent = recent_run_ < runs_.size() && runs_[recent_run_].start <= time &&
+                         (recent_run_ + 1 == runs_.size() || time < runs_[recent_run_ + 1].start);
+  if (!is_recent) recent_run_ = std::ranges::upper_bound(runs_, time, {}, &Run::start) - runs_.begin() - 1;
+  return recent_run_;
+}
+
+void EpochTable::settle(const StreamClock& past) {
+  first_unsettled_ = 0;
+  for (u32 id = 0; id < streams_.size(); ++id) {
+    StreamRecords& stream = streams_[id];
+    stream.settle(past.at(id), known_to_host_);
+    if (!stream.is_empty()) first_unsettled_ = std::min(dead_watermark(), stream.first_start());
+  }
+  while (runs_.size() > 1 && runs_[1].start <= dead_watermark()) runs_.pop_front();
+  if (!is_all_settled()) return;
+  runs_.clear();
+  latest_block_ = nullptr;
+  latest_operation_ = nullptr;
+  known_to_host_ = {};
+}
+
+bool EpochTable::rewind() {
+  if (!is_all_settled() || now_ < Time{1} << 30) return false;
+  now_ = 1;
+  return true;
+}
+
+size_t EpochTable::record_count() const {
+  size_t count = 0;
+  for (const StreamRecords& stream : streams_) count += stream.record_count();
+  return count;
+}
+
+void EpochTable::forget_unmarked(const std::unordered_set<const OperationRecord*>& kept_whole) {
+  std::erase_if(runs_, [&](const Run& run) {
+    const BlockRecord& block = *run.block;
+    return !run.is_marked && block.is_finished && &block != latest_block_ &&
+           !kept_whole.contains(block.owner.get());
+  });
+  for (Run& run : runs_) run.is_marked = false;
+  for (StreamRecords& stream : streams_) stream.forget_unused();
+}
+
+}  // namespace warpsan::order

@@ -1,0 +1,63 @@
+// Questions of order, as one thread would answer them now.
+#pragma once
+
+#include "order/block_order.h"
+
+namespace warpsan::order {
+
+template <typename Test>
+bool holds_for_all(LaneMask lanes, const Test& test) {
+  while (lanes != 0 && test(first_lane(lanes))) lanes &= lanes - 1;
+  return lanes == 0;
+}
+
+struct Viewer {
+  const BlockOrder& order;
+  u32 warp = 0;
+  u32 lane = 0;
+
+  // Whether it has that agent past this time.
+  bool knows(u64 agent, Time time) const {
+    return order.has_clock_that(warp, lane, [&](const Clock& clock) { return clock.at(agent) > time; });
+  }
+
+  Time time_of(u64 agent) const {
+    Time latest = 0;
+    order.has_clock_that(warp, lane, [&](const Clock& clock) {
+      latest = std::max(latest, clock.at(agent));
+      return false;
+    });
+    return latest;
+  }
+
+  // Whether what a thread did at that moment lies in its past, in the sense of the tag.
+  bool follows(const BlockRecord& block, Stamp stamp, bool is_load = false, Tag tag = Tag::kNone) const {
+    if (tag == Tag::kNone) return order.precedes(block, stamp, is_load, warp, lane);
+    return order.has_clock_that(
+        warp, lane, [&](const Clock& clock) { return block.is_known_to(clock, stamp, is_load, tag); });
+  }
+
+  bool knows_it_ran(const BlockRecord& block, Stamp stamp) const {
+    return follows(block, stamp, true) || follows(block, stamp, true, Tag::kRan);
+  }
+};
+
+inline Viewer viewer_at(const BlockOrder& order, const Where& where) {
+  return {order, where.warp, first_lane(where.lanes)};
+}
+
+// Something that some lanes did together.
+struct Moment {
+  Where where;
+  Time time = 0;
+
+  Stamp stamp(u32 lane) const { return {time, where.warp * kWarpSize + lane}; }
+  template <typename Test>
+  LaneMask lanes_failing(const Test& test) const {
+    LaneMask failing = 0;
+    for (const u32 lane : EachLane(where.lanes)) failing |= test(stamp(lane)) ? 0 : lane_bit(lane);
+    return failing;
+  }
+};
+
+}  // namespace warpsan::order

@@ -1,0 +1,2 @@
+warpsan_layer(source warpsan_support)
+warpsan_build_in_batches(warpsan_source)
