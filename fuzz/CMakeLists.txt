@@ -1,11 +1,11 @@
 # Each NAME.cpp here is a fuzzer, whose seeds and past failures are in inputs/NAME. With WARPSAN_LIBFUZZER it is
 # linked with libFuzzer. Otherwise it becomes a test that replays those inputs, and seeded mutations of them.
 if(WARPSAN_LIBFUZZER)
-  # These need nothing else of the engine, which would take minutes to instrument.
+  # These need nothing else of the simulator, which would take minutes to instrument.
   file(GLOB listing_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/listing/*.cpp)
   add_library(fuzz_harness OBJECT harness/fuzzer.cpp harness/mutation.cpp harness/libfuzzer.cpp)
   set(readers fatbin.cpp saved/launch_reader.cpp saved/launch_writer.cpp saved/parts.cpp)
-  list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/engine/)
+  list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/module/)
   add_library(fuzz_listing STATIC ${listing_sources} ${readers})
   set_source_files_properties(${readers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   find_package(PkgConfig REQUIRED)

@@ -13,10 +13,10 @@ bool try_fatbin(std::string_view input) {
 
   // AddressSanitizer does not see past the end of a mapped file, as it does here.
   for (const std::string_view fatbin :
-       engine::split_fatbins(input).value_or(std::vector<std::string_view>())) {
-    const Result<engine::DeviceCode> code = engine::extract_ptx(fatbin.data(), "input", kArchitecture);
+       module::split_fatbins(input).value_or(std::vector<std::string_view>())) {
+    const Result<module::DeviceCode> code = module::extract_ptx(fatbin.data(), "input", kArchitecture);
     require(!code || code->units.size() == 1, "a fatbin gives one unit");
-    const Result<std::string> cubin = engine::extract_cubin(fatbin, kArchitecture);
+    const Result<std::string> cubin = module::extract_cubin(fatbin, kArchitecture);
     require(cubin || !cubin.error().message.empty(), "an error has a message");
   }
   return !files.units.empty();

@@ -16,9 +16,9 @@ from tools.running import NVCC_WARNINGS, ROOT, architecture_for, parser_for
 Command = list[str]
 
 # These declare the same names as their neighbours do.
-READ_ALONE = ("src/isa/", "src/cudart/entry_points.cpp", "src/preload/")
+READ_ALONE = ("src/isa/", "src/api/runtime/entry_points.cpp", "src/preload/")
 # There, parameters keep the names of NVIDIA's declarations.
-ENTRY_POINTS = ("src/gpu/hooks", "src/cudart", "src/driver")
+ENTRY_POINTS = ("src/gpu/hooks", "src/api")
 ANY_PARAMETER = "  - { key: readability-identifier-naming.ParameterIgnoredRegexp, value: '.*' }\n"
 TYPED = ("tools", "share/warpsan/fetch_tools.py")
 GCC_ONLY = ("-mmove-max", "-mstore-max")

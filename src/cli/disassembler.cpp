@@ -97,7 +97,7 @@ Result<listing::MachineCode> Disassembler::disassemble(const listing::Unit& unit
   const auto folder = report::TemporaryFolder::create(std::filesystem::temp_directory_path());
   if (!folder) return tl::unexpected(folder.error());
   const Result<std::string> own =
-      unit.fatbin.empty() ? std::string() : engine::extract_cubin(unit.fatbin, architecture_);
+      unit.fatbin.empty() ? std::string() : module::extract_cubin(unit.fatbin, architecture_);
   if (!own) return tl::unexpected(own.error());
   const std::filesystem::path cubin = folder->path() / "unit.cubin";
   return (own->empty() ? assemble(unit, kernels, cubin) : report::replace_file(cubin, *own))

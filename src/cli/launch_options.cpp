@@ -6,7 +6,7 @@
 #include "cli/checking_options.h"
 #include "cli/help.h"
 #include "cli/saved_launch.h"
-#include "engine/saved/launch_file.h"
+#include "module/saved/launch_file.h"
 
 namespace warpsan::cli {
 namespace {
@@ -119,7 +119,7 @@ Result<RunOptions> parse_launch_options(std::span<const std::string> arguments) 
   if (options.help) return options;
   return parsed
       .and_then([&] {
-        return engine::is_launch_file(launch.file)
+        return module::is_launch_file(launch.file)
                    ? saved_launch_arguments(launch.file, app, options.settings)
                    : launcher_arguments(launch);
       })

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/saved/launch_file.h"
+#include "module/saved/launch_file.h"
 #include "report/report.h"
 #include "report/wire.h"
 #include "source/names.h"
@@ -10,11 +10,11 @@
 namespace warpsan::cli {
 namespace {
 
-Result<engine::SavedLaunch> description_in(std::string_view file) {
-  return engine::decode_launch(file, engine::LaunchParts::kDescription);
+Result<module::SavedLaunch> description_in(std::string_view file) {
+  return module::decode_launch(file, module::LaunchParts::kDescription);
 }
 
-std::string tell_of(const engine::SavedLaunch& launch, report::LaunchChoice choice, const std::string& path) {
+std::string tell_of(const module::SavedLaunch& launch, report::LaunchChoice choice, const std::string& path) {
   const std::string which =
       fmt::format("launch {}, of `{}`", launch.number, source::function_name(launch.kernel));
   const char* reason = choice == report::LaunchChoice::kFaulty ? "the first with a fault"
@@ -30,7 +30,7 @@ Result<std::string> keep_launch(const std::filesystem::path& channel, const Repo
     const std::optional<std::string> file =
         report::read_file(report::wire::launch_file_path(channel, choice));
     if (!file) continue;
-    const Result<engine::SavedLaunch> launch = description_in(*file);
+    const Result<module::SavedLaunch> launch = description_in(*file);
     if (!launch) return invalid("the launch to be saved " + launch.error().message);
     return destination.write(*file).map([&] { return tell_of(*launch, choice, destination.path()); });
   }
@@ -39,7 +39,7 @@ Result<std::string> keep_launch(const std::filesystem::path& channel, const Repo
 
 void take_saved_settings(const std::filesystem::path& file, const CLI::App& app, Settings& settings) {
   // The launcher reads the whole file, and reports what is wrong with it.
-  const Result<engine::SavedLaunch> launch = description_in(report::read_file(file).value_or(""));
+  const Result<module::SavedLaunch> launch = description_in(report::read_file(file).value_or(""));
   if (!launch) return;
   const auto take_unless = [&](std::initializer_list<const char*> options, auto... fields) {
     if (std::ranges::none_of(options, [&](const char* option) { return app.count(option) != 0; }))

@@ -21,10 +21,10 @@ DeviceFacts facts_of_present_device() {
 }
 
 // Found without parsing, since a library may have much PTX that is of no use.
-u32 target_of(const engine::DeviceCode& code) {
+u32 target_of(const module::DeviceCode& code) {
   static const std::regex kDirective(R"((?:^|[\r\n])\s*\.target\s+(?:sm|compute)_(\d{2,3}))");
   u32 target = 0;
-  for (const engine::PtxUnit& unit : code.units) {
+  for (const module::PtxUnit& unit : code.units) {
     if (std::smatch parts; std::regex_search(unit.text, parts, kDirective))
       target = std::max<u32>(target, std::stoi(parts[1]));
   }
@@ -50,8 +50,8 @@ Device::Code& Device::code_of(const Image& image) {
   const auto [entry, is_new] = codes_.try_emplace(&image);
   Code& code = entry->second;
   if (!is_new) return code;
-  Result<engine::DeviceCode> ptx =
-      engine::extract_ptx(image.bytes(), "the PTX that the program loaded", facts_.architecture);
+  Result<module::DeviceCode> ptx =
+      module::extract_ptx(image.bytes(), "the PTX that the program loaded", facts_.architecture);
   if (ptx) {
     code.target = target_of(*ptx);
     code.unread = std::move(*ptx);
@@ -67,7 +67,7 @@ bool Device::describes(Code& code, const KernelName& name, CUfunction handle) {
   if (!code.target || attribute_of(function_of(name, handle), CU_FUNC_ATTRIBUTE_PTX_VERSION) != code.target)
     return false;
   if (code.unread) {
-    auto module = engine::Module::read(*std::exchange(code.unread, std::nullopt));
+    auto module = module::Module::read(*std::exchange(code.unread, std::nullopt));
     if (module) code.image = std::make_unique<LoadedImage>(*name.image, std::move(*module), allocations_);
     if (!module) code.obstacle = {module.error()};
   }

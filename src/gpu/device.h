@@ -27,7 +27,7 @@ class Device {
  private:
   struct Code {
     std::optional<u32> target;  // of its PTX, if it has any
-    std::optional<engine::DeviceCode> unread;
+    std::optional<module::DeviceCode> unread;
     std::unique_ptr<LoadedImage> image;
     std::optional<Obstacle> obstacle;
     std::map<std::string, bool> is_described;  // for each kernel, by the PTX

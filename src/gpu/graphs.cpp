@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/host_stack.h"
 #include "gpu/session.h"
+#include "source/host_stack.h"
 
 namespace warpsan::gpu {
 namespace {
@@ -198,7 +198,7 @@ void Graphs::run_nodes(CUgraph graph, const Instance& instance, CUstream stream)
 CUresult Graphs::launch(CUgraphExec instance, CUstream stream) {
   const auto report = [&](const std::string& why) {
     session_.reporter().add({.message = "a graph was not checked: " + why,
-                             .site = engine::host_site(engine::capture_host_stack(), "launched here")});
+                             .site = source::host_site(source::capture_host_stack(), "launched here")});
   };
   const auto found = instances_.find(instance);
   if (found == instances_.end()) {

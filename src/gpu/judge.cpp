@@ -6,15 +6,15 @@
 #include <cstring>
 #include <future>
 
-#include "engine/checked_launch.h"
-#include "engine/host_stack.h"
 #include "ptx/limits.h"
+#include "run/checked_launch.h"
+#include "source/host_stack.h"
 #include "support/devices.h"
 
 namespace warpsan::gpu {
 namespace {
 
-using engine::LaunchState;
+using run::LaunchState;
 
 // Keeps what one run says, since another may take its place. It interrupts a run that takes too long.
 class Transcript final : public report::Sink {
@@ -69,7 +69,7 @@ Settings settings_for(Settings settings, const DeviceFacts& device) {
   return settings;
 }
 
-std::vector<u8> parameters_of(const Launch& launch, const engine::KernelSignature& signature) {
+std::vector<u8> parameters_of(const Launch& launch, const module::KernelSignature& signature) {
   std::vector<u8> bytes(signature.parameter_bytes);
   const u8* buffer = nullptr;
   for (void** entry = launch.extra; entry != nullptr && *entry != CU_LAUNCH_PARAM_END; entry += 2) {
@@ -123,17 +123,17 @@ Judge::Judge(const Case& matter, const Settings& settings, const DeviceFacts& de
       allocations_(allocations),
       shadow_(shadow),
       sink_(sink),
-      host_stack_(engine::capture_host_stack()) {
+      host_stack_(source::capture_host_stack()) {
   if (matter.kernel.traits().uses_textures) {
     throw Obstacle{
         {.message = "it has to be judged, and its textures or surfaces cannot be taken off the GPU",
          .help = {"check it without `--gpu`"}}};
   }
-  engine::Module& module = matter.kernel.module();
-  const Result<const engine::Kernel*> lowered =
+  module::Module& module = matter.kernel.module();
+  const Result<const module::Kernel*> lowered =
       module.find_kernel(matter.kernel.syntax().name, settings.vector_target);
   if (!lowered) throw Obstacle{module.gap_for(lowered.error())};
-  const engine::LaunchShape shape = matter.launch.shape();
+  const module::LaunchShape shape = matter.launch.shape();
   request_ = {.kernel = *lowered,
               .grid = shape.grid,
               .block = shape.block,
@@ -195,12 +195,12 @@ Judgement Judge::run(const Objects& objects, const std::vector<u64>& blocks) {
   if (bytes > static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 8) refuse_size(bytes);
   try {
     Transcript transcript(sink_, settings_.gpu.judge_seconds);
-    engine::CheckedDevice device(settings_, transcript);
+    run::CheckedDevice device(settings_, transcript);
     device.machine.model.max_blocks_per_multiprocessor = case_.fit.resident_blocks;
     device.expect_work_on(bytes);
     rebuild(objects, device.machine.memory);
     request_.chosen_blocks = blocks;
-    engine::CheckedLaunch launch(device, {.host_stack = host_stack_}, request_);
+    run::CheckedLaunch launch(device, {.host_stack = host_stack_}, request_);
     LaunchState state = LaunchState::kYielded;
     while (state == LaunchState::kYielded) state = launch.run();
 

@@ -50,7 +50,7 @@ class Judge {
   Allocations& allocations_;
   Shadow& shadow_;
   report::Sink& sink_;
-  engine::LaunchRequest request_;
+  module::LaunchRequest request_;
   order::HostStack host_stack_;
   Objects objects_;
 };

@@ -15,14 +15,14 @@ namespace {
 constexpr u32 kUsualSharedBytes = 48 << 10;  // that a block may have without asking
 
 template <typename T>
-T value_or_obstacle(Result<T> result, const engine::Module& module) {
+T value_or_obstacle(Result<T> result, const module::Module& module) {
   if (result) return std::move(*result);
   report::Gap gap = module.gap_for(result.error());
   gap.help = {"check it without `--gpu`, or leave it out with `--kernel-name-exclude`"};
   throw Obstacle{gap};
 }
 
-screen::Survey survey_of(engine::Module& module, const std::string& name) {
+screen::Survey survey_of(module::Module& module, const std::string& name) {
   return value_or_obstacle(module.find_syntax(name).and_then([&](const ptx::Function* kernel) {
     return screen::survey(module.syntax(), *kernel);
   }),
@@ -35,7 +35,7 @@ u32 registers_for(u64 threads, u32 blocks) {
   return std::min<u64>(16384 / (warps_in_quarter * kWarpSize) / 8 * 8, kMostRegisters);
 }
 
-u32 resident_blocks(CUfunction function, const engine::LaunchShape& shape) {
+u32 resident_blocks(CUfunction function, const module::LaunchShape& shape) {
   int blocks = 0;
   WARPSAN_REQUIRE(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function,
                   static_cast<int>(shape.block.volume()), shape.dynamic_shared_bytes);
@@ -112,20 +112,20 @@ Kernel::Kernel(LoadedImage& image, const std::string& name, CUfunction original,
     variable_addresses_.push_back(image.address_of(*variable));
 }
 
-Kernel::ShapeKey Kernel::key_of(const engine::LaunchShape& shape) {
+Kernel::ShapeKey Kernel::key_of(const module::LaunchShape& shape) {
   const auto [grid, block, shared, cooperative, cluster] = shape;
   const Dim3 group = cluster.value_or(Dim3());
   return {grid.x,  grid.y,  grid.z, block.x, block.y, block.z, shared, cooperative ? 1U : 0U,
           group.x, group.y, group.z};
 }
 
-Ruling* Kernel::find_ruling(const engine::LaunchShape& shape) {
+Ruling* Kernel::find_ruling(const module::LaunchShape& shape) {
   const auto found = rulings_.find(key_of(shape));
   return found == rulings_.end() ? nullptr : &found->second;
 }
 
 // The limits that are the kernel's own. The twin is held to the others by the driver.
-bool Kernel::accepts(const engine::LaunchShape& shape) const {
+bool Kernel::accepts(const module::LaunchShape& shape) const {
   const u64 threads = shape.block.volume();
   if (threads == 0 || threads > most_threads_ || threads != syntax().required_threads.value_or(threads))
     return false;
@@ -158,7 +158,7 @@ LoadedTwin& Kernel::twin_with(u32 most_registers) {
   }
 }
 
-void Kernel::allow(LoadedTwin& twin, const engine::LaunchShape& shape) const {
+void Kernel::allow(LoadedTwin& twin, const module::LaunchShape& shape) const {
   if (shape.dynamic_shared_bytes > twin.allowed_dynamic_bytes) {
     WARPSAN_REQUIRE(cuFuncSetAttribute, twin.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                     static_cast<int>(shape.dynamic_shared_bytes));
@@ -170,7 +170,7 @@ void Kernel::allow(LoadedTwin& twin, const engine::LaunchShape& shape) const {
 }
 
 // Cells are quicker in the block's own shared memory, but leave room for fewer blocks.
-void Kernel::try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewest_blocks, Fit& fit) const {
+void Kernel::try_own_seats(LoadedTwin& twin, module::LaunchShape shape, u32 fewest_blocks, Fit& fit) const {
   // Before Hopper, what the system reserves comes after the dynamic memory, and would move with it.
   const bool would_notice = traits().reads_shared_size || survey_.uses_reserved_shared;
   if (!traits().needs_seat || would_notice || shape.cluster || syntax().required_cluster) return;
@@ -181,9 +181,9 @@ void Kernel::try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewe
   if (resident_blocks(twin.function, shape) >= fewest_blocks) fit.own_seat_bytes = bytes;
 }
 
-const Fit* Kernel::fit(const engine::LaunchShape& shape) {
+const Fit* Kernel::fit(const module::LaunchShape& shape) {
   if (!accepts(shape)) return nullptr;
-  engine::LaunchShape any_grid = shape;
+  module::LaunchShape any_grid = shape;
   any_grid.grid = {};
   if (const auto known = fits_.find(key_of(any_grid)); known != fits_.end()) return &known->second;
 

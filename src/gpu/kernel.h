@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include "engine/function.h"
-#include "engine/module.h"
 #include "gpu/allocations.h"
 #include "gpu/images.h"
 #include "gpu/resources.h"
+#include "module/function.h"
+#include "module/module.h"
 #include "screen/rewriter.h"
 
 namespace warpsan::gpu {
@@ -23,13 +23,13 @@ struct DeviceFacts {
 // An image's PTX, and where its variables are in one context.
 class LoadedImage {
  public:
-  LoadedImage(const Image& image, engine::Module module, Allocations& allocations)
+  LoadedImage(const Image& image, module::Module module, Allocations& allocations)
       : image_(image), module_(std::move(module)), allocations_(allocations) {}
   LoadedImage(const LoadedImage&) = delete;
   LoadedImage& operator=(const LoadedImage&) = delete;
   ~LoadedImage() { allocations_.forget_those_of(this); }
 
-  engine::Module& module() { return module_; }
+  module::Module& module() { return module_; }
   u64 address_of(const ptx::Variable& variable);
 
  private:
@@ -37,7 +37,7 @@ class LoadedImage {
   void initialise(const ptx::Variable& variable, u64 address);
 
   const Image& image_;
-  engine::Module module_;
+  module::Module module_;
   Allocations& allocations_;
   lower::VariableAddresses addresses_;
   std::vector<DeviceBuffer> stand_ins_;  // for the variables that the driver has no name for
@@ -73,7 +73,7 @@ class Kernel {
 
   bool is_slow = false;  // a launch has been stopped that seemed only to need more time
 
-  engine::Module& module() const { return image_.module(); }
+  module::Module& module() const { return image_.module(); }
   const ptx::Function& syntax() const { return *survey_.functions[0]; }
   const screen::Survey& survey() const { return survey_; }
   const screen::Traits& traits() const { return survey_.traits; }
@@ -81,19 +81,19 @@ class Kernel {
   const std::vector<u32>& site_lines() const { return site_lines_; }
 
   // Null if the driver would refuse such a launch of the program's own kernel.
-  const Fit* fit(const engine::LaunchShape& shape);
+  const Fit* fit(const module::LaunchShape& shape);
   // Null if none has been judged.
-  Ruling* find_ruling(const engine::LaunchShape& shape);
-  Ruling& add_ruling(const engine::LaunchShape& shape) { return rulings_[key_of(shape)]; }
+  Ruling* find_ruling(const module::LaunchShape& shape);
+  Ruling& add_ruling(const module::LaunchShape& shape) { return rulings_[key_of(shape)]; }
 
  private:
   using ShapeKey = std::array<u64, 11>;
 
-  static ShapeKey key_of(const engine::LaunchShape& shape);
-  bool accepts(const engine::LaunchShape& shape) const;
+  static ShapeKey key_of(const module::LaunchShape& shape);
+  bool accepts(const module::LaunchShape& shape) const;
   LoadedTwin& twin_with(u32 most_registers);
-  void allow(LoadedTwin& twin, const engine::LaunchShape& shape) const;
-  void try_own_seats(LoadedTwin& twin, engine::LaunchShape shape, u32 fewest_blocks, Fit& fit) const;
+  void allow(LoadedTwin& twin, const module::LaunchShape& shape) const;
+  void try_own_seats(LoadedTwin& twin, module::LaunchShape shape, u32 fewest_blocks, Fit& fit) const;
 
   LoadedImage& image_;
   CUfunction original_;

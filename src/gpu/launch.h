@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "engine/function.h"
 #include "gpu/real_driver.h"
+#include "module/function.h"
 
 namespace warpsan::gpu {
 
@@ -19,8 +19,8 @@ struct Launch {
 
   CUstream stream() const { return config.hStream; }
 
-  engine::LaunchShape shape() const {
-    engine::LaunchShape shape{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+  module::LaunchShape shape() const {
+    module::LaunchShape shape{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                               .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
                               .dynamic_shared_bytes = config.sharedMemBytes};
     for (const auto& [id, padding, value] : std::span(config.attrs, config.numAttrs)) {

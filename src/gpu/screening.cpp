@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "engine/host_stack.h"
 #include "gpu/provocation.h"
+#include "source/host_stack.h"
 
 namespace warpsan::gpu {
 namespace {
@@ -37,7 +37,7 @@ bool is_readable_by_host(u64 address) {
 
 void Screening::report(report::Gap gap) {
   gap.message = fmt::format("`{}` was not checked in full: {}", name_.demangled, gap.message);
-  if (!gap.site) gap.site = engine::host_site(engine::capture_host_stack(), "launched here");
+  if (!gap.site) gap.site = source::host_site(source::capture_host_stack(), "launched here");
   reporter_.add(gap);
   has_gap_ = true;
 }

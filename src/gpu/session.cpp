@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "engine/host_stack.h"
 #include "gpu/screening.h"
+#include "source/host_stack.h"
 
 namespace warpsan::gpu {
 namespace {
@@ -68,7 +68,7 @@ CUresult Session::launch(const Launch& launch) {
   } catch (...) {
     report::Gap gap = gap_for_exception();
     gap.message = "a launch was not checked: " + gap.message;
-    gap.site = engine::host_site(engine::capture_host_stack(), "launched here");
+    gap.site = source::host_site(source::capture_host_stack(), "launched here");
     reporter().add(gap);
   }
   return launch.run_unchecked();

@@ -102,7 +102,7 @@ void Shadow::provide_pages(const screen::Traits& traits, CUstream stream) {
   pages.keys = pages.saved + slots * screen::kLargestPageBytes;
 }
 
-void Shadow::provide_seats(const engine::LaunchShape& shape, const Kernel& kernel, const Fit& fit,
+void Shadow::provide_seats(const module::LaunchShape& shape, const Kernel& kernel, const Fit& fit,
                            CUstream stream) {
   const u64 resident =
       std::min(shape.grid.volume(), u64{fit.resident_blocks_of_twin} * device_.multiprocessors);

@@ -69,7 +69,7 @@ class Shadow {
 
  private:
   void provide_pages(const screen::Traits& traits, CUstream stream);
-  void provide_seats(const engine::LaunchShape& shape, const Kernel& kernel, const Fit& fit, CUstream stream);
+  void provide_seats(const module::LaunchShape& shape, const Kernel& kernel, const Fit& fit, CUstream stream);
   void list_allocations(CUstream stream);
   void next_epoch(CUstream stream);
   void wait(CUstream stream, u32 stuck_seconds, Outcome& outcome);

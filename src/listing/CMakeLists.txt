@@ -1,2 +1,2 @@
-warpsan_layer(listing warpsan_engine)
+warpsan_layer(listing warpsan_module)
 warpsan_build_in_batches(warpsan_listing)

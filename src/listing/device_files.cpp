@@ -46,7 +46,7 @@ class FileReader {
       : files_(files), name_(name), architecture_(architecture) {}
 
   Result<void> add_fatbins(std::string_view bytes, bool is_relocatable) {
-    const Result<std::vector<std::string_view>> fatbins = engine::split_fatbins(bytes);
+    const Result<std::vector<std::string_view>> fatbins = module::split_fatbins(bytes);
     if (!fatbins) return failure(fatbins.error());
     for (const std::string_view fatbin : *fatbins) {
       if (const Result<void> added = add_fatbin(fatbin, is_relocatable); !added)
@@ -90,9 +90,9 @@ class FileReader {
 
  private:
   Result<void> add_fatbin(std::string_view fatbin, bool is_relocatable) {
-    Result<engine::DeviceCode> code = engine::extract_ptx(fatbin.data(), name_, architecture_);
+    Result<module::DeviceCode> code = module::extract_ptx(fatbin.data(), name_, architecture_);
     if (code) {
-      engine::PtxUnit& ptx = code->units[0];
+      module::PtxUnit& ptx = code->units[0];
       // A fatbin may not name its source, or may name the stand-in that nvcc was given for it.
       if (!ptx.origin.starts_with("the PTX of") || name_.ends_with(".cu"))
         ptx.origin = "the PTX of " + std::filesystem::path(name_).filename().string();
@@ -100,7 +100,7 @@ class FileReader {
       return {};
     }
     if (code.error().kind != Error::Kind::kUnsupported) return tl::unexpected(code.error());
-    return engine::extract_cubin(fatbin, std::nullopt).map([&](const std::string& cubin) {
+    return module::extract_cubin(fatbin, std::nullopt).map([&](const std::string& cubin) {
       std::vector<std::string> kernels = kernels_in(cubin);
       // Nearly every program has a cubin with no kernel, which nvcc's linker leaves.
       if (cubin.empty() || !kernels.empty())

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "engine/fatbin.h"
+#include "module/fatbin.h"
 
 namespace warpsan::listing {
 
 struct Unit {
-  engine::PtxUnit ptx;
+  module::PtxUnit ptx;
   std::string fatbin;  // that it came from, if any
   bool is_relocatable = false;
 };

@@ -1,4 +1,4 @@
-# What `warpsan run` preloads. libwarpsan.so has the engine and all of runtime 13 and the driver. Its symbols have
+# What `warpsan run` preloads. libwarpsan.so has the simulator and all of runtime 13 and the driver. Its symbols have
 # no version, so they answer for any. The other libraries take the names of NVIDIA's, to keep those out.
 function(warpsan_preloaded target name version_script)
   add_library(${target} SHARED ${ARGN})
@@ -12,7 +12,7 @@ endfunction()
 add_custom_target(warpsan_preload)
 warpsan_preloaded(warpsan_core libwarpsan.so "{ global: cu*; __cuda*; __gmon_start__; warpsan_*; local: *; };"
   static_runtime.cpp launch.cpp launch_arguments.cpp)
-target_link_libraries(warpsan_core PRIVATE warpsan_cudart warpsan_cudart_per_thread warpsan_driver
+target_link_libraries(warpsan_core PRIVATE warpsan_runtime warpsan_runtime_per_thread warpsan_driver
   warpsan_driver_per_thread)
 
 warpsan_preloaded(warpsan_runtime_12 libcudart.so.12 "libcudart.so.12 { global: cuda*; local: *; };" runtime_12.cpp)

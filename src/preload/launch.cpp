@@ -5,9 +5,9 @@
 #include <random>
 #include <span>
 
-#include "cudart/api.h"
-#include "engine/module.h"
-#include "engine/saved/launch_file.h"
+#include "api/runtime/api.h"
+#include "module/module.h"
+#include "module/saved/launch_file.h"
 #include "preload/launch_arguments.h"
 #include "ptx/limits.h"
 #include "report/files.h"
@@ -45,14 +45,14 @@ Result<void> wait_for_kernel() {
 }
 
 Result<void> start_saved_launch(const char* path) {
-  const Result<engine::SavedLaunch> saved = engine::decode_launch(report::read_file(path).value_or(""));
+  const Result<module::SavedLaunch> saved = module::decode_launch(report::read_file(path).value_or(""));
   if (!saved)
     return tl::unexpected(Error{saved.error().kind, fmt::format("`{}` {}", path, saved.error().message)});
   Result<void> started = reported();
   call([&](Context& context) {
-    if (std::optional<engine::LaunchRequest> request = context.simulator().restore(*saved)) {
+    if (std::optional<module::LaunchRequest> request = context.simulator().restore(*saved)) {
       context.timeline().submit(0, {.stack = saved->host_stack},
-                                engine::KernelWork{saved->kernel, std::move(*request)});
+                                cuda::KernelWork{saved->kernel, std::move(*request)});
       started = {};
     }
     return Status::kSuccess;
@@ -101,7 +101,7 @@ class Launcher {
     if (!text) return invalid(fmt::format("there is no file `{}` that can be read", fields_[kFile]));
     Result<std::string> name = reported();
     call([&](Context& context) {
-      engine::Loader& loader = context.loader();
+      cuda::Loader& loader = context.loader();
       const auto image = loader.open(text->c_str(), fmt::format("`{}`", fields_[kFile]), {});
       if (image) name = choose_kernel(loader.kernel_names(*image));
       if (!name) return Status::kSuccess;
@@ -178,7 +178,7 @@ class Launcher {
 
   std::span<char*> fields_;
   const void* kernel_ = nullptr;
-  std::vector<engine::KernelSignature::Parameter> parameters_;
+  std::vector<module::KernelSignature::Parameter> parameters_;
   std::vector<Argument> arguments_;
 };
 
@@ -191,9 +191,9 @@ WARPSAN_EXPORT int warpsan_launch(int count, char** arguments) {
                                ? preload::start_saved_launch(arguments[0]).and_then(preload::wait_for_kernel)
                                : preload::Launcher({arguments, arguments + count}).run();
   if (ran || ran.error().message.empty()) return 0;
-  cudart::query([&](engine::Context& context) {
+  cudart::query([&](cuda::Context& context) {
     context.timeline().report({report::cause_of(ran.error().kind), ran.error().message});
-    return engine::Status::kSuccess;
+    return cuda::Status::kSuccess;
   });
   return 0;
 }

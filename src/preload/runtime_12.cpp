@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "cudart/entry_points.h"
+#include "api/runtime/entry_points.h"
 
 namespace {
 

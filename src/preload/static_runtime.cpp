@@ -21,7 +21,7 @@
 #include <span>
 #include <vector>
 
-#include "cudart/entry_points.h"
+#include "api/runtime/entry_points.h"
 #include "report/files.h"
 
 namespace warpsan::preload {

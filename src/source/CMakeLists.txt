@@ -1,2 +1,7 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(dwarf_libraries REQUIRED IMPORTED_TARGET libdw)
+
 warpsan_layer(source warpsan_support)
+target_link_libraries(warpsan_source PRIVATE PkgConfig::dwarf_libraries)
 warpsan_build_in_batches(warpsan_source)
+set_source_files_properties(host_stack.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <string>
 
-#include "engine/fatbin.h"
 #include "lower/lower.h"
+#include "module/fatbin.h"
 #include "ptx/parser.h"
 
 namespace warpsan::ptx {
@@ -64,9 +64,9 @@ TEST(Limits, Text) {
 }
 
 TEST(Limits, CompressedText) {
-  EXPECT_EQ(limit_of(engine::extract_ptx(fatbin_claiming(kMostTextBytes + 1).data(), "", 90)),
+  EXPECT_EQ(limit_of(module::extract_ptx(fatbin_claiming(kMostTextBytes + 1).data(), "", 90)),
             "the PTX may take at most 1 GiB");
-  EXPECT_EQ(limit_of(engine::extract_ptx(fatbin_claiming(kMostTextBytes).data(), "", 90)),
+  EXPECT_EQ(limit_of(module::extract_ptx(fatbin_claiming(kMostTextBytes).data(), "", 90)),
             "not a limit: the program's device code is damaged: the PTX does not decompress");
 }
 

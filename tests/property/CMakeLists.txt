@@ -1,1 +1,1 @@
-warpsan_unit_tests(property warpsan_engine)
+warpsan_unit_tests(property warpsan_run)

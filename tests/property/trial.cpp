@@ -9,11 +9,11 @@
 
 #include "both_observers.h"
 #include "check/launch_checker.h"
-#include "engine/checked_device.h"
 #include "generator.h"
 #include "lower/lower.h"
 #include "machine/grid.h"
 #include "ptx/parser.h"
+#include "run/checked_device.h"
 #include "watched_attempt.h"
 
 namespace warpsan::testing {
@@ -232,7 +232,7 @@ class Trial {
   ptx::Module module_;
   std::deque<lower::Program> programs_;
   RaceSink sink_;
-  engine::CheckedDevice device_;
+  run::CheckedDevice device_;
   ReferenceRaces reference_;
   std::vector<u64> arrays_;
   std::array<Past, 2> streams_;

@@ -1,8 +1,8 @@
 // Modules and libraries, and the handles of their kernels and variables.
 #include <algorithm>
 
-#include "engine/fatbin.h"
 #include "gpu/hooks/hooks.h"
+#include "module/fatbin.h"
 #include "report/files.h"
 #include "source/names.h"
 
@@ -12,7 +12,7 @@ using namespace warpsan::gpu;
 namespace {
 
 Image image_in_memory(const void* bytes, bool lasts = false) {
-  return {.original = bytes, .copy = lasts ? std::nullopt : engine::copy_of_image(bytes)};
+  return {.original = bytes, .copy = lasts ? std::nullopt : module::copy_of_image(bytes)};
 }
 
 Image image_in_file(const char* path) { return {.copy = report::read_file(path).value_or("")}; }

@@ -1,8 +1,8 @@
 // Launches, and the streams that they may wait on.
 #include <fmt/core.h>
 
-#include "engine/host_stack.h"
 #include "gpu/hooks/hooks.h"
+#include "source/host_stack.h"
 
 using namespace warpsan;
 using namespace warpsan::gpu;
@@ -11,7 +11,7 @@ namespace {
 
 CUresult report_old_launch(const char* call, CUresult result) {
   Session::Access()->reporter().add({.message = fmt::format("a launch by `{}` was not checked", call),
-                                     .site = engine::host_site(engine::capture_host_stack(), "called here"),
+                                     .site = source::host_site(source::capture_host_stack(), "called here"),
                                      .help = {"use `cuLaunchKernel`"}});
   return result;
 }

@@ -1,9 +1,9 @@
 // Allocations and tensor maps. Reports name the runtime's calls, which most of these stand for.
 #include <bit>
 
-#include "driver/tiled_map.h"
-#include "engine/host_stack.h"
+#include "api/driver/tiled_map.h"
 #include "gpu/hooks/hooks.h"
+#include "source/host_stack.h"
 
 using namespace warpsan;
 using namespace warpsan::gpu;
@@ -14,7 +14,7 @@ u64 number_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 
 CUresult note_allocation(CUresult result, Object::Kind kind, u64 address, u64 size, const char* call) {
   return after(result, [&](Session& session) {
-    session.allocations.add({kind, address, size, call, engine::capture_host_stack()}, present_context());
+    session.allocations.add({kind, address, size, call, source::capture_host_stack()}, present_context());
   });
 }
 
@@ -41,7 +41,7 @@ CUresult allocate_with_gap(Object::Kind kind, const Address* address, size_t siz
 // It is noted first, since another thread may be given the address at once.
 template <typename Free>
 CUresult free_range(u64 address, u64 bytes, const Free& free) {
-  const auto freed = Session::Access()->allocations.free(address, bytes, engine::capture_host_stack());
+  const auto freed = Session::Access()->allocations.free(address, bytes, source::capture_host_stack());
   const CUresult result = free();
   if (result == CUDA_SUCCESS) return result;
   for (const auto& [object, owner] : freed) Session::Access()->allocations.add(object, owner);

@@ -1,0 +1,190 @@
+// Whole graphs, their edges, and executables.
+#include "api/runtime/graphs.h"
+
+using namespace warpsan;
+using namespace warpsan::cudart;
+using cuda::Graphs;
+using cuda::Node;
+
+namespace {
+
+struct Edges {
+  std::vector<u64> from;
+  std::vector<u64> to;
+};
+
+StatusOr<Edges> edges_of(Graphs& graphs, u64 graph) {
+  return graphs.nodes_of(graph).map([&](const std::vector<u64>& nodes) {
+    Edges edges;
+    for (const u64 node : nodes) {
+      const std::vector<u64>& dependencies = (*graphs.find(node))->dependencies;
+      edges.from.insert(edges.from.end(), dependencies.begin(), dependencies.end());
+      edges.to.resize(edges.from.size(), node);
+    }
+    return edges;
+  });
+}
+
+Status give_edges(cudaGraphNode_t* out, cudaGraphEdgeData* data, size_t* count,
+                  const std::vector<u64>& nodes) {
+  if (data != nullptr && count != nullptr) std::fill_n(data, *count, cudaGraphEdgeData{});
+  return give_list(out, count, nodes);
+}
+
+cudaError_t change_edges(Status (Graphs::*change)(u64, u64, u64), cudaGraph_t graph,
+                         const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+                         const cudaGraphEdgeData* data, size_t count) {
+  return call([&](Context& context) {
+    if (!are_plain(data, count)) return refuse_edges(context);
+    const Edges edges{numbers_of(from, count), numbers_of(to, count)};
+    Status status = Status::kSuccess;
+    for (size_t i = 0; i < count && status == Status::kSuccess; ++i) {
+      status = (context.graphs().*change)(number_of(graph), edges.from[i], edges.to[i]);
+    }
+    return status;
+  });
+}
+
+}  // namespace
+
+cudaError_t cudaGraphCreate(cudaGraph_t* pGraph, unsigned flags) {
+  return call([&](Context& context) {
+    return flags == 0 ? give_pointer(pGraph, context.graphs().create()) : Status::kInvalidValue;
+  });
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  return call([&](Context& context) { return context.graphs().destroy(number_of(graph)); });
+}
+
+cudaError_t cudaGraphClone(cudaGraph_t* pGraphClone, cudaGraph_t originalGraph) {
+  return call([&](Context& context) {
+    return give_pointer(pGraphClone, context.graphs().clone(number_of(originalGraph)));
+  });
+}
+
+cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t* pNode, cudaGraphNode_t originalNode,
+                                     cudaGraph_t clonedGraph) {
+  return call([&](Context& context) {
+    return give_pointer(pNode,
+                        context.graphs().find_in_clone(number_of(clonedGraph), number_of(originalNode)));
+  });
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* numNodes) {
+  return call([&](Context& context) {
+    const auto all = context.graphs().nodes_of(number_of(graph));
+    return all ? give_list(nodes, numNodes, *all) : all.error();
+  });
+}
+
+cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* pRootNodes, size_t* pNumRootNodes) {
+  return call([&](Context& context) {
+    auto roots = context.graphs().nodes_of(number_of(graph));
+    if (!roots) return roots.error();
+    std::erase_if(*roots, [&](u64 node) { return !(*context.graphs().find(node))->dependencies.empty(); });
+    return give_list(pRootNodes, pNumRootNodes, *roots);
+  });
+}
+
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
+                              cudaGraphEdgeData* edgeData, size_t* numEdges) {
+  return call([&](Context& context) {
+    const StatusOr<Edges> edges = edges_of(context.graphs(), number_of(graph));
+    if (!edges || numEdges == nullptr || (from == nullptr) != (to == nullptr)) return Status::kInvalidValue;
+    size_t room = *numEdges;
+    std::ignore = give_list(from, &room, edges->from);
+    return give_edges(to, edgeData, numEdges, edges->to);
+  });
+}
+
+cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* pDependencies,
+                                         cudaGraphEdgeData* edgeData, size_t* pNumDependencies) {
+  return with_node(node, [&](Context&, Node& found) {
+    return give_edges(pDependencies, edgeData, pNumDependencies, found.dependencies);
+  });
+}
+
+cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t* pDependentNodes,
+                                           cudaGraphEdgeData* edgeData, size_t* pNumDependentNodes) {
+  return with_node(node, [&](Context& context, Node& found) {
+    const Edges edges = *edges_of(context.graphs(), found.graph);
+    std::vector<u64> dependents;
+    for (size_t i = 0; i < edges.from.size(); ++i) {
+      if (edges.from[i] == number_of(node)) dependents.push_back(edges.to[i]);
+    }
+    return give_edges(pDependentNodes, edgeData, pNumDependentNodes, dependents);
+  });
+}
+
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
+                                     const cudaGraphNode_t* to, const cudaGraphEdgeData* edgeData,
+                                     size_t numDependencies) {
+  return change_edges(&Graphs::connect, graph, from, to, edgeData, numDependencies);
+}
+
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
+                                        const cudaGraphNode_t* to, const cudaGraphEdgeData* edgeData,
+                                        size_t numDependencies) {
+  return change_edges(&Graphs::disconnect, graph, from, to, edgeData, numDependencies);
+}
+
+cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node) {
+  return call([&](Context& context) { return context.graphs().remove(number_of(node)); });
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long flags) {
+  // The last two change nothing unless a kernel launches the graph, which is refused there.
+  constexpr u64 kKnown = cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagDeviceLaunch |
+                         cudaGraphInstantiateFlagUseNodePriority;
+  return call([&](Context& context) {
+    if (pGraphExec == nullptr || (flags & ~kKnown) != 0) return Status::kInvalidValue;
+    const bool frees = (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
+    return give_pointer(pGraphExec, context.graphs().instantiate(number_of(graph), frees));
+  });
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
+                                          unsigned long long flags) {
+  return cudaGraphInstantiate(pGraphExec, graph, flags);
+}
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
+                                cudaGraphExecUpdateResultInfo* resultInfo) {
+  return call([&](Context& context) {
+    if (resultInfo == nullptr) return Status::kInvalidValue;
+    const auto updated = context.graphs().update(number_of(hGraphExec), number_of(hGraph));
+    *resultInfo = {updated ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateError};
+    const std::optional<Graphs::Mismatch> mismatch = updated.value_or(std::nullopt);
+    if (!mismatch) return status_of(updated);
+    *resultInfo = {mismatch->is_in_kind ? cudaGraphExecUpdateErrorNodeTypeChanged
+                                        : cudaGraphExecUpdateErrorTopologyChanged,
+                   pointer_from<cudaGraphNode_t>(mismatch->node)};
+    return Status::kGraphUpdateFailure;
+  });
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+  return call([&](Context& context) { return context.graphs().destroy_executable(number_of(graphExec)); });
+}
+
+cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned isEnabled) {
+  return with_node_of(hGraphExec, hNode, [&](Context& context, u64 node) {
+    Node& found = **context.graphs().find(node);
+    const bool can_rest = found.command.kind <= cuda::Command::Kind::kFill;
+    return can_rest ? give(&found.is_enabled, isEnabled != 0) : Status::kInvalidValue;
+  });
+}
+
+cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned* isEnabled) {
+  return with_node_of(hGraphExec, hNode, [&](Context& context, u64 node) {
+    return give(isEnabled, (*context.graphs().find(node))->is_enabled);
+  });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
+  if (mode == nullptr) return remember(Status::kInvalidValue);
+  std::swap(current, *mode);
+  return cudaSuccess;
+}

@@ -1,0 +1,99 @@
+// Capturing a stream into a graph, and launching a graph into a stream.
+#include "api/runtime/graphs.h"
+#include "api/runtime/streamed/default_stream.h"
+
+using namespace warpsan;
+using namespace warpsan::cudart;
+
+// The mode only says which calls of which threads CUDA refuses meanwhile, such as `cudaMalloc`. Here they
+// work.
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
+                                          const cudaGraphNode_t* dependencies,
+                                          const cudaGraphEdgeData* dependencyData, size_t numDependencies,
+                                          cudaStreamCaptureMode mode) {
+  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
+    if (mode > cudaStreamCaptureModeRelaxed) return Status::kInvalidValue;
+    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(context);
+    return context.captures().begin(found, {number_of(graph), numbers_of(dependencies, numDependencies)});
+  });
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  return cudaStreamBeginCaptureToGraph(stream, nullptr, nullptr, nullptr, 0, mode);
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph) {
+  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
+    const StatusOr<u64> graph = context.captures().end(found);
+    if (pGraph != nullptr) *pGraph = pointer_from<cudaGraph_t>(graph.value_or(0));
+    return status_of(graph);
+  });
+}
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* captureStatus_out,
+                                     unsigned long long* id_out, cudaGraph_t* graph_out,
+                                     const cudaGraphNode_t** dependencies_out,
+                                     const cudaGraphEdgeData** edgeData_out, size_t* numDependencies_out) {
+  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
+    if (context.captures().blocks(found)) return Status::kCaptureImplicit;
+    const cuda::Captures::Position* position = context.captures().position_of(found);
+    if (position == nullptr) return give(captureStatus_out, cudaStreamCaptureStatusNone);
+    if (context.captures().is_invalidated(position->graph)) {
+      return give(captureStatus_out, cudaStreamCaptureStatusInvalidated);
+    }
+    thread_local std::vector<cudaGraphEdgeData> edges;
+    edges.resize(position->nodes.size());
+    // Each of these is optional.
+    std::ignore = give(id_out, position->graph);
+    std::ignore = give_pointer(graph_out, position->graph);
+    std::ignore = give(dependencies_out, reinterpret_cast<const cudaGraphNode_t*>(position->nodes.data()));
+    std::ignore = give(edgeData_out, edges.data());
+    std::ignore = give(numDependencies_out, position->nodes.size());
+    return give(captureStatus_out, cudaStreamCaptureStatusActive);
+  });
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus) {
+  return cudaStreamGetCaptureInfo(stream, pCaptureStatus);
+}
+
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* dependencies,
+                                                const cudaGraphEdgeData* dependencyData,
+                                                size_t numDependencies, unsigned flags) {
+  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
+    cuda::Captures::Position* position = context.captures().position_of(found);
+    if (position == nullptr) return Status::kIllegalState;
+    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(context);
+    const std::vector<u64> nodes = numbers_of(dependencies, numDependencies);
+    if (flags == cudaStreamSetCaptureDependencies) position->nodes.clear();
+    for (const u64 node : nodes) {
+      std::erase(position->nodes, node);
+      position->nodes.push_back(node);
+    }
+    return Status::kSuccess;
+  });
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
+  return outside_capture(handle_of(stream), [&](Context& context, const Stream& found) {
+    return context.graphs().launch(number_of(graphExec), found.id);
+  });
+}
+
+// It only prepares a later launch.
+cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream) {
+  return outside_capture(handle_of(stream), [&](Context& context, const Stream&) {
+    return context.graphs().is_executable(number_of(graphExec)) ? Status::kSuccess : Status::kInvalidValue;
+  });
+}
+
+cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
+                                           cudaGraphInstantiateParams* instantiateParams) {
+  if (instantiateParams == nullptr) return remember(Status::kInvalidValue);
+  const cudaError_t error = cudaGraphInstantiate(
+      pGraphExec, graph, instantiateParams->flags & ~u64{cudaGraphInstantiateFlagUpload});
+  instantiateParams->errNode_out = nullptr;
+  instantiateParams->result_out =
+      error == cudaSuccess ? cudaGraphInstantiateSuccess : cudaGraphInstantiateError;
+  return error;
+}

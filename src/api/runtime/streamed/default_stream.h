@@ -1,0 +1,19 @@
+// The files in this folder are compiled twice: once for each meaning of the null stream.
+#pragma once
+
+#include "api/runtime/streams.h"
+
+namespace warpsan::cudart {
+
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+inline namespace per_thread {
+inline constexpr u64 kNullStream = cuda::Streams::kPerThread;
+#else
+inline namespace legacy {
+inline constexpr u64 kNullStream = cuda::Streams::kLegacy;
+#endif
+
+inline u64 handle_of(cudaStream_t stream) { return stream == nullptr ? kNullStream : number_of(stream); }
+
+}  // inline namespace
+}  // namespace warpsan::cudart

@@ -1,0 +1,116 @@
+#include "cuda/captures.h"
+
+#include <algorithm>
+#include <set>
+
+namespace warpsan::cuda {
+
+Status Captures::begin(const Stream& stream, Position position) {
+  if (stream.id == order::StreamOrder::kLegacy) return Status::kCaptureUnsupported;
+  if (streams_.contains(stream.serial) || captures_.contains(position.graph)) return Status::kIllegalState;
+  const bool owns_graph = position.graph == 0;
+  if (owns_graph) position.graph = graphs_.create();
+  if (!graphs_.nodes_of(position.graph)) return Status::kInvalidValue;
+  captures_[position.graph] = {stream.serial, owns_graph};
+  streams_[stream.serial] = {std::move(position), stream.blocking};
+  return Status::kSuccess;
+}
+
+bool Captures::are_all_joined(const Position& end) {
+  std::set<u64> before;
+  for (std::vector<u64> work = end.nodes; !work.empty();) {
+    const auto node = graphs_.find(work.back());
+    const bool is_new = before.insert(work.back()).second;
+    work.pop_back();
+    if (node && is_new) work.insert(work.end(), (*node)->dependencies.begin(), (*node)->dependencies.end());
+  }
+  return std::ranges::all_of(streams_, [&](const auto& entry) {
+    const Position& position = entry.second.position;
+    return position.graph != end.graph ||
+           std::ranges::all_of(position.nodes, [&](u64 node) { return before.contains(node); });
+  });
+}
+
+StatusOr<u64> Captures::end(const Stream& stream) {
+  const Position* position = position_of(stream);
+  if (position == nullptr) return refuse(Status::kIllegalState);
+  const u64 graph = position->graph;
+  const Capture capture = captures_.at(graph);
+  if (capture.origin != stream.serial) return refuse(invalidate(stream, Status::kCaptureUnmatched));
+  Status status = are_all_joined(*position) ? Status::kSuccess : Status::kCaptureUnjoined;
+  if (!capture.is_valid) status = Status::kCaptureInvalidated;
+
+  captures_.erase(graph);
+  std::erase_if(streams_, [&](const auto& entry) { return entry.second.position.graph == graph; });
+  if (status == Status::kSuccess) return graph;
+  if (capture.owns_graph) std::ignore = graphs_.destroy(graph);
+  return refuse(status);
+}
+
+Captures::Position* Captures::position_of(const Stream& stream) {
+  const auto entry = streams_.find(stream.serial);
+  return entry == streams_.end() ? nullptr : &entry->second.position;
+}
+
+bool Captures::blocks(const Stream& stream) const {
+  return stream.id == order::StreamOrder::kLegacy &&
+         std::ranges::any_of(streams_, [](const auto& entry) { return entry.second.blocking; });
+}
+
+Status Captures::invalidate(const Stream& stream, Status status) {
+  for (const auto& [serial, member] : streams_) {
+    if (serial == stream.serial || (stream.id == order::StreamOrder::kLegacy && member.blocking)) {
+      captures_.at(member.position.graph).is_valid = false;
+    }
+  }
+  return status;
+}
+
+Status Captures::invalidate_all(Status status) {
+  for (auto& [graph, capture] : captures_) capture.is_valid = false;
+  return status;
+}
+
+void Captures::forget_all() {
+  captures_.clear();
+  streams_.clear();
+  events_.clear();
+}
+
+Status Captures::refuse_event(u64 event) {
+  const auto capture = captures_.find(events_.at(event).graph);
+  if (capture == captures_.end()) return Status::kInvalidValue;
+  capture->second.is_valid = false;
+  return Status::kCapturedEvent;
+}
+
+Status Captures::add(const Stream& stream, Command command) {
+  Position& position = streams_.at(stream.serial).position;
+  if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
+  const StatusOr<u64> node = graphs_.add(position.graph, position.nodes, std::move(command));
+  if (node) position.nodes = {*node};
+  return status_of(node);
+}
+
+Status Captures::record(u64 event, const Stream& stream) {
+  const Position& position = streams_.at(stream.serial).position;
+  if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
+  events_[event] = position;
+  return Status::kSuccess;
+}
+
+Status Captures::wait(const Stream& stream, u64 event) {
+  if (!is_captured(event)) return invalidate(stream, Status::kCaptureIsolation);
+  const Position& recorded = events_.at(event);
+  if (!captures_.contains(recorded.graph)) return Status::kInvalidValue;
+  if (stream.id == order::StreamOrder::kLegacy) return invalidate_all(Status::kCaptureImplicit);
+  Position& position =
+      streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream.blocking}).first->second.position;
+  if (position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);
+  for (const u64 node : recorded.nodes) {
+    if (std::ranges::count(position.nodes, node) == 0) position.nodes.push_back(node);
+  }
+  return Status::kSuccess;
+}
+
+}  // namespace warpsan::cuda

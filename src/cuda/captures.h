@@ -1,0 +1,67 @@
+// Stream capture: work issued on a capturing stream becomes a node of a graph, and does not run.
+// CUDA C++ Programming Guide, "Creating a Graph Using Stream Capture".
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "cuda/graphs.h"
+
+namespace warpsan::cuda {
+
+class Captures {
+ public:
+  // A point in a capture.
+  struct Position {
+    u64 graph = 0;
+    std::vector<u64> nodes;  // that come just before it
+  };
+
+  explicit Captures(Graphs& graphs) : graphs_(graphs) {}
+
+  // Without a graph, it makes one.
+  Status begin(const Stream& stream, Position position);
+  StatusOr<u64> end(const Stream& stream);
+
+  // Null unless the stream is capturing.
+  Position* position_of(const Stream& stream);
+  bool is_invalidated(u64 graph) const { return !captures_.at(graph).is_valid; }
+  // The legacy stream would wait for a blocking one, which cannot be done while that is capturing.
+  bool blocks(const Stream& stream) const;
+  bool is_any_open() const { return !captures_.empty(); }
+
+  // These return the status that they are given, having spoilt the captures concerned.
+  Status invalidate(const Stream& stream, Status status);
+  Status invalidate_all(Status status);
+
+  // These three are for a capturing stream, but for `wait`, which makes it one if the event is captured.
+  Status add(const Stream& stream, Command command);
+  Status record(u64 event, const Stream& stream);
+  Status wait(const Stream& stream, u64 event);
+  bool is_captured(u64 event) const { return events_.contains(event); }
+  // The host cannot wait for a captured event.
+  Status refuse_event(u64 event);
+  void forget_event(u64 event) { events_.erase(event); }
+  void forget_all();
+
+ private:
+  struct Capture {
+    u64 origin = 0;
+    bool owns_graph = false;
+    bool is_valid = true;
+  };
+
+  struct Member {
+    Position position;
+    bool blocking = false;
+  };
+
+  bool are_all_joined(const Position& end);
+
+  Graphs& graphs_;
+  std::map<u64, Capture> captures_;  // by graph
+  std::map<u64, Member> streams_;    // by serial
+  std::map<u64, Position> events_;
+};
+
+}  // namespace warpsan::cuda

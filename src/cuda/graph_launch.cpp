@@ -1,0 +1,185 @@
+// The part of Graphs that makes, updates and launches executables.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cuda/graphs.h"
+
+namespace warpsan::cuda {
+
+class Graphs::Launcher {
+ public:
+  Launcher(Graphs& graphs, Executable& executable) : graphs_(graphs), executable_(executable) {}
+
+  // Returns what to wait for to see all the nodes done.
+  StatusOr<order::StreamClock> issue(u64 graph, const order::StreamClock& start) {
+    const auto nodes = graphs_.in_order(graph);
+    if (!nodes) return refuse(nodes.error());
+    std::map<u64, order::StreamClock> ends;
+    std::map<u64, u32> tips;  // the branch of each node that is still the last on it
+    order::StreamClock end = start;
+    for (const u64 handle : *nodes) {
+      const Node& node = graphs_.nodes_.at(handle);
+      order::StreamClock past = start;
+      for (const u64 dependency : node.dependencies) past.join(ends.at(dependency));
+      const auto tip =
+          std::ranges::find_if(node.dependencies, [&](u64 other) { return tips.contains(other); });
+      const u32 branch = tip == node.dependencies.end() ? next_branch() : tips.extract(*tip).mapped();
+      if (const Status status = issue(node, branch, past); status != Status::kSuccess) return refuse(status);
+      tips[handle] = branch;
+      end.join(ends[handle] = graphs_.timeline_.order().work_of(branch));
+    }
+    return end;
+  }
+
+ private:
+  Status issue(const Node& node, u32 branch, const order::StreamClock& past) {
+    const Command& command = node.command;
+    const bool is_child = command.kind == Command::Kind::kChild;
+    const bool is_conditional = command.kind == Command::Kind::kConditional;
+    StatusOr<order::StreamClock> awaited = past;
+    if (is_child) awaited = issue(command.subject, past);
+    if (is_conditional) awaited = issue_bodies(command, branch, past);
+    if (!awaited) return awaited.error();
+    graphs_.timeline_.submit(branch, {}, {}, *awaited);
+    if (is_child || is_conditional || !node.is_enabled) return Status::kSuccess;
+
+    MemoryCalls& memory = graphs_.memory_;
+    if (command.kind == Command::Kind::kAllocate && executable_.frees_on_launch &&
+        memory.is_allocated(command.subject)) {
+      std::ignore = memory.free_in_stream(command.call, command.subject, branch);
+    }
+    return graphs_.run(command, branch);
+  }
+
+  // Each pass of a loop takes the same branches.
+  StatusOr<order::StreamClock> issue_bodies(const Command& command, u32 branch, order::StreamClock past) {
+    const size_t first_branch = used_;
+    for (u64 passes = 0;; ++passes) {
+      const StatusOr<u64> body = graphs_.choose_body(command, branch, past, passes);
+      if (!body) return refuse(body.error());
+      if (*body == 0) return past;
+      const size_t used_before = std::exchange(used_, first_branch);
+      StatusOr<order::StreamClock> end = issue(*body, graphs_.timeline_.order().work_of(branch));
+      used_ = std::max(used_, used_before);
+      if (!end || command.choice.kind != Choice::Kind::kWhile) return end;
+      past = std::move(*end);
+    }
+  }
+
+  u32 next_branch() {
+    std::vector<u32>& branches = executable_.branches;
+    if (used_ == branches.size()) {
+      branches.push_back(graphs_.timeline_.order().open(executable_.name, order::StreamOrder::Kind::kBranch));
+    }
+    return branches[used_++];
+  }
+
+  Graphs& graphs_;
+  Executable& executable_;
+  size_t used_ = 0;
+};
+
+StatusOr<std::vector<u64>> Graphs::in_order(u64 graph) const {
+  const auto nodes = nodes_of(graph);
+  if (!nodes) return refuse(nodes.error());
+  std::map<u64, size_t> waiting_for;
+  std::multimap<u64, u64> dependents;
+  std::vector<u64> order;
+  for (const u64 node : *nodes) {
+    const std::vector<u64>& dependencies = nodes_.at(node).dependencies;
+    for (const u64 dependency : dependencies) dependents.emplace(dependency, node);
+    waiting_for[node] = dependencies.size();
+    if (dependencies.empty()) order.push_back(node);
+  }
+  for (size_t done = 0; done < order.size(); ++done) {
+    for (auto [edge, last] = dependents.equal_range(order[done]); edge != last; ++edge) {
+      if (--waiting_for[edge->second] == 0) order.push_back(edge->second);
+    }
+  }
+  if (order.size() < nodes->size()) return refuse(Status::kInvalidValue);
+  return order;
+}
+
+StatusOr<u64> Graphs::instantiate(u64 graph, bool frees_on_launch) {
+  return in_order(graph).and_then([&](const auto&) { return clone(graph); }).map([&](u64 executable) {
+    executables_[executable] = {fmt::format("graph {}", ++instantiated_), frees_on_launch};
+    return executable;
+  });
+}
+
+// Nodes are paired in the order in which they were added.
+std::optional<Graphs::Mismatch> Graphs::compare(u64 ours, u64 theirs) {
+  const std::vector<u64>& old = graphs_.at(ours);
+  const std::vector<u64>& fresh = graphs_.at(theirs);
+  if (old.size() != fresh.size()) return Mismatch{};
+  std::map<u64, u64> partners;
+  for (size_t i = 0; i < old.size(); ++i) partners[fresh[i]] = old[i];
+  for (const auto& [handle, partner] : partners) {
+    Node& node = nodes_.at(handle);
+    Node& other = nodes_.at(partner);
+    if (!std::ranges::equal(node.dependencies, other.dependencies, {},
+                            [&](u64 each) { return partners.at(each); })) {
+      return Mismatch{.node = handle};
+    }
+    if (node.command.kind != other.command.kind) return Mismatch{.is_in_kind = true, .node = handle};
+    const std::span<const u64> within = node.command.graphs();
+    if (within.size() != other.command.graphs().size()) return Mismatch{.node = handle};
+    for (size_t i = 0; i < within.size(); ++i) {
+      if (const auto mismatch = compare(other.command.graphs()[i], within[i])) return mismatch;
+    }
+  }
+  return std::nullopt;
+}
+
+StatusOr<std::optional<Graphs::Mismatch>> Graphs::update(u64 executable, u64 graph) {
+  if (!executables_.contains(executable) || !graphs_.contains(graph)) return refuse(Status::kInvalidValue);
+  const std::optional<Mismatch> mismatch = compare(executable, graph);
+  for (size_t i = 0; !mismatch && i < graphs_.at(graph).size(); ++i) {
+    const Status status = replace(graphs_.at(executable)[i], nodes_.at(graphs_.at(graph)[i]).command);
+    if (status != Status::kSuccess) return refuse(status);
+  }
+  return mismatch;
+}
+
+Status Graphs::launch(u64 executable, u32 stream) {
+  const auto entry = executables_.find(executable);
+  if (entry == executables_.end()) return Status::kInvalidValue;
+  Executable& found = entry->second;
+  timeline_.submit(stream, {}, {}, found.last_launch);
+  if (const Status status = reset_conditions(executable, stream); status != Status::kSuccess) return status;
+  const auto end = Launcher(*this, found).issue(executable, timeline_.order().past_of_next(stream));
+  // The nodes ahead of one that fails have been issued, so the stream waits for those.
+  for (const u32 branch : found.branches) found.last_launch.join(timeline_.order().work_of(branch));
+  found.last_launch = timeline_.submit(stream, {}, {}, found.last_launch);
+  return status_of(end);
+}
+
+Status Graphs::destroy_executable(u64 executable) {
+  const auto entry = executables_.extract(executable);
+  if (!entry) return Status::kInvalidValue;
+  for (const u32 branch : entry.mapped().branches) timeline_.order().close(branch);
+  forget(executable);
+  return Status::kSuccess;
+}
+
+Status Graphs::run(Command command, u32 stream) {
+  switch (command.kind) {
+    case Command::Kind::kWait:
+      return status_of(streams_.work_before(command.subject).map([&](const order::StreamClock& work) {
+        timeline_.submit(stream, {}, {}, work);
+      }));
+    case Command::Kind::kRecord:
+      return streams_.record(command.subject, stream);
+    case Command::Kind::kAllocate:
+      return memory_.allocate_in_stream(command.call, command.subject, kGraphPool, stream);
+    case Command::Kind::kFree:
+      return memory_.free_in_stream(command.call, command.subject, stream);
+    default:
+      timeline_.submit(stream, command.call, std::move(command.work));
+      return Status::kSuccess;
+  }
+}
+
+}  // namespace warpsan::cuda

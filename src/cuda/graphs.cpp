@@ -1,0 +1,135 @@
+#include "cuda/graphs.h"
+
+#include <algorithm>
+#include <set>
+
+namespace warpsan::cuda {
+
+u64 Graphs::create() {
+  graphs_[next_handle_];
+  return next_handle_++;
+}
+
+void Graphs::forget(u64 graph) {
+  const auto entry = graphs_.extract(graph);
+  if (!entry) return;
+  for (const u64 node : entry.mapped()) {
+    Command command = std::move(nodes_.extract(node).mapped().command);
+    for (const u64 within : command.graphs()) forget(within);
+  }
+}
+
+Status Graphs::destroy(u64 graph) {
+  if (!graphs_.contains(graph) || executables_.contains(graph)) return Status::kInvalidValue;
+  forget(graph);
+  return Status::kSuccess;
+}
+
+StatusOr<std::vector<u64>> Graphs::nodes_of(u64 graph) const {
+  const auto entry = graphs_.find(graph);
+  if (entry == graphs_.end()) return refuse(Status::kInvalidValue);
+  return entry->second;
+}
+
+StatusOr<Command> Graphs::with_own_graphs(Command command) {
+  const bool is_conditional = command.kind == Command::Kind::kConditional;
+  if (is_conditional && !conditions_.contains(command.subject)) return refuse(Status::kInvalidValue);
+  for (u64& graph : command.graphs()) {
+    const StatusOr<u64> own = is_conditional && graph == 0 ? create() : clone(graph);
+    if (!own) return refuse(own.error());
+    graph = *own;
+  }
+  return command;
+}
+
+StatusOr<u64> Graphs::clone(u64 graph) {
+  const auto originals = nodes_of(graph);
+  if (!originals) return refuse(originals.error());
+  const u64 copy = create();
+  std::map<u64, u64> copies;
+  for (const u64 original : *originals) {
+    const StatusOr<u64> added = add(copy, {}, nodes_.at(original).command);
+    if (!added) return added;
+    copies[original] = *added;
+  }
+  for (const auto& [original, node] : copies) {
+    nodes_.at(node).original = original;
+    for (const u64 other : nodes_.at(original).dependencies)
+      nodes_.at(node).dependencies.push_back(copies.at(other));
+  }
+  return copy;
+}
+
+bool Graphs::has_node(u64 graph, u64 node) const {
+  const auto entry = nodes_.find(node);
+  return entry != nodes_.end() && entry->second.graph == graph;
+}
+
+StatusOr<u64> Graphs::add(u64 graph, std::vector<u64> dependencies, Command command) {
+  const bool are_its_own = std::ranges::all_of(dependencies, [&](u64 node) { return has_node(graph, node); });
+  const bool has_repeats = std::set(dependencies.begin(), dependencies.end()).size() < dependencies.size();
+  if (!graphs_.contains(graph) || !are_its_own || has_repeats) return refuse(Status::kInvalidValue);
+  return with_own_graphs(std::move(command)).map([&](Command&& own) {
+    nodes_[next_handle_] = {std::move(own), graph, std::move(dependencies)};
+    graphs_.at(graph).push_back(next_handle_);
+    return next_handle_++;
+  });
+}
+
+StatusOr<Node*> Graphs::find(u64 node) {
+  const auto entry = nodes_.find(node);
+  if (entry == nodes_.end()) return refuse(Status::kInvalidValue);
+  return &entry->second;
+}
+
+Status Graphs::replace(u64 node, Command command) {
+  const auto found = find(node);
+  if (!found || (*found)->command.kind != command.kind) return Status::kInvalidValue;
+  // Being cooperative and having clusters are the node's attributes, and no parameters.
+  if (auto* kernel = std::get_if<KernelWork>(&command.work)) {
+    module::LaunchRequest& request = kernel->request;
+    const module::LaunchRequest& old = std::get<KernelWork>((*found)->command.work).request;
+    request.cooperative |= old.cooperative;
+    if (!request.cluster) request.cluster = old.cluster;
+    if (request.cluster && !request.cluster->divides(request.grid)) return Status::kInvalidClusterSize;
+  }
+  return status_of(with_own_graphs(std::move(command)).map([&](Command&& own) {
+    Command old = std::exchange((*found)->command, std::move(own));
+    for (const u64 within : old.graphs()) forget(within);
+  }));
+}
+
+Status Graphs::remove(u64 node) {
+  const auto entry = nodes_.extract(node);
+  if (!entry) return Status::kInvalidValue;
+  Node& removed = entry.mapped();
+  for (const u64 within : removed.command.graphs()) forget(within);
+  std::erase(graphs_.at(removed.graph), node);
+  for (const u64 other : graphs_.at(removed.graph)) std::erase(nodes_.at(other).dependencies, node);
+  return Status::kSuccess;
+}
+
+Status Graphs::connect(u64 graph, u64 from, u64 to) {
+  if (!has_node(graph, from) || !has_node(graph, to) || from == to) return Status::kInvalidValue;
+  std::vector<u64>& dependencies = nodes_.at(to).dependencies;
+  if (std::ranges::count(dependencies, from) > 0) return Status::kInvalidValue;
+  dependencies.push_back(from);
+  return Status::kSuccess;
+}
+
+Status Graphs::disconnect(u64 graph, u64 from, u64 to) {
+  const bool existed = has_node(graph, to) && std::erase(nodes_.at(to).dependencies, from) > 0;
+  return existed ? Status::kSuccess : Status::kInvalidValue;
+}
+
+StatusOr<u64> Graphs::find_in_clone(u64 clone, u64 original) {
+  for (const u64 node : nodes_of(clone).value_or(std::vector<u64>{})) {
+    if (original != 0 && nodes_.at(node).original == original) return node;
+    for (const u64 within : nodes_.at(node).command.graphs()) {
+      if (const StatusOr<u64> found = find_in_clone(within, original)) return found;
+    }
+  }
+  return refuse(Status::kInvalidValue);
+}
+
+}  // namespace warpsan::cuda

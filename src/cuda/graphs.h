@@ -1,0 +1,136 @@
+// CUDA graphs, as the program builds them and as they run.
+//
+// A launch issues the nodes on streams of the executable's own, one for each branch, so the only order among
+// them is that of the edges.
+#pragma once
+
+#include <any>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "cuda/memory_calls.h"
+#include "cuda/streams.h"
+
+namespace warpsan::cuda {
+
+// Which graph a conditional node runs, by the value of its handle.
+struct Choice {
+  // The numbers are CUDA's own.
+  enum class Kind : u8 { kIf, kWhile, kSwitch };
+
+  Kind kind = Kind::kIf;
+  std::vector<u64> bodies;  // 0 asks for a new graph
+};
+
+// What a node does.
+struct Command {
+  // The numbers are CUDA's own.
+  enum class Kind : u8 {
+    kKernel,
+    kCopy,
+    kFill,
+    kHost,
+    kChild,
+    kEmpty,
+    kWait,
+    kRecord,
+    kAllocate = 10,
+    kFree,
+    kConditional = 13
+  };
+
+  Kind kind = Kind::kEmpty;
+  Call call;
+  Work work;
+  u64 subject = 0;      // an event, a graph, an address or a condition
+  std::any parameters;  // as the program gave them, for it to read back
+  Choice choice;
+
+  // A child graph, or the bodies of a conditional node.
+  std::span<u64> graphs() { return kind == Kind::kChild ? std::span(&subject, 1) : choice.bodies; }
+};
+
+struct Node {
+  Command command;
+  u64 graph = 0;
+  std::vector<u64> dependencies;
+  u64 original = 0;  // of a node in a clone
+  bool is_enabled = true;
+  std::vector<void*> arguments;  // of a kernel, once the program has asked for them
+};
+
+class Graphs {
+ public:
+  // Why an executable cannot take another graph's parameters.
+  struct Mismatch {
+    bool is_in_kind = false;  // or else in shape
+    u64 node = 0;
+  };
+
+  Graphs(Timeline& timeline, Streams& streams, MemoryCalls& memory, u64 max_steps)
+      : timeline_(timeline), streams_(streams), memory_(memory), max_steps_(max_steps) {}
+
+  u64 create();
+  Status destroy(u64 graph);
+  StatusOr<u64> clone(u64 graph);
+  // In the order in which they were added.
+  StatusOr<std::vector<u64>> nodes_of(u64 graph) const;
+
+  // A child graph is cloned.
+  StatusOr<u64> add(u64 graph, std::vector<u64> dependencies, Command command);
+  StatusOr<Node*> find(u64 node);
+  // A node keeps its kind.
+  Status replace(u64 node, Command command);
+  Status remove(u64 node);
+  Status connect(u64 graph, u64 from, u64 to);
+  Status disconnect(u64 graph, u64 from, u64 to);
+  // Takes an executable too, and looks into the graphs within.
+  StatusOr<u64> find_in_clone(u64 clone, u64 original);
+
+  // A condition is the address of a word of the device, which kernels set. A launch may reset it first.
+  StatusOr<u64> create_condition(const Call& call, u64 graph, std::optional<u32> initial);
+
+  // An executable is a clone that can be launched.
+  StatusOr<u64> instantiate(u64 graph, bool frees_on_launch);
+  bool is_executable(u64 executable) const { return executables_.contains(executable); }
+  StatusOr<std::optional<Mismatch>> update(u64 executable, u64 graph);
+  Status launch(u64 executable, u32 stream);
+  Status destroy_executable(u64 executable);
+  // Issues a command that has no graphs of its own.
+  Status run(Command command, u32 stream);
+
+ private:
+  struct Executable {
+    std::string name;
+    bool frees_on_launch = false;
+    std::vector<u32> branches;
+    order::StreamClock last_launch;
+  };
+
+  class Launcher;
+
+  StatusOr<Command> with_own_graphs(Command command);
+  void forget(u64 graph);
+  bool has_node(u64 graph, u64 node) const;
+  // Each node comes after its dependencies. Fails on a cycle.
+  StatusOr<std::vector<u64>> in_order(u64 graph) const;
+  std::optional<Mismatch> compare(u64 ours, u64 theirs);
+  Status reset_conditions(u64 graph, u32 stream);
+  // Runs all that comes before a conditional node, to learn which body is next. Returns 0 if none is.
+  StatusOr<u64> choose_body(const Command& command, u32 stream, const order::StreamClock& past, u64 passes);
+  Status give_up(const Command& command, report::Gap gap);
+
+  Timeline& timeline_;
+  Streams& streams_;
+  MemoryCalls& memory_;
+  u64 max_steps_;
+  std::map<u64, std::vector<u64>> graphs_;
+  std::map<u64, Node> nodes_;
+  std::map<u64, Executable> executables_;
+  std::map<u64, std::optional<u32>> conditions_;  // with their initial values
+  u64 next_handle_ = u64{1} << 40;
+  u64 instantiated_ = 0;
+};
+
+}  // namespace warpsan::cuda

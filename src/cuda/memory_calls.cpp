@@ -1,0 +1,154 @@
+#include "cuda/memory_calls.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "source/host_stack.h"
+
+namespace warpsan::cuda {
+namespace {
+
+bool is_mapped_in_host(u64 address, u64 size) {
+  const u64 offset = address % static_cast<u64>(getpagesize());
+  return msync(reinterpret_cast<void*>(address - offset), offset + size, MS_ASYNC) == 0;
+}
+
+template <typename Visit>
+void for_each_row(Extent extent, const Visit& visit) {
+  for (u64 slice = 0; slice < extent.depth; ++slice) {
+    for (u64 row = 0; row < extent.height; ++row) visit(row, slice);
+  }
+}
+
+std::vector<u8> pack(Rows rows, Extent extent) {
+  std::vector<u8> bytes;
+  for_each_row(extent, [&](u64 row, u64 slice) {
+    const auto* first = reinterpret_cast<const u8*>(rows.at(row, slice));
+    bytes.insert(bytes.end(), first, first + extent.width);
+  });
+  return bytes;
+}
+
+}  // namespace
+
+StatusOr<MemoryCalls::Route> MemoryCalls::route_of(const Copy& copy) const {
+  if (copy.extent.width > copy.to.pitch || copy.extent.width > copy.from.pitch) {
+    return refuse(Status::kInvalidPitch);
+  }
+  const auto to = locate(copy.to, copy.extent);
+  const auto from = locate(copy.from, copy.extent);
+  if (!to || !from || (copy.to_device && !*to) || (copy.from_device && !*from)) {
+    return refuse(Status::kInvalidValue);
+  }
+  return Route{*to, *from};
+}
+
+Action MemoryCalls::copying(const Copy& copy, Route route, std::vector<u8> staged) {
+  return [this, copy, route, bytes = std::move(staged)](const order::Operation& operation) {
+    if (!is_still_there(operation, copy.to.address, route.to)) return;
+    if (!is_still_there(operation, copy.from.address, route.from)) return;
+    const Extent extent = copy.extent;
+    const Rows packed{reinterpret_cast<u64>(bytes.data()), extent.width, extent.width * extent.height};
+    const Rows from = bytes.empty() ? copy.from : packed;
+    for_each_row(extent, [&](u64 row, u64 slice) {
+      simulator_.copy(operation, copy.to.at(row, slice), from.at(row, slice), extent.width);
+    });
+  };
+}
+
+StatusOr<Work> MemoryCalls::plan(const Copy& copy) {
+  if (copy.extent.is_empty()) return Work{};
+  return route_of(copy).map([&](Route route) -> Work { return copying(copy, route, {}); });
+}
+
+Status MemoryCalls::copy(const Call& call, const Copy& copy, u32 stream, Form form) {
+  if (copy.extent.is_empty()) return Status::kSuccess;
+  const StatusOr<Route> route = route_of(copy);
+  if (!route) return route.error();
+  const auto [to, from] = *route;
+  const bool is_staged_upload = !from && to == run::MemoryKind::kDevice;
+  const bool is_within_device = from == run::MemoryKind::kDevice && to == run::MemoryKind::kDevice;
+  const bool is_within_host = from.value_or(run::MemoryKind::kPinned) == run::MemoryKind::kPinned &&
+                              to.value_or(run::MemoryKind::kPinned) == run::MemoryKind::kPinned;
+  const bool waits_for_copy =
+      !to || is_within_host || (form == Form::kSynchronous && !is_staged_upload && !is_within_device);
+
+  // Such a call returns once the source has been staged, which may be before the bytes have arrived.
+  if (form == Form::kSynchronous && is_staged_upload) {
+    const Status waited = timeline_.wait_for(timeline_.order().past_of_next(stream));
+    if (waited != Status::kSuccess) return waited;
+  }
+  std::vector<u8> staged;
+  if (!from && !waits_for_copy && !timeline_.queue().has_run(timeline_.order().past_of_next(stream))) {
+    staged = pack(copy.from, copy.extent);
+  }
+
+  const order::StreamClock done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
+  return waits_for_copy ? timeline_.wait_for(done) : Status::kSuccess;
+}
+
+StatusOr<Work> MemoryCalls::plan(const Fill& fill) {
+  if (fill.extent.is_empty()) return Work{};
+  const Place place = locate(fill.to, fill.extent).value_or(std::nullopt);
+  const bool is_aligned =
+      (fill.to.address | (fill.extent.height > 1 ? fill.to.pitch : 0)) % fill.value.bytes == 0;
+  if (!place || !is_aligned || (fill.extent.height > 1 && fill.extent.width > fill.to.pitch)) {
+    return refuse(Status::kInvalidValue);
+  }
+  return [this, fill, place](const order::Operation& operation) {
+    if (!is_still_there(operation, fill.to.address, place)) return;
+    for_each_row(fill.extent, [&](u64 row, u64 slice) {
+      simulator_.fill(operation, fill.to.at(row, slice), fill.value, fill.extent.width);
+    });
+  };
+}
+
+Status MemoryCalls::fill(const Call& call, const Fill& fill, u32 stream, Form form) {
+  StatusOr<Work> work = plan(fill);
+  if (!work || fill.extent.is_empty()) return status_of(work);
+  const order::StreamClock done = timeline_.submit(stream, call, std::move(*work));
+  const bool waits = form == Form::kSynchronous && host_flags(fill.to.address);
+  return waits ? timeline_.wait_for(done) : Status::kSuccess;
+}
+
+StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const {
+  using Wide = unsigned __int128;
+  constexpr u64 kLargest = u64{1} << 48;
+  if (std::max({extent.width, extent.height, extent.depth}) > kLargest) return refuse(Status::kInvalidValue);
+  const Wide end = Wide{rows.pitch} * (extent.height - 1) + Wide{rows.slice_pitch} * (extent.depth - 1) +
+                   extent.width + rows.address;
+  const auto size = static_cast<u64>(end - rows.address);
+  if (end >> 64 != 0) return refuse(Status::kInvalidValue);
+
+  // What a stream allocates may not be there yet.
+  if (auto reserved = reserved_sizes_.upper_bound(rows.address); reserved != reserved_sizes_.begin()) {
+    --reserved;
+    if (end <= reserved->first + reserved->second) return Place(run::MemoryKind::kDevice);
+  }
+  if (const auto allocation = simulator_.find_allocation(rows.address)) {
+    if (allocation->is_on_heap || end > allocation->address + allocation->size)
+      return refuse(Status::kInvalidValue);
+    return Place(allocation->kind);
+  }
+  if (simulator_.find_allocation(end - 1) || !is_mapped_in_host(rows.address, size)) {
+    return refuse(Status::kInvalidValue);
+  }
+  return StatusOr<Place>(tl::in_place);
+}
+
+bool MemoryCalls::is_still_there(const order::Operation& operation, u64 address, Place place) {
+  if (!place || simulator_.find_allocation(address)) return true;
+  timeline_.report(
+      {.cause = report::Gap::Cause::kProgramFailed,
+       .message = fmt::format("`{}` could not run: its memory had been freed, or was not allocated yet",
+                              operation.call),
+       .site = source::host_site(operation.host_stack, "queued here")});
+  return false;
+}
+
+}  // namespace warpsan::cuda

@@ -1,0 +1,22 @@
+// Lets a launch say where its warps are before SIGINT or SIGTERM ends the process.
+#pragma once
+
+#include <atomic>
+
+namespace warpsan::cuda {
+
+// Takes over those of the two signals that the program has left at their defaults. One that comes during a
+// CUDA call then sets the flag, and is raised again when the call returns. At any other time it acts at once.
+void defer_signals(std::atomic<bool>& interruption);
+// For a wait that no launch's end will bring back.
+void raise_deferred_signal();
+
+class CallInProgress {
+ public:
+  CallInProgress();
+  ~CallInProgress();
+  CallInProgress(const CallInProgress&) = delete;
+  CallInProgress& operator=(const CallInProgress&) = delete;
+};
+
+}  // namespace warpsan::cuda

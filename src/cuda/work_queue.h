@@ -1,0 +1,98 @@
+// The operations that have been issued and have not ended. One is ready when all of its past has run.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "order/operation.h"
+#include "run/simulator.h"
+
+namespace warpsan::cuda {
+
+// Work that ends as soon as it starts, such as a copy.
+using Action = std::function<void(const order::Operation&)>;
+
+struct KernelWork {
+  std::string name;  // mangled
+  module::LaunchRequest request;
+};
+
+struct HostWork {
+  std::function<void()> function;
+};
+
+// An event's record or wait has no work; it only carries order.
+using Work = std::variant<std::monostate, Action, KernelWork, HostWork>;
+
+// Whether this thread is running the function of a HostWork.
+bool is_in_host_function();
+
+class WorkQueue {
+ public:
+  enum class Yielded : u8 { kLeave, kResume };
+
+  struct Failure {
+    run::LaunchState state = run::LaunchState::kAbandoned;
+    std::string kernel;  // mangled
+    source::SourceLocation site;
+  };
+
+  struct Progress {
+    bool ran = false;
+    std::optional<Failure> failure;  // of a launch; nothing has run after it
+  };
+
+  explicit WorkQueue(run::Simulator& simulator) : simulator_(simulator) {}
+
+  void push(order::Operation operation, Work work);
+  // Gives every ready operation a turn, and again for as long as one starts or ends.
+  Progress advance(Yielded yielded);
+  void report_deadlock();
+  // Drops everything, as if it had run.
+  void clear();
+
+  bool has_run(const order::StreamClock& work) const;
+  // The part of `clock` that is in the past of everything queued.
+  order::StreamClock common_past(const order::StreamClock& clock) const;
+
+  bool is_empty() const;
+  u64 launches() const { return launches_; }
+  bool waits_on_host_memory() const;
+  bool waits_on_host_function() const;
+
+  // Writes what device `printf` has produced to the program's standard output.
+  void flush_output();
+  // Virtual time.
+  u64 nanoseconds() const;
+
+ private:
+  struct Task {
+    order::Operation operation;
+    Work work;
+    std::unique_ptr<run::Launch> launch;                // once a kernel has started
+    run::LaunchState state = run::LaunchState::kStuck;  // of `launch`
+    std::future<void> host_call;                        // once a host function has started
+  };
+
+  enum class Turn : u8 { kIdle, kRan, kStarted, kEnded, kFailed };
+
+  Turn take_turn(Task& task, Yielded yielded);
+  Turn run_kernel(Task& task, KernelWork& kernel, Yielded yielded);
+  Turn run_host_function(Task& task, HostWork& host);
+  void pop(std::deque<Task>& stream);
+
+  run::Simulator& simulator_;
+  std::deque<std::deque<Task>> streams_;
+  order::StreamClock done_;
+  u64 launches_ = 0;
+  u64 operations_done_ = 0;
+  bool host_functions_block_ = false;
+};
+
+}  // namespace warpsan::cuda

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cudart/api.h"
-
-namespace warpsan::cudart {
-
-StatusOr<machine::TexelFormat> format_of(Context& context, const cudaChannelFormatDesc* description);
-
-}  // namespace warpsan::cudart

@@ -1,0 +1,167 @@
+#include "run/checked_device.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "check/undefined.h"
+#include "isa/computation.h"
+#include "support/arena.h"
+
+namespace warpsan::run {
+namespace {
+
+using machine::Region;
+
+void copy_definedness(Region& to, u32 to_offset, const Region& from, u32 from_offset, u32 size) {
+  for (u32 done = 0; done < size;) {
+    const bool is_whole_word =
+        (to_offset + done) % 4 == 0 && (from_offset + done) % 4 == 0 && size - done >= 4;
+    const u32 bytes = is_whole_word ? 4 : 1;
+    to.copy_taint(to_offset + done, bytes, from.taint(from_offset + done, bytes));
+    done += bytes;
+  }
+}
+
+}  // namespace
+
+CheckedDevice::Piece CheckedDevice::piece_at(u64 address, u64 size) {
+  Region* region = machine.memory.region_at(address);
+  if (region == nullptr) return {.size = size, .bytes = reinterpret_cast<u8*>(address)};
+  const u32 offset = address - region->address;
+  return {region, offset, std::min<u64>(size, region->size - offset), region->data + offset};
+}
+
+const std::shared_ptr<order::OperationRecord>& CheckedDevice::record_of(const order::Operation& operation) {
+  const bool is_same = transfer_ != nullptr && transfer_->operation.stream == operation.stream &&
+                       transfer_->operation.index == operation.index;
+  if (is_same) return transfer_;
+  sweep_if_due();
+  transfer_ = races.epochs().begin(operation, std::nullopt);
+  return transfer_;
+}
+
+void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to,
+                               const Piece& from, u64 size) {
+  const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
+  if (from.region != nullptr)
+    races.access_range(record, *from.region, from.offset, from.offset + size, nullptr);
+  if (to.region != nullptr) {
+    const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
+      return is_defined && to.region->is_range_defined(begin, end - begin) &&
+             std::memcmp(to.region->data + begin, from.bytes + (begin - to.offset), end - begin) == 0;
+    };
+    races.access_range(record, *to.region, to.offset, to.offset + size, &keeps);
+  }
+  std::memmove(to.bytes, from.bytes, size);
+
+  const bool is_to_host = to.region == nullptr || to.region->object->is_host_visible();
+  if (is_to_host && !is_defined) {
+    check::check_copied_bytes(record->operation, record->start, *from.region, from.offset, from.offset + size,
+                              machine.taint_sources, findings);
+  }
+  if (is_to_host) return;
+  if (is_defined) return to.region->define_range(to.offset, size);
+  copy_definedness(*to.region, to.offset, *from.region, from.offset, size);
+}
+
+void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u64 size) {
+  note_work(nullptr);
+  for (u64 done = 0; done < size;) {
+    const Piece source = piece_at(from + done, size - done);
+    const Piece target = piece_at(to + done, source.size);
+    copy_piece(record_of(operation), target, source, target.size);
+    done += target.size;
+  }
+  note_work(&operation);
+  findings.send_counts();
+}
+
+void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value, u64 size) {
+  note_work(nullptr);
+  for (u64 done = 0; done < size;) {
+    const Piece target = piece_at(to + done, size - done);
+    if (Region* region = target.region) {
+      const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
+        const auto is_kept = [&](const u8& byte) { return byte == value.at(&byte - region->data); };
+        return region->is_range_defined(begin, end - begin) &&
+               std::all_of(region->data + begin, region->data + end, is_kept);
+      };
+      races.access_range(record_of(operation), *region, target.offset, target.offset + target.size, &keeps);
+      region->define_range(target.offset, target.size);
+    }
+    std::memset(target.bytes, value.at(0), target.size);
+    for (u64 i = 0; value.bytes > 1 && i < target.size; ++i) target.bytes[i] = value.at(i);
+    done += target.size;
+  }
+  note_work(&operation);
+  findings.send_counts();
+}
+
+void CheckedDevice::claim(const order::Operation& operation, u64 address) {
+  const std::function<bool(u32, u32)> keeps = [](u32, u32) { return false; };
+  while (Region* region = machine.memory.region_at(address)) {
+    races.access_range(record_of(operation), *region, 0, region->size, &keeps);
+    address += region->size;
+  }
+  findings.send_counts();
+}
+
+void CheckedDevice::claim_cores() {
+  const u32 share = cores_.claim(machine.thread_pool.size(), CoreShare::Clock::now());
+  if (machine.settings.shares_cores) machine.thread_pool.set_workers(share);
+}
+
+void CheckedDevice::expect_work_on(u64 bytes) {
+  constexpr u64 kLarge = 1 << 20;
+  if (bytes < kLarge) return;
+  claim_cores();
+  machine.thread_pool.start([] {
+    Arena::stock_up();
+    isa::load_forms();
+  });
+}
+
+void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker,
+                                    u32 fewest_blocks) {
+  if (!grid.may_run_in_parallel(fewest_blocks)) return;
+  Experience& experience = experiences_[checker.launch().program];
+  if (experience.launches_to_skip > 0) {
+    --experience.launches_to_skip;
+    return;
+  }
+  races.shorten_journals(machine.memory, machine.thread_pool);
+  for (bool is_worth_trying = true; is_worth_trying;) {
+    check::ParallelChecker attempt(races, findings, checker.record(), experience.hints, machine.thread_pool);
+    if (grid.run_in_parallel(attempt)) {
+      experience.failures = 0;
+      ++parallel_launches;
+      return;
+    }
+    is_worth_trying = attempt.deserves_another_attempt();
+  }
+  constexpr u32 kMostDoublings = 10;
+  experience.launches_to_skip = (1U << std::min(experience.failures++, kMostDoublings)) - 1;
+}
+
+void CheckedDevice::sweep_if_due() {
+  if (races.is_due_for_sweep()) races.sweep(machine.memory);
+}
+
+void CheckedDevice::settle(const order::StreamClock& past) {
+  note_work(nullptr);
+  if (explorer) explorer->settle(past);
+  order::EpochTable& epochs = races.epochs();
+  epochs.settle(past);
+  races.discard_settled_journals();
+  const bool has_rewound = epochs.rewind();
+  // Tidying only frees memory, and visits every region, so it waits until there may be much to free.
+  constexpr u64 kInstructionsBetweenTidying = 1 << 18;
+  const bool is_due = machine.warp_instructions - tidied_after_ > kInstructionsBetweenTidying &&
+                      epochs.dead_watermark() != tidied_at_;
+  if (!has_rewound && !is_due) return;
+  tidied_at_ = epochs.dead_watermark();
+  tidied_after_ = machine.warp_instructions;
+  machine.memory.for_each_region([&](Region& region) { races.tidy(region, has_rewound); });
+}
+
+}  // namespace warpsan::run
