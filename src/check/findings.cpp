@@ -4,7 +4,21 @@
 
 #include <algorithm>
 
+#include "check/cause/causes.h"
+
 namespace warpsan::check {
+
+PreparedFinding prepare_finding(const Race& race) { return {race.key(), race.rank(), describe_race(race)}; }
+
+void Findings::add(const Race& race, u64 count) {
+  add(
+      race.key(), count, [&] { return describe_race(race); }, race.rank());
+}
+
+void Findings::add(const PreparedFinding& prepared, u64 count) {
+  add(
+      prepared.key, count, [&] { return prepared.finding; }, prepared.rank);
+}
 
 void Findings::note_new(const report::Finding& finding) {
   entries_.emplace_back();

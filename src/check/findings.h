@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "check/race.h"
 #include "check/speculative_findings.h"
 
 namespace warpsan::check {
@@ -14,6 +15,16 @@ namespace warpsan::check {
 inline constexpr size_t kMostFindings = 10'000;  // in one process
 
 using KindSet = std::bitset<32>;  // by report::Kind
+
+// A finding that no longer refers to any checker's state, and so can be added later.
+struct PreparedFinding {
+  FindingKey key;
+  u32 rank = 0;
+  report::Finding finding;
+};
+
+// Not during a parallel attempt: it looks up names and stacks, which only one thread may do at a time.
+PreparedFinding prepare_finding(const Race& race);
 
 class Findings {
  public:
@@ -40,6 +51,10 @@ class Findings {
     entries_[recent_id_].is_sent = false;
     entries_[recent_id_].count += count;
   }
+
+  // Its cause is looked for only if its key is new.
+  void add(const Race& race, u64 count);
+  void add(const PreparedFinding& prepared, u64 count);
 
   // One that a rerun showed. The `warpsan` command unites it with any that the base schedule shows.
   u32 add_rerun(const report::Finding& finding);

@@ -1,5 +1,6 @@
 #include "check/async/async_checker.h"
 
+#include "check/async/accumulators.h"
 #include "check/async/issue_check.h"
 #include "check/async/misuse.h"
 #include "machine/parallel/worker.h"
@@ -32,8 +33,8 @@ AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Finding
       findings_(findings),
       signals_(signals_to_other_blocks(*launch.program)),
       global_([this](const AsyncOp& async_op) { return is_over(async_op); }),
-      mbarriers_(launch, races, findings),
-      clusters_(launch, races, findings) {
+      state_{{launch, races.blocks(), findings}},
+      clusters_(launch, races.blocks(), findings) {
   const lower::Program& program = *launch.program;
   const auto uses = [&](Proxy proxy) -> bool& { return uses_proxy_[static_cast<size_t>(proxy)]; };
   uses(Proxy::kShared) = std::ranges::any_of(program.matrices, &lower::Matrix::is_wgmma);
@@ -47,20 +48,23 @@ AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Finding
 }
 
 void AsyncChecker::block_started(u32 block_slot) {
-  if (block_slot == blocks_.size()) blocks_.emplace_back();
+  if (block_slot == blocks_.size()) {
+    blocks_.emplace_back();
+    state_.groups.emplace_back();
+  }
   Block& block = blocks_[block_slot];
   block.async_ops.clear();
   block.stores.clear();
-  block.groups.start(launch_.warps());
+  state_.groups[block_slot].start(launch_.warps());
   block.published_ops = {};
-  mbarriers_.block_started(block_slot);
+  state_.mbarriers.block_started(block_slot);
   clusters_.block_started(block_slot);
 }
 
 void AsyncChecker::block_finished(u32 block_slot) {
   clusters_.block_finished(block_slot);
   const MisuseReport misuse(launch_, findings_);
-  Groups& groups = blocks_[block_slot].groups;
+  Groups& groups = state_.groups[block_slot];
   groups.for_each_pending_store([&](const AsyncOp& async_op) { misuse.pending_at_exit(async_op); });
   groups.for_each_partial_product(
       [&](const Where& where, u32 absent) { misuse.partial_product(where, absent); });
@@ -79,14 +83,15 @@ void AsyncChecker::check_lane(const machine::AccessEvent& event, u32 lane, const
   if (part.writes && part.async_op.reduces() && access.kind == Access::Kind::kAtomic) return;
   const Viewer viewer{races_.block(event.where.block_slot), event.where.warp, lane};
   if (part.async_op.has_ended_for(viewer, part.lane, part.writes)) return;
-  report().add({.earlier = Actor::of(part),
-                .later = {.where = event.where.with_lanes(lane_bit(lane)),
-                          .access = &access,
-                          .writes = access.kind != Access::Kind::kLoad},
-                .region = event.region,
-                .offset = offset,
-                .groups = &blocks_[part.async_op.where.block_slot].groups,
-                .order = &viewer.order});
+  const Stamp stamp{viewer.order.warp(viewer.warp).time, viewer.warp * kWarpSize + lane};
+  findings_.add(
+      {.earlier = Party::async(part.async_op, part.lane, part.writes),
+       .later = Party::thread(viewer.order.record(), stamp, access, access.kind != Access::Kind::kLoad),
+       .region = event.region,
+       .offset = offset,
+       .order = &viewer.order,
+       .async = &state_},
+      1);
 }
 
 void AsyncChecker::check_shared(const machine::AccessEvent& event) {
@@ -138,7 +143,7 @@ void AsyncChecker::released(const Where& where) {
 // A wait for its group frees a copy's map, even if the copy itself ends on an mbarrier.
 void AsyncChecker::add_map_reader(const AsyncOp& copy, const machine::ByteRange& map) {
   const auto reader = std::make_shared<AsyncOp>(copy);
-  blocks_[copy.where.block_slot].groups.add_copy(reader);
+  state_.groups[copy.where.block_slot].add_copy(reader);
   global_.add(reader, {&map, 1}, false);
 }
 
@@ -150,15 +155,15 @@ void AsyncChecker::issued(const machine::IssueEvent& event) {
                                                           .block = order.shared_record(),
                                                           .issued = order.warp(where.warp).time,
                                                           .mbarrier = event.mbarrier});
-  Block& block = blocks_[where.block_slot];
+  Groups& groups = state_.groups[where.block_slot];
   if (event.mbarrier) {
-    const Mbarriers::State& state = mbarriers_.state_of(*event.mbarrier);
+    const Mbarriers::State& state = state_.mbarriers.state_of(*event.mbarrier);
     async_op->agent = state.agent;
     async_op->ticket = state.base + state.ended;
   } else if (event.copy != nullptr) {
-    block.groups.add_copy(async_op);
+    groups.add_copy(async_op);
   } else {
-    block.groups.add_product(*async_op, launch_.op(where.pc)->detail);
+    groups.add_product(*async_op, launch_.op(where.pc)->detail);
   }
   IssueCheck(*this, event, async_op).run();
 
@@ -196,21 +201,13 @@ void AsyncChecker::fence(const Where& where, Tag tag) {
   order.take(where, order::put_under(order.give(where), tag));
 }
 
-void AsyncChecker::check_accumulator(const Where& where, const Async& touch) {
-  const Groups::Products& products = blocks_[where.block_slot].groups.products(where.warp);
-  const auto latest = products.latest.find(touch.number);
-  if (latest == products.latest.end() || products.commits < touch.field) return;
-  const u32 group = std::min(latest->second.group, products.commits - touch.field);
-  if (group >= products.ended) report().add_early_result(where, {latest->second.where, group}, products);
-}
-
 void AsyncChecker::executed(const Where& where, const Async& op) {
   BlockOrder& order = races_.block(where.block_slot);
   switch (op.kind) {
     case Async::Kind::kCommit:
-      return blocks_[where.block_slot].groups.commit(where, op.queue, order);
+      return state_.groups[where.block_slot].commit(where, op.queue, order);
     case Async::Kind::kWait:
-      return blocks_[where.block_slot].groups.wait(where, op, order);
+      return state_.groups[where.block_slot].wait(where, op, order);
     case Async::Kind::kProxyFence:
       for (const u32 proxy : EachLane(op.number)) {
         if (uses_proxy_[proxy]) fence(where, order::tag_for(static_cast<Proxy>(proxy)));
@@ -223,13 +220,13 @@ void AsyncChecker::executed(const Where& where, const Async& op) {
     case Async::Kind::kClusterWait:
       return clusters_.waited(where);
     default:
-      return check_accumulator(where, op);
+      return check_accumulator(launch_, where, op, state_.groups[where.block_slot], findings_);
   }
 }
 
 void AsyncChecker::changed(const machine::MbarrierEvent& event) {
   clusters_.reached(event.where, *event.mbarrier.region, false, true);
-  mbarriers_.changed(event);
+  state_.mbarriers.changed(event);
 }
 
 void AsyncChecker::misused(const machine::AsyncMisuse& event) {

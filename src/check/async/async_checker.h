@@ -5,12 +5,13 @@
 // issuer knows.
 #pragma once
 
-#include "check/async/async_race.h"
+#include "check/async/async_state.h"
 #include "check/async/clusters.h"
 #include "check/async/global_async_ops.h"
 #include "check/async/published_ops.h"
 #include "check/async/shared_async_ops.h"
 #include "check/async/store_stamps.h"
+#include "check/race/detector.h"
 
 namespace warpsan::check {
 
@@ -34,7 +35,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   void executed(const Where& where, const lower::Async& op) override;
   void acquired_map(const Where& where, const machine::ByteRange& map) override;
   void changed(const machine::MbarrierEvent& event) override;
-  void tested(const machine::MbarrierTest& event) override { mbarriers_.tested(event); }
+  void tested(const machine::MbarrierTest& event) override { state_.mbarriers.tested(event); }
   void cluster_met(u32 first_slot) override { clusters_.met(first_slot); }
   void misused(const machine::AsyncMisuse& event) override;
 
@@ -44,7 +45,6 @@ class AsyncChecker final : public machine::AsyncObserver {
   struct Block {
     SharedAsyncOps async_ops;
     StoreStamps stores;
-    Groups groups;
     PublishedOps published_ops;  // kept by rank 0
   };
 
@@ -57,8 +57,6 @@ class AsyncChecker final : public machine::AsyncObserver {
   }
   void add_map_reader(const AsyncOp& copy, const machine::ByteRange& map);
   void fence(const Where& where, Tag tag);
-  void check_accumulator(const Where& where, const lower::Async& touch);
-  AsyncRaceReport report() const { return {launch_, mbarriers_, findings_}; }
 
   const LaunchInfo& launch_;
   LaunchRaces& races_;
@@ -68,7 +66,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   bool signals_;              // the kernel can release to other blocks
   std::deque<Block> blocks_;  // by slot
   GlobalAsyncOps global_;
-  Mbarriers mbarriers_;
+  AsyncState state_;
   Clusters clusters_;
 };
 

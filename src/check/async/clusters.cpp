@@ -11,7 +11,7 @@ void Clusters::block_started(u32 block_slot) {
 
 void Clusters::exited(const Where& where) {
   if (launch_.cluster_size() > 1)
-    blocks_[where.block_slot].at_exit.join(races_.block(where.block_slot).give(where));
+    blocks_[where.block_slot].at_exit.join(orders_[where.block_slot].give(where));
 }
 
 // The whole cluster has ended by now.
@@ -20,15 +20,14 @@ void Clusters::block_finished(u32 block_slot) {
   for (const auto& entry : block.visits) {
     const Visit& visit = entry.second;
     const Where& where = visit.moment.where;
-    const BlockRecord& visitor = races_.block(where.block_slot).record();
+    const BlockRecord& visitor = orders_[where.block_slot].record();
     const LaneMask late = visit.moment.lanes_failing([&](Stamp stamp) {
       return visitor.is_known_to(block.at_exit, stamp, visit.is_load) ||
              visitor.is_known_to(block.at_exit, stamp, visit.is_load, Tag::kRan);
     });
     if (late == 0) continue;
     MisuseReport(launch_, findings_)
-        .outside_lifetime(where.with_lanes(late), *visit.object, races_.block(block_slot).record().index,
-                          false);
+        .outside_lifetime(where.with_lanes(late), *visit.object, orders_[block_slot].record().index, false);
   }
   for (const auto& [key, passage] : block.passages) {
     const auto& [async_op, target] = passage;
@@ -36,7 +35,7 @@ void Clusters::block_finished(u32 block_slot) {
                                 block.at_exit.at(order::tagged(async_op->agent, Tag::kRan)));
     if (known > async_op->ticket) continue;
     const MisuseReport report(launch_, findings_);
-    target != nullptr ? report.lands_after_exit(*async_op, *target, races_.block(block_slot).record().index)
+    target != nullptr ? report.lands_after_exit(*async_op, *target, orders_[block_slot].record().index)
                       : report.pending_at_exit(*async_op);
   }
 }
@@ -49,15 +48,14 @@ void Clusters::sent(const std::shared_ptr<const AsyncOp>& async_op, const machin
 }
 
 void Clusters::check_start(const Where& where, const machine::Region& region) {
-  const BlockRecord& owner = races_.block(region.block_slot).record();
+  const BlockRecord& owner = orders_[region.block_slot].record();
   const auto names_owner = [&](const Clock& clock) {
     return !clock.part(owner.block_agent(), BlockRecord::kAgentBits).is_empty() ||
            !clock.part(order::tagged(owner.block_agent(), Tag::kRan), BlockRecord::kAgentBits).is_empty();
   };
   LaneMask early = 0;
   for (const u32 lane : EachLane(where.lanes))
-    early |=
-        races_.block(where.block_slot).has_clock_that(where.warp, lane, names_owner) ? 0 : lane_bit(lane);
+    early |= orders_[where.block_slot].has_clock_that(where.warp, lane, names_owner) ? 0 : lane_bit(lane);
   if (early != 0)
     MisuseReport(launch_, findings_)
         .outside_lifetime(where.with_lanes(early), *region.object, owner.index, true);
@@ -65,7 +63,7 @@ void Clusters::check_start(const Where& where, const machine::Region& region) {
 
 void Clusters::reached(const Where& where, const machine::Region& region, bool is_load, bool has_mbarrier) {
   if (region.block_slot == where.block_slot) return;
-  const Visit visit{{where, races_.block(where.block_slot).warp(where.warp).time}, region.object, is_load};
+  const Visit visit{{where, orders_[where.block_slot].warp(where.warp).time}, region.object, is_load};
   const bool is_new =
       blocks_[region.block_slot]
           .visits.insert_or_assign({where.block_slot, where.warp, where.pc, where.lanes}, visit)
@@ -74,7 +72,7 @@ void Clusters::reached(const Where& where, const machine::Region& region, bool i
 }
 
 void Clusters::arrived(const Where& where, bool is_relaxed) {
-  BlockOrder& order = races_.block(where.block_slot);
+  BlockOrder& order = orders_[where.block_slot];
   first_of(where).arrivals.join(is_relaxed ? order.give_relaxed(where, lower::Scope::kCluster)
                                            : order.give(where));
 }
@@ -84,7 +82,7 @@ void Clusters::met(u32 first_slot) {
 }
 
 void Clusters::waited(const Where& where) {
-  races_.block(where.block_slot).take(where, first_of(where).last_phase);
+  orders_[where.block_slot].take(where, first_of(where).last_phase);
 }
 
 }  // namespace warpsan::check

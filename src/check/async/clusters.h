@@ -2,14 +2,15 @@
 #pragma once
 
 #include "check/async/async_op.h"
-#include "check/race/detector.h"
+#include "check/findings.h"
+#include "check/resident_blocks.h"
 
 namespace warpsan::check {
 
 class Clusters {
  public:
-  Clusters(const LaunchInfo& launch, LaunchRaces& races, Findings& findings)
-      : launch_(launch), races_(races), findings_(findings) {}
+  Clusters(const LaunchInfo& launch, const ResidentBlocks& orders, Findings& findings)
+      : launch_(launch), orders_(orders), findings_(findings) {}
 
   void block_started(u32 block_slot);
   void block_finished(u32 block_slot);
@@ -54,7 +55,7 @@ class Clusters {
   void check_start(const Where& where, const machine::Region& region);
 
   const LaunchInfo& launch_;
-  LaunchRaces& races_;
+  const ResidentBlocks& orders_;
   Findings& findings_;
   std::vector<Block> blocks_;  // by slot
 };

@@ -3,7 +3,11 @@
 namespace warpsan::check {
 namespace {
 
-using Cause = AsyncRace::Cause;
+Party party_of(const AsyncPart& part) { return Party::async(part.async_op, part.lane, part.writes); }
+
+Party actor_for(const BlockRecord& block, Stamp stamp, const lower::Access& access) {
+  return Party::thread(block, stamp, access, access.kind != lower::Access::Kind::kLoad);
+}
 
 Span addresses_of(const machine::ByteRange& range) {
   return {range.address(), range.address() + range.size()};
@@ -36,31 +40,19 @@ AsyncChecker::Block& IssueCheck::begin_in(const ByteRange& range) {
 }
 
 // A range counts once, however many of its words are in the race.
-void IssueCheck::report(const ByteRange& range, bool writes, u32 offset, const Actor& earlier, Cause cause) {
-  const AsyncRace race{
-      .earlier = earlier,
-      .later = Actor::of({*async_op_, range.lane, writes}),
-      .cause = cause,
-      .region = range.region,
-      .offset = offset,
-      .groups = earlier.async_op != nullptr ? &checker_.blocks_[earlier.where.block_slot].groups : nullptr,
-      .order = &order_};
-  FindingKey key = checker_.report().key_for(race);
+void IssueCheck::report(const ByteRange& range, bool writes, u32 offset, const Party& earlier,
+                        Conflict conflict) {
+  const Race race{.earlier = earlier,
+                  .later = Party::async(*async_op_, range.lane, writes),
+                  .conflict = conflict,
+                  .region = range.region,
+                  .offset = offset,
+                  .order = &order_,
+                  .async = &checker_.state_};
+  FindingKey key = race.key();
   key.serial = range.lane;
-  if (std::exchange(last_reported_, key) != key) checker_.report().add(race);
-}
-
-Actor IssueCheck::actor_for(const BlockRecord& block, Stamp stamp, const lower::Access& access) const {
-  // The slot is right for a block of this cluster.
-  const u32 size = checker_.launch_.cluster_size();
-  u32 block_slot = event_.where.block_slot - event_.where.block_slot % size;
-  for (u32 rank = 1; rank < size && &checker_.races_.block(block_slot).record() != &block; ++rank)
-    ++block_slot;
-  return {.where = {block_slot, stamp.thread / kWarpSize, block.index, access.pc,
-                    lane_bit(stamp.thread % kWarpSize)},
-          .access = &access,
-          .writes = access.kind != lower::Access::Kind::kLoad,
-          .time = stamp.time};
+  if (last_reported_ != key) checker_.findings_.add(race, 1);
+  last_reported_ = key;
 }
 
 void IssueCheck::meet_async_op(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset) {
@@ -70,13 +62,13 @@ void IssueCheck::meet_async_op(const ByteRange& range, bool writes, const AsyncP
     return;
   if (!ended_.has(other) && !follows(range, part)) {
     const bool is_same_value = writes && part.writes && range.is_unchanged;
-    return report(range, writes, offset, Actor::of(part),
-                  is_same_value ? Cause::kSameValue : Cause::kUnordered);
+    return report(range, writes, offset, party_of(part),
+                  is_same_value ? Conflict::kSameValue : Conflict::kOrdinary);
   }
   // The smaller copies write as ordinary stores do.
   const bool needs_fence = !writes && range.region->is_shared() && !other.copy->is_bulk();
   if (needs_fence && !fenced_.has(other) && !follows(range, part, Tag::kSharedProxy)) {
-    report(range, writes, offset, Actor::of(part), Cause::kUnfencedCopy);
+    report(range, writes, offset, party_of(part), Conflict::kUnfencedCopy);
     fenced_.add(other);
   }
 }
@@ -103,9 +95,9 @@ void IssueCheck::check_store(const ByteRange& range, bool is_source, Stamp store
   // A target is checked by other means against those that are not ordered.
   if (!is_ordered && !is_source) return;
   const bool is_read = is_source || async_op_->reduces();
-  const Cause unfenced = is_read ? Cause::kUnfencedShared : Cause::kUnfencedTarget;
+  const Conflict unfenced = is_read ? Conflict::kUnfencedShared : Conflict::kUnfencedTarget;
   report(range, !is_read, offset, actor_for(block, store, checker_.launch_.program->accesses[store.site]),
-         is_ordered ? unfenced : Cause::kUnordered);
+         is_ordered ? unfenced : Conflict::kOrdinary);
 }
 
 void IssueCheck::check_stores(const ByteRange& range, bool is_source) {
@@ -126,7 +118,7 @@ void IssueCheck::check_remembered(const ByteRange& range, bool writes) {
         if (site.is_atomic() && writes && async_op_->reduces()) return;
         if (follows(range, other, stamp, !site.writes)) return;
         report(range, writes, offset, actor_for(other, stamp, *site.access),
-               writes && site.is_store() && range.is_unchanged ? Cause::kSameValue : Cause::kUnordered);
+               writes && site.is_store() && range.is_unchanged ? Conflict::kSameValue : Conflict::kOrdinary);
       });
 }
 
@@ -179,7 +171,7 @@ void IssueCheck::check_global_proxy(const ByteRange& range, lower::Proxy proxy) 
         };
         if (holds_for_issuers(range, has_write)) return;
         report(range, false, offset, actor_for(block, stamp, *site.access),
-               proxy == lower::Proxy::kGlobal ? Cause::kUnfencedGlobal : Cause::kUnfencedMap);
+               proxy == lower::Proxy::kGlobal ? Conflict::kUnfencedGlobal : Conflict::kUnfencedMap);
       });
 }
 

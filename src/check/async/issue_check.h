@@ -59,7 +59,7 @@ class IssueCheck {
     });
   }
   AsyncChecker::Block& begin_in(const ByteRange& range);
-  void report(const ByteRange& range, bool writes, u32 offset, const Actor& earlier, AsyncRace::Cause cause);
+  void report(const ByteRange& range, bool writes, u32 offset, const Party& earlier, Conflict conflict);
   void meet_async_op(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset);
   void read_shared(const ByteRange& range);
   void write_shared(const ByteRange& range);
@@ -68,7 +68,6 @@ class IssueCheck {
   void check_stores(const ByteRange& range, bool is_source);
   void check_store(const ByteRange& range, bool is_source, Stamp store, u32 offset);
   void check_global_proxy(const ByteRange& range, lower::Proxy proxy);
-  Actor actor_for(const BlockRecord& block, Stamp stamp, const lower::Access& access) const;
 
   AsyncChecker& checker_;
   const machine::IssueEvent& event_;

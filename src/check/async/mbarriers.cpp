@@ -21,7 +21,7 @@ bool Mbarriers::knows_it_ran(const Viewer& viewer, const Moment& moment) const {
 
 // Those of the moment's lanes that none of these knows to have run.
 LaneMask Mbarriers::lanes_unknown_to(const Where& where, Moment moment) const {
-  const BlockOrder& order = races_.block(where.block_slot);
+  const BlockOrder& order = orders_[where.block_slot];
   const bool is_own_warp = where.block_slot == moment.where.block_slot && where.warp == moment.where.warp;
   if (is_own_warp) moment.where.lanes &= ~where.lanes;
   const bool are_alike = !is_own_warp && !order.warp(where.warp).has_acquired;
@@ -59,7 +59,7 @@ Mbarriers::Use& Mbarriers::use(State& state, const machine::ByteRange& place, co
     found = state.uses.insert(found, {.is_wait = is_wait});
   }
   found->moment = now(where);
-  races_.block(where.block_slot).mark_mbarrier(where);
+  orders_[where.block_slot].mark_mbarrier(where);
   return *found;
 }
 
@@ -69,7 +69,7 @@ void Mbarriers::check_set_up(const State& state, const machine::ByteRange& place
   LaneMask early = 0;
   bool has_run = true;
   for (const u32 lane : EachLane(where.lanes)) {
-    const Viewer viewer{races_.block(where.block_slot), where.warp, lane};
+    const Viewer viewer{orders_[where.block_slot], where.warp, lane};
     if (viewer.follows(owner, stamp)) continue;
     const bool knows_of_it = viewer.knows_it_ran(owner, stamp);
     if (knows_of_it && viewer.follows(owner, stamp, false, Tag::kInitFenced)) continue;
@@ -81,7 +81,7 @@ void Mbarriers::check_set_up(const State& state, const machine::ByteRange& place
 }
 
 void Mbarriers::check_earlier_uses(const State& state, const machine::MbarrierEvent& event) {
-  const Viewer viewer = viewer_at(races_.block(event.where.block_slot), event.where);
+  const Viewer viewer = viewer_at(orders_[event.where.block_slot], event.where);
   for (const Use& use : state.uses) {
     const Where& where = use.moment.where;
     const LaneMask late =
@@ -116,7 +116,7 @@ void Mbarriers::check_arrival(State& state, const machine::MbarrierEvent& event)
   const MisuseReport report(launch_, findings_);
   const bool is_remote = event.where.block_slot != event.mbarrier.region->block_slot;
   if (is_remote && event.op.scope == lower::Scope::kCta) report.narrow_arrival(event.mbarrier, event.where);
-  const Viewer viewer = viewer_at(races_.block(event.where.block_slot), event.where);
+  const Viewer viewer = viewer_at(orders_[event.where.block_slot], event.where);
   if (phases_known(state, viewer, state.ended) >= state.ended) return;
   const Phase& last = state.recent.back();
   const auto is_known = [&](const Moment& arrival) { return knows_it_ran(viewer, arrival); };
@@ -145,7 +145,7 @@ void Mbarriers::set_up(const machine::MbarrierEvent& event) {
 void Mbarriers::signal(const machine::MbarrierEvent& event) {
   const auto& [where, op, place, ends_phase, reads_state, expects_bytes] = event;
   State& state = state_at(place);
-  BlockOrder& order = races_.block(where.block_slot);
+  BlockOrder& order = orders_[where.block_slot];
   use(state, place, where, false).phases = state.ended;
   Phase& phase = state.present;
   if (op.arrives) {
@@ -192,7 +192,7 @@ void Mbarriers::acquire(const State& state, const machine::MbarrierTest& event, 
   const u32 age = state.ended - phases;
   Clock clock = age < state.recent.size() ? state.recent.rbegin()[age].clock : Clock();
   clock.raise(state.agent, state.base + phases);
-  BlockOrder& order = races_.block(where.block_slot);
+  BlockOrder& order = orders_[where.block_slot];
   if (event.access.acquires()) return order.take(where, clock);
   order.hold(where, clock);
   order.take(where, order::without_effects(clock));
@@ -205,7 +205,7 @@ void Mbarriers::tested(const machine::MbarrierTest& event) {
   wait.parity = event.parity;
   wait.has_passed = event.has_passed;
   if (!event.has_passed) return;
-  const BlockOrder& order = races_.block(where.block_slot);
+  const BlockOrder& order = orders_[where.block_slot];
   const auto first_passing = [&](u32 lane) {
     const u32 known = phases_known(state, {order, where.warp, lane}, std::max(state.ended, 1U) - 1);
     return known % 2 == event.parity ? known + 1 : known;
@@ -225,13 +225,12 @@ void Mbarriers::tested(const machine::MbarrierTest& event) {
 
 std::optional<Moment> Mbarriers::last_arrival(const Where& thread) const {
   std::optional<Moment> last;
-  const u32 first_slot = thread.block_slot - thread.block_slot % launch_.cluster_size();
-  for (const std::map<u32, State>& block : std::span(blocks_).subspan(first_slot, launch_.cluster_size())) {
+  for (const std::map<u32, State>& block : blocks_) {
     for (const auto& [address, state] : block) {
       for (const Use& use : state.uses) {
         const Where& where = use.moment.where;
-        const bool is_own = where.block_slot == thread.block_slot && where.warp == thread.warp &&
-                            (where.lanes & thread.lanes) != 0;
+        const bool is_own =
+            where.block == thread.block && where.warp == thread.warp && (where.lanes & thread.lanes) != 0;
         if (is_own && !use.is_wait && launch_.async_at(where.pc).arrives &&
             (!last || use.moment.time > last->time))
           last = use.moment;

@@ -9,7 +9,8 @@
 #include <map>
 
 #include "check/async/async_op.h"
-#include "check/race/detector.h"
+#include "check/findings.h"
+#include "check/resident_blocks.h"
 
 namespace warpsan::check {
 
@@ -45,8 +46,8 @@ class Mbarriers {
     std::optional<Use> last_copy;
   };
 
-  Mbarriers(const LaunchInfo& launch, LaunchRaces& races, Findings& findings)
-      : launch_(launch), races_(races), findings_(findings) {}
+  Mbarriers(const LaunchInfo& launch, const ResidentBlocks& orders, Findings& findings)
+      : launch_(launch), orders_(orders), findings_(findings) {}
 
   void block_started(u32 block_slot);
   void changed(const machine::MbarrierEvent& event);
@@ -55,17 +56,15 @@ class Mbarriers {
   const State& state_of(const machine::ByteRange& place) const {
     return blocks_[place.region->block_slot].at(place.address());
   }
-  // The latest arrival by that thread, on any mbarrier of the cluster.
+  // The latest arrival by that thread, on any mbarrier.
   std::optional<Moment> last_arrival(const Where& thread) const;
 
  private:
   State& state_at(const machine::ByteRange& place) {
     return blocks_[place.region->block_slot][place.address()];
   }
-  Moment now(const Where& where) const {
-    return {where, races_.block(where.block_slot).warp(where.warp).time};
-  }
-  const BlockRecord& block_of(const Where& where) const { return races_.block(where.block_slot).record(); }
+  Moment now(const Where& where) const { return {where, orders_[where.block_slot].warp(where.warp).time}; }
+  const BlockRecord& block_of(const Where& where) const { return orders_[where.block_slot].record(); }
   bool knows_it_ran(const Viewer& viewer, const Moment& moment) const;
   LaneMask lanes_unknown_to(const Where& where, Moment moment) const;
   u32 phases_known(const State& state, const Viewer& viewer, u32 enough) const;
@@ -79,7 +78,7 @@ class Mbarriers {
   void check_arrival(State& state, const machine::MbarrierEvent& event);
 
   const LaunchInfo& launch_;
-  LaunchRaces& races_;
+  const ResidentBlocks& orders_;
   Findings& findings_;
   std::vector<std::map<u32, State>> blocks_;  // by slot and address
 };

@@ -75,8 +75,8 @@ Conflict AccessCheck::judge(const Touch& touch, Stamp old, bool is_outdated, boo
 }
 
 void AccessCheck::report(const Touch& touch, Stamp old, Conflict conflict) {
-  reporter_.report({.earlier = Party::thread(horizon_.block_at(old.time), old, horizon_.sites[old.site]),
-                    .later = Party::thread(order_.record(), touch.stamp, horizon_.sites[touch.stamp.site]),
+  reporter_.report({.earlier = party_of(horizon_.block_at(old.time), old, horizon_.sites[old.site]),
+                    .later = party_of(order_.record(), touch.stamp, horizon_.sites[touch.stamp.site]),
                     .conflict = conflict,
                     .region = event_.region,
                     .offset = touch.granule << shadow_.shift(),
@@ -266,7 +266,7 @@ void AccessCheck::keep_latest_reader(u32 granule, u32 lane) {
                                  has_lane(event_.unchanged, lane) &&
                                  !shadow_.may_be_outdated(range, offset, offset + access_.bytes());
       reporter_.report({.earlier = Party::host_call(*range.owner, range.writes),
-                        .later = Party::thread(order_.record(), stamp, site),
+                        .later = party_of(order_.record(), stamp, site),
                         .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,
                         .region = event_.region,
                         .offset = std::max(offset, range.begin),

@@ -60,10 +60,10 @@ LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord
 void LaunchRaces::block_started(u32 block_slot, u64 index) {
   const bool runs_beside_others = epochs_ != &detector_.epochs_;
   if (block_slot == blocks_.size())
-    blocks_.push_back(std::make_unique<BlockOrder>(epochs_, runs_beside_others, detector_.has_idioms_));
+    blocks_.add(std::make_unique<BlockOrder>(epochs_, runs_beside_others, detector_.has_idioms_));
   const u32 rank = block_slot % record_->launch->cluster_size();
   if (rank == 0 && cluster_epochs_ != nullptr) cluster_epochs_->forget_blocks();
-  blocks_[block_slot]->start(record_, index, *blocks_[block_slot - rank]);
+  blocks_[block_slot].start(record_, index, blocks_[block_slot - rank]);
 }
 
 void LaunchRaces::check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order) {

@@ -9,6 +9,7 @@
 
 #include "check/race/lone_access.h"
 #include "check/race/races.h"
+#include "check/resident_blocks.h"
 #include "machine/global_memory.h"
 #include "support/settings.h"
 
@@ -63,12 +64,13 @@ class LaunchRaces {
   // With a `reporter`, its blocks run beside others and keep their own time, and it sees only shared memory.
   LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record, RaceReporter* reporter);
 
-  BlockOrder& block(u32 block_slot) { return *blocks_[block_slot]; }
+  BlockOrder& block(u32 block_slot) { return blocks_[block_slot]; }
+  const ResidentBlocks& blocks() const { return blocks_; }
   void block_started(u32 block_slot, u64 index);
   void accessed(const machine::AccessEvent& event) {
     u32& site = first_sites_[event.access_index];
     if (site == 0) site = detector_.sites_.add(*event.access);
-    BlockOrder& order = *blocks_[event.where.block_slot];
+    BlockOrder& order = blocks_[event.where.block_slot];
     order.before_access(event);
     Shadow& shadow = Shadow::of(*event.region);
     shadow.prepare(event.access->element_bytes, event.begin, event.end);
@@ -101,7 +103,7 @@ class LaunchRaces {
   std::shared_ptr<OperationRecord> record_;
   std::vector<u32>& first_sites_;
   bool has_volatile_stores_;
-  std::vector<std::unique_ptr<BlockOrder>> blocks_;
+  ResidentBlocks blocks_;
 };
 
 }  // namespace warpsan::check

@@ -15,10 +15,8 @@ struct RangeCheck {
   Horizon horizon;
   Shadow& shadow = Shadow::of(region);
 
-  void report(const Party& earlier, u32 from, u32 to, bool is_outdated) const {
-    const bool is_same_value =
-        !is_outdated && (keeps != nullptr ? (*keeps)(from, to)
-                                          : earlier.is_thread() && earlier.site->effect == Effect::kSilent);
+  void report(const Party& earlier, u32 from, u32 to, bool is_outdated, bool is_silent = false) const {
+    const bool is_same_value = !is_outdated && (keeps != nullptr ? (*keeps)(from, to) : is_silent);
     reporter.report({.earlier = earlier,
                      .later = Party::host_call(owner, keeps != nullptr),
                      .conflict = is_same_value ? Conflict::kSameValue : Conflict::kOrdinary,
@@ -58,7 +56,7 @@ struct RangeCheck {
     const bool may_hide_atomics = shadow.newest_atomic >= owner.watermark;
     is_outdated |= site.writes ? site.is_atomic() || site.effect == Effect::kChangesAgain || may_hide_atomics
                                : shadow.has_range_write_after(stamp.time, from, to);
-    report(Party::thread(block, stamp, site), from, to, is_outdated);
+    report(party_of(block, stamp, site), from, to, is_outdated, site.effect == Effect::kSilent);
   }
 
   void check_cells() const {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "lower/program.h"
+#include "check/race.h"
 
 namespace warpsan::check {
 
@@ -49,29 +49,6 @@ class AccessKinds {
   std::vector<AccessKind> sites_{1};
   std::unordered_map<const lower::Program*, std::vector<u32>> first_sites_;
 };
-
-enum class Conflict : u8 {
-  kNone,
-  // Errors.
-  kOrdinary,
-  kNarrowScope,
-  kSteering,
-  kReadOnlyCache,
-  // An error and two notes, unless some loop polls the word.
-  kVolatileData,
-  kVolatileSameValue,
-  kVolatileWrites,
-  // Notes.
-  kVolatileHint,
-  kSameValue,
-  kGuess,
-  kMixedSize,
-  kHandedOver,
-};
-
-inline bool is_error(Conflict conflict) {
-  return conflict >= Conflict::kOrdinary && conflict <= Conflict::kVolatileData;
-}
 
 // For two unordered accesses that both touch the byte at `offset`. Equal values are not considered here.
 // `distance` is the narrowest scope that has both threads.

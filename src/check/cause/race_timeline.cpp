@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "check/race/races.h"
+#include "check/cause/causes.h"
 
 namespace warpsan::check {
 namespace {

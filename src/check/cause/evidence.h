@@ -1,7 +1,7 @@
 // What is known of the synchronisation round a race, and the words for it.
 #pragma once
 
-#include "check/race/races.h"
+#include "check/cause/causes.h"
 #include "check/words.h"
 
 namespace warpsan::check {

@@ -1,6 +1,6 @@
 // Races across a flag or a lock that lacks a fence, has too narrow a one, or has it in the wrong place.
+#include "check/cause/evidence.h"
 #include "check/primitives.h"
-#include "check/race/evidence.h"
 
 namespace warpsan::check {
 namespace {
@@ -77,7 +77,7 @@ class FlagCauses : Evidence {
       note(
           "the signal on {} does release the {} on {}, but the other thread did not wait for it: the two "
           "threads pass their synchronisation in either order",
-          line(signal.pc), type_name(*race.earlier.site->access), line(race.earlier.pc()));
+          line(signal.pc), type_name(*race.earlier.access), line(race.earlier.pc()));
       help("move both accesses under the lock, or wait for that signal before {}", line(race.later.pc()));
     } else {
       note(
@@ -103,7 +103,7 @@ class FlagCauses : Evidence {
 
   void missing_fence(Pc signal, Pc sense) const {
     const std::string early =
-        fmt::format("the {} on {}", type_name(*race.earlier.site->access), line(race.earlier.pc()));
+        fmt::format("the {} on {}", type_name(*race.earlier.access), line(race.earlier.pc()));
     if (is_lock(access_at(sense)) && signal != sense) {
       note(
           "the lock on {} lets in one thread at a time, but its atomics do not order other memory: the next "

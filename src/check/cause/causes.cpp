@@ -2,7 +2,7 @@
 // would order them. The first cause for which there is evidence is the one given.
 #include <algorithm>
 
-#include "check/race/evidence.h"
+#include "check/cause/evidence.h"
 
 namespace warpsan::check {
 namespace {
@@ -67,7 +67,7 @@ bool explain_lost_update(const Evidence& evidence) {
 
 bool explain_rival_stores(const Evidence& evidence) {
   const Race& race = evidence.race;
-  const bool are_both_stores = race.earlier.site->is_store() && race.later.site->is_store();
+  const bool are_both_stores = race.earlier.is_store() && race.later.is_store();
   if (!are_both_stores || !evidence.launch.program->same_source(race.earlier.pc(), race.later.pc()))
     return false;
   evidence.note(
@@ -87,7 +87,7 @@ void explain_missing_order(const Race& race, report::Finding& finding) {
   const Evidence evidence(race, finding);
   if (explain_weak_signal(evidence) || explain_lost_update(evidence) || explain_rival_stores(evidence))
     return;
-  const bool is_half_atomic = race.earlier.site->is_atomic() != race.later.site->is_atomic();
+  const bool is_half_atomic = race.earlier.is_atomic() != race.later.is_atomic();
   if (is_half_atomic) {
     evidence.note(
         "an atomic is safe only against other atomics; a plain access to the same bytes still needs "

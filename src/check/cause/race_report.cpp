@@ -1,23 +1,24 @@
 // The headline and the two sites of a race, and what its kind means.
 #include <fmt/format.h>
 
+#include "check/cause/causes.h"
 #include "check/primitives.h"
-#include "check/race/races.h"
 
 namespace warpsan::check {
 namespace {
 
 std::string type_of(const Party& party) {
-  if (!party.is_thread()) return party.writes ? "write" : "read";
-  return type_name(*party.site->access);
+  if (party.access == nullptr) return party.writes ? "write" : "read";
+  return type_name(*party.access);
 }
 
 // "volatile read", "block-scope atomic".
 std::string noun_for(const Party& party) {
-  if (!party.is_thread()) return type_of(party);
-  const lower::Access& access = *party.site->access;
+  if (party.is_host_call()) return type_of(party);
+  if (party.async_op != nullptr) return "asynchronous " + type_of(party);
+  const lower::Access& access = *party.access;
   std::string_view kind;
-  if (access.is_strong() && !party.site->is_atomic()) kind = "atomic ";
+  if (access.is_strong() && !party.is_atomic()) kind = "atomic ";
   if (access.is_strong() && access.scope == lower::Scope::kCta) kind = "block-scope ";
   if (access.is_strong() && access.scope == lower::Scope::kCluster) kind = "cluster-scope ";
   if (access.is_volatile) kind = "volatile ";
@@ -26,17 +27,17 @@ std::string noun_for(const Party& party) {
 }
 
 const LaunchInfo* launch_of(const Race& race) {
-  if (race.later.is_thread()) return &race.later.launch();
-  return race.earlier.is_thread() ? &race.earlier.launch() : nullptr;
+  if (!race.later.is_host_call()) return &race.later.launch();
+  return !race.earlier.is_host_call() ? &race.earlier.launch() : nullptr;
 }
 
 source::SourceLocation site_of(const Race& race, const Party& party) {
   const Operation& operation = party.owner->operation;
   source::SourceLocation site;
   u32 bytes = 0;
-  if (party.is_thread()) {
+  if (!party.is_host_call()) {
     const LaunchInfo& launch = party.launch();
-    bytes = party.site->access->bytes();
+    if (party.access != nullptr) bytes = party.access->bytes();
     std::string place = fmt::format(", warp {}", party.warp());
     if (race.relation() == Relation::kLaunch) place = " in " + launch.block_name(party.block->index);
     if (race.relation() == Relation::kDevice)
@@ -46,7 +47,8 @@ source::SourceLocation site_of(const Race& race, const Party& party) {
          .block = party.block->index,
          .pc = party.pc(),
          .lanes = lane_bit(party.lane())},
-        fmt::format("{}{} by {}{}", party.site->access->route.is_async ? "" : fmt::format("{}-byte ", bytes),
+        fmt::format("{}{} by {}{}",
+                    bytes == 0 || party.access->route.is_async ? "" : fmt::format("{}-byte ", bytes),
                     noun_for(party), launch.thread_name(party.stamp.thread), place));
   } else {
     site = host_call_site(operation, fmt::format("{} by {}, on {}", type_of(party), call_name(operation.call),
@@ -79,9 +81,8 @@ void explain_kind(const Race& race, report::Finding& finding) {
       notes.push_back(fmt::format(
           "a {0}-scope operation is atomic only among the threads of one {0}, so an update from another "
           "{0} can be lost",
-          std::min(race.earlier.site->access->scope, race.later.site->access->scope) == lower::Scope::kCta
-              ? "block"
-              : "cluster"));
+          std::min(race.earlier.access->scope, race.later.access->scope) == lower::Scope::kCta ? "block"
+                                                                                               : "cluster"));
       finding.help.emplace_back(
           "use device scope on both sides: `atomicAdd` for `atomicAdd_block`, or "
           "`cuda::thread_scope_device`");
@@ -134,6 +135,16 @@ void explain_kind(const Race& race, report::Finding& finding) {
           "the reading block had used the value before it signalled, and the writing block waited for "
           "that signal; with no release and acquire that is a race, but harmless on today's hardware");
       break;
+    case Conflict::kOverwritten:
+      notes.emplace_back(
+          "one of the two values is overwritten before anything reads it, so the memory ends the same in "
+          "either order; it is a race all the same");
+      break;
+    case Conflict::kUnfencedShared:
+    case Conflict::kUnfencedGlobal:
+    case Conflict::kUnfencedMap:
+    case Conflict::kUnfencedCopy:
+    case Conflict::kUnfencedTarget:
     case Conflict::kNone:
     case Conflict::kOrdinary:
       break;
@@ -143,6 +154,7 @@ void explain_kind(const Race& race, report::Finding& finding) {
 }  // namespace
 
 report::Finding describe_race(const Race& race) {
+  if (race.is_async()) return describe_async_race(race);
   const LaunchInfo* launch = launch_of(race);
   report::Finding finding{
       .kind = report::Kind::kDataRace,
@@ -151,7 +163,8 @@ report::Finding describe_race(const Race& race) {
       .message = headline(race),
       .sites = {site_of(race, race.later), site_of(race, race.earlier)}};
   finding.timeline = timeline_of(race, finding.sites);
-  if (!race.later.is_thread() && race.earlier.is_thread()) std::swap(finding.sites[0], finding.sites[1]);
+  if (race.later.is_host_call() && !race.earlier.is_host_call())
+    std::swap(finding.sites[0], finding.sites[1]);
   note_allocation(finding, *race.region->object, launch);
   explain_kind(race, finding);
   const Conflict conflict = race.conflict;

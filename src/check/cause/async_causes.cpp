@@ -1,4 +1,4 @@
-#include "check/async/async_causes.h"
+#include "check/cause/async_causes.h"
 
 #include <fmt/format.h>
 
@@ -94,20 +94,21 @@ Unwaited unwaited_product(const LaunchInfo& launch, const Groups::Products::Issu
   return work;
 }
 
-void explain_product(const Words& words, const AsyncRace& race) {
+void explain_product(const Words& words, const Race& race) {
   const AsyncOp& async_op = *race.earlier.async_op;
-  const Groups::Products& products = race.groups->products(async_op.where.warp);
+  const Groups::Products& products =
+      race.async->groups[async_op.where.block_slot].products(async_op.where.warp);
   if (products.ended > async_op.ticket) return explain_unpassed(words, products.last_wait, "its warpgroup");
   Unwaited work = unwaited_product(words.launch, {async_op.where, async_op.ticket}, products);
   work.is_own =
-      race.later.where.block == async_op.where.block &&
-      race.later.where.warp / lower::kWarpsInWarpgroup == async_op.where.warp / lower::kWarpsInWarpgroup;
+      race.later.where().block == async_op.where.block &&
+      race.later.where().warp / lower::kWarpsInWarpgroup == async_op.where.warp / lower::kWarpsInWarpgroup;
   explain_unwaited(words, work);
 }
 
-void explain_grouped_copy(const Words& words, const AsyncRace& race) {
+void explain_grouped_copy(const Words& words, const Race& race) {
   const AsyncOp& async_op = *race.earlier.async_op;
-  const LaneMask issuers = async_op.issuers(first_lane(race.earlier.where.lanes));
+  const LaneMask issuers = async_op.issuers(first_lane(race.earlier.where().lanes));
   const LaneMask unwaited = issuers & ~nonzero_lanes(race.earlier.writes ? async_op.ended : async_op.freed);
   const std::string issuer = words.launch.who(async_op.where.with_lanes(unwaited != 0 ? unwaited : issuers));
   if (unwaited == 0)
@@ -130,7 +131,7 @@ void explain_grouped_copy(const Words& words, const AsyncRace& race) {
                            .issuer = issuer,
                            .issue = async_op.where.pc,
                            .missed = async_op.missed,
-                           .is_own = is_same_thread(async_op.where.with_lanes(unwaited), race.later.where),
+                           .is_own = is_same_thread(async_op.where.with_lanes(unwaited), race.later.where()),
                            .needs_source_only = async_op.copy->is_bulk() && !race.earlier.writes});
 }
 
@@ -142,10 +143,10 @@ const Mbarriers::Use* last_wait(const Mbarriers::State& state, const Where& thre
 }
 
 // Returns whether the earlier access may have been meant to follow the copy, and came behind a stale wait.
-bool explain_stale_wait(const Words& words, const Mbarriers& mbarriers, const AsyncRace& race) {
+bool explain_stale_wait(const Words& words, const Mbarriers& mbarriers, const Race& race) {
   const std::optional<machine::ByteRange>& place = race.later.async_op->mbarrier;
   const Mbarriers::Use* const wait =
-      place ? last_wait(mbarriers.state_of(*place), race.earlier.where) : nullptr;
+      place ? last_wait(mbarriers.state_of(*place), race.earlier.where()) : nullptr;
   if (wait == nullptr || !wait->is_stale) return false;
   const u32 phase = mbarriers.state_of(*place).ended;
   words.note(
@@ -156,7 +157,7 @@ bool explain_stale_wait(const Words& words, const Mbarriers& mbarriers, const As
   return true;
 }
 
-void explain_mbarrier_copy(const Words& words, const Mbarriers& mbarriers, const AsyncRace& race) {
+void explain_mbarrier_copy(const Words& words, const Mbarriers& mbarriers, const Race& race) {
   const AsyncOp& async_op = *race.earlier.async_op;
   const std::string name = mbarrier_name(*async_op.mbarrier);
   // Its mbarrier may have gone with its block, or have been set up again.
@@ -166,7 +167,7 @@ void explain_mbarrier_copy(const Words& words, const Mbarriers& mbarriers, const
   const u32 phase = async_op.ticket - state.base;
   words.note("it ends with phase {} of {}, counted from 0, which a wait for parity {} would cover", phase,
              name, phase % 2);
-  const Mbarriers::Use* const wait = last_wait(state, race.later.where);
+  const Mbarriers::Use* const wait = last_wait(state, race.later.where());
   if (wait == nullptr) {
     words.note("this thread has not waited on that mbarrier, nor for a thread that has");
     return words.help("wait on it before {}, or for an arrival by the threads that have",
@@ -186,18 +187,18 @@ void explain_mbarrier_copy(const Words& words, const Mbarriers& mbarriers, const
   words.help("wait for each phase in turn, flipping the parity each time that this mbarrier is used");
 }
 
-void explain_early_issue(const Words& words, const Mbarriers& mbarriers, const AsyncRace& race) {
-  const Actor& earlier = race.earlier;
+void explain_early_issue(const Words& words, const Mbarriers& mbarriers, const Race& race) {
+  const Party& earlier = race.earlier;
   const std::string work = work_name(race.later.async_op->copy);
   const std::string access =
-      fmt::format("the {} on {}", type_name(*earlier.access), words.line(earlier.where.pc));
+      fmt::format("the {} on {}", type_name(*earlier.access), words.line(earlier.where().pc));
   if (explain_stale_wait(words, mbarriers, race)) return;
   words.note("a {} may begin as soon as it is issued, and nothing makes its issuer wait for {}", work,
              access);
-  const std::optional<Moment> arrival = mbarriers.last_arrival(earlier.where);
+  const std::optional<Moment> arrival = mbarriers.last_arrival(earlier.where());
   if (!arrival) return words.help("put a barrier between {} and the {}", access, work);
   const std::string line = words.line(arrival->where.pc);
-  if (arrival->time < earlier.time) {
+  if (arrival->time < earlier.stamp.time) {
     words.note("that thread's last arrival, on {}, came before its access", line);
     return words.help("arrive only after {}, and wait for that arrival before the {} is issued", access,
                       work);
@@ -207,16 +208,16 @@ void explain_early_issue(const Words& words, const Mbarriers& mbarriers, const A
 
 }  // namespace
 
-void explain_unordered(const LaunchInfo& launch, const Mbarriers& mbarriers, const AsyncRace& race,
+void explain_unordered(const LaunchInfo& launch, const Mbarriers& mbarriers, const Race& race,
                        report::Finding& finding) {
-  const Words words{launch, race.later.where.pc, finding};
+  const Words words{launch, race.later.where().pc, finding};
   const AsyncOp* const async_op = race.earlier.async_op;
   if (async_op == nullptr) return explain_early_issue(words, mbarriers, race);
   if (async_op == race.later.async_op)
     return words.note("two lanes of one `cp.async` have the same target, and nothing says whose bytes stay");
-  const Stamp issue = async_op->issue_stamp(first_lane(race.earlier.where.lanes));
+  const Stamp issue = async_op->issue_stamp(first_lane(race.earlier.where().lanes));
   if (race.earlier.writes && !race.later.writes &&
-      !viewer_at(*race.order, race.later.where).follows(*async_op->block, issue)) {
+      !viewer_at(*race.order, race.later.where()).follows(*async_op->block, issue)) {
     words.note("nothing orders the read even with the issue of the {}", work_name(async_op->copy));
     words.help(
         "if the read is meant to get the bytes from before, put a barrier or an arrival after {}, and wait "

@@ -1,8 +1,8 @@
 // Races that a barrier would prevent: why those that were executed did not, and where one has to go.
 #include <algorithm>
 
+#include "check/cause/evidence.h"
 #include "check/primitives.h"
-#include "check/race/evidence.h"
 
 namespace warpsan::check {
 namespace {
@@ -145,7 +145,7 @@ class BarrierCauses : Evidence {
       return help("add `{}` after {}, where all the threads reach it before the loop goes round", call,
                   line(last));
     }
-    if (race.earlier.site->is_store() && race.later.site->is_store()) {
+    if (race.earlier.is_store() && race.later.is_store()) {
       return help("let only one of them store, or put `{}` between {} and {}", call, line(first_),
                   line(second_));
     }

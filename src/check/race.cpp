@@ -1,0 +1,91 @@
+#include "check/race.h"
+
+#include "check/async/async_op.h"
+
+namespace warpsan::check {
+namespace {
+
+// Null for a host call.
+const void* instruction_of(const Party& party) {
+  if (party.async_op != nullptr) return party.launch().op(party.pc());
+  return party.access;
+}
+
+}  // namespace
+
+bool is_error(Conflict conflict) {
+  switch (conflict) {
+    case Conflict::kOrdinary:
+    case Conflict::kNarrowScope:
+    case Conflict::kSteering:
+    case Conflict::kReadOnlyCache:
+    case Conflict::kVolatileData:
+    case Conflict::kUnfencedShared:
+    case Conflict::kUnfencedGlobal:
+    case Conflict::kUnfencedMap:
+      return true;
+    case Conflict::kNone:
+    case Conflict::kVolatileSameValue:
+    case Conflict::kVolatileWrites:
+    case Conflict::kVolatileHint:
+    case Conflict::kSameValue:
+    case Conflict::kOverwritten:
+    case Conflict::kGuess:
+    case Conflict::kMixedSize:
+    case Conflict::kHandedOver:
+    case Conflict::kUnfencedCopy:
+    case Conflict::kUnfencedTarget:
+      return false;
+  }
+  return true;
+}
+
+Party Party::async(const AsyncOp& async_op, u32 lane, bool writes) {
+  return {async_op.block->owner.get(),
+          async_op.block.get(),
+          async_op.issue_stamp(lane),
+          nullptr,
+          &async_op,
+          writes};
+}
+
+Pc Party::pc() const { return async_op != nullptr ? async_op->where.pc : access->pc; }
+
+Relation Race::relation() const {
+  if (earlier.owner != later.owner) return Relation::kDevice;
+  if (earlier.block != later.block) return Relation::kLaunch;
+  if (earlier.warp() != later.warp()) return Relation::kBlock;
+  return earlier.lane() != later.lane() ? Relation::kWarp : Relation::kThread;
+}
+
+// A repair for lanes of one warp would not serve for two warps, so the widest example is the one to show. The
+// repair for an asynchronous operation is a wait, whoever the other side is.
+u32 Race::rank() const {
+  if (is_async()) return 0;
+  switch (relation()) {
+    case Relation::kThread:
+      return 0;
+    case Relation::kWarp:
+      return 1;
+    case Relation::kBlock:
+      return 2;
+    case Relation::kLaunch:
+      return 3;
+    case Relation::kDevice:
+      break;
+  }
+  return 4;
+}
+
+FindingKey Race::key() const {
+  // One asynchronous instruction both reads and writes, so there the direction is part of the key.
+  const u32 directions = is_async() ? (earlier.writes ? 2 : 0) | (later.writes ? 1 : 0) : 0;
+  FindingKey key{Checker::kRace, instruction_of(earlier), instruction_of(later),
+                 static_cast<u32>(conflict) << 8 | directions << 4 | rank()};
+  for (const Party* party : {&earlier, &later}) {
+    if (party->is_host_call()) key.serial = key.serial << 32 | party->owner->start;
+  }
+  return key;
+}
+
+}  // namespace warpsan::check
