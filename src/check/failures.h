@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/describe.h"
-#include "machine/state.h"
+#include "machine/events.h"
 
 namespace warpsan::check {
 

@@ -1,7 +1,7 @@
 // Ignores every event, for launches that are not to be checked.
 #pragma once
 
-#include "machine/parallel/parallel_run.h"
+#include "machine/parallel/events.h"
 
 namespace warpsan::check {
 

@@ -37,7 +37,7 @@ void Overtaking::accessed(const machine::AccessEvent& event) {
            other.where.with_lanes(other.lanes_meeting(*own))};
 }
 
-void Overtaking::held(const Where& where, Delay::When when) {
+void Overtaking::delayed(const Where& where, Delay::When when) {
   if (when != Delay::When::kAfter || !share_a_thread(where, latest_.where)) return;
   waiting_.push_back(latest_);
   waiting_.back().where.lanes &= where.lanes;

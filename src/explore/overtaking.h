@@ -25,7 +25,7 @@ class Overtaking final : public Witness {
   std::optional<RacingPair> pair() const { return is_confounded_ ? std::nullopt : pair_; }
 
   void accessed(const machine::AccessEvent& event) override;
-  void held(const Where& where, Delay::When when) override;
+  void delayed(const Where& where, Delay::When when) override;
   void released(const Delay& hold) override;
 
  private:

@@ -49,14 +49,14 @@ void Search::draw(u64 task) {
       survey_.findings().back().kind == report::Kind::kFailedAssertion)
     keep(identity_of(survey_.findings().back()), {task, {}});
   if (trial.gaps().size() <= survey_.gaps().size()) return;
-  const std::scoped_lock hold(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (task >= end_task_) return;
   end_task_ = task + 1;
   blocked_ = trial.schedule();
 }
 
 void Search::keep(const std::string& identity, Lead lead) {
-  const std::scoped_lock hold(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = leads_.try_emplace(identity, lead);
   if (lead.task < entry->second.task) entry->second = std::move(lead);
 }

@@ -92,7 +92,7 @@ Schedule shorten(const Subject& subject, const Trial& trial, const report::Findi
                  const std::function<bool(const Schedule&)>& shows) {
   Shortener shortener(subject, trial, shows);
   // Each hold of the run by itself, which means the same when another is left out.
-  shortener.accept({.shuffle = trial.schedule().shuffle, .delays = trial.steering().all_holds()});
+  shortener.accept({.shuffle = trial.schedule().shuffle, .delays = trial.steering().all_delays()});
   shortener.drop_delays();
   shortener.drop_shuffle(finding);
   shortener.drop_delays();

@@ -145,7 +145,7 @@ TraceFilter filter_for(const Subject& subject, const Schedule& schedule, const O
   }
   const Trial trial(subject, schedule);
   constexpr size_t kMostBlocks = 16;
-  for (const Delay& hold : trial.steering().all_holds()) {
+  for (const Delay& hold : trial.steering().all_delays()) {
     if (filter.blocks.size() < kMostBlocks) filter.blocks.insert(hold.block);
     filter.sites.insert(hold.site);
   }

@@ -66,7 +66,7 @@ void Trace::arrived(const machine::BarrierArrival& event) {
   }
 }
 
-void Trace::held(const Where& where, Delay::When when) {
+void Trace::delayed(const Where& where, Delay::When when) {
   if (filter_.blocks.contains(where.block)) add({.kind = Event::Kind::kHeld, .where = where, .when = when});
 }
 

@@ -57,7 +57,7 @@ class Trace final : public Witness {
 
   void accessed(const machine::AccessEvent& event) override;
   void arrived(const machine::BarrierArrival& event) override;
-  void held(const Where& where, Delay::When when) override;
+  void delayed(const Where& where, Delay::When when) override;
   void found(const report::Finding& finding) override { has_ended_ |= identity_of(finding) == filter_.until; }
 
  private:

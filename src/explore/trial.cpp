@@ -41,8 +41,8 @@ class Trial::Checker final : public check::LaunchChecker {
     stop_if_faulted();
   }
 
-  void held(const Where& where, Delay::When when) override {
-    if (witness_ != nullptr) witness_->held(where, when);
+  void delayed(const Where& where, Delay::When when) override {
+    if (witness_ != nullptr) witness_->delayed(where, when);
   }
 
  private:

@@ -11,7 +11,7 @@ class Witness {
 
   virtual void accessed(const machine::AccessEvent& event) = 0;
   virtual void arrived(const machine::BarrierArrival& /*event*/) {}
-  virtual void held(const Where& /*where*/, Delay::When /*when*/) {}
+  virtual void delayed(const Where& /*where*/, Delay::When /*when*/) {}
   // Some time before the next access.
   virtual void released(const Delay& /*hold*/) {}
   virtual void found(const report::Finding& /*finding*/) {}

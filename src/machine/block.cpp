@@ -64,7 +64,7 @@ void start_block(Launch& launch, Cta& cta, u64 block, u64 cycles) {
     std::ranges::sort(std::span(cta.order).first(cta.warps.size()), {},
                       [&](u32 warp) { return launch.scheduler.warp_priority(block, warp); });
   }
-  launch.steering->hold_at_start(launch, cta);
+  launch.steering->delay_at_start(launch, cta);
 }
 
 Slice run_block(Launch& launch, Interpreter& interpreter, Cta& cta) {
@@ -81,7 +81,7 @@ Slice run_block(Launch& launch, Interpreter& interpreter, Cta& cta) {
       if (has_lane(cta.deferred_warps, index)) continue;
       const Outcome outcome = interpreter.run(cta, cta.warps[index]);
       ran |= outcome != Outcome::kIdle;
-      if (outcome >= Outcome::kYielded) ++yields;
+      if (outcome == Outcome::kYielded || outcome == Outcome::kYieldedWaiting) ++yields;
       if (outcome == Outcome::kYieldedWaiting) ++waits;
     }
     slice.waited |= waits != 0;
@@ -134,7 +134,7 @@ Slice run_slice(Launch& launch, Interpreter& interpreter, Cluster& cluster) {
 }
 
 void note_positions(Device& device, const Cluster& cluster) {
-  const std::scoped_lock hold(device.positions_mutex);
+  const std::scoped_lock lock(device.positions_mutex);
   for (const std::unique_ptr<Cta>& cta : cluster) {
     for (const Warp& warp : cta->warps) {
       const auto note = [&](Pc pc, LaneMask lanes) {

@@ -71,6 +71,8 @@ struct CollectiveEvent {
   LaneMask live = 0;
 };
 
+// In one block.
+inline constexpr u32 kMostWarps = 32;
 inline constexpr u32 kBarrierCount = 16;
 
 // Lanes of a warp that reached a barrier together.
@@ -138,6 +140,15 @@ struct Stall {
   u64 capacity = 0;  // how many of the launch's blocks an empty device holds
 };
 
+// Why a launch ended early.
+struct Failure {
+  enum class Kind : u8 { kTrap, kAssertion, kMisuse, kUnsupported, kLimit, kStepLimit, kInterrupted };
+
+  Kind kind = Kind::kTrap;
+  Where where;
+  std::string message;
+};
+
 class AsyncObserver;
 
 // Each launch has one.
@@ -155,7 +166,7 @@ class Observer {
 
   virtual void fenced(const Where& where, lower::Fence fence) = 0;
   virtual void on_collective(const CollectiveEvent& event) = 0;
-  // Lockstep only: these lanes have been running together, and are about to part.
+  // Lockstep only: these lanes have been running together, and are about to diverge.
   virtual void on_diverge(const Where& where) = 0;
   // Lockstep only: a barrier was executed while the `absent` lanes were on another side of a branch.
   virtual void split_barrier(const Where& where, LaneMask absent) = 0;
@@ -164,7 +175,7 @@ class Observer {
 
   virtual void waited(const FragileWait& event) = 0;
   // The steering of a rerun has stopped these lanes.
-  virtual void held(const Where& /*where*/, Delay::When /*when*/) {}
+  virtual void delayed(const Where& /*where*/, Delay::When /*when*/) {}
 
   // Null if it does not follow asynchronous work.
   virtual AsyncObserver* async() { return nullptr; }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "machine/memory_image.h"
 #include "support/simd.h"
 
 namespace warpsan::machine {
@@ -14,15 +13,15 @@ constexpr u64 kGap = u64{1} << 24;
 
 }  // namespace
 
-GlobalMemory::GlobalMemory(MemoryImage& image)
-    : image_(&image), next_device_address_(image.original().next_device_address_) {}
+GlobalMemory::GlobalMemory(MemorySource& origin)
+    : source_(&origin), next_device_address_(origin.original().next_device_address_) {}
 
-Region* GlobalMemory::copy_from_image(u64 address) {
-  const GlobalMemory& original = image_->original();
+Region* GlobalMemory::copy_from_source(u64 address) {
+  const GlobalMemory& original = source_->original();
   const Object* const object = original.object_near(address);
   if (object == nullptr || object->is_freed || address - object->address >= object->size) return nullptr;
   if (objects_.contains(object->address)) return nullptr;  // freed here
-  Entry& entry = objects_[object->address] = {*object, image_->copy_bytes(*object)};
+  Entry& entry = objects_[object->address] = {*object, source_->copy_bytes(*object)};
   add_regions(entry.object, entry.bytes.get());
   for (auto each = regions_.find(object->address);
        each != regions_.end() && each->second.object == &entry.object; ++each)
@@ -100,16 +99,16 @@ void GlobalMemory::add_regions(const Object& object, u8* bytes) {
 void GlobalMemory::free_in_kernel(u64 address, std::function<source::Stack()> freed_at) {
   Entry& entry = objects_.at(region_at(address)->address);
   while (region_at(address) != nullptr) {
-    remaining_regions_.push_back(
+    kernel_freed_regions_.push_back(
         regions_.extract(std::prev(regions_.lower_bound(address + entry.object.size))));
   }
-  remaining_bytes_.push_back(std::move(entry.bytes));
+  kernel_freed_bytes_.push_back(std::move(entry.bytes));
   free(address, std::move(freed_at));
 }
 
-void GlobalMemory::release_remains() {
-  remaining_regions_.clear();
-  remaining_bytes_.clear();
+void GlobalMemory::release_kernel_frees() {
+  kernel_freed_regions_.clear();
+  kernel_freed_bytes_.clear();
 }
 
 void GlobalMemory::free(u64 address, std::function<source::Stack()> freed_at) {
@@ -127,7 +126,7 @@ Region* GlobalMemory::region_at(u64 address) {
     Region& region = (--after)->second;
     if (address - region.address < region.size) return &region;
   }
-  return image_ != nullptr ? copy_from_image(address) : nullptr;
+  return source_ != nullptr ? copy_from_source(address) : nullptr;
 }
 
 const Object* GlobalMemory::object_near(u64 address) const {
@@ -137,7 +136,7 @@ const Object* GlobalMemory::object_near(u64 address) const {
     if (address - before.address < before.size + kGap / 2) return &before;
   }
   if (after != objects_.end() && after->first - address <= kGap / 2) return &after->second.object;
-  return image_ != nullptr ? image_->original().object_near(address) : nullptr;
+  return source_ != nullptr ? source_->original().object_near(address) : nullptr;
 }
 
 }  // namespace warpsan::machine

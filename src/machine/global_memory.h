@@ -7,13 +7,24 @@
 
 namespace warpsan::machine {
 
-class MemoryImage;
+class GlobalMemory;
+
+// Memory that does not change, from which other address spaces copy objects. Any worker may call it.
+class MemorySource {
+ public:
+  virtual ~MemorySource() = default;
+
+  virtual const GlobalMemory& original() const = 0;
+  // Of one of the original's live objects, with kGatherSlack more. Throws std::bad_alloc.
+  virtual Zeroed<u8> copy_bytes(const Object& object) = 0;
+};
 
 class GlobalMemory {
  public:
   GlobalMemory() = default;
-  // Has all that the image has, but copies an object only when it is first touched.
-  explicit GlobalMemory(MemoryImage& image);
+  // Has all that the source has, but copies an object only when it is first touched. Since a lookup may then
+  // change it, only one thread may use it.
+  explicit GlobalMemory(MemorySource& origin);
 
   // Chooses the address. Only `kDevice` memory starts undefined. Throws std::bad_alloc.
   const Object& allocate(Object object);
@@ -25,9 +36,9 @@ class GlobalMemory {
   // Gives a freed object of the device fresh memory at its old address.
   void revive(u64 address);
   void free(u64 address, std::function<source::Stack()> freed_at);
-  // Running launches may still point into the memory, so it is kept until `release_remains`.
+  // Running launches may still point into the memory, so it is kept until `release_kernel_frees`.
   void free_in_kernel(u64 address, std::function<source::Stack()> freed_at);
-  void release_remains();
+  void release_kernel_frees();
 
   Region* region_at(u64 address);
   // The object, live or freed, that contains the address or lies closest to it within a gap.
@@ -40,6 +51,11 @@ class GlobalMemory {
   template <typename Visit>
   void for_each_region(const Visit& visit) {
     for (auto& entry : regions_) visit(entry.second);
+  }
+
+  template <typename Visit>
+  void for_each_region(const Visit& visit) const {
+    for (const auto& entry : regions_) visit(entry.second);
   }
 
   // Live or freed, by address.
@@ -60,17 +76,17 @@ class GlobalMemory {
   static constexpr u64 kFirstDeviceAddress = 0x2000'0000'0000;
   static constexpr u64 kFirstHostAddress = 0x3000'0000'0000;
 
-  Region* copy_from_image(u64 address);
+  Region* copy_from_source(u64 address);
   u64 take_device_address(u64 size);
   const Object& add(Object object, Zeroed<u8> bytes);
   void add_regions(const Object& object, u8* bytes);
 
-  MemoryImage* image_ = nullptr;
+  MemorySource* source_ = nullptr;
   Objects objects_;
   Regions regions_;
   std::vector<Objects::node_type> replaced_objects_;  // which reports may still name
-  std::vector<Regions::node_type> remaining_regions_;
-  std::vector<Zeroed<u8>> remaining_bytes_;
+  std::vector<Regions::node_type> kernel_freed_regions_;
+  std::vector<Zeroed<u8>> kernel_freed_bytes_;
   u64 next_device_address_ = kFirstDeviceAddress;
   u64 next_host_address_ = kFirstHostAddress;
   u64 allocated_bytes_ = 0;

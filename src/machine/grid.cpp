@@ -7,6 +7,7 @@
 #include "machine/block.h"
 #include "machine/parking.h"
 #include "machine/steering.h"
+#include "support/invariant.h"
 
 namespace warpsan::machine {
 namespace {
@@ -45,7 +46,7 @@ Grid::~Grid() {
   Device& device = launch_.device;
   device.occupied -= share_ * resident_.size();
   std::erase(device.grids, this);
-  if (device.grids.empty()) device.memory.release_remains();
+  if (device.grids.empty()) device.memory.release_kernel_frees();
   if (launch_.grid_workspace != 0) device.memory.free(launch_.grid_workspace, {});
 }
 
@@ -96,17 +97,19 @@ bool Grid::run_cluster(size_t index, Round& round) {
 
 bool Grid::has_room() const {
   const Device& device = launch_.device;
-  // Where each block waits for the one before, a single hold would otherwise fill the device.
-  constexpr size_t kMostBesideHeld = 64;
-  if (clusters_.size() >= kMostBesideHeld && holds_lanes()) return false;
+  // Where each block waits for the one before, a single delay would otherwise fill the device.
+  constexpr size_t kMostWhileDelaying = 64;
+  if (clusters_.size() >= kMostWhileDelaying && has_delayed_paths()) return false;
   return next_block_ < launch_.config.block_count() && resident_.size() + cluster_size_ <= capacity_ &&
          device.occupied + share_ * cluster_size_ <= kMultiprocessorParts * device.model.multiprocessors;
 }
 
-bool Grid::holds_lanes() const { return launch_.steering != nullptr && launch_.steering->holds_any(); }
+bool Grid::has_delayed_paths() const {
+  return launch_.steering != nullptr && launch_.steering->has_delayed_paths();
+}
 
 bool Grid::are_all_stuck() const {
-  if (holds_lanes()) return false;
+  if (has_delayed_paths()) return false;
   const auto can_run = [&](const Warp& warp) { return interpreter_.can_run(warp); };
   return std::ranges::all_of(resident_, [&](const auto& cta) {
     return (cta->is_parked || std::ranges::none_of(cta->warps, can_run)) && !has_changed_watch(*cta);
@@ -127,7 +130,7 @@ void Grid::start_blocks(Round& round) {
   if (!launch_.config.cooperative && are_all_stuck()) mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
   const bool is_shuffled = launch_.scheduler.is_shuffled();
   size_t wanted = resident_.size() + (round.finished ? 1 : std::max<size_t>(resident_.size(), 1));
-  if (is_shuffled) wanted = std::max(wanted, size_t{launch_.scheduler.head_count()} * cluster_size_);
+  if (is_shuffled) wanted = std::max(wanted, size_t{launch_.scheduler.initial_clusters()} * cluster_size_);
   while (resident_.size() < wanted && has_room() && !launch_.failure) {
     start_next_cluster();
     if (!is_shuffled) run_cluster(clusters_.size() - 1, round);
@@ -135,7 +138,7 @@ void Grid::start_blocks(Round& round) {
   }
 }
 
-// Parking holds a loop's writes back. That is sound only while nobody else waits on what it writes.
+// Parking postpones a loop's writes. That is sound only while nobody else waits on what it writes.
 bool Grid::wake_writers() {
   std::unordered_map<const u32*, u32> watchers;
   for (const Grid* grid : launch_.device.grids) {
@@ -160,7 +163,8 @@ bool Grid::wake_writers() {
 
 // Every thread that can run has had its turn, so loops that wait for a clock may see it jump.
 void Grid::let_time_pass() {
-  if (!std::exchange(launch_.waits_on_time, false)) return;
+  if (!launch_.waits_on_time) return;
+  launch_.waits_on_time = false;
   constexpr u64 kFirstSkip = 1000;
   constexpr u64 kLongestSkip = 1 << 28;  // a 32-bit clock must not seem to stand still
   time_skip_ = std::clamp(time_skip_ + time_skip_ / 4, kFirstSkip, kLongestSkip);
@@ -177,7 +181,7 @@ Grid::State Grid::run_rounds() {
     }
     if (!launch_.failure) start_blocks(round);
 
-    if (holds_lanes()) launch_.steps_since_exit = 0;  // any waiting is of our making
+    if (has_delayed_paths()) launch_.steps_since_exit = 0;  // any waiting is of our making
     const u64 limit = launch_.device.settings.max_steps;
     if (!launch_.failure && launch_.steps_since_exit > limit) {
       launch_.failure = {Failure::Kind::kStepLimit, launch_.last_yield,
@@ -185,7 +189,7 @@ Grid::State Grid::run_rounds() {
     }
     if (launch_.failure) return State::kFailed;
     if (finished_blocks_ == launch_.config.block_count()) return State::kFinished;
-    if (holds_lanes()) {
+    if (has_delayed_paths()) {
       if (!has_room()) launch_.steering->end_round(launch_, resident_.size(), round.ran, round.waited);
       continue;
     }
@@ -218,18 +222,22 @@ Grid::State Grid::run() {
     for (const Cluster& cluster : clusters_) note_positions(device, cluster);
   }
   if (state != State::kStuck) return state;
+  invariant(!has_room() && !has_delayed_paths(), "a stuck launch has no block to start or path to release");
   stuck_at_ = device.warp_instructions;
   for (const auto& cta : resident_) for_each_watch(*cta, [](Watch& watch) { watch.depends_on.reset(); });
   return state;
 }
 
 void Grid::steer(Steering& steering) {
+  invariant(!has_started(), "a launch is steered from its start");
   launch_.steering = &steering;
   launch_.scheduler = Scheduler(launch_.device.settings.seed, steering.schedule().shuffle);
-  interpreter_.heed_steering();
+  interpreter_.enable_steering();
 }
 
 bool Grid::run_in_parallel(ParallelObserver& observer) {
+  invariant(!has_started() && launch_.steering == nullptr,
+            "a parallel attempt runs a whole, unsteered launch");
   if (!machine::run_in_parallel(launch_, {capacity_, cycles_, progress_}, observer)) return false;
   launch_.device.warp_instructions += launch_.steps;
   next_block_ = finished_blocks_ = launch_.config.block_count();

@@ -1,7 +1,13 @@
-// Runs a launch: starts its blocks in index order, as far as they fit on the device, and shares time among
-// the resident ones. A block runs until it ends, is stuck or has used up its slice. More blocks start only
-// when none is ending, so most launches have one resident block at a time. The blocks of a
-// cluster start, run and leave together.
+// Runs a launch serially: starts its blocks in index order, as far as they fit on the device, and shares time
+// among the resident ones. A block runs until it ends, is stuck or has used up its slice. More blocks start
+// only when none is ending, so most launches have one resident block at a time. The blocks of a cluster
+// start, run and leave together.
+//
+// Invariants: no more blocks are resident than the device could hold. A launch is stuck only if no path can
+// run, no block can start, no watched word has changed, and no parked loop would write a word that another
+// watches.
+//
+// It follows one legal schedule, so it can miss a hang that needs another. `--schedules` looks for those.
 #pragma once
 
 #include <functional>
@@ -56,7 +62,7 @@ class Grid {
   bool run_cluster(size_t index, Round& round);
   void retire(size_t index);
   bool has_room() const;
-  bool holds_lanes() const;
+  bool has_delayed_paths() const;
   bool are_all_stuck() const;
   void mark_dependent_waits(FragileWait::Kind kind);
   void start_blocks(Round& round);

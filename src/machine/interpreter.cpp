@@ -20,26 +20,33 @@ using State = Path::State;
 
 constexpr u64 kCyclesPerInstruction = 4;
 
-u32 block_coordinate(const Step& step, Special special) {
-  const Clustering clustering = step.launch.config.clustering();
-  const u32 axis = (static_cast<u32>(special) - static_cast<u32>(Special::kCtaidX)) % 3;
-  const u32 in_grid = clustering.grid.position_of(step.cta.block).along(axis);
-  if (special <= Special::kCtaidZ) return in_grid;
-  const u32 size = clustering.size.along(axis);
-  return special <= Special::kClusterIdZ ? in_grid / size : in_grid % size;
+// The axis that `special` names, if it is one of three registers for x, y and z, of which `x` is the first.
+std::optional<u32> axis_among(Special x, Special special) {
+  const u32 axis = static_cast<u32>(special) - static_cast<u32>(x);
+  return axis < 3 ? std::optional(axis) : std::nullopt;
+}
+
+u64 value_for_warp(const Step& step, Special special) {
+  const Launch& launch = step.launch;
+  if (special == Special::kClock || special == Special::kGlobalTimer)
+    return step.warp.cycles + launch.skipped_cycles;
+  if (special == Special::kClusterRank) return step.cta.rank;
+  if (special == Special::kWarpId) return step.warp.index;
+  if (special == Special::kSmId) return step.cta.block % launch.device.model.multiprocessors;
+  const Clustering clustering = launch.config.clustering();
+  const Dim3 block = clustering.grid.position_of(step.cta.block);
+  if (const auto axis = axis_among(Special::kCtaidX, special)) return block.along(*axis);
+  if (const auto axis = axis_among(Special::kClusterIdX, special))
+    return block.along(*axis) / clustering.size.along(*axis);
+  const u32 axis = axis_among(Special::kClusterCtaidX, special).value();
+  return block.along(axis) % clustering.size.along(axis);
 }
 
 void read_special(Step& step, const Op& op) {
-  const Launch& launch = step.launch;
   const auto special = static_cast<Special>(op.detail);
-  if (special <= Special::kTidZ) {
-    return step.write(op.operands.results[0], launch.thread_ids[step.warp.index][op.detail], step.lanes);
-  }
-  u64 value = step.warp.cycles + launch.skipped_cycles;
-  if (special <= Special::kClusterCtaidZ) value = block_coordinate(step, special);
-  if (special == Special::kClusterRank) value = step.cta.rank;
-  if (special == Special::kWarpId) value = step.warp.index;
-  if (special == Special::kSmId) value = step.cta.block % launch.device.model.multiprocessors;
+  if (const auto axis = axis_among(Special::kTidX, special))
+    return step.write(op.operands.results[0], step.launch.thread_ids[step.warp.index][*axis], step.lanes);
+  const u64 value = value_for_warp(step, special);
   for (u32 i = 0; i < op.result_count; ++i)
     step.write(op.operands.results[i], broadcast(value >> 32 * i), step.lanes);
 }
@@ -83,13 +90,13 @@ Handler* fallible_handler(Code code) {
 }
 
 Handler* access_handler_for(const Launch& launch, const Op& op) {
-  if (op.code < Code::kLoad || op.code > Code::kAtomic) return nullptr;
+  if (!lower::accesses_memory(op.code)) return nullptr;
   const lower::Access& access = launch.program.accesses[op.detail];
   if (access.route.tests_mbarrier) return test_mbarrier;
-  const bool is_held =
-      launch.worker != nullptr && op.code >= Code::kStore && access.is_strong() && access.may_be_global();
+  const bool is_deferred = launch.worker != nullptr && lower::writes_memory(op.code) && access.is_strong() &&
+                           access.may_be_global();
   const Settings& settings = launch.device.settings;
-  return is_held ? deferring_handler(settings.vector_target) : access_handler(op.code, access, settings);
+  return is_deferred ? deferring_handler(settings.vector_target) : access_handler(op.code, access, settings);
 }
 
 std::vector<Handler*> access_handlers(const Launch& launch) {
@@ -119,7 +126,7 @@ struct PathRunner {
       } else {
         for (; op->code == Code::kCompute && !taints.touch(op->operands); ++op) runner.compute(*op);
       }
-      op = kIsSteered ? runner.execute_unless_held(*op) : runner.execute(*op);
+      op = kIsSteered ? runner.execute_unless_delayed(*op) : runner.execute(*op);
     }
     runner.count_steps();
     return runner.outcome;
@@ -140,8 +147,8 @@ struct PathRunner {
   const Op* branch(const Op& op) {
     const auto form = op.as<lower::Branch>();
     if (!form.retries_cas) step.use(op, 0, step.lanes, UndefinedUse::Kind::kBranch);
-    const LaneMask holds = Simd<Target>::nonzero(step.source(op, 0));
-    const LaneMask taken = (form.negated ? ~holds : holds) & step.lanes;
+    const LaneMask is_set = Simd<Target>::nonzero(step.source(op, 0));
+    const LaneMask taken = (form.negated ? ~is_set : is_set) & step.lanes;
     if (taken == step.lanes) return ops + op.target;
     if (taken == 0) return &op + 1;
     diverge(step, op, taken);
@@ -167,13 +174,13 @@ struct PathRunner {
     return nullptr;
   }
 
-  const Op* execute_unless_held(const Op& op) {
+  const Op* execute_unless_delayed(const Op& op) {
     Steering& steering = *step.launch.steering;
     step.pc = &op - ops;
-    if (steering.hold_before(step)) return nullptr;
+    if (steering.delay_before(step)) return nullptr;
     const Op* const next = execute(op);
     if (op.code == Code::kBarrier && step.launch.scheduler.is_shuffled()) outcome = LoopOutcome::kGaveWay;
-    return next == &op + 1 && steering.hold_after(step) ? nullptr : next;
+    return next == &op + 1 && steering.delay_after(step) ? nullptr : next;
   }
 
   [[gnu::always_inline]] const Op* execute(const Op& op) {
@@ -266,7 +273,7 @@ Interpreter::Interpreter(Launch& launch)
       run_path_(Vectorised<RunPath, LoopOutcome(const Interpreter&, Step&)>::pick(
           launch.device.settings.vector_target)) {}
 
-void Interpreter::heed_steering() {
+void Interpreter::enable_steering() {
   run_path_ = &PathRunner<VectorTarget::kPortable, true>::run;
   if (!launch_.scheduler.is_shuffled()) return;
   // The quickest handlers serve an atomic's lanes in their own order.
@@ -282,9 +289,9 @@ bool Interpreter::can_run(const Warp& warp) const {
   if (paths.all.back().state == State::kReady) return true;
   // In lockstep a stuck path keeps the warp. One at a barrier without the others has been reported, and
   // lets them catch up.
-  const bool has_held_lanes = paths.lanes_in(State::kHeld) != 0;
-  if (launch_.is_lockstep && (has_held_lanes || paths.lanes_in(State::kParked) != 0)) return false;
-  return paths.lanes_in(State::kReady) != 0 || (paths.joined_lanes() != 0 && !has_held_lanes);
+  const bool has_delayed_lanes = paths.lanes_in(State::kDelayed) != 0;
+  if (launch_.is_lockstep && (has_delayed_lanes || paths.lanes_in(State::kParked) != 0)) return false;
+  return paths.lanes_in(State::kReady) != 0 || (paths.joined_lanes() != 0 && !has_delayed_lanes);
 }
 
 bool Interpreter::choose_path(Warp& warp) const {

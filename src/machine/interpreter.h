@@ -16,8 +16,8 @@ class Interpreter {
 
   explicit Interpreter(Launch& launch);
 
-  // The launch has been given one.
-  void heed_steering();
+  // Once the launch has a Steering, this switches to the slower loop that looks for delays.
+  void enable_steering();
 
   Outcome run(Cta& cta, Warp& warp);
   bool can_run(const Warp& warp) const;

@@ -9,14 +9,14 @@
 
 namespace warpsan::machine {
 
-class MemoryImage {
+class MemoryImage final : public MemorySource {
  public:
   // Only the host may change the memory while the image is in use.
   explicit MemoryImage(const GlobalMemory& original) : original_(original) {}
 
-  const GlobalMemory& original() const { return original_; }
+  const GlobalMemory& original() const override { return original_; }
   // Any worker may call it. Throws std::bad_alloc.
-  Zeroed<u8> copy_bytes(const Object& object);
+  Zeroed<u8> copy_bytes(const Object& object) override;
 
  private:
   const GlobalMemory& original_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/ops/ops.h"
+#include "support/invariant.h"
 
 namespace warpsan::machine {
 namespace {
@@ -20,12 +21,15 @@ bool waits_on_mbarrier(const Launch& launch, const Watch& watch) {
 
 void wake(Warp& warp, size_t watch) {
   const LaneMask lanes = warp.watches[watch].lanes;
-  std::ranges::find(warp.paths.all, lanes, &Path::lanes)->state = Path::State::kReady;
+  const auto path = std::ranges::find(warp.paths.all, lanes, &Path::lanes);
+  invariant(path != warp.paths.all.end() && path->state == Path::State::kParked, "a watch has a parked path");
+  path->state = Path::State::kReady;
   warp.watches.erase(warp.watches.begin() + static_cast<s64>(watch));
 }
 
 void wake_block(Cta& cta) {
-  if (!std::exchange(cta.is_parked, false)) return;
+  if (!cta.is_parked) return;
+  cta.is_parked = false;
   cta.idle_watches.clear();
   for (Warp& warp : cta.warps) drop_probes(cta, warp, kAllLanes);
 }

@@ -1,5 +1,10 @@
 // Waking parked lanes. Stores do not look for watchers: the schedulers compare the watched words whenever
-// they come by, which also catches copies and the host's own stores.
+// they visit a warp, which also catches copies and the host's own stores.
+//
+// Invariant: each parked path has exactly one watch, with the same lanes.
+//
+// Waking too early is harmless, since the lanes are probed and parked again. A word that changes and changes
+// back between two visits wakes nobody, as a GPU's polling might miss it too.
 #pragma once
 
 #include "machine/state.h"

@@ -3,6 +3,9 @@
 // Lanes that run together form a path. A divergent branch splits one in two, and both sides then wait for
 // each other at the branch's post-dominator. Under lockstep only the newest path may run, which makes this
 // the reconvergence stack; under independent scheduling any may, and lanes may leave a join early.
+//
+// Invariant: each live lane is either on exactly one path or waiting at exactly one join. A join waits only
+// for live lanes.
 #pragma once
 
 #include <memory>
@@ -19,7 +22,7 @@ struct Path {
   enum class State : u8 {
     kReady,
     kParked,
-    kHeld,  // by the steering of a rerun
+    kDelayed,  // by the steering of a rerun
     kAtCollective,
     kAtGate,     // will try its operation again once other warps have come
     kAtBarrier,  // waits for the rest of its warp
@@ -31,6 +34,8 @@ struct Path {
   u32 join = kNone;  // the innermost one that it is heading for
   State state = State::kReady;
   u8 barrier = 0;
+
+  bool waits_for_barrier() const { return state == State::kAtBarrier || state == State::kInBarrier; }
 };
 
 struct Join {

@@ -1,8 +1,14 @@
 // The proof that some lanes are stuck in a loop.
 //
-// A probe copies the loop's slice registers at its head, and notes the words that the loop then touches. If
-// the lanes come back with the same registers, and the words that the slice read are as they were, they will
-// go round for ever unless another thread changes one. A Watch keeps those words while the lanes are parked.
+// A loop's slice is the registers and loads that decide whether it exits. A Probe copies the slice's
+// registers at the loop's head, and notes the words that the loop then touches. If the lanes come back with
+// the same registers, and the words that the slice read are unchanged, they will repeat for ever unless
+// another thread changes one. A Watch keeps those words while the lanes are parked.
+//
+// Invariant: lanes are parked only if running them could change nothing but the words in their Watch.
+//
+// It errs towards no proof. A slice with a counter or a clock never repeats, and a loop that touches too many
+// words is given up on. Such a hang meets the step limit, which makes the run incomplete and never clean.
 #pragma once
 
 #include <functional>
@@ -25,7 +31,7 @@ struct Watch {
   const lower::Loop* loop = nullptr;
   LaneMask lanes = 0;
   std::vector<Word> reads;
-  // What parking holds back: values that the loop would write again, if `inputs` are unchanged, and words
+  // What parking postpones: values that the loop would write again, if `inputs` are unchanged, and words
   // to which it would write something new each time.
   std::vector<Word> writes;
   std::vector<Word> inputs;
@@ -64,8 +70,8 @@ class Probe {
   // The lanes met others at a barrier or a collective, so they are stuck only if their whole block is.
   bool cooperates = false;
   bool is_idle = false;
-  // How often it has repeated since the block's unrest had this value.
-  u32 calm_repeats = 0;
+  // How often it has repeated while the block's progress counter has had this value.
+  u32 quiescent_repeats = 0;
   u64 progress_count = 0;
 
  private:

@@ -28,7 +28,8 @@ Region::Region(const Object& owner, u64 first_address, u32 length, u8* bytes)
 void Region::forget_contents() {
   incomplete_words_ = divide_up(size, 4U);
   complete_.clear();
-  if (std::exchange(has_states_, false)) std::memset(states_.get(), 0, incomplete_words_);
+  if (has_states_) std::memset(states_.get(), 0, incomplete_words_);
+  has_states_ = false;
   if (!stored_taints_.empty()) stored_taints_.clear();
 }
 

@@ -1,6 +1,6 @@
 // Every free choice that the machine makes. Each is a pure function of the seed and of who asks, so it does
 // not depend on what other blocks have done. Seed 0 gives the plainest order. A rerun may shuffle
-// it further, and hold lanes back: see steering.h.
+// it further, and delay lanes: see steering.h.
 #pragma once
 
 #include "support/draws.h"
@@ -19,9 +19,9 @@ class Scheduler {
   u64 warp_priority(u64 block, u32 warp) const { return draw(6, block, warp); }
   size_t first_rank(u64 block, size_t ranks) const { return is_shuffled_ ? draw(9, block, 0) % ranks : 0; }
   // How many clusters start before the first of them runs.
-  u32 head_count() const { return 2U << draw(7, 0, 0) % 6; }
-  // Which of the held paths a random walk lets go.
-  size_t next_in_walk(u64 turn, size_t held) const { return draw(8, turn, 0) % held; }
+  u32 initial_clusters() const { return 2U << draw(7, 0, 0) % 6; }
+  // Which of the delayed paths a random walk lets go.
+  size_t next_in_walk(u64 turn, size_t paths) const { return draw(8, turn, 0) % paths; }
 
   // Which side of a divergent branch runs first.
   bool taken_side_first(u32 pc) const { return seed_ != 0 && draw(1, pc, 0) % 2 != 0; }

@@ -33,7 +33,7 @@ Wait barrier_wait(const Cta& cta, Where where, u32 id) {
   for (const Warp& warp : cta.warps) {
     wait.expected += lane_count(warp.paths.live());
     for (const Path& path : warp.paths.all) {
-      if (path.state >= State::kAtBarrier && path.barrier == id) wait.arrived += lane_count(path.lanes);
+      if (path.waits_for_barrier() && path.barrier == id) wait.arrived += lane_count(path.lanes);
     }
   }
   if (state.needed != 0) {
@@ -83,7 +83,7 @@ void add_waits(const Step& step, std::vector<Wait>& waits) {
     where.pc = path.pc;
     where.lanes = path.lanes & ~idle;
     if (where.lanes == 0) continue;
-    if (path.state >= State::kAtBarrier) waits.push_back(barrier_wait(step.cta, where, path.barrier));
+    if (path.waits_for_barrier()) waits.push_back(barrier_wait(step.cta, where, path.barrier));
     if (path.state == State::kAtCollective) add_collective_waits(step, where, waits);
     if (path.state == State::kAtGate) waits.push_back(gate_wait(step, where));
     if (path.state == State::kReady) waits.push_back({.where = where, .kind = Wait::Kind::kStarved});

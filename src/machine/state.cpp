@@ -83,11 +83,11 @@ u32 special_value(const Launch& launch, Special special, u32 lane) {
 
 }  // namespace
 
-Device::Device(const Device& original, MemoryImage& image)
+Device::Device(const Device& original, MemorySource& origin)
     : settings(original.settings),
       model(original.model),
       thread_pool(1),
-      memory(image),
+      memory(origin),
       heap_bytes(original.heap_bytes),
       heap_limit(original.heap_limit),
       textures(original.textures),

@@ -25,7 +25,7 @@ struct Device {
   explicit Device(const Settings& chosen)
       : settings(chosen), model(model_for(chosen)), thread_pool(chosen.jobs) {}
   // A device as the other was before its latest launch began, for one host thread.
-  Device(const Device& original, MemoryImage& image);
+  Device(const Device& original, MemorySource& origin);
 
   bool is_interrupted() const {
     return interruption != nullptr && interruption->load(std::memory_order_relaxed);
@@ -73,7 +73,7 @@ struct Warp {
 
   SpinBudget spin_budget;
   std::vector<Probe> probes;
-  LaneMask released_lanes = 0;  // they have been held before their next operation, and may now execute it
+  LaneMask released_lanes = 0;  // they have been delayed before their next operation, and may now execute it
   LaneMask idle = 0;            // the lanes of idle probes
   std::vector<Watch> watches;   // one for each parked path
   // What some lanes spun on without being stuck, while others of this warp stood by.
@@ -92,8 +92,6 @@ struct BarrierState {
   u32 votes = 0;
   Taint taint;
 };
-
-inline constexpr u32 kMostWarps = 32;
 
 struct Cta;
 // By rank. Its blocks have neighbouring slots, and start and end together.
@@ -135,15 +133,6 @@ struct LaunchConfig {
 
   u64 block_count() const { return chosen_blocks.empty() ? grid.volume() : chosen_blocks.size(); }
   Clustering clustering() const { return {grid, cluster.value_or(Dim3())}; }
-};
-
-// Why a launch ended early.
-struct Failure {
-  enum class Kind : u8 { kTrap, kAssertion, kMisuse, kUnsupported, kLimit, kStepLimit, kInterrupted };
-
-  Kind kind = Kind::kTrap;
-  Where where;
-  std::string message;
 };
 
 struct Step;

@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
+#include "support/invariant.h"
+
 namespace warpsan::machine {
 namespace {
 
 using When = Delay::When;
 
-// Each hold costs a round of all the resident blocks, so a long run is steered only through its start.
-constexpr size_t kMostHolds = 4096;
+// Each delay costs a round of all the resident blocks, so a long run is steered only through its start.
+constexpr size_t kMostDelays = 4096;
 constexpr u64 kMostTurns = 1 << 21;
-// A hold outlasts this many rounds in which others work, or a few in which some of them wait.
-constexpr u32 kRoundsPerHold = 48;
+// A delay lasts for this many rounds in which others work, or a few in which some of them wait.
+constexpr u32 kRoundsPerDelay = 48;
 constexpr u32 kRoundsPerWait = 16;
 
 bool fits(u64 wanted, u64 actual) { return wanted == Delay::kAny || wanted == actual; }
@@ -49,13 +51,13 @@ Steering::Steering(Schedule schedule, const lower::Program& program)
   }
 }
 
-std::vector<Delay> Steering::all_holds() const {
-  std::vector<Delay> holds = history_;
-  for (const Held& held : held_) holds.push_back(held.exactly);
-  return holds;
+std::vector<Delay> Steering::all_delays() const {
+  std::vector<Delay> delays = history_;
+  for (const DelayedPath& path : delayed_) delays.push_back(path.exact);
+  return delays;
 }
 
-void Steering::hold_at_start(Launch& launch, Cta& cta) {
+void Steering::delay_at_start(Launch& launch, Cta& cta) {
   for (Warp& warp : cta.warps) {
     const auto delay = std::ranges::find_if(schedule_.delays, [&](const Delay& each) {
       return each.when == When::kAtStart && fits(each.block, cta.block) && fits(each.warp, warp.index);
@@ -63,11 +65,11 @@ void Steering::hold_at_start(Launch& launch, Cta& cta) {
     if (delay == schedule_.delays.end()) continue;
     Step step = step_in(launch, cta, warp);
     step.follow(warp.paths.all.back());
-    hold(step, delay - schedule_.delays.begin(), {.block = cta.block, .warp = warp.index});
+    delay_path(step, delay - schedule_.delays.begin(), {.block = cta.block, .warp = warp.index});
   }
 }
 
-bool Steering::hold_before(Step& step) {
+bool Steering::delay_before(Step& step) {
   LaneMask& released_lanes = step.warp.released_lanes;
   if ((released_lanes & step.lanes) != 0) {
     released_lanes &= ~step.lanes;
@@ -76,11 +78,11 @@ bool Steering::hold_before(Step& step) {
   ++visits_[step.pc];
   if (!is_watched_[step.pc]) return false;
   ++own_visits(step);
-  return hold_if_due(step, When::kBefore);
+  return delay_if_due(step, When::kBefore);
 }
 
-bool Steering::hold_if_due(Step& step, When when) {
-  if (history_.size() + held_.size() >= kMostHolds || turns_spent_ > kMostTurns) return false;
+bool Steering::delay_if_due(Step& step, When when) {
+  if (history_.size() + delayed_.size() >= kMostDelays || turns_spent_ > kMostTurns) return false;
   const u64 own_visit = own_visits(step) - 1;
   const auto delay = std::ranges::find_if(schedule_.delays, [&](const Delay& each) {
     return each.when == when && each.site == step.pc && fits(each.block, step.cta.block) &&
@@ -94,35 +96,37 @@ bool Steering::hold_if_due(Step& step, When when) {
   step.warp.paths.all.back().pc = step.pc + (when == When::kAfter ? 1 : 0);
   const LaneMask lanes = is_named && !step.launch.is_lockstep ? delay->lanes : kAllLanes;
   if (lanes != kAllLanes) step.warp.paths.set_apart(lanes & step.lanes);
-  hold(step, delay - schedule_.delays.begin(),
-       {when, step.pc, step.cta.block, step.warp.index, own_visit, lanes});
+  delay_path(step, delay - schedule_.delays.begin(),
+             {when, step.pc, step.cta.block, step.warp.index, own_visit, lanes});
   return true;
 }
 
-void Steering::hold(Step& step, size_t rank, Delay exactly) {
+void Steering::delay_path(Step& step, size_t rank, Delay exact) {
   Path& path = step.warp.paths.all.back();
-  path.state = Path::State::kHeld;
-  held_.push_back({&step.cta, path.lanes, rank, exactly});
-  step.launch.observer->held(step.where().with_lanes(path.lanes), exactly.when);
+  path.state = Path::State::kDelayed;
+  delayed_.push_back({&step.cta, path.lanes, rank, exact});
+  step.launch.observer->delayed(step.where().with_lanes(path.lanes), exact.when);
 }
 
 void Steering::end_round(Launch& launch, size_t blocks, bool ran, bool waited) {
   turns_spent_ += blocks * launch.thread_ids.size() * (waited ? kRoundsPerWait : 1);
-  impatience_ += waited ? kRoundsPerWait : 1;
-  if (ran && impatience_ < kRoundsPerHold) return;
-  impatience_ = 0;
+  rounds_since_release_ += waited ? kRoundsPerWait : 1;
+  if (ran && rounds_since_release_ < kRoundsPerDelay) return;
+  rounds_since_release_ = 0;
   release_one(launch);
 }
 
 void Steering::release_one(Launch& launch) {
-  auto next = std::ranges::min_element(held_, {}, &Held::rank);
+  invariant(!delayed_.empty(), "a round is steered only while a path is delayed");
+  auto next = std::ranges::min_element(delayed_, {}, &DelayedPath::rank);
   if (schedule_.walks)
-    next = held_.begin() + static_cast<s64>(launch.scheduler.next_in_walk(history_.size(), held_.size()));
-  Warp& warp = next->cta->warps[next->exactly.warp];
+    next =
+        delayed_.begin() + static_cast<s64>(launch.scheduler.next_in_walk(history_.size(), delayed_.size()));
+  Warp& warp = next->cta->warps[next->exact.warp];
   std::ranges::find(warp.paths.all, next->lanes, &Path::lanes)->state = Path::State::kReady;
-  if (next->exactly.when == When::kBefore) warp.released_lanes |= next->lanes;
-  history_.push_back(next->exactly);
-  held_.erase(next);
+  if (next->exact.when == When::kBefore) warp.released_lanes |= next->lanes;
+  history_.push_back(next->exact);
+  delayed_.erase(next);
 }
 
 }  // namespace warpsan::machine

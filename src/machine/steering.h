@@ -1,7 +1,13 @@
-// Makes a launch follow a Schedule, by holding paths back at its delays.
+// Makes a launch follow a Schedule, by delaying paths at the points that it names.
 //
-// A held path is let go once the other threads have stopped getting anywhere, one path at a time, so every
-// steered run is a fair one. Lanes that run together stay so, unless a delay names only some.
+// A delayed path is released once the other threads have stopped making progress, one path at a time. Lanes
+// that run together stay together, unless a delay names only some of them.
+//
+// Invariants: every delayed path is released in the end, so a steered run is a fair one, and no hang is
+// declared while a path is delayed. The schedule and the seed fix the run; replay tokens depend on that.
+//
+// Past a budget, further delays are ignored. That can hide a fault, but cannot produce a run that a GPU could
+// not.
 #pragma once
 
 #include <map>
@@ -23,31 +29,31 @@ class Steering {
   const Schedule& schedule() const { return schedule_; }
   // How often each operation has been executed; arithmetic is not counted.
   const std::vector<u64>& visits() const { return visits_; }
-  // A delay for each hold that has ended, in that order.
+  // The delays that have ended, in that order. Each names one execution by one warp.
   const std::vector<Delay>& history() const { return history_; }
-  // And then for those that have not. These steer the same run.
-  std::vector<Delay> all_holds() const;
+  // The history, and then the delays that have not ended. As a schedule, these repeat the run.
+  std::vector<Delay> all_delays() const;
 
-  void hold_at_start(Launch& launch, Cta& cta);
+  void delay_at_start(Launch& launch, Cta& cta);
   // These return whether the running path has stopped.
-  bool hold_before(Step& step);
-  bool hold_after(Step& step) { return is_watched_[step.pc] && hold_if_due(step, Delay::When::kAfter); }
+  bool delay_before(Step& step);
+  bool delay_after(Step& step) { return is_watched_[step.pc] && delay_if_due(step, Delay::When::kAfter); }
 
-  bool holds_any() const { return !held_.empty(); }
-  // After each round of the resident blocks, while it holds any.
+  bool has_delayed_paths() const { return !delayed_.empty(); }
+  // After each round of the resident blocks, while a path is delayed.
   void end_round(Launch& launch, size_t blocks, bool ran, bool waited);
 
  private:
-  struct Held {
+  struct DelayedPath {
     Cta* cta = nullptr;
     LaneMask lanes = 0;
-    size_t rank = 0;  // of its delay
-    Delay exactly;
+    size_t rank = 0;  // of its delay in the schedule
+    Delay exact;      // that names this execution alone
   };
 
   u64& own_visits(const Step& step) { return own_visits_[{step.cta.block, step.warp.index, step.pc}]; }
-  bool hold_if_due(Step& step, Delay::When when);
-  void hold(Step& step, size_t rank, Delay exactly);
+  bool delay_if_due(Step& step, Delay::When when);
+  void delay_path(Step& step, size_t rank, Delay exact);
   void release_one(Launch& launch);
 
   Schedule schedule_;
@@ -55,10 +61,10 @@ class Steering {
   std::vector<bool> is_watched_;
   std::vector<u64> visits_;
   std::map<std::tuple<u64, u32, Pc>, u64> own_visits_;  // of watched sites, by block and warp
-  std::vector<Held> held_;
+  std::vector<DelayedPath> delayed_;
   std::vector<Delay> history_;
-  u32 impatience_ = 0;
-  u64 turns_spent_ = 0;  // by all warps, while any was held
+  u32 rounds_since_release_ = 0;
+  u64 turns_spent_ = 0;  // by all warps, while any path was delayed
 };
 
 }  // namespace warpsan::machine

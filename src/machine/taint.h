@@ -56,13 +56,13 @@ class TaintSources {
   TaintSources(const TaintSources& other) : sources_(other.sources_), indices_(other.indices_) {}
 
   u32 index_of(const TaintSource& source) {
-    const std::scoped_lock hold(mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto [entry, is_new] = indices_.try_emplace(source, sources_.size());
     if (is_new) sources_.push_back(source);
     return entry->second;
   }
   TaintSource operator[](u32 index) const {
-    const std::scoped_lock hold(mutex_);
+    const std::scoped_lock lock(mutex_);
     return sources_[index];
   }
 

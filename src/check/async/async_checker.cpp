@@ -3,7 +3,7 @@
 #include "check/async/accumulators.h"
 #include "check/async/issue_check.h"
 #include "check/async/misuse.h"
-#include "machine/parallel/worker.h"
+#include "lower/sync_traits.h"
 
 namespace warpsan::check {
 namespace {
@@ -13,7 +13,7 @@ using lower::Async;
 using lower::Proxy;
 
 bool signals_to_other_blocks(const lower::Program& program) {
-  const machine::SyncTraits traits(program);
+  const lower::SyncTraits traits(program);
   return traits.releases && traits.has_strong_writes;
 }
 

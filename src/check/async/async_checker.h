@@ -36,7 +36,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   void acquired_map(const Where& where, const machine::ByteRange& map) override;
   void changed(const machine::MbarrierEvent& event) override;
   void tested(const machine::MbarrierTest& event) override { state_.mbarriers.tested(event); }
-  void cluster_met(u32 first_slot) override { clusters_.met(first_slot); }
+  void cluster_barrier_completed(u32 first_slot) override { clusters_.met(first_slot); }
   void misused(const machine::AsyncMisuse& event) override;
 
  private:

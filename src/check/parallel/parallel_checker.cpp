@@ -1,7 +1,7 @@
 #include "check/parallel/parallel_checker.h"
 
 #include "check/parallel/cluster_checker.h"
-#include "machine/parallel/worker.h"
+#include "lower/sync_traits.h"
 
 namespace warpsan::check {
 namespace {
@@ -25,7 +25,7 @@ ParallelChecker::ParallelChecker(RaceDetector& detector, Findings& findings,
       thread_pool_(thread_pool),
       first_sites_(detector.sites_.add_all(*launch_->launch->program)),
       attempt_(++detector.attempts_),
-      releases_(machine::SyncTraits(*launch_->launch->program).releases),
+      releases_(lower::SyncTraits(*launch_->launch->program).releases),
       journal_(std::make_shared<Journal>(launch_, thread_pool.size())),
       worker_states_(thread_pool.size()),
       released_(launch_->launch->grid.volume()) {

@@ -12,7 +12,7 @@
 #include "check/parallel/line_lists.h"
 #include "check/parallel/write_bitmap.h"
 #include "check/race/detector.h"
-#include "machine/parallel/parallel_run.h"
+#include "machine/parallel/events.h"
 
 namespace warpsan::check {
 

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "machine/word_set.h"
+#include "machine/events.h"
 
 namespace warpsan::check {
 

@@ -91,9 +91,9 @@ class BulkCopy {
   }
 
   bool plan_box() {
-    map_place_ = find_map(at_, is_load() ? Async::kSource : Async::kTarget);
-    if (!map_place_) return false;
-    map_ = TensorMap::decode(bytes_of(*map_place_));
+    map_range_ = find_map(at_, is_load() ? Async::kSource : Async::kTarget);
+    if (!map_range_) return false;
+    map_ = TensorMap::decode(bytes_of(*map_range_));
     std::vector<s32> coordinates;
     for (u32 operand = Async::kValues; operand < op_.sources.size(); ++operand)
       coordinates.push_back(static_cast<s32>(at_.word(operand, lane_)));
@@ -123,7 +123,7 @@ class BulkCopy {
       expect_range(step_, {near_access, lane_, near, 1, near_access.alignment});
     }
     announce_reads();
-    const IssueEvent event{at_.where(), &op_, reads_, writes_, map_place_};
+    const IssueEvent event{at_.where(), &op_, reads_, writes_, map_range_};
     if (op_.has_mbarrier) complete_on_mbarrier(at_, event, mbarrier, bytes_);
     if (!op_.has_mbarrier) tell(step_, &AsyncObserver::issued, event);
   }
@@ -139,7 +139,8 @@ class BulkCopy {
 
   // Once, however many blocks get them.
   void announce_reads() {
-    if (!is_load() || std::exchange(has_announced_reads_, true)) return;
+    if (!is_load() || has_announced_reads_) return;
+    has_announced_reads_ = true;
     for (const ByteRange& read : reads_) announce_pieces(step_, op_.source_access, read);
   }
 
@@ -194,7 +195,7 @@ class BulkCopy {
   const Access& target_;
   isa::AtomicUpdate* update_;
   u32 bytes_ = 0;  // that its mbarrier counts
-  std::optional<ByteRange> map_place_;
+  std::optional<ByteRange> map_range_;
   std::optional<TensorMap> map_;
   std::vector<Piece> pieces_;
   std::vector<ByteRange> reads_;

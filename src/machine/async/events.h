@@ -81,7 +81,7 @@ class AsyncObserver {
   virtual void acquired_map(const Where& where, const ByteRange& map) = 0;
   virtual void changed(const MbarrierEvent& event) = 0;
   virtual void tested(const MbarrierTest& event) = 0;
-  virtual void cluster_met(u32 first_slot) = 0;
+  virtual void cluster_barrier_completed(u32 first_slot) = 0;
   virtual void misused(const AsyncMisuse& event) = 0;
 };
 

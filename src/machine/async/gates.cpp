@@ -41,7 +41,7 @@ void complete_if_all_arrived(Step& step) {
     for (Warp& warp : cta->warps) warp.cluster_passed = std::exchange(warp.cluster_arrived, 0);
     open_gates(cta->warps);
   }
-  tell(step, &AsyncObserver::cluster_met, first.block_slot);
+  tell(step, &AsyncObserver::cluster_barrier_completed, first.block_slot);
 }
 
 }  // namespace

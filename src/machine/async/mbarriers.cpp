@@ -10,25 +10,25 @@ using Misuse = AsyncMisuse::Kind;
 constexpr u32 kBytes = 8;
 constexpr s64 kLargestCount = (1 << 20) - 1;
 
-u32* words_of(const ByteRange& place) { return reinterpret_cast<u32*>(place.data()); }
+u32* words_of(const ByteRange& range) { return reinterpret_cast<u32*>(range.data()); }
 
-RangeRequest claim_for(const AsyncStep& at, u32 lane, u64 address) {
+RangeRequest mbarrier_request(const AsyncStep& at, u32 lane, u64 address) {
   return {at.access(at.op.mbarrier_access), lane, address, kBytes, kBytes};
 }
 
-void report(const Step& step, LaneMask lanes, Misuse kind, const ByteRange& place, s64 value = 0,
+void report(const Step& step, LaneMask lanes, Misuse kind, const ByteRange& range, s64 value = 0,
             s64 limit = 0) {
-  tell(step, &AsyncObserver::misused, AsyncMisuse{step.where().with_lanes(lanes), kind, place, value, limit});
+  tell(step, &AsyncObserver::misused, AsyncMisuse{step.where().with_lanes(lanes), kind, range, value, limit});
 }
 
-Mbarrier* expect_live(const Step& step, LaneMask lanes, const ByteRange& place) {
-  const u32 rank = place.region->block_slot - step.cta.cluster[0]->block_slot;
+Mbarrier* expect_live(const Step& step, LaneMask lanes, const ByteRange& range) {
+  const u32 rank = range.region->block_slot - step.cta.cluster[0]->block_slot;
   std::map<u32, Mbarrier>& table = step.cta.cluster[rank]->mbarriers;
-  const auto found = table.find(place.address());
-  const u32* const words = words_of(place);
+  const auto found = table.find(range.address());
+  const u32* const words = words_of(range);
   if (found != table.end() && words[0] == found->second.phase && words[1] == lower::kLiveMbarrier)
     return &found->second;
-  report(step, lanes, Misuse::kUninitialised, place);
+  report(step, lanes, Misuse::kUninitialised, range);
   return nullptr;
 }
 
@@ -52,24 +52,24 @@ void record(Mbarrier& mbarrier, const Mbarrier::Supply& supply) {
 }
 
 // Returns whether the phase has ended.
-bool count(const AsyncStep& at, Mbarrier& mbarrier, const ByteRange& place, Mbarrier::Supply supply) {
+bool count(const AsyncStep& at, Mbarrier& mbarrier, const ByteRange& range, Mbarrier::Supply supply) {
   const LaneMask lane = supply.where.lanes;
-  if (at.op.arrives && supply.arrivals == 0) report(at.step, lane, Misuse::kBadCount, place);
+  if (at.op.arrives && supply.arrivals == 0) report(at.step, lane, Misuse::kBadCount, range);
   if (supply.arrivals > mbarrier.pending_arrivals) {
-    report(at.step, lane, Misuse::kTooManyArrivals, place, supply.arrivals, mbarrier.pending_arrivals);
+    report(at.step, lane, Misuse::kTooManyArrivals, range, supply.arrivals, mbarrier.pending_arrivals);
     supply.arrivals = mbarrier.pending_arrivals;
   }
   mbarrier.pending_bytes += s64{supply.expected_bytes} - supply.delivered_bytes;
   if (std::abs(mbarrier.pending_bytes) > kLargestCount)
-    report(at.step, lane, Misuse::kTooManyBytes, place, mbarrier.pending_bytes, kLargestCount);
+    report(at.step, lane, Misuse::kTooManyBytes, range, mbarrier.pending_bytes, kLargestCount);
   mbarrier.pending_arrivals -= supply.arrivals;
   if (at.op.drops) mbarrier.count -= std::min(supply.arrivals, mbarrier.count);
   if ((supply.arrivals | supply.expected_bytes | supply.delivered_bytes) == 0) return false;
   record(mbarrier, supply);
   if (mbarrier.pending_arrivals != 0 || mbarrier.pending_bytes != 0) return false;
 
-  if (at.op.must_not_complete) report(at.step, lane, Misuse::kCompletes, place);
-  words_of(place)[0] = ++mbarrier.phase;
+  if (at.op.must_not_complete) report(at.step, lane, Misuse::kCompletes, range);
+  words_of(range)[0] = ++mbarrier.phase;
   mbarrier.pending_arrivals = mbarrier.count;
   mbarrier.supplies.clear();
   ++at.step.launch.phases_ended;
@@ -79,9 +79,9 @@ bool count(const AsyncStep& at, Mbarrier& mbarrier, const ByteRange& place, Mbar
 // For lanes that name one mbarrier. Each gets the state from before its signal.
 void signal_one(const AsyncStep& at, bool reads_state, std::array<Lanes, 2>& states) {
   const u32 leader = first_lane(at.lanes);
-  const std::optional<ByteRange> place =
-      expect_range(at.step, claim_for(at, leader, at.wide(Async::kMbarrier, leader)));
-  Mbarrier* const mbarrier = place ? expect_live(at.step, at.lanes, *place) : nullptr;
+  const std::optional<ByteRange> range =
+      expect_range(at.step, mbarrier_request(at, leader, at.wide(Async::kMbarrier, leader)));
+  Mbarrier* const mbarrier = range ? expect_live(at.step, at.lanes, *range) : nullptr;
   if (mbarrier == nullptr) return;
   LaneMask in_phase = 0;
   for (const u32 lane : EachLane(at.lanes)) {
@@ -89,12 +89,12 @@ void signal_one(const AsyncStep& at, bool reads_state, std::array<Lanes, 2>& sta
     states[1][lane] = mbarrier->pending_arrivals;
     Mbarrier::Supply supply{at.where().with_lanes(lane_bit(lane)), at.word(Async::kAmount, lane)};
     (at.op.delivers ? supply.delivered_bytes : supply.expected_bytes) = at.word(Async::kExtra, lane);
-    const bool ends_phase = count(at, *mbarrier, *place, supply);
+    const bool ends_phase = count(at, *mbarrier, *range, supply);
     in_phase |= lane_bit(lane);
     const bool is_last = at.lanes >> lane == 1;
     if (!ends_phase && !is_last) continue;
     tell(at.step, &AsyncObserver::changed,
-         MbarrierEvent{at.where().with_lanes(std::exchange(in_phase, 0)), at.op, *place, ends_phase,
+         MbarrierEvent{at.where().with_lanes(std::exchange(in_phase, 0)), at.op, *range, ends_phase,
                        reads_state, !at.op.delivers && supply.expected_bytes != 0});
   }
 }
@@ -103,19 +103,19 @@ void signal_one(const AsyncStep& at, bool reads_state, std::array<Lanes, 2>& sta
 bool passes(Step& step, const lower::Op& op, LaneMask lanes) {
   const lower::Access& access = step.launch.program.accesses[op.detail];
   const u32 leader = first_lane(lanes);
-  const std::optional<ByteRange> place =
+  const std::optional<ByteRange> range =
       expect_range(step, {access, leader, step.wide_source(op, lower::kAddressLow, leader), kBytes, kBytes});
-  const Mbarrier* const mbarrier = place ? expect_live(step, lanes, *place) : nullptr;
+  const Mbarrier* const mbarrier = range ? expect_live(step, lanes, *range) : nullptr;
   if (mbarrier == nullptr) return true;
   for (Probe& probe : step.warp.probes) {
     if ((probe.lanes() & lanes) != 0)
-      probe.before_access(access, words_of(*place), place->region, place->begin);
+      probe.before_access(access, words_of(*range), range->region, range->begin);
   }
   const u32 parity = step.source(op, lower::kFirstValue)[leader] % 2;
   const bool has_passed = mbarrier->phase % 2 != parity;
   tell(step, &AsyncObserver::tested,
-       MbarrierTest{step.where().with_lanes(lanes), access, *place, parity, has_passed});
-  if (!has_passed) lose_patience(step.warp);
+       MbarrierTest{step.where().with_lanes(lanes), access, *range, parity, has_passed});
+  if (!has_passed) exhaust_spin_budget(step.warp);
   return has_passed;
 }
 
@@ -124,19 +124,19 @@ bool passes(Step& step, const lower::Op& op, LaneMask lanes) {
 // The store that follows reports an invalid address.
 void set_up_mbarriers(const AsyncStep& at) {
   for (const u32 lane : EachLane(at.lanes)) {
-    const std::optional<ByteRange> place =
-        find_range(at.step, claim_for(at, lane, at.wide(Async::kMbarrier, lane)));
-    if (!place) continue;
+    const std::optional<ByteRange> range =
+        find_range(at.step, mbarrier_request(at, lane, at.wide(Async::kMbarrier, lane)));
+    if (!range) continue;
     const Where where = at.where().with_lanes(lane_bit(lane));
     if (at.op.kind == Async::Kind::kInit) {
       const u32 count = at.word(Async::kAmount, lane);
-      if (count == 0 || count > kLargestCount) report(at.step, where.lanes, Misuse::kBadCount, *place, count);
-      at.step.cta.mbarriers[place->address()] = {
+      if (count == 0 || count > kLargestCount) report(at.step, where.lanes, Misuse::kBadCount, *range, count);
+      at.step.cta.mbarriers[range->address()] = {
           .initialised_at = where, .count = count, .pending_arrivals = count};
-    } else if (expect_live(at.step, where.lanes, *place) == nullptr) {
+    } else if (expect_live(at.step, where.lanes, *range) == nullptr) {
       continue;
     }
-    tell(at.step, &AsyncObserver::changed, MbarrierEvent{where, at.op, *place});
+    tell(at.step, &AsyncObserver::changed, MbarrierEvent{where, at.op, *range});
   }
 }
 
@@ -154,17 +154,18 @@ void signal_mbarriers(const AsyncStep& at, const lower::Op& op) {
 }
 
 void complete_on_mbarrier(const AsyncStep& at, IssueEvent event, u64 address, u32 bytes) {
-  const std::optional<ByteRange> place = expect_range(at.step, claim_for(at, first_lane(at.lanes), address));
-  Mbarrier* const mbarrier = place ? expect_live(at.step, at.lanes, *place) : nullptr;
+  const std::optional<ByteRange> range =
+      expect_range(at.step, mbarrier_request(at, first_lane(at.lanes), address));
+  Mbarrier* const mbarrier = range ? expect_live(at.step, at.lanes, *range) : nullptr;
   if (mbarrier == nullptr) return;
-  if (!event.writes.empty() && event.writes[0].region->block_slot != place->region->block_slot)
+  if (!event.writes.empty() && event.writes[0].region->block_slot != range->region->block_slot)
     at.refuse("its mbarrier is not in the block that it writes to");
   event.where = at.where();
   event.copy = &at.op;
-  event.mbarrier = place;
+  event.mbarrier = range;
   tell(at.step, &AsyncObserver::issued, event);
-  const bool ends_phase = count(at, *mbarrier, *place, {.where = at.where(), .delivered_bytes = bytes});
-  tell(at.step, &AsyncObserver::changed, MbarrierEvent{at.where(), at.op, *place, ends_phase});
+  const bool ends_phase = count(at, *mbarrier, *range, {.where = at.where(), .delivered_bytes = bytes});
+  tell(at.step, &AsyncObserver::changed, MbarrierEvent{at.where(), at.op, *range, ends_phase});
 }
 
 void test_mbarrier(Step& step, const lower::Op& op) {

@@ -113,10 +113,10 @@ inline bool has_tainted_source(const Step& step, const lower::Op& op) {
 
 // Before a valid access takes effect.
 template <lower::Code kCode>
-void tell_worker(const Step& step, const AccessEvent& event) {
+void notify_worker(const Step& step, const AccessEvent& event) {
   Worker* const worker = step.launch.worker;
   if (worker == nullptr || event.region->is_shared()) return;
-  if (kCode >= lower::Code::kStore) worker->before_write(event);
+  if (lower::writes_memory(kCode)) worker->before_write(event);
   if (kCode == lower::Code::kLoad && event.access->is_strong()) worker->before_strong_load(event);
 }
 

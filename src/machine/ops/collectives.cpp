@@ -154,17 +154,41 @@ void reduce(Meeting& meeting) {
   if (meeting.tainted() != 0) taint_all(meeting, ~0U);
 }
 
-template <VectorTarget Target>
-void compute(Step& step, Meeting& meeting) {
-  const Kind kind = meeting.collective.kind;
-  if (meeting.collective.is_shuffle()) return shuffle<Target>(step, meeting);
-  if (kind >= Kind::kVoteAll && kind <= Kind::kBallot) return vote<Target>(meeting);
-  if (is_match(meeting.collective)) return match(meeting);
-  if (kind >= Kind::kReduceAdd && kind <= Kind::kReduceXor) return reduce(meeting);
-  if (kind != Kind::kElect) return;
+void elect(Meeting& meeting) {
   meeting.values.fill(first_lane(meeting.lanes));
   meeting.predicates.fill(0);
   meeting.predicates[first_lane(meeting.lanes)] = 1;
+}
+
+template <VectorTarget Target>
+void compute(Step& step, Meeting& meeting) {
+  switch (meeting.collective.kind) {
+    case Kind::kShuffleUp:
+    case Kind::kShuffleDown:
+    case Kind::kShuffleXor:
+    case Kind::kShuffleIndex:
+      return shuffle<Target>(step, meeting);
+    case Kind::kVoteAll:
+    case Kind::kVoteAny:
+    case Kind::kVoteUniform:
+    case Kind::kBallot:
+      return vote<Target>(meeting);
+    case Kind::kMatchAny:
+    case Kind::kMatchAll:
+      return match(meeting);
+    case Kind::kReduceAdd:
+    case Kind::kReduceMin:
+    case Kind::kReduceMax:
+    case Kind::kReduceAnd:
+    case Kind::kReduceOr:
+    case Kind::kReduceXor:
+      return reduce(meeting);
+    case Kind::kElect:
+      return elect(meeting);
+    case Kind::kSyncWarp:
+    case Kind::kMatrix:
+      return;
+  }
 }
 
 void write_results(Step& step, const lower::Op& op, const Meeting& meeting, LaneMask lanes) {

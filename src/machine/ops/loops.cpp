@@ -24,7 +24,8 @@ bool is_within(const lower::Program& program, const lower::Loop& inner, const lo
 void update_idle_lanes(Cta& cta, Warp& warp) {
   LaneMask idle = 0;
   for (const Probe& probe : warp.probes) idle |= probe.is_idle ? probe.lanes() : 0;
-  if (std::exchange(warp.idle, idle) != idle) ++cta.progress_count;
+  if (warp.idle != idle) ++cta.progress_count;
+  warp.idle = idle;
 }
 
 template <typename Predicate>
@@ -32,15 +33,15 @@ void drop_probes_if(Cta& cta, Warp& warp, const Predicate& predicate) {
   if (std::erase_if(warp.probes, predicate) != 0) update_idle_lanes(cta, warp);
 }
 
-bool is_calm(const Cta& cta, const Warp& warp, bool is_lockstep) {
+bool is_quiescent(const Cta& cta, const Warp& warp, bool is_lockstep) {
   const auto has_settled = [&](const Probe& probe) {
-    return !probe.is_idle || (probe.progress_count == cta.progress_count && probe.calm_repeats >= 2);
+    return !probe.is_idle || (probe.progress_count == cta.progress_count && probe.quiescent_repeats >= 2);
   };
-  LaneMask able = warp.paths.lanes_in(Path::State::kReady) | warp.paths.lanes_in(Path::State::kHeld) |
+  LaneMask able = warp.paths.lanes_in(Path::State::kReady) | warp.paths.lanes_in(Path::State::kDelayed) |
                   warp.paths.joined_lanes();
   if (is_lockstep) {
     const bool can_run = !warp.paths.all.empty() && warp.paths.all.back().state == Path::State::kReady;
-    able = can_run ? warp.paths.all.back().lanes : warp.paths.lanes_in(Path::State::kHeld);
+    able = can_run ? warp.paths.all.back().lanes : warp.paths.lanes_in(Path::State::kDelayed);
   }
   return (able & ~warp.idle) == 0 && std::ranges::all_of(warp.probes, has_settled);
 }
@@ -51,11 +52,10 @@ LoopOutcome idle_with_block(Step& step, Probe& probe) {
   Cta& cta = step.cta;
   probe.is_idle = true;
   update_idle_lanes(cta, step.warp);
-  probe.calm_repeats = std::exchange(probe.progress_count, cta.progress_count) == cta.progress_count
-                           ? probe.calm_repeats + 1
-                           : 0;
-  if (!std::ranges::all_of(cta.warps,
-                           [&](const Warp& warp) { return is_calm(cta, warp, step.launch.is_lockstep); })) {
+  probe.quiescent_repeats = probe.progress_count == cta.progress_count ? probe.quiescent_repeats + 1 : 0;
+  probe.progress_count = cta.progress_count;
+  if (!std::ranges::all_of(
+          cta.warps, [&](const Warp& warp) { return is_quiescent(cta, warp, step.launch.is_lockstep); })) {
     return LoopOutcome::kYieldedWaiting;
   }
   for (const Warp& warp : cta.warps) {
@@ -118,8 +118,8 @@ void remember_spin(Step& step, const lower::Loop& loop) {
 LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
   SpinBudget& spin_budget = step.warp.spin_budget;
   if (waits(loop)) {
-    spin_budget.polling +=
-        std::exchange(spin_budget.polling_lanes, step.lanes) == step.lanes ? kSameLanesPass : 1;
+    spin_budget.polling += spin_budget.polling_lanes == step.lanes ? kSameLanesPass : 1;
+    spin_budget.polling_lanes = step.lanes;
   }
   if (const LoopOutcome outcome = probe_loop(step, loop); outcome != LoopOutcome::kGoOn) return outcome;
   if (spin_budget.probing > 0 && --spin_budget.probing == 0) {
@@ -142,7 +142,9 @@ LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
   return LoopOutcome::kYielded;
 }
 
-void lose_patience(Warp& warp) { warp.spin_budget.polling = std::max(warp.spin_budget.polling, kYieldAfter); }
+void exhaust_spin_budget(Warp& warp) {
+  warp.spin_budget.polling = std::max(warp.spin_budget.polling, kYieldAfter);
+}
 
 void note_cooperation(Warp& warp, LaneMask lanes) {
   for (Probe& probe : warp.probes)

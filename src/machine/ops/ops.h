@@ -1,6 +1,7 @@
 // What each kind of operation does to the running path.
 #pragma once
 
+#include "lower/op_kinds.h"
 #include "machine/state.h"
 
 namespace warpsan::machine {
@@ -58,7 +59,7 @@ enum class LoopOutcome : u8 {
 inline constexpr u32 kPassesPerTurn = 4096;
 LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop);
 // The running lanes are to give way at the next pass through a loop that waits.
-void lose_patience(Warp& warp);
+void exhaust_spin_budget(Warp& warp);
 // The running lanes have met other lanes at a barrier or a collective.
 void note_cooperation(Warp& warp, LaneMask lanes);
 // Forgets the probes of loops that the running lanes have left.

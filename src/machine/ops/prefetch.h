@@ -40,7 +40,9 @@ inline void prefetch_strided(AccessCache& cache, const AccessEvent& event) {
     return reinterpret_cast<const u32*>(load.first + load.pattern->steps[lane]);
   };
   const u32 table = event.offset(first_lane(lanes)) - bytes * *indices_of(first_lane(lanes));
-  if (std::exchange(cache.table, table) != table) return;
+  const bool is_same_table = cache.table == table;
+  cache.table = table;
+  if (!is_same_table) return;
   for (const u32 lane : EachLane(lanes))
     prefetch(event.region->data, table + bytes * indices_of(lane)[kIndicesAhead], 1);
 }

@@ -59,7 +59,8 @@ class Reader {
   }
 
   void use(Taint taint) {
-    if (!taint || std::exchange(has_reported_, true)) return;
+    if (!taint || has_reported_) return;
+    has_reported_ = true;
     LaneTaints taints;
     taints.set(lane_, taint);
     step_.report_use(taints, lane_bit(lane_), UndefinedUse::Kind::kPrinted);

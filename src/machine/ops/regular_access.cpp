@@ -50,7 +50,7 @@ class RegularAccess {
     event.access_index = op_.detail;
     if (!repeats(event) && !reshape(event)) return false;
     if (!kIsShared && event.region->size > kFitsInCache) prefetch_upcoming(event);
-    if (!kIsShared) tell_worker<kCode>(step_, event);
+    if (!kIsShared) notify_worker<kCode>(step_, event);
 
     if constexpr (kCode == Code::kStore) {
       if (!event.pattern->is_distinct) return false;
@@ -91,7 +91,7 @@ class RegularAccess {
         region = shared_region_near(step_, address);
         address = static_cast<u32>(address);
       }
-      if (region == nullptr || (kCode >= Code::kStore && !may_write(*region))) return false;
+      if (region == nullptr || (lower::writes_memory(kCode) && !may_write(*region))) return false;
     }
     const u64 begin = address - region->address;
     if ((lanes & ~alike) != 0 || begin >= region->size || begin + pattern.span + kBytes > region->size ||

@@ -62,9 +62,9 @@ void finish(Step& step, const lower::Op& op, AccessEvent& event, const std::arra
 }
 
 template <VectorTarget Target>
-class Holding {
+class Deferral {
  public:
-  Holding(Step& step, const lower::Op& op)
+  Deferral(Step& step, const lower::Op& op)
       : step_(step),
         op_(op),
         worker_(*step.launch.worker),
@@ -83,7 +83,7 @@ class Holding {
     if (!warp.probes.empty()) drop_probes(step_.cta, warp, kAllLanes);
 
     AccessEvent event;
-    if (worker_.traits.releases || !shape(event, lanes)) return hold({.warp = warp.index});
+    if (worker_.traits.releases || !shape(event, lanes)) return defer({.warp = warp.index});
     worker_.expect_no_host(event);
     if (access_.atomic.is_integer_sum && access_.bytes() == 4 && event.pattern->span == 0)
       return request_sum(event);
@@ -145,7 +145,7 @@ class Holding {
     Outbox& outbox = *worker_.outbox;
     u8* const at = event.region->data + event.begin;
     if (outbox.latest_sum == lower::kNone || outbox.requests[outbox.latest_sum].at != at) {
-      worker_.undo_log.save(worker_.part_of(event), event);
+      worker_.undo_log.save(worker_.state_for(event), event);
       outbox.latest_sum = outbox.requests.size();
       outbox.add({&worker_.destination_of(event), at});
     }
@@ -157,7 +157,7 @@ class Holding {
       sum = earlier[0][lane] + operands[lane];
     });
     finish<Target>(step_, op_, event, earlier, 0);
-    hold({DeferredWrite::Kind::kSum, step_.warp.index, outbox.latest_sum});
+    defer({DeferredWrite::Kind::kSum, step_.warp.index, outbox.latest_sum});
   }
 
   void request(AccessEvent& event) {
@@ -169,9 +169,9 @@ class Holding {
     if (lanes == 0) return finish<Target>(step_, op_, event, old, 0);
 
     Outbox& outbox = *worker_.outbox;
-    std::unique_ptr<Unfinished>& room = outbox.unfinished[step_.warp.index];
-    if (room == nullptr) room = std::make_unique<Unfinished>();
-    Unfinished& unfinished = *room;
+    std::unique_ptr<Unfinished>& storage = outbox.unfinished[step_.warp.index];
+    if (storage == nullptr) storage = std::make_unique<Unfinished>();
+    Unfinished& unfinished = *storage;
     unfinished.event = event;
     unfinished.event.pattern = &unfinished.pattern;
     unfinished.pattern.copy_from(*event.pattern);
@@ -180,7 +180,7 @@ class Holding {
     for (u32 word = 0; lanes != event.where.lanes && word < op_.result_count; ++word)
       unfinished.old[word] = old[word];
 
-    hold({DeferredWrite::Kind::kByLane, step_.warp.index, static_cast<u32>(outbox.requests.size())});
+    defer({DeferredWrite::Kind::kByLane, step_.warp.index, static_cast<u32>(outbox.requests.size())});
     const u32 bytes = access_.bytes();
     const Destination& destination = worker_.destination_of(event);
     in_order(lanes, unfinished.leading, [&](u32 lane) {
@@ -189,10 +189,10 @@ class Holding {
                   access_.atomic.is_cas ? source_value(step_, op_, 1, bytes, lane) : 0});
     });
     event.where.lanes = lanes;
-    worker_.undo_log.save(worker_.part_of(event), event);
+    worker_.undo_log.save(worker_.state_for(event), event);
   }
 
-  void hold(const DeferredWrite& write) const {
+  void defer(const DeferredWrite& write) const {
     worker_.outbox->writes.push_back(write);
     worker_.outbox->has_whole_operations |= write.kind == DeferredWrite::Kind::kWhole;
     step_.cta.deferred_warps |= lane_bit(write.warp);
@@ -207,14 +207,14 @@ class Holding {
   const Access& access_;
 };
 
-struct Hold {
+struct Defer {
   template <VectorTarget Target>
   static void run(Step& step, const lower::Op& op) {
-    Holding<Target>(step, op).execute();
+    Deferral<Target>(step, op).execute();
   }
 };
 
-// A held warp has not moved, so its last path is the one that was running.
+// A deferred warp has not moved, so its last path is the one that was running.
 Step deferred_step(Worker& worker, Cta& cta, u32 index) {
   Warp& warp = cta.warps[index];
   Step step = step_in(worker.launch, cta, warp);
@@ -251,7 +251,7 @@ struct Finish {
 
 }  // namespace
 
-Handler* deferring_handler(VectorTarget target) { return Vectorised<Hold, Handler>::pick(target); }
+Handler* deferring_handler(VectorTarget target) { return Vectorised<Defer, Handler>::pick(target); }
 
 void execute_whole_operations(Worker& worker, Cta& cta, const Outbox& outbox) {
   for (const DeferredWrite& write : outbox.writes) {
@@ -263,7 +263,8 @@ void execute_whole_operations(Worker& worker, Cta& cta, const Outbox& outbox) {
 }
 
 void finish_deferred_writes(Worker& worker, Cta& cta, Outbox& outbox) {
-  if (std::exchange(cta.deferred_warps, 0) == 0) return;
+  if (cta.deferred_warps == 0) return;
+  cta.deferred_warps = 0;
   const VectorTarget target = worker.launch.device.settings.vector_target;
   Vectorised<Finish, void(Worker&, Cta&, Outbox&)>::pick(target)(worker, cta, outbox);
   outbox.writes.clear();

@@ -1,5 +1,8 @@
-// Strong writes to global memory, while blocks run side by side. The warp is held, and the write takes effect
-// between two rounds, in a fixed order.
+// Strong writes to global memory in a parallel attempt. The warp stops at the write, which is deferred until
+// the end of the round and then takes effect in a fixed order.
+//
+// Invariants: a warp has at most one deferred write, and does not move until it has the result. Global memory
+// that strong writes touch does not change during a round, so every worker reads the same values from it.
 #pragma once
 
 #include "machine/parallel/worker.h"

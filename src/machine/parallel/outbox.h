@@ -10,7 +10,7 @@ namespace warpsan::machine {
 // What one instruction does to one region.
 struct alignas(kCacheLine) Destination {
   u8* data = nullptr;
-  u32* writers = nullptr;  // see Snapshot
+  u32* writers = nullptr;  // see WriteTracker
   isa::AtomicUpdate* update = nullptr;
   u32 bytes = 0;
 };

@@ -25,7 +25,7 @@ void serve(Request& request, u32 block) {
 
 // All that serving touches was last written by other workers. So a request is fetched when it joins, its word
 // when it is halfway along, and it is served when it leaves.
-class Conveyor {
+class PrefetchPipeline {
  public:
   void add(Request& request, u32 block) {
     __builtin_prefetch(&request, 1);
@@ -56,14 +56,14 @@ class Conveyor {
 
 void serve_queue(std::span<const Requests> senders, u8 queue) {
   for (const Requests& sender : senders) __builtin_prefetch(sender.queues);
-  Conveyor conveyor;
+  PrefetchPipeline pipeline;
   for (const Requests& sender : senders) {
     const u8* const end = sender.queues + sender.all.size();
     for (const u8* next = sender.queues;
          (next = static_cast<const u8*>(std::memchr(next, queue, end - next))) != nullptr; ++next)
-      conveyor.add(sender.all[next - sender.queues], sender.block);
+      pipeline.add(sender.all[next - sender.queues], sender.block);
   }
-  conveyor.finish();
+  pipeline.finish();
 }
 
 }  // namespace
@@ -77,11 +77,11 @@ void serve_requests(std::span<const Requests> senders, ThreadPool& thread_pool) 
       return true;
     });
   }
-  Conveyor conveyor;
+  PrefetchPipeline pipeline;
   for (const Requests& sender : senders) {
-    for (Request& request : sender.all) conveyor.add(request, sender.block);
+    for (Request& request : sender.all) pipeline.add(request, sender.block);
   }
-  conveyor.finish();
+  pipeline.finish();
 }
 
 }  // namespace warpsan::machine

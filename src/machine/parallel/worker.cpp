@@ -6,33 +6,20 @@ namespace warpsan::machine {
 
 using lower::Access;
 
-SyncTraits::SyncTraits(const lower::Program& program) {
-  for (const lower::Op& op : program.ops) {
-    if (op.code == lower::Code::kFence) {
-      releases |= op.as<lower::Fence>().releases && op.as<lower::Fence>().scope == lower::Scope::kGpu;
-    }
-    if (op.code < lower::Code::kLoad || op.code > lower::Code::kAtomic) continue;
-    const Access& access = program.accesses[op.detail];
-    if (!access.is_strong() || !access.may_be_global()) continue;
-    (access.kind == Access::Kind::kLoad ? has_strong_loads : has_strong_writes) = true;
-    releases |= access.releases() && access.scope == lower::Scope::kGpu;
-  }
-}
-
-Worker::Worker(const Launch& original, const SyncTraits& kernel_traits, Snapshot& snapshot)
+Worker::Worker(const Launch& original, const lower::SyncTraits& kernel_traits, WriteTracker& tracker)
     : traits(kernel_traits),
       launch(original, *this),
       interpreter(launch),
-      snapshot_(snapshot),
-      recent_parts_(launch.program.accesses.size()),
-      recent_destinations_(recent_parts_.size()) {}
+      tracker_(tracker),
+      recent_states_(launch.program.accesses.size()),
+      recent_destinations_(recent_states_.size()) {}
 
-Snapshot::Part* Worker::find_part(Region& region) {
+WriteTracker::RegionState* Worker::find_state(Region& region) {
   // Taints are kept in a table that only one thread may use.
   if (region.has_stored_taints()) throw NeedsSerialRun();
-  Snapshot::Part*& part = parts_[&region];
-  if (part == nullptr) part = &snapshot_.part_of(region);
-  return part;
+  WriteTracker::RegionState*& state = states_by_region_[&region];
+  if (state == nullptr) state = &tracker_.state_for(region);
+  return state;
 }
 
 const Destination& Worker::destination_of(const AccessEvent& event) {
@@ -42,7 +29,7 @@ const Destination& Worker::destination_of(const AccessEvent& event) {
   isa::AtomicUpdate* const exchange = [](u64 /*old*/, u64 fresh, u64 /*unused*/) { return fresh; };
   const Destination destination{
       .data = event.region->data,
-      .writers = part_of(event).writers.get(),
+      .writers = state_for(event).writers.get(),
       .update = access.kind == Access::Kind::kStore ? exchange : access.atomic.arithmetic.global,
       .bytes = access.bytes()};
   recent = &destinations_.try_emplace({event.region, event.access_index}, destination).first->second;
@@ -55,12 +42,12 @@ void Worker::expect_no_host(const AccessEvent& event) const {
   if (event.region->object->is_host_visible() && !only_counts) throw NeedsSerialRun();
 }
 
-void Worker::note_writer(const Snapshot::Part& part, const AccessEvent& event) const {
+void Worker::note_writer(const WriteTracker::RegionState& state, const AccessEvent& event) const {
   expect_no_host(event);
   if (event.access->kind == Access::Kind::kAtomic && !reads_defined_words(event)) throw NeedsSerialRun();
-  for (const u32 lane : EachLane(part.writers != nullptr ? event.where.lanes : 0)) {
+  for (const u32 lane : EachLane(state.writers != nullptr ? event.where.lanes : 0)) {
     for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
-      u32& writer = part.writers.get()[(event.offset(lane) + byte) / 4];
+      u32& writer = state.writers.get()[(event.offset(lane) + byte) / 4];
       writer = std::max<u32>(writer, event.where.block);
     }
   }
@@ -69,8 +56,8 @@ void Worker::note_writer(const Snapshot::Part& part, const AccessEvent& event) c
 // A block that sees a later one's write may have been waiting for it, which only a serial run can tell.
 void Worker::before_strong_load(const AccessEvent& event) {
   expect_no_host(event);
-  if (!snapshot_.follows_writers()) return;
-  const u32* const writers = part_of(event).writers.get();
+  if (!tracker_.follows_writers()) return;
+  const u32* const writers = state_for(event).writers.get();
   u32 latest = 0;
   for (const u32 lane : EachLane(event.where.lanes)) {
     for (u32 byte = 0; byte < event.access->bytes(); byte += 4)

@@ -1,42 +1,34 @@
 // What one host thread has for running blocks beside others.
 #pragma once
 
+#include "lower/sync_traits.h"
 #include "machine/interpreter.h"
 #include "machine/parallel/outbox.h"
-#include "machine/parallel/snapshot.h"
+#include "machine/parallel/undo_log.h"
 
 namespace warpsan::machine {
 
-// What a kernel's instructions say of how its blocks can talk to each other.
-struct SyncTraits {
-  explicit SyncTraits(const lower::Program& program);
-
-  bool has_strong_loads = false;  // these three outside shared memory
-  bool has_strong_writes = false;
-  bool releases = false;
-};
-
 class Worker {
  public:
-  Worker(const Launch& original, const SyncTraits& kernel_traits, Snapshot& snapshot);
+  Worker(const Launch& original, const lower::SyncTraits& kernel_traits, WriteTracker& tracker);
 
-  const SyncTraits& traits;
+  const lower::SyncTraits& traits;
   Launch launch;
   Interpreter interpreter;
-  Snapshot::UndoLog undo_log;
+  WriteTracker::UndoLog undo_log;
   Outbox* outbox = nullptr;  // of the block that it is running
   bool is_alone = false;     // between rounds
 
   // For accesses to global memory.
   void before_write(const AccessEvent& event) {
-    Snapshot::Part& part = part_of(event);
-    undo_log.save(part, event);
-    if (is_alone) note_writer(part, event);
+    WriteTracker::RegionState& state = state_for(event);
+    undo_log.save(state, event);
+    if (is_alone) note_writer(state, event);
   }
   void before_strong_load(const AccessEvent& event);
-  Snapshot::Part& part_of(const AccessEvent& event) {
-    Snapshot::Part*& recent = recent_parts_[event.access_index];
-    if (recent == nullptr || &recent->region != event.region) recent = find_part(*event.region);
+  WriteTracker::RegionState& state_for(const AccessEvent& event) {
+    WriteTracker::RegionState*& recent = recent_states_[event.access_index];
+    if (recent == nullptr || &recent->region != event.region) recent = find_state(*event.region);
     return *recent;
   }
   const Destination& destination_of(const AccessEvent& event);
@@ -44,12 +36,12 @@ class Worker {
   void expect_no_host(const AccessEvent& event) const;
 
  private:
-  Snapshot::Part* find_part(Region& region);
-  void note_writer(const Snapshot::Part& part, const AccessEvent& event) const;
+  WriteTracker::RegionState* find_state(Region& region);
+  void note_writer(const WriteTracker::RegionState& state, const AccessEvent& event) const;
 
-  Snapshot& snapshot_;
-  std::vector<Snapshot::Part*> recent_parts_;  // by access
-  std::unordered_map<const Region*, Snapshot::Part*> parts_;
+  WriteTracker& tracker_;
+  std::vector<WriteTracker::RegionState*> recent_states_;  // by access
+  std::unordered_map<const Region*, WriteTracker::RegionState*> states_by_region_;
   std::vector<const Destination*> recent_destinations_;  // by access
   std::map<std::pair<const Region*, u32>, Destination> destinations_;
 };
