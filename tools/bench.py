@@ -16,19 +16,27 @@ from statistics import median
 
 from tools import bench_table
 from tools.bench_runs import (
+    GROWTH,
+    WORKLOADS,
     Contender,
     Cost,
     Workload,
     WrongResultError,
     checked,
     compile_for_gpu,
-    expected_checksums,
     on_gpu,
 )
 from tools.running import ROOT, has_gpu, parser_for, run_warpsan
 
-# Written to try other shapes of program. The mean of the rest is the figure that is tracked.
-OTHER_SHAPES = ("blur_bytes", "nbody_double", "tree_search", "wgmma_gemm", "window_median")
+OTHER_SHAPES = ["blur_bytes", "nbody_double", "tree_search", "wgmma_gemm", "window_median"]
+GROUPS = {
+    # Their mean is the figure that is tracked.
+    "tracked": sorted(source.stem for source in WORKLOADS.glob("*.cu") if source.stem not in OTHER_SHAPES),
+    # Written to try other shapes of program.
+    "shapes": OTHER_SHAPES,
+    # Their cost could easily grow faster than their work.
+    "growth": sorted(source.stem for source in GROWTH.glob("*.cu")),
+}
 RACECHECK_SECONDS = 60
 
 
@@ -39,6 +47,10 @@ def contenders_for(options: argparse.Namespace, uses_gpu: bool) -> list[Contende
     scale, most = options.scale, max(options.jobs)
     if options.growth:
         return [warpsan("scale 10", 10, most), warpsan("scale 1", 1, most)]
+    if options.beside:
+        flags = ["--jobs", str(most), *options.option]
+        other = checked(str(options.beside), scale, options.build, flags, options.beside.resolve())
+        return [other, warpsan("this build", scale, most)]
     ours = [warpsan(f"--jobs {jobs}", scale, jobs) for jobs in sorted(set(options.jobs))]
     if options.gpu:
         ours = [warpsan("--gpu", scale, most, "--gpu")]
@@ -93,7 +105,7 @@ def time_exploring(build: Path, runs: int) -> None:
 
 
 def time_workloads(options: argparse.Namespace, names: Sequence[str]) -> None:
-    uses_gpu = options.runs > 0 and not options.growth and has_gpu()
+    uses_gpu = options.runs > 0 and not options.growth and not options.beside and has_gpu()
     if uses_gpu and not all(map(shutil.which, ("nvcc", "compute-sanitizer"))):
         uses_gpu = False
     if options.gpu and not uses_gpu:
@@ -106,11 +118,12 @@ def time_workloads(options: argparse.Namespace, names: Sequence[str]) -> None:
             if options.gpu:  # which fills the cache of rewritten kernels
                 list(pool.map(contenders[1].measure, workloads))
         elif options.runs > 0:  # or the compiler's memory would count
-            list(pool.map(contenders[-1].measure, workloads))
+            for contender in contenders if options.beside else contenders[-1:]:
+                list(pool.map(contender.measure, workloads))
 
     rows: bench_table.Rows = {}
-    for is_other in (False, True):
-        group = [workload for workload in workloads if (workload.name in OTHER_SHAPES) == is_other]
+    for members in GROUPS.values():
+        group = [workload for workload in workloads if workload.name in members]
         for workload in group:
             print(workload.name, file=sys.stderr, flush=True)
             rows[workload.name] = compare(contenders, workload, options.runs)
@@ -128,7 +141,7 @@ def time_workloads(options: argparse.Namespace, names: Sequence[str]) -> None:
 
 def main() -> int:
     parser = parser_for(__doc__)
-    parser.add_argument("names", nargs="*", help="the workloads to run; the default is all")
+    parser.add_argument("names", nargs="*", help=f"workloads, or their groups: {', '.join(GROUPS)}")
     parser.add_argument("--scale", type=int, choices=(1, 10), default=1)
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; 0 only verifies")
     parser.add_argument(
@@ -138,13 +151,19 @@ def main() -> int:
     parser.add_argument("--gpu", action="store_true", help="time `warpsan run --gpu` instead")
     parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--growth", action="store_true", help="compare scale 10 with scale 1 instead")
+    parser.add_argument("--beside", type=Path, metavar="WARPSAN", help="compare with this command instead")
     parser.add_argument("--small", action="store_true", help="time start-up and tiny launches instead")
     parser.add_argument("--explore", action="store_true", help="time `--schedules` on small kernels instead")
     options = parser.parse_args()
     options.jobs = options.jobs or [1, len(os.sched_getaffinity(0))]
-    known = expected_checksums(options.scale)
-    if unknown := set(options.names) - set(known):
+    chosen = options.names or (["growth"] if options.growth else ["tracked", "shapes"])
+    names = [name for each in chosen for name in GROUPS.get(each, [each])]
+    if unknown := set(names).difference(*GROUPS.values()):
         parser.error(f"there is no workload {', '.join(sorted(unknown))}")
+    if options.beside and (options.growth or options.gpu or options.small or options.explore):
+        parser.error("--beside compares only the workloads on the simulator, at one scale")
+    if options.beside and not os.access(options.beside, os.X_OK):
+        parser.error(f"cannot run {options.beside}")
 
     try:
         if options.small:
@@ -152,7 +171,7 @@ def main() -> int:
         elif options.explore:
             time_exploring(options.build, options.runs)
         else:
-            time_workloads(options, options.names or list(known))
+            time_workloads(options, list(dict.fromkeys(names)))
     except (WrongResultError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 1

@@ -1,6 +1,7 @@
 """The ways to run a workload. A run counts only if its result is right."""
 
 import csv
+import os
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from tools.running import (
 )
 
 WORKLOADS = ROOT / "bench/workloads"
+GROWTH = ROOT / "bench/growth"
 TIMED_OUT = 124
 COULD_NOT_CHECK = 125
 
@@ -33,8 +35,9 @@ class Workload:
     def command(self, scale: int) -> list[str]:
         if self.binary:
             return [str(self.binary), str(scale)]
-        source = WORKLOADS / f"{self.name}.cu"
-        return ["-O2", f"-arch=sm_{architecture_for(source)}", *WITH_WARNINGS, source.name, "--", str(scale)]
+        source = source_of(self.name)
+        path = os.path.relpath(source, WORKLOADS)
+        return ["-O2", f"-arch=sm_{architecture_for(source)}", *WITH_WARNINGS, path, "--", str(scale)]
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,23 @@ class Contender:
         return Cost(float(rest.split()[0]), finished.peak_bytes / 1e6)
 
 
+def source_of(name: str) -> Path:
+    source = WORKLOADS / f"{name}.cu"
+    return source if source.exists() else GROWTH / source.name
+
+
 def expected_checksums(scale: int) -> dict[str, str]:
-    with (WORKLOADS / "checksums.tsv").open() as table:
-        rows = csv.DictReader(table, delimiter="\t")
-        return {row["workload"]: row["checksum"] for row in rows if int(row["scale"]) == scale}
+    checksums: dict[str, str] = {}
+    for folder in (WORKLOADS, GROWTH):
+        with (folder / "checksums.tsv").open() as table:
+            rows = csv.DictReader(table, delimiter="\t")
+            checksums |= {row["workload"]: row["checksum"] for row in rows if int(row["scale"]) == scale}
+    return checksums
 
 
 def compile_for_gpu(name: str, folder: Path) -> Workload:
-    source, binary = WORKLOADS / f"{name}.cu", folder.resolve() / name
-    last_change = max(file.stat().st_mtime for file in WORKLOADS.iterdir())
+    source, binary = source_of(name), folder.resolve() / name
+    last_change = max(file.stat().st_mtime for file in (source, *WORKLOADS.iterdir()))
     if not binary.exists() or binary.stat().st_mtime < last_change:
         folder.mkdir(exist_ok=True)
         # The PTX is what warpsan models by default, and the GPU's own code saves the others a compilation.
@@ -77,9 +88,11 @@ def compile_for_gpu(name: str, folder: Path) -> Workload:
     return Workload(name, binary)
 
 
-def checked(label: str, scale: int, build: Path, options: Sequence[str]) -> Contender:
+def checked(
+    label: str, scale: int, build: Path, options: Sequence[str], program: Path | None = None
+) -> Contender:
     def run(command: list[str]) -> Finished:
-        outcome = run_warpsan(build, [*options, *command], WORKLOADS)
+        outcome = run_warpsan(build, [*options, *command], WORKLOADS, program=program)
         if outcome.status != (COULD_NOT_CHECK if "--dev-no-checks" in options else 0):
             raise WrongResultError(f"{label}: status {outcome.status}\n{outcome.text}")
         return outcome

@@ -24,7 +24,7 @@ TYPED = ("tools", "share/warpsan/fetch_tools.py")
 GCC_ONLY = ("-mmove-max", "-mstore-max")
 NVCC_LANGUAGE = ["-std=c++17", "--extended-lambda", "-rdc=true", "-Iinclude"]
 # Their tests compile them with the same warnings, and in every variant.
-COMPILED_BY_TESTS = ("tests/cases/", "tests/libraries/", "tests/sync/", "tests/cookbook/", "bench/workloads/")
+COMPILED_BY_TESTS = ("tests/cases/", "tests/libraries/", "tests/sync/", "tests/cookbook/", "bench/workloads/", "bench/growth/")
 
 
 def project_files(paths: Sequence[str]) -> list[str]:

@@ -88,17 +88,22 @@ def has_gpu() -> bool:
 
 
 def run_warpsan(
-    build: Path, arguments: Sequence[str], folder: Path, limit_seconds: int = SECONDS_A_RUN
+    build: Path,
+    arguments: Sequence[str],
+    folder: Path,
+    limit_seconds: int = SECONDS_A_RUN,
+    program: Path | None = None,
 ) -> Outcome:
     """Compiled programs are kept in the build folder, unless WARPSAN_CACHE_DIR names another.
 
-    Where there is no GPU, the simulator stands in for one under `--gpu`.
+    Where there is no GPU, the simulator stands in for one under `--gpu`. `program` is a `warpsan` to run
+    in place of the build's.
     """
     build = build.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         report, log = (Path(scratch, name) for name in ("report.json", "report.txt"))
-        program = ON_SIMULATOR if "--gpu" in arguments and not has_gpu() else build / "bin/warpsan"
-        command = [str(program), "run", "--json", str(report), "--log-file", str(log)]
+        own = ON_SIMULATOR if "--gpu" in arguments and not has_gpu() else build / "bin/warpsan"
+        command = [str(program or own), "run", "--json", str(report), "--log-file", str(log)]
         environment = {"WARPSAN_CACHE_DIR": str(build / "programs"), "WARPSAN_TEST_BUILD": str(build)}
         finished = run_measured([*command, *arguments], folder, environment, limit_seconds)
         return Outcome(**vars(finished), text=log.read_text(), report=json.loads(report.read_text()))

@@ -1,6 +1,7 @@
 # Each workload must come out clean, with the checksum that a GPU gives. Times are not judged.
 
-file(GLOB workloads CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/workloads/*.cu)
+file(GLOB workloads CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/bench/workloads/*.cu ${PROJECT_SOURCE_DIR}/bench/growth/*.cu)
 foreach(workload ${workloads})
   cmake_path(GET workload STEM name)
   add_test(NAME workloads/${name}
