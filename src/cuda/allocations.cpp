@@ -57,7 +57,7 @@ Status MemoryCalls::free_pinned(const Call& call, u64 address) {
 // Freeing a pool's memory waits for nothing, so it is ordered only after what the host has seen.
 Status MemoryCalls::free_at_once(const Call& call, u64 address) {
   order::StreamOrder& order = timeline_.order();
-  const u32 stream = order.open("the host", order::StreamOrder::Kind::kNonBlocking);
+  const u32 stream = order.open("the host", order::StreamOrder::Kind::kHost);
   const Status freed = free_in_stream(call, address, stream);
   const order::StreamClock done = order.work_of(stream);
   order.close(stream);

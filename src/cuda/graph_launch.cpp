@@ -71,8 +71,10 @@ class Graphs::Launcher {
   u32 next_branch() {
     std::vector<u32>& branches = executable_.branches;
     if (used_ == branches.size()) {
-      branches.push_back(graphs_.timeline_.order().open(executable_.name, order::StreamOrder::Kind::kBranch));
+      branches.push_back(
+          graphs_.timeline_.order().open(executable_.name, order::StreamOrder::Kind::kGraphBranch));
     }
+    graphs_.timeline_.order().set_graph_launch(branches[used_], graphs_.launches_);
     return branches[used_++];
   }
 
@@ -147,6 +149,7 @@ Status Graphs::launch(u64 executable, u32 stream) {
   const auto entry = executables_.find(executable);
   if (entry == executables_.end()) return Status::kInvalidValue;
   Executable& found = entry->second;
+  ++launches_;
   timeline_.submit(stream, {}, {}, found.last_launch);
   if (const Status status = reset_conditions(executable, stream); status != Status::kSuccess) return status;
   const auto end = Launcher(*this, found).issue(executable, timeline_.order().past_of_next(stream));

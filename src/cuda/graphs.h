@@ -131,6 +131,7 @@ class Graphs {
   std::map<u64, std::optional<u32>> conditions_;  // with their initial values
   u64 next_handle_ = u64{1} << 40;
   u64 instantiated_ = 0;
+  u64 launches_ = 0;
 };
 
 }  // namespace warpsan::cuda

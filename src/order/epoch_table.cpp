@@ -39,11 +39,7 @@ void EpochTable::begin_run(const std::shared_ptr<BlockRecord>& block) {
 std::shared_ptr<OperationRecord> EpochTable::begin(const Operation& operation,
                                                    std::optional<LaunchInfo> launch) {
   auto record = std::make_shared<OperationRecord>(OperationRecord{operation, std::move(launch), tick()});
-  record->watermark = record->start;
-  record->known = known_to_host_;
-  streams_.resize(std::max<size_t>(streams_.size(), operation.stream + 1));
-  for (u32 id = 0; id < streams_.size(); ++id) streams_[id].inform(*record, id);
-  streams_[operation.stream].add(record);
+  streams_.add(record);
   if (is_all_settled()) first_unsettled_ = record->start;
   if (latest_operation_ != nullptr) latest_operation_->next_start = record->start;
   latest_operation_ = record;
@@ -78,30 +74,19 @@ size_t EpochTable::run_at(Time time) const {
 }
 
 void EpochTable::settle(const StreamClock& past) {
-  first_unsettled_ = 0;
-  for (u32 id = 0; id < streams_.size(); ++id) {
-    StreamRecords& stream = streams_[id];
-    stream.settle(past.at(id), known_to_host_);
-    if (!stream.is_empty()) first_unsettled_ = std::min(dead_watermark(), stream.first_start());
-  }
+  streams_.settle(past);
+  first_unsettled_ = streams_.is_empty() ? 0 : streams_.first_start();
   while (runs_.size() > 1 && runs_[1].start <= dead_watermark()) runs_.pop_front();
   if (!is_all_settled()) return;
   runs_.clear();
   latest_block_ = nullptr;
   latest_operation_ = nullptr;
-  known_to_host_ = {};
 }
 
 bool EpochTable::rewind() {
   if (!is_all_settled() || now_ < Time{1} << 30) return false;
   now_ = 1;
   return true;
-}
-
-size_t EpochTable::record_count() const {
-  size_t count = 0;
-  for (const StreamRecords& stream : streams_) count += stream.record_count();
-  return count;
 }
 
 void EpochTable::forget_unmarked(const std::unordered_set<const OperationRecord*>& kept_whole) {
@@ -111,7 +96,7 @@ void EpochTable::forget_unmarked(const std::unordered_set<const OperationRecord*
            !kept_whole.contains(block.owner.get());
   });
   for (Run& run : runs_) run.is_marked = false;
-  for (StreamRecords& stream : streams_) stream.forget_unused();
+  streams_.forget_unused();
 }
 
 }  // namespace warpsan::order

@@ -150,7 +150,7 @@ class EpochTable {
   bool rewind();
 
   // Of the operations that are not settled.
-  size_t record_count() const;
+  size_t record_count() const { return streams_.record_count(); }
   // `mark` has to be called first for each time that is still remembered anywhere. Only their blocks are then
   // kept, with the running ones and those of the launches in `kept_whole`.
   void forget_unmarked(const std::unordered_set<const OperationRecord*>& kept_whole);
@@ -177,9 +177,8 @@ class EpochTable {
   std::deque<Run> runs_;
   const BlockRecord* latest_block_ = nullptr;  // of the last run
   mutable size_t recent_run_ = 0;
-  std::vector<StreamRecords> streams_;
+  StreamRecords streams_;
   std::shared_ptr<OperationRecord> latest_operation_;
-  Clock known_to_host_;
 };
 
 }  // namespace warpsan::order

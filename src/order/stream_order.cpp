@@ -4,7 +4,7 @@
 
 namespace warpsan::order {
 
-StreamOrder::StreamOrder() : streams_{{.name = "the default stream"}} {}
+StreamOrder::StreamOrder() : streams_{{.name = "the default stream", .kind = Kind::kDefault}} {}
 
 u32 StreamOrder::open(std::string name, Kind kind) {
   // Clocks stay short if numbers are used again. That adds no order once the host has seen all the old work.
@@ -19,6 +19,7 @@ u32 StreamOrder::open(std::string name, Kind kind) {
   stream.name = std::move(name);
   stream.kind = kind;
   stream.is_open = true;
+  stream.graph_launch = 0;
   return id;
 }
 
@@ -35,7 +36,9 @@ Operation StreamOrder::append(u32 stream, const StreamClock& event) {
                       .index = tail.at(stream),
                       .past = past_of_next(stream),
                       .stream_name = streams_[stream].name,
-                      .is_in_graph = streams_[stream].kind == Kind::kBranch};
+                      .stream_kind = streams_[stream].kind,
+                      .graph_launch = streams_[stream].graph_launch,
+                      .is_in_graph = streams_[stream].kind == Kind::kGraphBranch};
   operation.past.join(event);
   tail = operation.past;
   tail.raise(stream, operation.index + 1);
@@ -46,7 +49,7 @@ StreamClock StreamOrder::work_of(u32 stream) const {
   if (stream != kLegacy) return streams_[stream].tail;
   StreamClock work;
   for (const Stream& other : streams_) {
-    if (other.kind == Kind::kBlocking) work.join(other.tail);
+    if (other.kind == Kind::kBlocking || other.kind == Kind::kDefault) work.join(other.tail);
   }
   return work;
 }

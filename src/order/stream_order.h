@@ -18,13 +18,10 @@ class StreamOrder {
 
   StreamOrder();
 
-  enum class Kind : u8 {
-    kBlocking,  // is ordered with the legacy default stream, both ways
-    kNonBlocking,
-    kBranch,  // of a graph
-  };
+  using Kind = StreamKind;
 
   u32 open(std::string name, Kind kind);
+  void set_graph_launch(u32 branch, u64 launch) { streams_[branch].graph_launch = launch; }
   void close(u32 stream) { streams_[stream].is_open = false; }
 
   // What the stream's next operation will be ordered after.
@@ -44,6 +41,7 @@ class StreamOrder {
     std::string name;
     Kind kind = Kind::kBlocking;
     bool is_open = true;
+    u64 graph_launch = 0;
     StreamClock tail;  // its last operation, and that one's past
   };
 

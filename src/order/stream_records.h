@@ -1,9 +1,23 @@
-// The operations of a stream that the host has not waited for. Other streams' work may still race with them.
+// The operations that have begun and are not *settled*: not yet known to precede all work to come. Later
+// operations may still race with them.
+//
+// A new operation is told two things about them: its watermark, which is the start of the earliest one that
+// does not precede it, and a clock of those that do, with all that they learnt. Both combine what each stream
+// says. Asking every stream would make a wide graph quadratic, so the answers are combined along the tree of
+// the operation's StreamClock, and cached by node. Clocks share most of their nodes.
+//
+// Invariants:
+// - An operation begins only when all of its past has ended, so what those learnt is final.
+// - A cached answer holds until a stream in its range begins or settles an operation.
+// A watermark that is too low only costs time. One that is too high, or a clock that knows too much, hides
+// races.
 #pragma once
 
 #include <deque>
 #include <memory>
 #include <optional>
+#include <unordered_map>
+#include <vector>
 
 #include "order/clock.h"
 #include "order/launch_info.h"
@@ -35,27 +49,67 @@ struct OperationRecord {
 
 class StreamRecords {
  public:
-  bool is_empty() const { return starts_.empty(); }
-  Time first_start() const { return starts_.front().time; }
-  size_t record_count() const { return records_.size(); }
+  bool is_empty() const { return streams_.empty(); }
+  // Of the earliest operation. There has to be one.
+  Time first_start() const { return ranges_.back()[0].first_start; }
+  size_t record_count() const { return record_count_; }
 
+  // Fills in the new operation's watermark and `known`, and keeps it.
   void add(std::shared_ptr<OperationRecord> record);
-  // Tells a new operation, of any stream, which of this one's precede it.
-  void inform(OperationRecord& later, u32 stream) const;
-  // For the stream's first `count` operations. The host learns what they did.
-  void settle(u64 count, Clock& known_to_host);
+  // The host learns what the operations in `past` did.
+  void settle(const StreamClock& past);
   // Drops the records that nothing else holds, and that have nothing to pass on.
   void forget_unused();
 
  private:
+  static constexpr Time kNever = ~Time{0};
+
   struct Start {
     u64 index = 0;
     Time time = 0;
+    Clock learnt_before;  // by the stream's earlier operations
   };
 
-  // Every operation stays in here, so that watermarks do not depend on which records have been dropped.
-  std::deque<Start> starts_;
-  std::deque<std::shared_ptr<OperationRecord>> records_;
+  struct Stream {
+    // Every operation stays in here, so that watermarks do not depend on which records have been dropped.
+    std::deque<Start> starts;
+    std::deque<std::shared_ptr<OperationRecord>> records;
+
+    Clock learnt() const;
+  };
+
+  // An aligned range of 2^height streams.
+  struct Range {
+    Time first_start = kNever;
+    u64 changed_at = 0;  // a value of `changes_`
+  };
+
+  // What some streams tell an operation.
+  struct Answer {
+    Time first_unordered = kNever;
+    Clock known;
+  };
+
+  struct CachedAnswer {
+    StreamClock part;  // keeps the key alive
+    u64 made_at = 0;
+    Answer answer;
+  };
+
+  // `part` is what the operation's past has for the range with this height and index.
+  Answer ask_range(const StreamClock& part, u32 height, u32 index);
+  Answer ask_stream(u32 id, u64 preceding) const;
+  void settle_stream(StreamPosition end);
+  Range range_at(u32 height, u32 index) const;
+  void update_ranges(u32 id);
+
+  std::unordered_map<u32, Stream> streams_;  // only those that have such operations
+  std::vector<std::vector<Range>> ranges_;   // by height and index; the last height has one range, of all
+  std::unordered_map<const void*, CachedAnswer> cache_;
+  u64 changes_ = 0;
+  size_t record_count_ = 0;
+  StreamClock settled_;
+  Clock known_to_host_;
 };
 
 }  // namespace warpsan::order

@@ -1,1 +1,1 @@
-warpsan_unit_tests(unit warpsan_support)
+warpsan_unit_tests(unit warpsan_order)
