@@ -34,7 +34,7 @@ bool try_token(std::string_view input) {
   const Token token = token_from(input);
   const std::vector<Delay>& delays = token.schedule.delays;
   const bool is_valid =
-      (!token.has_twin || !delays.empty()) &&
+      (!token.is_paired || !delays.empty()) &&
       std::ranges::all_of(delays, [](const Delay& delay) { return delay.when <= Delay::When::kAfter; });
   const std::string text = spell_token(token);
   const Result<Token> read = read_token(text);

@@ -49,7 +49,7 @@ Result<u32> architecture_of_gpu() {
   return architecture;
 }
 
-Result<std::filesystem::path> prepare_twin_cache() {
+Result<std::filesystem::path> prepare_instrumented_cache() {
   std::filesystem::path folder = cache_folder() / "twins";
   return create_private_folder(cache_folder())
       .and_then([&] { return claim_private_folder(folder); })

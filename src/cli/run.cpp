@@ -114,7 +114,7 @@ class Run {
     command.environment = collector.environment();
     command.environment["LD_PRELOAD"] = preload_list(folder->path(), is_on_gpu());
     if (is_on_gpu()) {
-      const Result<fs::path> cache = prepare_twin_cache();
+      const Result<fs::path> cache = prepare_instrumented_cache();
       if (!cache) return tl::unexpected(cache.error());
       command.environment[report::wire::kCacheVariable] = *cache;
     }

@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "cuda/foreign_libraries.h"
+#include "explore/make_explorer.h"
 #include "source/host_stack.h"
 
 namespace warpsan::cuda {
 
 Context::Context(report::Connection connection, module::Registry& registry, CallLock& lock)
     : connection_(std::move(connection)),
-      simulator_(connection_.settings, *connection_.sink),
+      simulator_(connection_.settings, *connection_.sink, explore::make_explorer),
       timeline_(simulator_, *connection_.sink, lock),
       streams_(timeline_),
       memory_(simulator_, timeline_),

@@ -1,2 +1,2 @@
-warpsan_layer(explore warpsan_check)
+warpsan_layer(explore warpsan_run)
 warpsan_build_in_batches(warpsan_explore)

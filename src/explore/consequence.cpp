@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "lower/op_kinds.h"
+
 namespace warpsan::explore {
 namespace {
 
@@ -11,27 +13,26 @@ using When = Delay::When;
 
 const lower::Access* access_at(const Subject& subject, const source::SourceLocation& site) {
   const lower::Op& op = subject.program().ops[site.position];
-  const bool is_access = op.code >= lower::Code::kLoad && op.code <= lower::Code::kAtomic;
-  return site.thread && is_access ? &subject.program().accesses[op.detail] : nullptr;
+  return site.thread && lower::accesses_memory(op.code) ? &subject.program().accesses[op.detail] : nullptr;
 }
 
-// Holding an atomic back would change the order of atomics too.
+// Delaying an atomic would change the order of atomics too.
 bool can_move(const Subject& subject, const source::SourceLocation& site) {
   const lower::Access& access = *access_at(subject, site);
   return access.kind != lower::Access::Kind::kAtomic && (!access.is_strong() || access.is_volatile);
 }
 
-Schedule holding(When when, Schedule schedule) {
+Schedule with_last_delay(When when, Schedule schedule) {
   schedule.delays.back().when = when;
   return schedule;
 }
 
-const report::Finding* first_fault(const Trial& trial, const Trial& twin) {
-  const auto found = std::ranges::find_if(trial.findings(), [&](const report::Finding& finding) {
-    return is_error(finding) && !is_race(finding) && twin.find(identity_of(finding)) == nullptr;
+const report::Finding* first_fault(const Replay& replay, const Replay& opposite) {
+  const auto found = std::ranges::find_if(replay.findings(), [&](const report::Finding& finding) {
+    return is_error(finding) && !is_race(finding) && opposite.find(identity_of(finding)) == nullptr;
   });
-  // A twin that stopped at another fault might have come to this one too.
-  return found == trial.findings().end() || twin.end() != Trial::End::kFinished ? nullptr : &*found;
+  // An opposite run that stopped at another fault might have come to this one too.
+  return found == replay.findings().end() || opposite.end() != Replay::End::kFinished ? nullptr : &*found;
 }
 
 std::string fault_sentence(const Subject& subject, const report::Finding& race,
@@ -43,32 +44,33 @@ std::string fault_sentence(const Subject& subject, const report::Finding& race,
   if (fault.kind == report::Kind::kInvalidAccess) result = "an invalid access";
   if (fault.kind == report::Kind::kUninitializedRead) result = "the use of an undefined value";
   if (fault.kind == report::Kind::kFailedAssertion) result = "a failed assertion";
-  return fmt::format("one order of these two accesses leads to {} on {}, and the other does not", result,
+  return fmt::format("one order of these two accesses hits to {} on {}, and the other does not", result,
                      subject.launch.line_of(fault.sites[0].position, race.sites[0].position));
 }
 
 // Compares what the launch has touched in either run, apart from what it allocated itself.
-std::string output_sentence(const Subject& subject, Trial& trial, Trial& twin) {
+std::string output_sentence(const Subject& subject, Replay& replay, Replay& opposite) {
   std::set<u64> addresses;
-  for (Trial* each : {&trial, &twin}) {
+  for (Replay* each : {&replay, &opposite}) {
     each->memory().for_each_region([&](const machine::Region& region) {
-      if (subject.memory.original().object_near(region.address) != nullptr) addresses.insert(region.address);
+      if (subject.checkpoint.device().memory.object_near(region.address) != nullptr)
+        addresses.insert(region.address);
     });
   }
   for (const u64 address : addresses) {
-    const machine::Region* const own = trial.memory().region_at(address);
-    const machine::Region* const other = twin.memory().region_at(address);
+    const machine::Region* const own = replay.memory().region_at(address);
+    const machine::Region* const other = opposite.memory().region_at(address);
     if (own == nullptr || other == nullptr) continue;
     const u32 first = std::mismatch(own->data, own->data + own->size, other->data).first - own->data;
     if (first == own->size) continue;
     const u32 word = first / 4 * 4;
-    const u32 shown = std::min(own->size - word, 4U);
+    const u32 bytes = std::min(own->size - word, 4U);
     return fmt::format(
         "the order of these two accesses changes the output, first at {}: the bytes there are {:02x} after "
         "this story, and {:02x} in the other order",
         check::location_name(*own->object, own->offset_in_object(word), &subject.launch),
-        fmt::join(std::span(own->data + word, shown), " "),
-        fmt::join(std::span(other->data + word, shown), " "));
+        fmt::join(std::span(own->data + word, bytes), " "),
+        fmt::join(std::span(other->data + word, bytes), " "));
   }
   return "";
 }
@@ -107,12 +109,12 @@ bool can_be_reversed(const Subject& subject, const report::Finding& race) {
          });
 }
 
-std::optional<Consequence> compare_twins(const Subject& subject, const Schedule& schedule,
-                                         const report::Finding& race) {
+std::optional<Consequence> compare_orders(const Subject& subject, const Schedule& schedule,
+                                          const report::Finding& race) {
   Overtaking overtaking(subject, race, schedule.delays.back().site);
-  Trial in_time(subject, holding(When::kAfter, schedule), &overtaking);
+  Replay in_time(subject.checkpoint, with_last_delay(When::kAfter, schedule), &overtaking);
   if (!overtaking.pair()) return std::nullopt;
-  Trial late(subject, holding(When::kBefore, schedule));
+  Replay late(subject.checkpoint, with_last_delay(When::kBefore, schedule));
 
   const std::string identity = identity_of(race);
   for (const auto& [own, other] : {std::pair{&late, &in_time}, {&in_time, &late}}) {
@@ -122,8 +124,8 @@ std::optional<Consequence> compare_twins(const Subject& subject, const Schedule&
     if (const report::Finding* fault = first_fault(*own, *other))
       return Consequence{own->schedule(), pair, identity_of(*fault), fault_sentence(subject, race, *fault)};
     // A race that is only a note may well be meant to change the output.
-    if (!is_error(race) && !subject.device.settings.strict) continue;
-    if (own->end() != Trial::End::kFinished || other->end() != Trial::End::kFinished ||
+    if (!is_error(race) && !subject.settings().strict) continue;
+    if (own->end() != Replay::End::kFinished || other->end() != Replay::End::kFinished ||
         first_fault(*other, *own) != nullptr)
       continue;
     if (std::string sentence = output_sentence(subject, *own, *other); !sentence.empty())
@@ -137,7 +139,7 @@ std::optional<Consequence> find_consequence(const Subject& subject, const Schedu
   std::optional<Consequence> best;
   for (const Schedule& aim : aims_at(subject, context, race)) {
     runs += 2;
-    std::optional<Consequence> found = compare_twins(subject, aim, race);
+    std::optional<Consequence> found = compare_orders(subject, aim, race);
     if (found && !found->fault.empty()) return found;
     if (!best) best = std::move(found);
   }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "explore/witness.h"
+#include "explore/subject.h"
 
 namespace warpsan::explore {
 
@@ -13,7 +13,7 @@ namespace warpsan::explore {
 bool may_depend_on_order(const lower::Program& program);
 
 // Watches one run for a word that two threads access strongly, one of them writing.
-class Contention final : public Witness {
+class Contention final : public run::Listener {
  public:
   explicit Contention(const lower::Program& program) : program_(program) {}
 

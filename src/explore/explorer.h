@@ -1,52 +1,49 @@
 // `--schedules` and `--replay`, for the launches of one process.
 //
-// A launch is explored before it runs, so its memory as it stands is the snapshot. A first rerun in the base
-// order, the *survey*, says whether it ends by itself, what it races on and whether it has anything to
-// reorder.
+// A launch is explored before it runs, so the device as it stands is the checkpoint. A first replay under the
+// base schedule, the *baseline*, says whether the launch ends by itself, what it races on and whether it has
+// anything to reorder.
+//
+// Invariant: exploring leaves the device alone. Only `--replay` changes how the launch itself runs.
+//
+// A launch that cannot be replayed by itself is left out, and the report says so.
 #pragma once
 
 #include <set>
 
 #include "check/findings.h"
-#include "explore/rescues.h"
+#include "explore/external_wakeups.h"
 #include "explore/search.h"
 
 namespace warpsan::explore {
 
-class Explorer {
+class Explorer final : public run::Exploration {
  public:
-  Explorer(machine::Device& device, check::Findings& findings, report::Sink& sink);
+  explicit Explorer(run::CheckedDevice& device);
 
-  const report::Exploration& totals() const { return totals_; }
-
-  // These take the device's latest launch, which has not begun to run.
-  void count(const order::LaunchInfo& launch);
-  void explore(const order::Operation& operation, const machine::LaunchConfig& config,
-               const order::LaunchInfo& launch, const std::function<void()>& report_progress);
-  // In place of `explore`, for a launch that is known to have nothing to reorder.
-  void pass_over() { ++totals_.fixed_launches; }
-  // If the token names this launch, tells its story and gives the schedule that the launch is to follow.
-  std::optional<Schedule> replay(const order::Operation& operation, const machine::LaunchConfig& config,
-                                 const order::LaunchInfo& launch);
-
-  // After each piece of work on the device; and with null before each, and when the host has waited.
-  void note_work(const order::Operation* actor);
-  void settle(const order::StreamClock& past) { rescues_.settle(past); }
+  void begin(run::CheckedLaunch& launch) override;
+  void note_work(const order::Operation* actor) override;
+  void settle(const order::StreamClock& past) override { wakeups_.settle(past); }
+  const report::Exploration& totals() const override { return totals_; }
 
  private:
+  void add_to_fingerprint(const order::LaunchInfo& launch);
+  void explore(const run::CheckedLaunch& checked);
+  // In place of `explore`, for a launch that is known to have nothing to reorder.
+  void count_as_fixed() { ++totals_.fixed_launches; }
+  // If the token names this launch, reports its finding and gives the schedule that the launch is to follow.
+  std::optional<Schedule> schedule_from_token(const run::CheckedLaunch& checked);
   void leave_out(const order::LaunchInfo& launch, std::string_view reason);
   void send(const Subject& subject, const report::Finding& finding);
-  void report(const Subject& subject, const Trial& survey, const Search& search);
-  std::vector<report::Finding> retell(const Subject& subject, const Schedule& schedule) const;
+  void report(const Subject& subject, const Replay& baseline, const Search& search);
+  std::vector<report::Finding> render_token(const Subject& subject, const Schedule& schedule) const;
 
-  machine::Device& device_;
-  check::Findings& findings_;
-  report::Sink& sink_;
-  Rescues rescues_;
+  run::CheckedDevice& device_;
+  ExternalWakeups wakeups_;
   std::optional<Token> token_;
   report::Exploration totals_;
   std::map<const lower::Program*, u64> code_hashes_;
-  std::set<std::string> shown_;  // identities, and the messages of gaps and of launches left out
+  std::set<std::string> reported_;  // identities, and the messages of gaps and of launches left out
 };
 
 }  // namespace warpsan::explore

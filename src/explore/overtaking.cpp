@@ -15,7 +15,7 @@ bool on_one_line(const source::SourceLocation& a, const source::SourceLocation& 
 bool Overtaking::is_other_site(Pc pc) {
   const auto [entry, is_new] = is_other_site_.try_emplace(pc);
   if (!is_new) return entry->second;
-  const source::SourceLocation own = subject_.program().site(held_site_);
+  const source::SourceLocation own = subject_.program().site(delayed_site_);
   const source::SourceLocation other = subject_.program().site(pc);
   const std::vector<source::SourceLocation>& sites = race_.sites;
   return entry->second = (on_one_line(own, sites[0]) && on_one_line(other, sites[1])) ||
@@ -23,8 +23,8 @@ bool Overtaking::is_other_site(Pc pc) {
 }
 
 void Overtaking::accessed(const machine::AccessEvent& event) {
-  if (is_confounded_) return;
-  if (event.access->pc == held_site_) latest_ = Event::of(event);
+  if (has_other_race_) return;
+  if (event.access->pc == delayed_site_) latest_ = Event::of(event);
   if (waiting_.empty()) return;
   const bool is_racing = is_other_site(event.access->pc);
   if (is_racing && pair_) return;
@@ -32,7 +32,7 @@ void Overtaking::accessed(const machine::AccessEvent& event) {
   const auto own =
       std::ranges::find_if(waiting_, [&](const Event& each) { return each.conflicts_with(other); });
   if (own == waiting_.end()) return;
-  is_confounded_ = !is_racing;
+  has_other_race_ = !is_racing;
   pair_ = {own->where.with_lanes(own->lanes_meeting(other)),
            other.where.with_lanes(other.lanes_meeting(*own))};
 }
@@ -43,9 +43,10 @@ void Overtaking::delayed(const Where& where, Delay::When when) {
   waiting_.back().where.lanes &= where.lanes;
 }
 
-void Overtaking::released(const Delay& hold) {
+void Overtaking::released(const Delay& delay) {
   std::erase_if(waiting_, [&](const Event& own) {
-    return hold.when == Delay::When::kAfter && own.where.block == hold.block && own.where.warp == hold.warp;
+    return delay.when == Delay::When::kAfter && own.where.block == delay.block &&
+           own.where.warp == delay.warp;
   });
 }
 

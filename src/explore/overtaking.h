@@ -1,5 +1,5 @@
-// Watches a run that holds one access of a race just after it, for the other access to come meanwhile. Had
-// the first been held just before, the other would have overtaken it.
+// Watches a replay that delays a thread just after one access of a race, for the other access to come
+// meanwhile. Had the delay been just before the first access, the other would have overtaken it.
 #pragma once
 
 #include <map>
@@ -15,31 +15,31 @@ struct RacingPair {
   Where second;
 };
 
-class Overtaking final : public Witness {
+class Overtaking final : public run::Listener {
  public:
-  Overtaking(const Subject& subject, const report::Finding& race, Pc held_site)
-      : subject_(subject), race_(race), held_site_(held_site) {}
+  Overtaking(const Subject& subject, const report::Finding& race, Pc delayed_site)
+      : subject_(subject), race_(race), delayed_site_(delayed_site) {}
 
-  // The held access is its first. Nothing if that was also overtaken from another line, since either race
+  // The delayed access is its first. Nothing if that was also overtaken from another line, since either race
   // could then be to blame.
-  std::optional<RacingPair> pair() const { return is_confounded_ ? std::nullopt : pair_; }
+  std::optional<RacingPair> pair() const { return has_other_race_ ? std::nullopt : pair_; }
 
   void accessed(const machine::AccessEvent& event) override;
   void delayed(const Where& where, Delay::When when) override;
-  void released(const Delay& hold) override;
+  void released(const Delay& delay) override;
 
  private:
-  // Whether the instruction and the held one are on the race's two lines.
+  // Whether the instruction and the delayed one are on the race's two lines.
   bool is_other_site(Pc pc);
 
   const Subject& subject_;
   const report::Finding& race_;
-  Pc held_site_;
+  Pc delayed_site_;
   std::map<Pc, bool> is_other_site_;
-  Event latest_;  // at the held site
+  Event latest_;  // at the delayed site
   std::vector<Event> waiting_;
   std::optional<RacingPair> pair_;
-  bool is_confounded_ = false;
+  bool has_other_race_ = false;
 };
 
 }  // namespace warpsan::explore

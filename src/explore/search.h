@@ -1,7 +1,10 @@
-// Reruns one launch on all workers: first at the races of its base order, then under random schedules.
+// Replays one launch on all workers: first aimed at the races of its baseline, then under random schedules.
 //
-// Each such task has a number, and a finding belongs to the lowest that shows it. So neither the workers nor
-// the division into shards changes what is reported.
+// Invariant: each such task has a number, and a finding belongs to the lowest that shows it. So neither the
+// workers nor the division into shards changes what is reported.
+//
+// Every schedule is one that a GPU may take, so what it finds is real. It tries only some, and so can miss a
+// fault.
 #pragma once
 
 #include <atomic>
@@ -14,7 +17,7 @@ namespace warpsan::explore {
 
 class Search {
  public:
-  struct Lead {
+  struct Hit {
     u64 task = 0;
     Schedule schedule;
     std::optional<Consequence> consequence;  // for a race that was aimed at, and the fault that follows
@@ -22,12 +25,12 @@ class Search {
   };
 
   // Without `draws`, it only aims.
-  Search(const Subject& subject, const Trial& survey, bool draws);
+  Search(const Subject& subject, const Replay& baseline, bool draws);
 
   void run(ThreadPool& thread_pool, const std::function<void()>& report_progress);
 
   // By identity.
-  const std::map<std::string, Lead>& leads() const { return leads_; }
+  const std::map<std::string, Hit>& hits() const { return hits_; }
   // The first schedule that could not be checked to its end. None after it counts.
   const std::optional<Schedule>& blocked() const { return blocked_; }
   void add_to(report::Exploration& totals) const;
@@ -35,16 +38,16 @@ class Search {
  private:
   void aim(u64 task);
   void draw(u64 task);
-  void keep(const std::string& identity, Lead lead);
+  void keep(const std::string& identity, Hit hit);
 
   const Subject& subject_;
-  const Trial& survey_;
+  const Replay& baseline_;
   Strategy strategy_;
   std::set<std::string> known_;
   std::vector<const report::Finding*> races_;
 
   std::mutex mutex_;
-  std::map<std::string, Lead> leads_;
+  std::map<std::string, Hit> hits_;
   std::optional<Schedule> blocked_;
   std::atomic<u64> end_task_;
   std::atomic<u64> aimed_runs_ = 0;

@@ -10,17 +10,17 @@ constexpr size_t kMostDelays = 24;
 
 class Shortener {
  public:
-  Shortener(const Subject& subject, const Trial& trial, const std::function<bool(const Schedule&)>& shows)
-      : subject_(subject), shows_(shows), best_(trial.schedule()) {
+  Shortener(const Subject& subject, const Replay& replay, const std::function<bool(const Schedule&)>& shows)
+      : subject_(subject), shows_(shows), best_(replay.schedule()) {
     constexpr u64 kSteps = 200'000'000;
-    trials_left_ = std::clamp<u64>(kSteps / (trial.steps() + 1), 16, 600);
+    replays_left_ = std::clamp<u64>(kSteps / (replay.steps() + 1), 16, 600);
   }
 
   const Schedule& best() const { return best_; }
 
   bool accept(Schedule candidate) {
-    if (trials_left_ == 0) return false;
-    --trials_left_;
+    if (replays_left_ == 0) return false;
+    --replays_left_;
     if (!shows_(candidate)) return false;
     best_ = std::move(candidate);
     return true;
@@ -46,7 +46,7 @@ class Shortener {
     for (const source::SourceLocation& site : finding.sites) {
       const Where where = subject_.where_is(site);
       late.push_back({.block = where.block, .warp = where.warp});
-      if (subject_.config.grid.volume() > 1) late.push_back({.block = where.block});
+      if (subject_.launch.grid.volume() > 1) late.push_back({.block = where.block});
     }
     const std::vector<Delay> all = starts_by_priority();
     late.insert(late.end(), all.begin(), all.begin() + std::min<s64>(std::ssize(all), 8));
@@ -68,11 +68,11 @@ class Shortener {
   std::vector<Delay> starts_by_priority() const {
     constexpr u64 kMostWarps = 256;
     const u32 warps = subject_.launch.warps();
-    const u64 count = subject_.config.grid.volume() * warps;
+    const u64 count = subject_.launch.grid.volume() * warps;
     std::vector<Delay> starts;
     for (u64 index = 0; index < count && count <= kMostWarps; ++index)
       starts.push_back({.block = index / warps, .warp = index % warps});
-    const machine::Scheduler scheduler(subject_.device.settings.seed, best_.shuffle);
+    const machine::Scheduler scheduler(subject_.settings().seed, best_.shuffle);
     std::ranges::sort(starts, {}, [&](const Delay& start) {
       return std::pair(scheduler.block_priority(start.block),
                        scheduler.warp_priority(start.block, start.warp));
@@ -83,20 +83,20 @@ class Shortener {
   const Subject& subject_;
   const std::function<bool(const Schedule&)>& shows_;
   Schedule best_;
-  u64 trials_left_;
+  u64 replays_left_;
 };
 
 }  // namespace
 
-Schedule shorten(const Subject& subject, const Trial& trial, const report::Finding& finding,
+Schedule shorten(const Subject& subject, const Replay& replay, const report::Finding& finding,
                  const std::function<bool(const Schedule&)>& shows) {
-  Shortener shortener(subject, trial, shows);
-  // Each hold of the run by itself, which means the same when another is left out.
-  shortener.accept({.shuffle = trial.schedule().shuffle, .delays = trial.steering().all_delays()});
+  Shortener shortener(subject, replay, shows);
+  // Each delay of the run by itself, which means the same when another is left out.
+  shortener.accept({.shuffle = replay.schedule().shuffle, .delays = replay.steering().all_delays()});
   shortener.drop_delays();
   shortener.drop_shuffle(finding);
   shortener.drop_delays();
-  return shortener.best().delays.size() <= kMostDelays ? shortener.best() : trial.schedule();
+  return shortener.best().delays.size() <= kMostDelays ? shortener.best() : replay.schedule();
 }
 
 }  // namespace warpsan::explore

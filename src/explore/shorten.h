@@ -3,12 +3,13 @@
 
 #include <functional>
 
-#include "explore/trial.h"
+#include "explore/subject.h"
 
 namespace warpsan::explore {
 
-// Gives a schedule for which `shows` holds, as it does for that of the trial. The same trial gives the same.
-Schedule shorten(const Subject& subject, const Trial& trial, const report::Finding& finding,
+// Gives a schedule for which `shows` holds, as it does for that of the replay. The same replay gives the
+// same.
+Schedule shorten(const Subject& subject, const Replay& replay, const report::Finding& finding,
                  const std::function<bool(const Schedule&)>& shows);
 
 }  // namespace warpsan::explore

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "explore/trial.h"
-
 namespace warpsan::explore {
 namespace {
 
@@ -26,10 +24,10 @@ class Narrator {
  public:
   explicit Narrator(const Subject& subject) : subject_(subject), launch_(subject.launch) {}
 
-  Step tell(const Event& event, const Scene& scene) const {
-    Step step = event.is_access() ? tell_access(event, scene) : tell_stop(event);
-    step.is_key = scene.is_racing;
-    if (const std::optional<Where>& late = scene.forestalled)
+  Step tell(const Event& event, const SliceEntry& entry) const {
+    Step step = event.is_access() ? tell_access(event, entry) : tell_stop(event);
+    step.is_key = entry.is_racing;
+    if (const std::optional<Where>& late = entry.unreached_access)
       step.text += fmt::format(", before the access of {} on {}", launch_.who(*late),
                                launch_.line_of(late->pc, event.where.pc));
     return step;
@@ -86,10 +84,10 @@ class Narrator {
                                        modifiers.end());
   }
 
-  Step tell_access(const Event& event, const Scene& scene) const {
-    const u32 lane = first_lane(scene.lanes);
+  Step tell_access(const Event& event, const SliceEntry& entry) const {
+    const u32 lane = first_lane(entry.lanes);
     const Where where = event.where.with_lanes(
-        scene.lanes & lanes_where([&](u32 other) { return event.offsets[other] == event.offsets[lane]; }));
+        entry.lanes & lanes_where([&](u32 other) { return event.offsets[other] == event.offsets[lane]; }));
     const std::string location =
         check::location_name(*event.object, event.first_offset + event.offsets[lane], &launch_);
     const std::string value = value_name(event, lane);
@@ -135,19 +133,19 @@ TraceFilter filter_for(const Subject& subject, const Schedule& schedule, const O
   // A race is first seen between other threads, perhaps, than those of the story.
   TraceFilter filter = is_race(ending) && outline.race ? TraceFilter{.keeps_signals = false}
                                                        : TraceFilter{.until = identity_of(ending)};
-  std::vector<Where> cast;
-  if (outline.race) cast = {outline.race->first, outline.race->second};
-  for (const source::SourceLocation& site : ending.sites) cast.push_back(subject.where_is(site));
-  for (const report::Waiter& waiter : ending.waiters) cast.push_back(subject.where_is(waiter, ending));
-  for (const Where& where : cast) {
+  std::vector<Where> involved;
+  if (outline.race) involved = {outline.race->first, outline.race->second};
+  for (const source::SourceLocation& site : ending.sites) involved.push_back(subject.where_is(site));
+  for (const report::Waiter& waiter : ending.waiters) involved.push_back(subject.where_is(waiter, ending));
+  for (const Where& where : involved) {
     filter.blocks.insert(where.block);
     filter.sites.insert(where.pc);
   }
-  const Trial trial(subject, schedule);
+  const Replay replay(subject.checkpoint, schedule);
   constexpr size_t kMostBlocks = 16;
-  for (const Delay& hold : trial.steering().all_delays()) {
-    if (filter.blocks.size() < kMostBlocks) filter.blocks.insert(hold.block);
-    filter.sites.insert(hold.site);
+  for (const Delay& delay : replay.steering().all_delays()) {
+    if (filter.blocks.size() < kMostBlocks) filter.blocks.insert(delay.block);
+    filter.sites.insert(delay.site);
   }
   return filter;
 }
@@ -156,12 +154,12 @@ TraceFilter filter_for(const Subject& subject, const Schedule& schedule, const O
 
 std::vector<Step> tell_story(const Subject& subject, const Schedule& schedule, const Outline& outline) {
   Trace trace(filter_for(subject, schedule, outline));
-  const Trial trial(subject, schedule, &trace);
+  const Replay replay(subject.checkpoint, schedule, &trace);
   const Narrator narrator(subject);
   const std::vector<Step> last_steps = narrator.tell_ending(outline.ending);
   std::vector<Step> steps;
-  for (const auto& [index, scene] : plot_of(subject, trace, outline, kMostSteps - last_steps.size()))
-    steps.push_back(narrator.tell(trace.events()[index], scene));
+  for (const auto& [index, entry] : slice_trace(subject, trace, outline, kMostSteps - last_steps.size()))
+    steps.push_back(narrator.tell(trace.events()[index], entry));
   steps.insert(steps.end(), last_steps.begin(), last_steps.end());
   return steps;
 }

@@ -1,7 +1,7 @@
-// Tells how a schedule leads to a finding, in at most ten steps.
+// Tells how a schedule hits to a finding, in at most ten steps.
 #pragma once
 
-#include "explore/plot.h"
+#include "explore/trace_slice.h"
 
 namespace warpsan::explore {
 

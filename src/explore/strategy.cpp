@@ -4,10 +4,10 @@
 
 namespace warpsan::explore {
 
-Strategy::Strategy(const Subject& subject, const Trial& survey)
-    : subject_(subject), visits_(survey.steering().visits()) {
+Strategy::Strategy(const Subject& subject, const Replay& baseline)
+    : subject_(subject), visits_(baseline.steering().visits()) {
   std::set<Pc> racing;
-  for (const report::Finding& finding : survey.findings()) {
+  for (const report::Finding& finding : baseline.findings()) {
     for (const source::SourceLocation& site : finding.sites) {
       if (is_race(finding) && site.thread) racing.insert(site.position);
     }
@@ -24,8 +24,8 @@ Strategy::Strategy(const Subject& subject, const Trial& survey)
 }
 
 Schedule Strategy::schedule(u64 number) const {
-  const Settings& settings = subject_.device.settings;
-  Draws draws(fold(fold(settings.seed, subject_.number), number));
+  const Settings& settings = subject_.settings();
+  Draws draws(fold(fold(settings.seed, subject_.number()), number));
   Schedule schedule;
   // A walk finds the faults that need many switches close together.
   constexpr u64 kWalkEvery = 7;
@@ -44,7 +44,7 @@ Schedule Strategy::schedule(u64 number) const {
 }
 
 Delay Strategy::draw_late_start(Draws& draws) const {
-  const u64 blocks = subject_.config.grid.volume();
+  const u64 blocks = subject_.launch.grid.volume();
   Delay delay{.block = draws.small_below(blocks)};
   if (blocks == 1 || draws.one_in(2)) delay.warp = draws.small_below(subject_.launch.warps());
   return delay;
@@ -58,7 +58,7 @@ Delay Strategy::draw_change_point(Draws& draws) const {
   const u64 visits = std::max<u64>(visits_[delay.site], 1);
   switch (draws.below(4)) {
     case 0:  // one warp is always slow here
-      delay.block = draws.small_below(subject_.config.grid.volume());
+      delay.block = draws.small_below(subject_.launch.grid.volume());
       delay.warp = draws.small_below(subject_.launch.warps());
       break;
     case 1:

@@ -6,15 +6,15 @@
 // as those that every thread repeats.
 #pragma once
 
-#include "explore/trial.h"
+#include "explore/subject.h"
 #include "support/draws.h"
 
 namespace warpsan::explore {
 
 class Strategy {
  public:
-  // The survey is the run under the base order.
-  Strategy(const Subject& subject, const Trial& survey);
+  // The baseline is the replay under the base schedule.
+  Strategy(const Subject& subject, const Replay& baseline);
 
   Schedule schedule(u64 number) const;
 

@@ -44,7 +44,7 @@ u32 fingerprint_of(const order::LaunchInfo& launch, u64 code_hash) {
   return static_cast<u32>(hash);
 }
 
-u32 mark_of(const report::Finding& finding) {
+u32 tag_of(const report::Finding& finding) {
   u64 lines = 0;
   for (const source::SourceLocation& site : finding.sites) {
     const source::Frame* const frame = source::user_frame(site.stack);
@@ -53,15 +53,15 @@ u32 mark_of(const report::Finding& finding) {
   return 1 + fold_text(fold_text(lines, name_of(finding.kind)), name_of(finding.severity)) % 0xFFFF;
 }
 
-std::string token_for(const Subject& subject, Schedule schedule, u32 expected, bool has_twin) {
+std::string token_for(const Subject& subject, Schedule schedule, u32 expected, bool is_paired) {
   for (Delay& delay : schedule.delays) {
     if (delay.when == Delay::When::kAtStart) continue;
     const u32 line = subject.program().origins[delay.site].instruction->line;
     const std::vector<Pc> copies = copies_of(subject.program(), line);
     delay.site = static_cast<u64>(std::ranges::find(copies, delay.site) - copies.begin()) << kLineBits | line;
   }
-  return spell_token({subject.device.settings.seed, subject.number,
-                      fingerprint_of(subject.launch, hash_of_code(subject.program())), expected, has_twin,
+  return spell_token({subject.settings().seed, subject.number(),
+                      fingerprint_of(subject.launch, hash_of_code(subject.program())), expected, is_paired,
                       std::move(schedule)});
 }
 

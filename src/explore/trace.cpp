@@ -67,7 +67,8 @@ void Trace::arrived(const machine::BarrierArrival& event) {
 }
 
 void Trace::delayed(const Where& where, Delay::When when) {
-  if (filter_.blocks.contains(where.block)) add({.kind = Event::Kind::kHeld, .where = where, .when = when});
+  if (filter_.blocks.contains(where.block))
+    add({.kind = Event::Kind::kDelayed, .where = where, .when = when});
 }
 
 }  // namespace warpsan::explore

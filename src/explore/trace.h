@@ -4,16 +4,16 @@
 #include <deque>
 #include <set>
 
-#include "explore/witness.h"
+#include "explore/subject.h"
 
 namespace warpsan::explore {
 
 struct Event {
-  enum class Kind : u8 { kAccess, kArrival, kHeld };
+  enum class Kind : u8 { kAccess, kArrival, kDelayed };
 
   Kind kind = Kind::kAccess;
   Where where;
-  Delay::When when = Delay::When::kAtStart;  // of a hold
+  Delay::When when = Delay::When::kAtStart;  // of a delay
 
   const lower::Access* access = nullptr;
   // Only to be compared, since a block's regions serve another later.
@@ -40,7 +40,8 @@ struct Event {
   }
 };
 
-// Keeps the strong accesses, barriers and holds of the chosen blocks, and their accesses at the chosen sites.
+// Keeps the strong accesses, barriers and delays of the chosen blocks, and their accesses at the chosen
+// sites.
 struct TraceFilter {
   std::set<u64> blocks;
   std::set<Pc> sites;
@@ -48,7 +49,7 @@ struct TraceFilter {
   std::string until;          // the identity of the finding at which the trace ends
 };
 
-class Trace final : public Witness {
+class Trace final : public run::Listener {
  public:
   explicit Trace(TraceFilter filter) : filter_(std::move(filter)) {}
 

@@ -108,14 +108,14 @@ void run_other(CUgraphNode node, CUgraphNodeType type, CUstream stream) {
 
 }  // namespace
 
-void Graphs::take_stock(CUgraph graph, Instance& instance) {
+void Graphs::scan_nodes(CUgraph graph, Instance& instance) {
   for (CUgraphNode node : nodes_of(graph)) {
     const CUgraphNodeType type = type_of(node);
     if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
       ++instance.kernels;
       instance.is_screened |= session_.has_ptx(kernel_of(node, session_.images).func);
     } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-      take_stock(child_of(node), instance);
+      scan_nodes(child_of(node), instance);
     } else if (std::ranges::count(kOtherTypes, type) == 0) {
       instance.is_screened |= type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
       instance.obstacle = "it has a node that is conditional, allocates memory, or signals outside CUDA";
@@ -127,7 +127,7 @@ void Graphs::add(CUgraphExec instance, CUgraph graph) {
   const bool has_disabled_nodes = !instances_[instance].disabled.empty();  // which outlast an update
   Instance& added = instances_[instance] = {.obstacle = has_disabled_nodes ? kLostTrack : ""};
   try {
-    take_stock(graph, added);
+    scan_nodes(graph, added);
     if (!added.obstacle.empty()) return;
     CUgraph copy = nullptr;
     WARPSAN_REQUIRE(cuGraphClone, &copy, graph);
@@ -144,17 +144,17 @@ void Graphs::update(CUgraphExec instance, CUgraphNode node,
   if (found == instances_.end() || !found->second.obstacle.empty()) return;
   Instance& changed = found->second;
   changed.is_screened = true;  // a kernel may have been exchanged
-  CUgraphNode twin = nullptr;
-  if (WARPSAN_REAL(cuGraphNodeFindInClone)(&twin, node, changed.copy.get()) != CUDA_SUCCESS ||
-      change(twin) != CUDA_SUCCESS)
+  CUgraphNode clone = nullptr;
+  if (WARPSAN_REAL(cuGraphNodeFindInClone)(&clone, node, changed.copy.get()) != CUDA_SUCCESS ||
+      change(clone) != CUDA_SUCCESS)
     changed.obstacle = kLostTrack;
 }
 
 void Graphs::enable(CUgraphExec instance, CUgraphNode node, bool is_enabled) {
-  update(instance, node, [&](CUgraphNode twin) {
+  update(instance, node, [&](CUgraphNode clone) {
     std::set<CUgraphNode>& disabled = instances_.at(instance).disabled;
-    disabled.erase(twin);
-    if (!is_enabled) disabled.insert(twin);
+    disabled.erase(clone);
+    if (!is_enabled) disabled.insert(clone);
     return CUDA_SUCCESS;
   });
 }

@@ -34,7 +34,7 @@ class Graphs {
     std::set<CUgraphNode> disabled;
   };
 
-  void take_stock(CUgraph graph, Instance& instance);
+  void scan_nodes(CUgraph graph, Instance& instance);
   void run_nodes(CUgraph graph, const Instance& instance, CUstream stream);
   void run_kernel(CUgraphNode node, CUstream stream);
 

@@ -28,8 +28,8 @@ std::string compile(std::string ptx, u32 most_registers) {
   CUlinkState state = nullptr;
   WARPSAN_REQUIRE(cuLinkCreate, options.size(), options.data(), values.data(), &state);
   const Owned<CUlinkState> owner(state);
-  CUresult result = WARPSAN_REAL(cuLinkAddData)(state, CU_JIT_INPUT_PTX, ptx.data(), ptx.size() + 1, "twin",
-                                                1, &options.back(), &values.back());
+  CUresult result = WARPSAN_REAL(cuLinkAddData)(state, CU_JIT_INPUT_PTX, ptx.data(), ptx.size() + 1,
+                                                "instrumented", 1, &options.back(), &values.back());
   void* code = nullptr;
   size_t bytes = 0;
   if (result == CUDA_SUCCESS) result = WARPSAN_REAL(cuLinkComplete)(state, &code, &bytes);

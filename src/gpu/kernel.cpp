@@ -89,7 +89,7 @@ u64 LoadedImage::address_of(const ptx::Variable& variable) {
   const std::optional<u64> found = ask_driver(variable);
   if (!found && variable.is_extern)
     throw Obstacle{{.message = fmt::format("`{}` is not defined in its PTX", variable.name)}};
-  const u64 address = found ? *found : stand_ins_.emplace_back(std::max<u64>(variable.size, 1)).address();
+  const u64 address = found ? *found : substitutes_.emplace_back(std::max<u64>(variable.size, 1)).address();
   addresses_[variable.name] = address;
   module_.find_variables_at(addresses_);
   if (!found) initialise(variable, address);
@@ -119,12 +119,12 @@ Kernel::ShapeKey Kernel::key_of(const module::LaunchShape& shape) {
           group.x, group.y, group.z};
 }
 
-Ruling* Kernel::find_ruling(const module::LaunchShape& shape) {
-  const auto found = rulings_.find(key_of(shape));
-  return found == rulings_.end() ? nullptr : &found->second;
+CachedVerdict* Kernel::find_verdict(const module::LaunchShape& shape) {
+  const auto found = verdicts_.find(key_of(shape));
+  return found == verdicts_.end() ? nullptr : &found->second;
 }
 
-// The limits that are the kernel's own. The twin is held to the others by the driver.
+// The limits that are the kernel's own. The instrumented kernel has the others checked by the driver.
 bool Kernel::accepts(const module::LaunchShape& shape) const {
   const u64 threads = shape.block.volume();
   if (threads == 0 || threads > most_threads_ || threads != syntax().required_threads.value_or(threads))
@@ -134,16 +134,16 @@ bool Kernel::accepts(const module::LaunchShape& shape) const {
              attribute_of(original_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 }
 
-LoadedTwin& Kernel::twin_with(u32 most_registers) {
-  const auto [entry, is_new] = twins_.try_emplace(most_registers);
+InstrumentedKernel& Kernel::instrument(u32 most_registers) {
+  const auto [entry, is_new] = instrumented_.try_emplace(most_registers);
   if (!entry->second) throw Obstacle(entry->second.error());
-  LoadedTwin& loaded = *entry->second;
+  InstrumentedKernel& loaded = *entry->second;
   if (!is_new) return loaded;
   try {
-    screen::Twin twin =
+    screen::InstrumentedPtx instrumented =
         value_or_obstacle(screen::rewrite(module().syntax(), survey_, most_registers), module());
-    site_lines_ = std::move(twin.site_lines);
-    loaded.module = load_ptx(twin.ptx, device_.architecture, most_registers);
+    site_lines_ = std::move(instrumented.site_lines);
+    loaded.module = load_ptx(instrumented.ptx, device_.architecture, most_registers);
     loaded.function = function_in(loaded.module, screen::kKernelSymbol);
     loaded.screen = variable_in(loaded.module, screen::kScreenSymbol);
     loaded.static_shared_bytes = attribute_of(loaded.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
@@ -158,53 +158,58 @@ LoadedTwin& Kernel::twin_with(u32 most_registers) {
   }
 }
 
-void Kernel::allow(LoadedTwin& twin, const module::LaunchShape& shape) const {
-  if (shape.dynamic_shared_bytes > twin.allowed_dynamic_bytes) {
-    WARPSAN_REQUIRE(cuFuncSetAttribute, twin.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+void Kernel::allow(InstrumentedKernel& instrumented, const module::LaunchShape& shape) const {
+  if (shape.dynamic_shared_bytes > instrumented.allowed_dynamic_bytes) {
+    WARPSAN_REQUIRE(cuFuncSetAttribute, instrumented.function,
+                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                     static_cast<int>(shape.dynamic_shared_bytes));
-    twin.allowed_dynamic_bytes = shape.dynamic_shared_bytes;
+    instrumented.allowed_dynamic_bytes = shape.dynamic_shared_bytes;
   }
   constexpr CUfunction_attribute kLargeClusters = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
   if ((shape.cluster || syntax().required_cluster) && attribute_of(original_, kLargeClusters) != 0)
-    WARPSAN_REQUIRE(cuFuncSetAttribute, twin.function, kLargeClusters, 1);
+    WARPSAN_REQUIRE(cuFuncSetAttribute, instrumented.function, kLargeClusters, 1);
 }
 
 // Cells are quicker in the block's own shared memory, but leave room for fewer blocks.
-void Kernel::try_own_seats(LoadedTwin& twin, module::LaunchShape shape, u32 fewest_blocks, Fit& fit) const {
+void Kernel::try_own_shadow_slots(InstrumentedKernel& instrumented, module::LaunchShape shape,
+                                  u32 fewest_blocks, LaunchPlan& plan) const {
   // Before Hopper, what the system reserves comes after the dynamic memory, and would move with it.
   const bool would_notice = traits().reads_shared_size || survey_.uses_reserved_shared;
-  if (!traits().needs_seat || would_notice || shape.cluster || syntax().required_cluster) return;
-  const u64 bytes = alignof(screen::Seat) + sizeof(screen::Seat) + fit.cells_a_seat * sizeof(u64);
+  if (!traits().needs_shadow_slot || would_notice || shape.cluster || syntax().required_cluster) return;
+  const u64 bytes =
+      alignof(screen::ShadowSlot) + sizeof(screen::ShadowSlot) + plan.cells_per_shadow_slot * sizeof(u64);
   shape.dynamic_shared_bytes += bytes;
-  if (twin.static_shared_bytes + shape.dynamic_shared_bytes > device_.most_shared_bytes) return;
-  allow(twin, shape);
-  if (resident_blocks(twin.function, shape) >= fewest_blocks) fit.own_seat_bytes = bytes;
+  if (instrumented.static_shared_bytes + shape.dynamic_shared_bytes > device_.most_shared_bytes) return;
+  allow(instrumented, shape);
+  if (resident_blocks(instrumented.function, shape) >= fewest_blocks) plan.own_shadow_slot_bytes = bytes;
 }
 
-const Fit* Kernel::fit(const module::LaunchShape& shape) {
+const LaunchPlan* Kernel::plan(const module::LaunchShape& shape) {
   if (!accepts(shape)) return nullptr;
   module::LaunchShape any_grid = shape;
   any_grid.grid = {};
-  if (const auto known = fits_.find(key_of(any_grid)); known != fits_.end()) return &known->second;
+  if (const auto known = plans_.find(key_of(any_grid)); known != plans_.end()) return &known->second;
 
   // Blocks that may wait for each other have to be resident together as before, even if registers spill.
   const u32 blocks = resident_blocks(original_, shape);
   const bool keeps_residency = shape.cooperative || traits().may_wait_on_memory;
   // The checks mostly wait for memory, so left to itself the assembler would leave room for too few warps.
   const u32 enough = std::max(align_up(attribute_of(original_, CU_FUNC_ATTRIBUTE_NUM_REGS), 8U) + 32, 64U);
-  LoadedTwin& twin =
-      twin_with(std::min(enough, registers_for(shape.block.volume(), keeps_residency ? blocks : 1)));
-  allow(twin, shape);
+  InstrumentedKernel& instrumented =
+      instrument(std::min(enough, registers_for(shape.block.volume(), keeps_residency ? blocks : 1)));
+  allow(instrumented, shape);
 
   // Shared addresses also cover what the system keeps for itself, and any padding between variables.
   const u64 other_bytes = 4096 + 256 * survey_.shared.size();
-  const u64 bytes = align_up(twin.static_shared_bytes + shape.dynamic_shared_bytes + other_bytes, u64{128});
-  Fit fit{.twin = &twin,
-          .resident_blocks = blocks,
-          .resident_blocks_of_twin = resident_blocks(twin.function, shape),
-          .cells_a_seat = static_cast<u32>(bytes >> traits().log_shared_granule)};
-  try_own_seats(twin, shape, keeps_residency ? blocks : divide_up(fit.resident_blocks_of_twin, 2U), fit);
-  return &(fits_[key_of(any_grid)] = fit);
+  const u64 bytes =
+      align_up(instrumented.static_shared_bytes + shape.dynamic_shared_bytes + other_bytes, u64{128});
+  LaunchPlan plan{.instrumented = &instrumented,
+                  .resident_blocks = blocks,
+                  .instrumented_resident_blocks = resident_blocks(instrumented.function, shape),
+                  .cells_per_shadow_slot = static_cast<u32>(bytes >> traits().log_shared_granule)};
+  try_own_shadow_slots(instrumented, shape,
+                       keeps_residency ? blocks : divide_up(plan.instrumented_resident_blocks, 2U), plan);
+  return &(plans_[key_of(any_grid)] = plan);
 }
 
 }  // namespace warpsan::gpu

@@ -1,4 +1,4 @@
-// A kernel with PTX in one context: its twins, and what has been ruled on its launches.
+// A kernel with PTX in one context: its instrumented forms, and the cached verdicts on its launches.
 #pragma once
 
 #include <map>
@@ -40,10 +40,10 @@ class LoadedImage {
   module::Module module_;
   Allocations& allocations_;
   lower::VariableAddresses addresses_;
-  std::vector<DeviceBuffer> stand_ins_;  // for the variables that the driver has no name for
+  std::vector<DeviceBuffer> substitutes_;  // for the variables that the driver has no name for
 };
 
-struct LoadedTwin {
+struct InstrumentedKernel {
   Owned<CUmodule> module;
   CUfunction function = nullptr;
   CUdeviceptr screen = 0;
@@ -52,16 +52,16 @@ struct LoadedTwin {
 };
 
 // How launches with one size of block, and of its shared memory, are run.
-struct Fit {
-  const LoadedTwin* twin = nullptr;
+struct LaunchPlan {
+  const InstrumentedKernel* instrumented = nullptr;
   u32 resident_blocks = 0;  // on one multiprocessor, of the program's own kernel
-  u32 resident_blocks_of_twin = 0;
-  u32 cells_a_seat = 0;
-  u32 own_seat_bytes = 0;  // of further shared memory; 0 if blocks borrow their seats
+  u32 instrumented_resident_blocks = 0;
+  u32 cells_per_shadow_slot = 0;
+  u32 own_shadow_slot_bytes = 0;  // of further shared memory; 0 if blocks borrow their shadow slots
 };
 
-// What the judge has seen of the launches of one shape.
-struct Ruling {
+// What replays have said of the launches of one shape. It serves a later launch that has no further marks.
+struct CachedVerdict {
   std::set<u32> marks;
   bool is_clear = true;
 };
@@ -81,19 +81,20 @@ class Kernel {
   const std::vector<u32>& site_lines() const { return site_lines_; }
 
   // Null if the driver would refuse such a launch of the program's own kernel.
-  const Fit* fit(const module::LaunchShape& shape);
-  // Null if none has been judged.
-  Ruling* find_ruling(const module::LaunchShape& shape);
-  Ruling& add_ruling(const module::LaunchShape& shape) { return rulings_[key_of(shape)]; }
+  const LaunchPlan* plan(const module::LaunchShape& shape);
+  // Null if none has been replayed.
+  CachedVerdict* find_verdict(const module::LaunchShape& shape);
+  CachedVerdict& add_verdict(const module::LaunchShape& shape) { return verdicts_[key_of(shape)]; }
 
  private:
   using ShapeKey = std::array<u64, 11>;
 
   static ShapeKey key_of(const module::LaunchShape& shape);
   bool accepts(const module::LaunchShape& shape) const;
-  LoadedTwin& twin_with(u32 most_registers);
-  void allow(LoadedTwin& twin, const module::LaunchShape& shape) const;
-  void try_own_seats(LoadedTwin& twin, module::LaunchShape shape, u32 fewest_blocks, Fit& fit) const;
+  InstrumentedKernel& instrument(u32 most_registers);
+  void allow(InstrumentedKernel& instrumented, const module::LaunchShape& shape) const;
+  void try_own_shadow_slots(InstrumentedKernel& instrumented, module::LaunchShape shape, u32 fewest_blocks,
+                            LaunchPlan& plan) const;
 
   LoadedImage& image_;
   CUfunction original_;
@@ -103,9 +104,9 @@ class Kernel {
   u32 static_shared_bytes_;
   std::vector<u64> variable_addresses_;
   std::vector<u32> site_lines_;
-  std::map<u32, tl::expected<LoadedTwin, Obstacle>> twins_;  // by their registers
-  std::map<ShapeKey, Fit> fits_;
-  std::map<ShapeKey, Ruling> rulings_;
+  std::map<u32, tl::expected<InstrumentedKernel, Obstacle>> instrumented_;  // by their registers
+  std::map<ShapeKey, LaunchPlan> plans_;
+  std::map<ShapeKey, CachedVerdict> verdicts_;
 };
 
 }  // namespace warpsan::gpu

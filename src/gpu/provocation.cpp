@@ -17,9 +17,9 @@ bool is_race(const report::Finding& finding) {
   return finding.kind == report::Kind::kDataRace && finding.severity == report::Severity::kError;
 }
 
-std::vector<u32> racing_sites(const Judgement& judgement, const std::vector<u32>& site_lines) {
+std::vector<u32> racing_sites(const ReplayResult& replayed, const std::vector<u32>& site_lines) {
   std::set<u32> lines;
-  for (const report::Finding& finding : judgement.findings) {
+  for (const report::Finding& finding : replayed.findings) {
     for (const source::SourceLocation& site : finding.sites) {
       if (is_race(finding)) lines.insert(site.ptx_line);
     }
@@ -33,24 +33,24 @@ std::vector<u32> racing_sites(const Judgement& judgement, const std::vector<u32>
 
 class Provocation {
  public:
-  Provocation(const Judge::Case& matter, Manner manner, const Judgement& judgement, Shadow& shadow,
-              Reporter& reporter)
-      : case_(matter),
-        judgement_(judgement),
+  Provocation(const ScreenedLaunch& screened, RunOptions options, const ReplayResult& replayed,
+              Shadow& shadow, Reporter& reporter)
+      : screened_(screened),
+        replayed_(replayed),
         shadow_(shadow),
         reporter_(reporter),
-        manner_(std::move(manner)) {
-    manner_.is_rerun = true;
-    manner_.delayed_sites = racing_sites(judgement, matter.kernel.site_lines());
+        options_(std::move(options)) {
+    options_.is_rerun = true;
+    options_.delayed_sites = racing_sites(replayed, screened.kernel.site_lines());
   }
 
   Outcome run() {
     run_plainly();
     run_with_delays();
     report();
-    for (u32 tries = 0; tries < kTriesToRepeat && !telling_seeds_.empty() && can_go_on(); ++tries) {
-      const Effect effect = attempt(telling_seeds_[tries % telling_seeds_.size()]);
-      if (!can_go_on() || (effect != usual_ && effect.mishaps == 0)) return latest_;
+    for (u32 tries = 0; tries < kTriesToRepeat && !changing_seeds_.empty() && can_go_on(); ++tries) {
+      const RunResult result = attempt(changing_seeds_[tries % changing_seeds_.size()]);
+      if (!can_go_on() || (result != usual_ && result.faults == 0)) return latest_;
       shadow_.undo();
     }
     if (can_go_on()) attempt(0);
@@ -58,44 +58,44 @@ class Provocation {
   }
 
  private:
-  struct Effect {
+  struct RunResult {
     u64 digest = 0;
-    u32 mishaps = 0;
+    u32 faults = 0;
 
-    bool operator==(const Effect&) const = default;
+    bool operator==(const RunResult&) const = default;
   };
 
   bool can_go_on() const { return latest_.end == Outcome::End::kFinished; }
 
-  Effect attempt(u32 seed) {
-    manner_.delay_seed = seed;
-    latest_ = shadow_.run(case_.launch, case_.kernel, case_.fit, manner_);
-    if (!can_go_on()) return {.mishaps = screen::kStuck};
+  RunResult attempt(u32 seed) {
+    options_.delay_seed = seed;
+    latest_ = shadow_.run(screened_.launch, screened_.kernel, screened_.plan, options_);
+    if (!can_go_on()) return {.faults = screen::kStuck};
     return {shadow_.digest_changes(),
             latest_.evidence.suspicions & (screen::kStuck | screen::kTrapped | screen::kDropped)};
   }
 
-  Effect attempt_and_undo(u32 seed) {
-    const Effect effect = attempt(seed);
+  RunResult attempt_and_undo(u32 seed) {
+    const RunResult result = attempt(seed);
     if (can_go_on()) shadow_.undo();
-    return effect;
+    return result;
   }
 
   void run_plainly() {
-    std::vector<Effect> effects;
-    while (effects.size() < kPlainRuns && can_go_on()) effects.push_back(attempt_and_undo(0));
-    usual_ =
-        std::ranges::max(effects, {}, [&](const Effect& each) { return std::ranges::count(effects, each); });
-    plain_changes_ = effects.size() - std::ranges::count(effects, usual_);
+    std::vector<RunResult> results;
+    while (results.size() < kPlainRuns && can_go_on()) results.push_back(attempt_and_undo(0));
+    usual_ = std::ranges::max(results, {},
+                              [&](const RunResult& each) { return std::ranges::count(results, each); });
+    plain_changes_ = results.size() - std::ranges::count(results, usual_);
   }
 
   void run_with_delays() {
     const auto deadline = std::chrono::steady_clock::now() + kLongest;
     while (runs_ < kDelayedRuns && can_go_on() && std::chrono::steady_clock::now() < deadline) {
       const u32 seed = (reporter_.settings().seed * kDelayedRuns + runs_++) % ~u32{0} + 1;
-      const Effect effect = attempt_and_undo(seed);
-      changes_ += effect != usual_ ? 1 : 0;
-      if (effect != usual_ && effect.mishaps == 0) telling_seeds_.push_back(seed);
+      const RunResult result = attempt_and_undo(seed);
+      changes_ += result != usual_ ? 1 : 0;
+      if (result != usual_ && result.faults == 0) changing_seeds_.push_back(seed);
     }
   }
 
@@ -106,29 +106,29 @@ class Provocation {
         "on the GPU, delays at this launch's races changed its result in {} of {} reruns; with no delays it "
         "changed in {} of {}",
         changes_, runs_, plain_changes_, kPlainRuns);
-    for (const report::Finding& finding : judgement_.findings) {
+    for (const report::Finding& finding : replayed_.findings) {
       if (is_race(finding)) reporter_.add_note(finding, note);
     }
   }
 
-  const Judge::Case& case_;
-  const Judgement& judgement_;
+  const ScreenedLaunch& screened_;
+  const ReplayResult& replayed_;
   Shadow& shadow_;
   Reporter& reporter_;
-  Manner manner_;
+  RunOptions options_;
   Outcome latest_;
-  Effect usual_;
+  RunResult usual_;
   u32 plain_changes_ = 0;
   u32 runs_ = 0;
   u32 changes_ = 0;
-  std::vector<u32> telling_seeds_;
+  std::vector<u32> changing_seeds_;
 };
 
 }  // namespace
 
-Outcome provoke(const Judge::Case& matter, Manner manner, const Judgement& judgement, Shadow& shadow,
-                Reporter& reporter) {
-  return Provocation(matter, std::move(manner), judgement, shadow, reporter).run();
+Outcome provoke(const ScreenedLaunch& screened, RunOptions options, const ReplayResult& replayed,
+                Shadow& shadow, Reporter& reporter) {
+  return Provocation(screened, std::move(options), replayed, shadow, reporter).run();
 }
 
 }  // namespace warpsan::gpu

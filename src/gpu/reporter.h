@@ -18,7 +18,7 @@ class Reporter {
   report::Sink& sink() const { return *connection_.sink; }
   void send_totals() const { sink().totals(totals); }
 
-  // Each launch is judged on a machine of its own, so repeats are merged here.
+  // Each launch is replayed on a machine of its own, so repeats are merged here.
   void add(const report::Finding& finding) {
     const auto [entry, is_new] = findings_.try_emplace(identity_of(finding), findings_.size(), finding);
     auto& [id, first] = entry->second;

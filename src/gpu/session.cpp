@@ -85,10 +85,10 @@ CUresult Session::run(const Launch& launch, const KernelName& name, Device& devi
   reporter().send_totals();
 
   const bool is_own_stream = launch.stream() != nullptr && launch.stream() != CU_STREAM_LEGACY;
-  const bool has_company =
+  const bool may_overlap =
       launch.is_in_graph || launch.stream() == CU_STREAM_PER_THREAD || streams > (is_own_stream ? 1 : 0);
   const CUresult result = is_checked
-                              ? Screening(launch, name, has_company, device, allocations, reporter()).run()
+                              ? Screening(launch, name, may_overlap, device, allocations, reporter()).run()
                               : launch.run_unchecked();
   --totals.unfinished_launches;
   reporter().send_totals();

@@ -16,7 +16,7 @@ using screen::Evidence;
 
 constexpr u64 kCellBytesInSlot = screen::kPageCells * sizeof(u64);
 constexpr u64 kSlotBytes = sizeof(u64) + kCellBytesInSlot + screen::kLargestPageBytes;
-constexpr u64 kMarkBytes = screen::kMarksASite * screen::SiteField::kValues / 8;
+constexpr u64 kMarkBytes = screen::kMarksPerSite * screen::SiteField::kValues / 8;
 // By then the threads that watch for themselves have left.
 constexpr auto kGrace = 1500ms;
 
@@ -102,17 +102,18 @@ void Shadow::provide_pages(const screen::Traits& traits, CUstream stream) {
   pages.keys = pages.saved + slots * screen::kLargestPageBytes;
 }
 
-void Shadow::provide_seats(const module::LaunchShape& shape, const Kernel& kernel, const Fit& fit,
-                           CUstream stream) {
+void Shadow::provide_shadow_slots(const module::LaunchShape& shape, const Kernel& kernel,
+                                  const LaunchPlan& plan, CUstream stream) {
   const u64 resident =
-      std::min(shape.grid.volume(), u64{fit.resident_blocks_of_twin} * device_.multiprocessors);
-  screen_.seat_count = kernel.traits().needs_seat && fit.own_seat_bytes == 0 ? 2 * resident : 0;
+      std::min(shape.grid.volume(), u64{plan.instrumented_resident_blocks} * device_.multiprocessors);
+  screen_.shadow_slot_count =
+      kernel.traits().needs_shadow_slot && plan.own_shadow_slot_bytes == 0 ? 2 * resident : 0;
   screen_.log_shared_granule = kernel.traits().log_shared_granule;
-  screen_.cells_a_seat = fit.cells_a_seat;
+  screen_.cells_per_shadow_slot = plan.cells_per_shadow_slot;
   screen_.dynamic_shared_bytes = shape.dynamic_shared_bytes;
-  seats_.reserve(screen_.seat_count * sizeof(screen::Seat), stream);
-  shared_cells_.reserve(u64{screen_.seat_count} * screen_.cells_a_seat * sizeof(u64), stream);
-  screen_.seats = seats_.address();
+  shadow_slots_.reserve(screen_.shadow_slot_count * sizeof(screen::ShadowSlot), stream);
+  shared_cells_.reserve(u64{screen_.shadow_slot_count} * screen_.cells_per_shadow_slot * sizeof(u64), stream);
+  screen_.shadow_slots = shadow_slots_.address();
   screen_.shared_cells = shared_cells_.address();
 }
 
@@ -136,35 +137,36 @@ void Shadow::next_epoch(CUstream stream) {
   shared_cells_.clear(stream);
 }
 
-Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const Fit& fit, const Manner& manner) {
+Outcome Shadow::run(const Launch& launch, const Kernel& kernel, const LaunchPlan& plan,
+                    const RunOptions& options) {
   CUstream stream = launch.stream();
   provide_pages(kernel.traits(), stream);
-  provide_seats(launch.shape(), kernel, fit, stream);
+  provide_shadow_slots(launch.shape(), kernel, plan, stream);
   list_allocations(stream);
   next_epoch(stream);
-  screen_.spin_budget = std::min<u64>(manner.stuck_seconds * u64{1'000'000'000} >> 20, ~u32{0} / 2);
-  screen_.allows_strays = manner.allows_strays ? 1 : 0;
-  screen_.is_rerun = manner.is_rerun ? 1 : 0;
-  screen_.delay_seed = manner.delay_seed;
-  screen_.delayed_site_count = std::min<u64>(manner.delayed_sites.size(), screen::kMostDelayedSites);
-  std::copy_n(manner.delayed_sites.begin(), screen_.delayed_site_count, screen_.delayed_sites);
-  WARPSAN_REQUIRE(cuMemcpyHtoDAsync, fit.twin->screen, &screen_, sizeof screen_, stream);
+  screen_.spin_budget = std::min<u64>(options.stuck_seconds * u64{1'000'000'000} >> 20, ~u32{0} / 2);
+  screen_.allows_strays = options.allows_strays ? 1 : 0;
+  screen_.is_rerun = options.is_rerun ? 1 : 0;
+  screen_.delay_seed = options.delay_seed;
+  screen_.delayed_site_count = std::min<u64>(options.delayed_sites.size(), screen::kMostDelayedSites);
+  std::copy_n(options.delayed_sites.begin(), screen_.delayed_site_count, screen_.delayed_sites);
+  WARPSAN_REQUIRE(cuMemcpyHtoDAsync, plan.instrumented->screen, &screen_, sizeof screen_, stream);
 
-  // A wish for little shared memory would leave room for fewer blocks than the fit has.
+  // A wish for little shared memory would leave room for fewer blocks than the plan has.
   CUlaunchConfig config = launch.config;
   std::vector attributes(config.attrs, config.attrs + config.numAttrs);
   config.numAttrs -= std::erase_if(attributes, [](const CUlaunchAttribute& each) {
     return each.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
   });
   config.attrs = attributes.data();
-  config.sharedMemBytes += fit.own_seat_bytes;
+  config.sharedMemBytes += plan.own_shadow_slot_bytes;
   const CUresult result =
-      WARPSAN_REAL(cuLaunchKernelEx)(&config, fit.twin->function, launch.arguments, launch.extra);
+      WARPSAN_REAL(cuLaunchKernelEx)(&config, plan.instrumented->function, launch.arguments, launch.extra);
   if (result != CUDA_SUCCESS) return {Outcome::End::kRefused, result};
   ++runs_in_effect_;
   is_undone_ = false;
   Outcome outcome;
-  wait(stream, manner.stuck_seconds, outcome);
+  wait(stream, options.stuck_seconds, outcome);
   if (outcome.end != Outcome::End::kFailed && *alarm_ != 0) collect(kernel, outcome);
   return outcome;
 }
@@ -178,7 +180,8 @@ void Shadow::wait(CUstream stream, u32 stuck_seconds, Outcome& outcome) {
     download(&evidence, evidence_.address(), sizeof evidence);
     has_started = evidence.started_epoch == screen_.pages.epoch;
     if (!has_started) return now - since > kLongestQueue;
-    if (std::exchange(progress, evidence.progress) != evidence.progress) since = now;
+    if (progress != evidence.progress) since = now;
+    progress = evidence.progress;
     return now - since > std::chrono::seconds(stuck_seconds) + kGrace;
   });
   if (outcome.result == CUDA_ERROR_NOT_READY) {
@@ -190,7 +193,7 @@ void Shadow::wait(CUstream stream, u32 stuck_seconds, Outcome& outcome) {
 
 void Shadow::collect(const Kernel& kernel, Outcome& outcome) {
   download(&outcome.evidence, evidence_.address(), sizeof(Evidence));
-  std::vector<u8> bits(divide_up(screen::kMarksASite * kernel.site_lines().size(), size_t{8}));
+  std::vector<u8> bits(divide_up(screen::kMarksPerSite * kernel.site_lines().size(), size_t{8}));
   download(bits.data(), evidence_.address() + sizeof(Evidence), bits.size());
   for (u32 mark = 0; mark < 8 * bits.size(); ++mark) {
     if ((bits[mark / 8] >> mark % 8 & 1) != 0) outcome.marks.push_back(mark);
@@ -252,7 +255,7 @@ std::vector<screen::Range> Shadow::touched_pages() {
 }
 
 bool Shadow::holds(u64 address) const {
-  const std::array buffers{&evidence_, &heap_, &ranges_, &pages_, &seats_, &shared_cells_};
+  const std::array buffers{&evidence_, &heap_, &ranges_, &pages_, &shadow_slots_, &shared_cells_};
   return std::ranges::any_of(
       buffers, [&](const DeviceBuffer* each) { return address - each->address() < each->bytes(); });
 }

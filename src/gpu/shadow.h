@@ -1,6 +1,7 @@
-// The screen's memory in one context, and the runs of twins that fill it.
+// The screen's memory in one context, and the runs of instrumented kernels that fill it.
 //
-// It describes one launch at a time, the latest. That is why each launch is waited for.
+// Invariant: it describes one launch, the latest, which is why each launch is waited for. It has the old
+// bytes of every granule that the launch's checked instructions wrote, so those writes can be taken back.
 #pragma once
 
 #include <chrono>
@@ -29,8 +30,8 @@ struct Outcome {
   bool has_hung() const { return end == End::kFrozen || suspects(screen::kStuck); }
 };
 
-// How a twin is to run.
-struct Manner {
+// How an instrumented kernel is to run.
+struct RunOptions {
   u32 stuck_seconds = 0;
   bool allows_strays = false;
   // For `--provoke`.
@@ -49,8 +50,9 @@ class Shadow {
  public:
   Shadow(const DeviceFacts& device, const Allocations& allocations);
 
-  Outcome run(const Launch& launch, const Kernel& kernel, const Fit& fit, const Manner& manner);
-  // Grows when a twin is launched or its writes are restored, and falls when they are taken back.
+  Outcome run(const Launch& launch, const Kernel& kernel, const LaunchPlan& plan, const RunOptions& options);
+  // Grows when an instrumented kernel is launched or its writes are restored, and falls when they are taken
+  // back.
   u64 runs_in_effect() const { return runs_in_effect_; }
 
   // These take back what the latest run wrote, and restore it, unless that has been done.
@@ -69,7 +71,8 @@ class Shadow {
 
  private:
   void provide_pages(const screen::Traits& traits, CUstream stream);
-  void provide_seats(const module::LaunchShape& shape, const Kernel& kernel, const Fit& fit, CUstream stream);
+  void provide_shadow_slots(const module::LaunchShape& shape, const Kernel& kernel, const LaunchPlan& plan,
+                            CUstream stream);
   void list_allocations(CUstream stream);
   void next_epoch(CUstream stream);
   void wait(CUstream stream, u32 stuck_seconds, Outcome& outcome);
@@ -88,7 +91,7 @@ class Shadow {
   u64 listed_version_ = 0;
   DeviceBuffer pages_;
   u64 slots_asked_for_ = 0;
-  DeviceBuffer seats_;
+  DeviceBuffer shadow_slots_;
   DeviceBuffer shared_cells_;
   screen::Screen screen_;
   u64 runs_in_effect_ = 0;

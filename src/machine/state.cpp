@@ -83,18 +83,6 @@ u32 special_value(const Launch& launch, Special special, u32 lane) {
 
 }  // namespace
 
-Device::Device(const Device& original, MemorySource& origin)
-    : settings(original.settings),
-      model(original.model),
-      thread_pool(1),
-      memory(origin),
-      heap_bytes(original.heap_bytes),
-      heap_limit(original.heap_limit),
-      textures(original.textures),
-      taint_sources(original.taint_sources),
-      launches(original.launches - 1),
-      cycles(original.cycles) {}
-
 Launch::Launch(Device& owner, LaunchConfig request, Observer* watcher)
     : device(owner),
       config(std::move(request)),

@@ -24,8 +24,6 @@ class Steering;
 struct Device {
   explicit Device(const Settings& chosen)
       : settings(chosen), model(model_for(chosen)), thread_pool(chosen.jobs) {}
-  // A device as the other was before its latest launch began, for one host thread.
-  Device(const Device& original, MemorySource& origin);
 
   bool is_interrupted() const {
     return interruption != nullptr && interruption->load(std::memory_order_relaxed);

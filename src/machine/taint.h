@@ -51,9 +51,11 @@ inline Taint merged(Taint first, Taint second) {
 // Any worker may use it.
 class TaintSources {
  public:
-  TaintSources() = default;
-  // Of sources that nobody is adding to.
-  TaintSources(const TaintSources& other) : sources_(other.sources_), indices_(other.indices_) {}
+  // While nobody is using either.
+  void copy_from(const TaintSources& other) {
+    sources_ = other.sources_;
+    indices_ = other.indices_;
+  }
 
   u32 index_of(const TaintSource& source) {
     const std::scoped_lock lock(mutex_);

@@ -31,7 +31,7 @@ struct Variables {
 // The two are apart so that the simulator can be the GPU of a screened program, as it is in the tests.
 inline constexpr Variables kSimulatorVariables{"WARPSAN_CHANNEL", "WARPSAN_SETTINGS"};
 inline constexpr Variables kGpuVariables{"WARPSAN_GPU_CHANNEL", "WARPSAN_GPU_SETTINGS"};
-// The folder for compiled twins of kernels.
+// The folder for instrumented kernels.
 inline constexpr const char* kCacheVariable = "WARPSAN_GPU_CACHE";
 
 // A file takes this prefix once its page is in place.

@@ -1,2 +1,2 @@
-warpsan_layer(run warpsan_explore warpsan_module)
+warpsan_layer(run warpsan_check warpsan_module)
 warpsan_build_in_batches(warpsan_run)

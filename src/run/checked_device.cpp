@@ -6,6 +6,7 @@
 #include "check/undefined.h"
 #include "isa/computation.h"
 #include "support/arena.h"
+#include "support/invariant.h"
 
 namespace warpsan::run {
 namespace {
@@ -23,6 +24,21 @@ void copy_definedness(Region& to, u32 to_offset, const Region& from, u32 from_of
 }
 
 }  // namespace
+
+CheckedDevice::CheckedDevice(const Settings& settings, report::Sink& reports,
+                             ExplorationFactory* make_exploration)
+    : sink(reports),
+      machine(settings),
+      findings(reports),
+      races(findings, settings),
+      filter(settings.selection) {
+  machine.interruption = sink.interruption();
+  if (settings.schedules != 0 || !settings.replay.empty()) {
+    invariant(make_exploration != nullptr, "a device that is to try other schedules has the means to");
+    exploration = make_exploration(*this);
+  }
+  if (settings.saves_launch) saver.emplace(machine, sink, make_exploration);
+}
 
 CheckedDevice::Piece CheckedDevice::piece_at(u64 address, u64 size) {
   Region* region = machine.memory.region_at(address);
@@ -107,7 +123,8 @@ void CheckedDevice::claim(const order::Operation& operation, u64 address) {
 }
 
 void CheckedDevice::claim_cores() {
-  const u32 share = cores_.claim(machine.thread_pool.size(), CoreShare::Clock::now());
+  if (!cores_) cores_.emplace(CoreShare::usual_table());
+  const u32 share = cores_->claim(machine.thread_pool.size(), CoreShare::Clock::now());
   if (machine.settings.shares_cores) machine.thread_pool.set_workers(share);
 }
 
@@ -124,23 +141,23 @@ void CheckedDevice::expect_work_on(u64 bytes) {
 void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker,
                                     u32 fewest_blocks) {
   if (!grid.may_run_in_parallel(fewest_blocks)) return;
-  Experience& experience = experiences_[checker.launch().program];
-  if (experience.launches_to_skip > 0) {
-    --experience.launches_to_skip;
+  AttemptHistory& history = attempt_histories_[checker.launch().program];
+  if (history.launches_to_skip > 0) {
+    --history.launches_to_skip;
     return;
   }
   races.shorten_journals(machine.memory, machine.thread_pool);
   for (bool is_worth_trying = true; is_worth_trying;) {
-    check::ParallelChecker attempt(races, findings, checker.record(), experience.hints, machine.thread_pool);
+    check::ParallelChecker attempt(races, findings, checker.record(), history.hints, machine.thread_pool);
     if (grid.run_in_parallel(attempt)) {
-      experience.failures = 0;
+      history.failures = 0;
       ++parallel_launches;
       return;
     }
     is_worth_trying = attempt.deserves_another_attempt();
   }
   constexpr u32 kMostDoublings = 10;
-  experience.launches_to_skip = (1U << std::min(experience.failures++, kMostDoublings)) - 1;
+  history.launches_to_skip = (1U << std::min(history.failures++, kMostDoublings)) - 1;
 }
 
 void CheckedDevice::sweep_if_due() {
@@ -149,7 +166,7 @@ void CheckedDevice::sweep_if_due() {
 
 void CheckedDevice::settle(const order::StreamClock& past) {
   note_work(nullptr);
-  if (explorer) explorer->settle(past);
+  if (exploration) exploration->settle(past);
   order::EpochTable& epochs = races.epochs();
   epochs.settle(past);
   races.discard_settled_journals();

@@ -4,8 +4,8 @@
 #include "check/findings.h"
 #include "check/launch_checker.h"
 #include "check/parallel/parallel_checker.h"
-#include "explore/explorer.h"
 #include "machine/grid.h"
+#include "run/exploration.h"
 #include "run/launch_saver.h"
 #include "run/simulator.h"
 #include "run/unchecked.h"
@@ -16,16 +16,9 @@ namespace warpsan::run {
 
 class CheckedDevice {
  public:
-  CheckedDevice(const Settings& settings, report::Sink& reports)
-      : sink(reports),
-        machine(settings),
-        findings(reports),
-        races(findings, settings),
-        filter(settings.selection) {
-    machine.interruption = sink.interruption();
-    if (settings.schedules != 0 || !settings.replay.empty()) explorer.emplace(machine, findings, sink);
-    if (settings.saves_launch) saver.emplace(sink);
-  }
+  // The factory is needed only if the settings ask for other schedules.
+  CheckedDevice(const Settings& settings, report::Sink& reports,
+                ExplorationFactory* make_exploration = nullptr);
 
   report::Sink& sink;
   machine::Device machine;
@@ -33,7 +26,7 @@ class CheckedDevice {
   check::RaceDetector races;
   Unchecked no_checks;
   LaunchFilter filter;
-  std::optional<explore::Explorer> explorer;
+  std::unique_ptr<Exploration> exploration;
   std::optional<LaunchSaver> saver;
   bool has_used_lockstep = false;
   u64 parallel_launches = 0;
@@ -49,7 +42,7 @@ class CheckedDevice {
   void claim(const order::Operation& operation, u64 address);
   void settle(const order::StreamClock& past);
   void note_work(const order::Operation* actor) {
-    if (explorer) explorer->note_work(actor);
+    if (exploration) exploration->note_work(actor);
   }
   // Between operations.
   void sweep_if_due();
@@ -64,7 +57,7 @@ class CheckedDevice {
   };
 
   // How a kernel has fared in parallel. One that keeps failing is tried ever more rarely.
-  struct Experience {
+  struct AttemptHistory {
     check::ProofHints hints;
     u32 failures = 0;  // in a row
     u32 launches_to_skip = 0;
@@ -75,9 +68,9 @@ class CheckedDevice {
   void copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to, const Piece& from,
                   u64 size);
 
-  CoreShare cores_{CoreShare::usual_table()};
+  std::optional<CoreShare> cores_;                    // from the first claim on
   std::shared_ptr<order::OperationRecord> transfer_;  // the latest
-  std::unordered_map<const lower::Program*, Experience> experiences_;
+  std::unordered_map<const lower::Program*, AttemptHistory> attempt_histories_;
   order::Time tidied_at_ = 0;
   u64 tidied_after_ = 0;  // this many instructions
 };

@@ -4,7 +4,6 @@
 
 #include "check/failures.h"
 #include "check/hangs.h"
-#include "explore/contention.h"
 #include "module/module.h"
 
 namespace warpsan::run {
@@ -12,53 +11,101 @@ namespace warpsan::run {
 using machine::Failure;
 using machine::Grid;
 
+order::LaunchInfo launch_info_for(const Settings& settings, const module::LaunchRequest& request,
+                                  order::HostStack host_stack) {
+  return {.program = &request.kernel->program,
+          .grid = request.grid,
+          .block = request.block,
+          .cluster = request.cluster.value_or(Dim3()),
+          .parameters = request.parameters,
+          .host_stack = std::move(host_stack),
+          .is_lockstep = settings.runs_in_lockstep(request.kernel->signature.ptx_target)};
+}
+
 CheckedLaunch::CheckedLaunch(CheckedDevice& device, const order::Operation& operation,
                              const module::LaunchRequest& request)
+    : CheckedLaunch(device, request,
+                    std::make_unique<check::LaunchChecker>(
+                        device.races, device.findings, operation,
+                        launch_info_for(device.machine.settings, request, operation.host_stack)),
+                    false) {}
+
+CheckedLaunch::CheckedLaunch(CheckedDevice& device, const module::LaunchRequest& request,
+                             std::unique_ptr<check::LaunchChecker> checker, machine::Steering& steering)
+    : CheckedLaunch(device, request, std::move(checker), true) {
+  grid_.steer(steering);
+}
+
+CheckedLaunch::CheckedLaunch(CheckedDevice& device, const module::LaunchRequest& request,
+                             std::unique_ptr<check::LaunchChecker> checker, bool is_steered_replay)
     : device_(device),
-      checker_(
-          device.races, device.findings, operation,
-          {.program = &request.kernel->program,
-           .grid = request.grid,
-           .block = request.block,
-           .cluster = request.cluster.value_or(Dim3()),
-           .parameters = request.parameters,
-           .host_stack = operation.host_stack,
-           .is_lockstep = device.machine.settings.runs_in_lockstep(request.kernel->signature.ptx_target)}),
-      progress_{.kernel = request.kernel->program.name, .blocks = request.grid.volume()},
+      kernel_(request.kernel),
+      number_(device.machine.launches + 1),
+      is_steered_replay_(is_steered_replay),
+      checker_(std::move(checker)),
+      progress_{.kernel = kernel_->program.name, .blocks = request.grid.volume()},
       is_checked_(device.machine.settings.has_checks &&
-                  device.filter.admits(request.kernel->program.contexts[0].function->name, progress_.kernel)),
-      snapshot_(is_checked_ && device.saver ? device.saver->take_snapshot(device.machine, operation, request)
-                                            : nullptr),
+                  device.filter.admits(kernel_->program.contexts[0].function->name, progress_.kernel)),
+      checkpoint_(is_checked_ && device.saver
+                      ? device.saver->take_checkpoint({request, info().host_stack, number_})
+                      : nullptr),
       grid_(device.machine,
-            {&request.kernel->program, request.grid, request.block, request.dynamic_shared_bytes,
+            {&kernel_->program, request.grid, request.block, request.dynamic_shared_bytes,
              request.cooperative, request.parameters, request.cluster, request.chosen_blocks},
-            is_checked_ ? static_cast<machine::Observer&>(checker_) : device.no_checks,
-            [this](u64 blocks_done) {
-              progress_.blocks_done = blocks_done;
-              device_.sink.progress(progress_);
-              device_.findings.send_counts();
-              device_.claim_cores();
-            }) {
-  device_.has_used_lockstep |= checker_.launch().is_lockstep;
+            is_checked_ ? static_cast<machine::Observer&>(*checker_) : device.no_checks,
+            [this](u64 blocks_done) { note_progress(blocks_done); }) {
+  device_.has_used_lockstep |= info().is_lockstep;
   device_.sink.progress(progress_);
 }
 
-LaunchState CheckedLaunch::run() {
-  device_.findings.take_new_errors();  // those of other work
+void CheckedLaunch::note_progress(u64 blocks_done) {
+  if (is_steered_replay_) return;
+  progress_.blocks_done = blocks_done;
+  device_.sink.progress(progress_);
+  device_.findings.send_counts();
   device_.claim_cores();
-  device_.sweep_if_due();
-  device_.note_work(nullptr);
-  const u32 fewest_blocks = device_.machine.settings.fewest_parallel_blocks;
-  if (!is_checked_) {
-    if (grid_.may_run_in_parallel(fewest_blocks)) grid_.run_in_parallel(device_.no_checks);
-  } else if (device_.explorer && !std::exchange(has_met_explorer_, true)) {
-    explore();
-  } else if (!steering_) {
-    device_.try_in_parallel(grid_, checker_, fewest_blocks);
+}
+
+PendingLaunch CheckedLaunch::pending() const {
+  const machine::LaunchConfig& config = grid_.config();
+  return {{kernel_, config.grid, config.block, config.dynamic_shared_bytes, config.cooperative,
+           info().parameters, config.cluster, config.chosen_blocks},
+          info().host_stack,
+          number_};
+}
+
+void CheckedLaunch::steer(Schedule schedule) {
+  grid_.steer(steering_.emplace(std::move(schedule), kernel_->program));
+}
+
+bool CheckedLaunch::try_in_parallel(u32 fewest_blocks) {
+  if (is_checked_) {
+    device_.try_in_parallel(grid_, *checker_, fewest_blocks);
+  } else if (grid_.may_run_in_parallel(fewest_blocks)) {
+    grid_.run_in_parallel(device_.no_checks);
+  }
+  return grid_.has_started();
+}
+
+// A launch that found the device full has not started, and is attempted in parallel again at each resumption.
+void CheckedLaunch::begin() {
+  const bool is_first_time = !has_begun_;
+  has_begun_ = true;
+  if (is_first_time && is_checked_ && device_.exploration) return device_.exploration->begin(*this);
+  if (!steering_) try_in_parallel(device_.machine.settings.fewest_parallel_blocks);
+}
+
+LaunchState CheckedLaunch::run() {
+  if (!is_steered_replay_) {
+    device_.findings.take_new_errors();  // those of other work
+    device_.claim_cores();
+    device_.sweep_if_due();
+    device_.note_work(nullptr);
+    if (!grid_.has_started()) begin();
   }
   const Grid::State state = grid_.run();
-  device_.note_work(&checker_.record()->operation);
-  if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_.finish();
+  device_.note_work(&operation());
+  if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_->finish();
   device_.findings.send_counts();
   if (state != Grid::State::kFailed) offer_for_saving();
   switch (state) {
@@ -74,56 +121,42 @@ LaunchState CheckedLaunch::run() {
   return conclude_failure();
 }
 
-void CheckedLaunch::explore() {
-  explore::Explorer& explorer = *device_.explorer;
-  const Settings& settings = device_.machine.settings;
-  const order::LaunchInfo& launch = checker_.launch();
-  const order::Operation& operation = checker_.record()->operation;
-  explorer.count(launch);
-  if (std::optional<Schedule> schedule = explorer.replay(operation, grid_.config(), launch))
-    return grid_.steer(steering_.emplace(std::move(*schedule), *launch.program));
-
-  // A parallel attempt is undone if it meets a race, and otherwise proves that such a launch has no other
-  // outcome. Without atomics it gives the result of a serial run too, so it may be made for any grid.
-  const bool attempts_first = settings.schedules != 0 && !explore::may_depend_on_order(*launch.program);
-  if (attempts_first) {
-    const bool has_atomics = std::ranges::any_of(launch.program->accesses, &lower::Access::is_strong);
-    device_.try_in_parallel(grid_, checker_, has_atomics ? settings.fewest_parallel_blocks : 1);
-    if (grid_.has_started()) return explorer.pass_over();
-  }
-  if (settings.schedules != 0)
-    explorer.explore(operation, grid_.config(), launch, [&] { device_.claim_cores(); });
-  if (!attempts_first) device_.try_in_parallel(grid_, checker_, settings.fewest_parallel_blocks);
-}
-
 void CheckedLaunch::offer_for_saving() {
-  if (snapshot_) device_.saver->consider(*snapshot_, device_.findings.take_new_errors());
+  if (checkpoint_) device_.saver->consider(*checkpoint_, device_.findings.take_new_errors());
 }
 
 LaunchState CheckedLaunch::conclude_failure() {
-  if (snapshot_) device_.saver->save_faulty(*snapshot_);
+  if (checkpoint_) device_.saver->save_faulty(*checkpoint_);
   const Failure& failure = grid_.failure();
   if (failure.kind == Failure::Kind::kTrap) return LaunchState::kTrapped;
   if (failure.kind == Failure::Kind::kAssertion) {
-    std::fputs(failure.message.c_str(), stderr);
+    if (!is_steered_replay_) std::fputs(failure.message.c_str(), stderr);
     return LaunchState::kAssertFailed;
   }
-  device_.sink.gap(
-      failure.kind == Failure::Kind::kInterrupted
-          ? check::describe_interruption(checker_.launch(), std::exchange(device_.machine.positions, {}))
-          : check::gap_for(checker_.launch(), failure));
+  device_.sink.gap(failure.kind == Failure::Kind::kInterrupted
+                       ? check::describe_interruption(info(), std::exchange(device_.machine.positions, {}))
+                       : check::gap_for(info(), failure));
   return LaunchState::kAbandoned;
 }
 
+void CheckedLaunch::finish_checking() {
+  checker_->finish();
+  device_.findings.send_counts();
+}
+
 void CheckedLaunch::report_deadlock() {
-  check::report_stall(checker_.launch(), grid_.stall(), checker_.locks(), device_.findings);
-  checker_.finish();
+  checker_->finish();
+  check::report_stall(info(), grid_.stall(), checker_->locks(), device_.findings);
   device_.findings.send_counts();
   offer_for_saving();
 }
 
+report::Finding CheckedLaunch::assertion_finding() const {
+  return check::describe_assertion(info(), grid_.failure());
+}
+
 source::SourceLocation CheckedLaunch::failure_site() const {
-  return check::failure_site(checker_.launch(), grid_.failure());
+  return check::failure_site(info(), grid_.failure());
 }
 
 }  // namespace warpsan::run

@@ -5,6 +5,7 @@
 
 #include "module/module.h"
 #include "run/checked_launch.h"
+#include "run/saved_checkpoint.h"
 #include "source/host_stack.h"
 
 namespace warpsan::run {
@@ -27,8 +28,8 @@ struct Simulator::State : CheckedDevice {
   std::list<module::Module> modules;
 };
 
-Simulator::Simulator(const Settings& settings, report::Sink& sink)
-    : state_(std::make_unique<State>(settings, sink)) {}
+Simulator::Simulator(const Settings& settings, report::Sink& sink, ExplorationFactory* make_exploration)
+    : state_(std::make_unique<State>(settings, sink, make_exploration)) {}
 
 Simulator::~Simulator() = default;
 
@@ -122,10 +123,14 @@ void Simulator::fill(const order::Operation& operation, u64 to, Filler value, u6
 }
 
 std::optional<module::LaunchRequest> Simulator::restore(const module::SavedLaunch& launch) {
-  const auto request = restore_launch(launch, state_->machine, state_->modules);
-  if (request) return *request;
-  state_->sink.gap(request.error());
-  return std::nullopt;
+  const auto checkpoint = load_checkpoint(launch, state_->machine.settings, state_->modules);
+  if (!checkpoint) {
+    state_->sink.gap(checkpoint.error());
+    return std::nullopt;
+  }
+  module::LaunchRequest request = (*checkpoint)->launch().request;
+  std::move(**checkpoint).move_into(state_->machine);
+  return request;
 }
 
 std::unique_ptr<Launch> Simulator::start(const order::Operation& operation,
@@ -144,7 +149,7 @@ void Simulator::add_totals(report::Totals& totals) const {
   totals.used_lockstep = state_->has_used_lockstep;
   totals.unchecked_launches = state_->filter.rejected();
   totals.used_filters = state_->filter.used_filters();
-  if (state_->explorer) totals.exploration = state_->explorer->totals();
+  if (state_->exploration) totals.exploration = state_->exploration->totals();
 }
 
 }  // namespace warpsan::run

@@ -16,6 +16,7 @@
 #include "module/launch_request.h"
 #include "order/operation.h"
 #include "report/diagnostic.h"
+#include "run/exploration.h"
 #include "support/dim3.h"
 #include "support/settings.h"
 
@@ -75,7 +76,7 @@ class Launch {
 
 class Simulator {
  public:
-  Simulator(const Settings& settings, report::Sink& sink);
+  Simulator(const Settings& settings, report::Sink& sink, ExplorationFactory* make_exploration);
   ~Simulator();
 
   const machine::DeviceModel& device() const;

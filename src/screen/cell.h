@@ -4,7 +4,7 @@
 // one time, how far up the hierarchy others have joined it, and what all of them have done since the warp's
 // last `__syncwarp()`, since the block's last barrier, and since the launch began. That decides exactly
 // whether those two calls order an access after the earlier ones. Nothing else counts as order, and a phase
-// that wraps round looks like the present one, so every error is a conflict too many.
+// that wraps round looks like the present one, so it errs only towards a conflict.
 #pragma once
 
 #include "support/integers.h"
@@ -27,8 +27,8 @@ struct Field {
   static constexpr u64 kMask = (kValues - 1) << kFirst;
 
   WARPSAN_ON_BOTH static constexpr u32 of(u64 word) { return (word & kMask) >> kFirst; }
-  WARPSAN_ON_BOTH static constexpr u64 holding(u64 value) { return value << kFirst & kMask; }
-  WARPSAN_ON_BOTH static constexpr u64 advance(u64 word) { return (word & ~kMask) | holding(of(word) + 1); }
+  WARPSAN_ON_BOTH static constexpr u64 encode(u64 value) { return value << kFirst & kMask; }
+  WARPSAN_ON_BOTH static constexpr u64 advance(u64 word) { return (word & ~kMask) | encode(of(word) + 1); }
 };
 
 using LaneField = Field<0, 5>;
@@ -66,21 +66,21 @@ WARPSAN_ON_BOTH constexpr bool may_be_written(u64 cell, u32 epoch) {
 WARPSAN_ON_BOTH constexpr Update record(u64 cell, const Touch& touch) {
   const u64 differences = cell ^ touch.stamp;
   const auto differs = [differences](u64 mask) { return (differences & mask) != 0; };
-  const u64 warp_use = WarpUseField::holding(touch.use);
-  const u64 block_use = BlockUseField::holding(touch.use);
-  const u64 uses = warp_use | block_use | LaunchUseField::holding(touch.use_between_blocks);
+  const u64 warp_use = WarpUseField::encode(touch.use);
+  const u64 block_use = BlockUseField::encode(touch.use);
+  const u64 uses = warp_use | block_use | LaunchUseField::encode(touch.use_between_blocks);
   const u64 joined = cell | uses;
 
   // It is unordered with the cell's accesses, whose uses are in one of the three fields.
   const auto beside = [joined](Sharers sharers, u64 use_mask) {
-    return Update{(joined & ~SharersField::kMask) | SharersField::holding(sharers),
+    return Update{(joined & ~SharersField::kMask) | SharersField::encode(sharers),
                   (joined & use_mask) == use_mask};
   };
   // It follows them, and the fields in `kept` still matter to other threads.
   const auto after = [&](u64 kept) {
     const u64 next = touch.stamp | (cell & kept) | uses;
     if (!touch.is_by_several_lanes) return Update{next, false};
-    return Update{next | SharersField::holding(kLanes), WarpUseField::of(next) == kWrite};
+    return Update{next | SharersField::encode(kLanes), WarpUseField::of(next) == kWrite};
   };
 
   const u32 sharers = SharersField::of(cell);

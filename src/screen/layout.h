@@ -27,7 +27,7 @@ enum Suspicion : u16 {
 };
 
 // A site has two marks: for what is unordered, and for what is out of bounds.
-inline constexpr u32 kMarksASite = 2;
+inline constexpr u32 kMarksPerSite = 2;
 WARPSAN_ON_BOTH constexpr u32 marks_of(u32 suspicions) {
   return ((suspicions & kUnordered) != 0 ? 1 : 0) | ((suspicions & (kOverrun | kDropped)) != 0 ? 2 : 0);
 }
@@ -46,9 +46,9 @@ struct Evidence {
 
 // Each resident block has one, and with it cells for its shared memory. It is aligned as the widest access
 // is.
-struct alignas(16) Seat {
+struct alignas(16) ShadowSlot {
   u32 owner = 0;  // of one that is borrowed: 1 more than the block's index, or 0
-  u32 leavers = 0;
+  u32 exited_threads = 0;
   u32 last_barrier = 0;
 };
 
@@ -95,10 +95,10 @@ struct Screen {
   u32 allows_strays = 0;  // an address outside all of them is taken on trust
   u64 heap = 0;           // a Range round all that `malloc` has given to kernels
 
-  u64 seats = 0;
+  u64 shadow_slots = 0;
   u64 shared_cells = 0;
-  u32 seat_count = 0;  // 0 if each block has its own
-  u32 cells_a_seat = 0;
+  u32 shadow_slot_count = 0;  // 0 if each block has its own
+  u32 cells_per_shadow_slot = 0;
   u32 log_shared_granule = 0;
   u32 dynamic_shared_bytes = 0;  // that the program asked for
 

@@ -1,5 +1,5 @@
-// A thread keeps its stamp and its block's seat in registers. Across a call of the program's own, the stamp
-// travels through a word of local memory, since a function may have only one result.
+// A thread keeps its stamp and its block's shadow slot in registers. Across a call of the program's own, the
+// stamp travels through a word of local memory, since a function may have only one result.
 #include "screen/rewriter.h"
 
 #include <fmt/format.h>
@@ -19,7 +19,8 @@ namespace {
 
 using Kind = ptx::Operand::Kind;
 
-constexpr std::string_view kFurtherParameters = ".param .b64 home, .param .b32 seat, .param .b32 calls";
+constexpr std::string_view kFurtherParameters =
+    ".param .b64 home, .param .b32 shadow_slot, .param .b32 calls";
 constexpr u32 kPassesBetweenWatches = 256;
 
 std::string_view further_parameters(const ptx::Function& function) {
@@ -45,18 +46,18 @@ bool is_copied(Role role) {
 
 class FunctionRewriter {
  public:
-  FunctionRewriter(const Survey& survey, const ptx::Function& function, Twin& twin)
+  FunctionRewriter(const Survey& survey, const ptx::Function& function, InstrumentedPtx& instrumented)
       : survey_(survey),
         function_(function),
-        twin_(twin),
-        out_(survey, function, twin.ptx),
+        instrumented_(instrumented),
+        out_(survey, function, instrumented.ptx),
         origins_(find_origins(survey, function)) {}
 
   void write(std::string_view directives) {
     out_.line("{}{}\n{{", out_.signature(further_parameters(function_)), directives);
     out_.declare_registers_and_variables();
     out_.line(".reg .b64 %stamp, %home, %watch, %address;");
-    out_.line(".reg .b32 %seat, %calls, %passes, %shared_end, %offset, %begin, %bytes, %word;");
+    out_.line(".reg .b32 %shadow_slot, %calls, %passes, %shared_end, %offset, %begin, %bytes, %word;");
     out_.line(".reg .pred %flag;");
     write_start();
     write_body();
@@ -68,17 +69,19 @@ class FunctionRewriter {
   bool has_calls() const { return std::ranges::count(survey_.functions, true, &ptx::Function::has_body) > 1; }
 
   u32 new_site(const ptx::Instruction& instruction) {
-    twin_.site_lines.push_back(instruction.line);
-    return twin_.site_lines.size() - 1;
+    instrumented_.site_lines.push_back(instruction.line);
+    return instrumented_.site_lines.size() - 1;
   }
 
   void write_start() {
     if (function_.is_kernel) {
       out_.line("call (%stamp), warpsan_start, ();");
-      out_.line("mov.u32 %seat, 0; mov.u32 %calls, 0;");
+      out_.line("mov.u32 %shadow_slot, 0; mov.u32 %calls, 0;");
       if (has_calls()) out_.line(".local .b64 home; mov.u64 %home, home;");
     } else {
-      out_.line("ld.param.b64 %home, [home]; ld.param.b32 %seat, [seat]; ld.param.b32 %calls, [calls];");
+      out_.line(
+          "ld.param.b64 %home, [home]; ld.param.b32 %shadow_slot, [shadow_slot]; ld.param.b32 %calls, "
+          "[calls];");
       out_.line("ld.local.b64 %stamp, [%home];");
     }
     out_.line("mov.u32 %passes, 0; mov.u64 %watch, 0;");
@@ -87,9 +90,9 @@ class FunctionRewriter {
       write_bounds(variable);
       out_.line("add.u32 %word, %begin, %bytes; max.u32 %shared_end, %shared_end, %word;");
     }
-    if (function_.is_kernel && survey_.traits.needs_seat) {
+    if (function_.is_kernel && survey_.traits.needs_shadow_slot) {
       out_.line("mov.u32 %word, warpsan_dynamic; max.u32 %word, %word, %shared_end;");
-      out_.line("call (%seat), warpsan_take_seat, (%word);");
+      out_.line("call (%shadow_slot), warpsan_take_shadow_slot, (%word);");
     }
   }
 
@@ -129,7 +132,7 @@ class FunctionRewriter {
     }
   }
 
-  // The driver fixes the registers of a twin, and it makes no call for a failed assertion.
+  // The driver fixes the registers of an instrumented kernel, and it makes no call for a failed assertion.
   bool is_left_out(const ptx::Instruction& instruction) const {
     if (instruction.opcode == "setmaxnreg") return true;
     if (instruction.opcode != "st" || instruction.operands.empty()) return false;
@@ -140,7 +143,7 @@ class FunctionRewriter {
 
   void write_watch() {
     out_.line("add.u32 %passes, %passes, 1; and.b32 %word, %passes, {};", kPassesBetweenWatches - 1);
-    out_.line("setp.eq.u32 %flag, %word, 0; @%flag call (%watch), warpsan_watch, (%watch, %seat);");
+    out_.line("setp.eq.u32 %flag, %word, 0; @%flag call (%watch), warpsan_watch, (%watch, %shadow_slot);");
   }
 
   void write_guarded(const ptx::Instruction& instruction) {
@@ -165,12 +168,12 @@ class FunctionRewriter {
     if (role == Role::kBarrier) return write_barrier(instruction);
     if (role == Role::kWarpBarrier || role == Role::kCollective) return write_collective(instruction, role);
     if (role == Role::kReturn) return write_return();
-    if (role == Role::kTrap) return out_.line("call warpsan_trap, (%seat); exit;");
+    if (role == Role::kTrap) return out_.line("call warpsan_trap, (%shadow_slot); exit;");
     write_exit();
   }
 
   void write_exit() {
-    out_.line("{}exit;", survey_.traits.needs_seat ? "call warpsan_leave, (%seat); " : "");
+    out_.line("{}exit;", survey_.traits.needs_shadow_slot ? "call warpsan_leave, (%shadow_slot); " : "");
   }
 
   void write_return() {
@@ -180,7 +183,7 @@ class FunctionRewriter {
 
   // The check is a barrier itself, so only a reduction is still needed after it.
   void write_barrier(ptx::Instruction instruction) {
-    out_.line("call (%stamp), warpsan_barrier, ({}, %calls, %stamp, %seat);", new_site(instruction));
+    out_.line("call (%stamp), warpsan_barrier, ({}, %calls, %stamp, %shadow_slot);", new_site(instruction));
     if (!has_modifier(instruction, "red")) return;
     instruction.opcode = "barrier";
     std::erase(instruction.modifiers, "aligned");
@@ -202,14 +205,14 @@ class FunctionRewriter {
 
   void write_call(const ptx::Instruction& instruction, std::string guard) {
     const Call call = call_of(instruction);
-    if (call.callee == kFailAssertion) return out_.line("{}call warpsan_trap, (%seat);", guard);
+    if (call.callee == kFailAssertion) return out_.line("{}call warpsan_trap, (%shadow_slot);", guard);
     const ptx::Function& callee = *survey_.functions[survey_.function_indices.at(call.callee)];
     std::string arguments = call.arguments == nullptr ? "" : out_.operands(call.arguments->elements);
     if (callee.has_body) {
       constexpr u32 kOddFactor = 1'000'003;
       out_.line("st.local.b64 [%home], %stamp; add.u32 %word, %calls, {}; mul.lo.u32 %word, %word, {};",
                 new_site(instruction) + 1, kOddFactor);
-      arguments += fmt::format("{}%home, %seat, %word", arguments.empty() ? "" : ", ");
+      arguments += fmt::format("{}%home, %shadow_slot, %word", arguments.empty() ? "" : ", ");
     } else if (call.callee == kPrint) {
       out_.line("ld.const.u32 %word, [{}+{}]; setp.eq.u32 %flag, %word, 0;", kScreenSymbol,
                 offsetof(Screen, is_rerun));
@@ -263,16 +266,18 @@ class FunctionRewriter {
   }
 
   void write_check(const Access& access, u32 site) {
-    const u64 word = LogBytesField::holding(access.log_bytes) | UseField::holding(access.use) |
-                     IsBlockScopedField::holding(access.is_block_scoped ? 1 : 0) |
-                     IsReadOnlyField::holding(access.is_read_only ? 1 : 0) | SiteField::holding(site);
+    const u64 word = LogBytesField::encode(access.log_bytes) | UseField::encode(access.use) |
+                     IsBlockScopedField::encode(access.is_block_scoped ? 1 : 0) |
+                     IsReadOnlyField::encode(access.is_read_only ? 1 : 0) | SiteField::encode(site);
     if (access.space == Access::Space::kGlobal)
       return out_.line("call (%word), warpsan_global, (%address, {}, %stamp);", word);
     if (access.space == Access::Space::kGeneric)
-      return out_.line("call (%word), warpsan_generic, (%address, {}, %stamp, %seat, %shared_end);", word);
+      return out_.line("call (%word), warpsan_generic, (%address, {}, %stamp, %shadow_slot, %shared_end);",
+                       word);
     write_bounds(origin_of(access, ptx::Space::kShared));
-    out_.line("call (%word), warpsan_shared, (%offset, {}, %stamp, %seat, %shared_end, %begin, %bytes);",
-              word);
+    out_.line(
+        "call (%word), warpsan_shared, (%offset, {}, %stamp, %shadow_slot, %shared_end, %begin, %bytes);",
+        word);
   }
 
   // Otherwise the registers would be live from the function's start.
@@ -297,7 +302,7 @@ class FunctionRewriter {
 
   const Survey& survey_;
   const ptx::Function& function_;
-  Twin& twin_;
+  InstrumentedPtx& instrumented_;
   Printer out_;
   std::vector<const ptx::Variable*> origins_;
   std::set<u32> assertion_arguments_;
@@ -314,28 +319,28 @@ std::string directives_of(const ptx::Function& kernel, u32 most_registers) {
 
 }  // namespace
 
-Result<Twin> rewrite(const ptx::Module& module, const Survey& survey, u32 most_registers) {
+Result<InstrumentedPtx> rewrite(const ptx::Module& module, const Survey& survey, u32 most_registers) {
   constexpr u32 kOldestTarget = 70;  // that has all that the checks use
   const ptx::Function& kernel = *survey.functions[0];
   const std::string target =
       fmt::format("sm_{}{}", std::max(module.target, kOldestTarget), module.target_suffix);
-  Twin twin{.ptx = module_header(module.version, target) + std::string(checks_ptx())};
+  InstrumentedPtx instrumented{.ptx = module_header(module.version, target) + std::string(checks_ptx())};
 
-  Printer out(survey, kernel, twin.ptx);
+  Printer out(survey, kernel, instrumented.ptx);
   out.line(".visible .const .align 8 .b64 {}[{}];", kVariablesSymbol, survey.variables.size() + 1);
   for (const ptx::Variable* variable : survey.shared) out.declare_shared(*variable);
   out.line(".extern .shared .b8 warpsan_dynamic[];");
   for (const ptx::Function* function : survey.functions) {
     if (function->is_kernel || function->name == kFailAssertion) continue;
-    out.line("{};", Printer(survey, *function, twin.ptx).signature(further_parameters(*function)));
+    out.line("{};", Printer(survey, *function, instrumented.ptx).signature(further_parameters(*function)));
   }
-  if (survey.function_indices.contains(kAllocate)) twin.ptx += kAllocator;
+  if (survey.function_indices.contains(kAllocate)) instrumented.ptx += kAllocator;
   for (const ptx::Function* function : survey.functions) {
     if (!function->has_body) continue;
-    FunctionRewriter(survey, *function, twin)
+    FunctionRewriter(survey, *function, instrumented)
         .write(function == &kernel ? directives_of(kernel, most_registers) : "");
   }
-  if (twin.site_lines.size() <= SiteField::kValues) return twin;
+  if (instrumented.site_lines.size() <= SiteField::kValues) return instrumented;
   return tl::unexpected(Error{Error::Kind::kLimit,
                               fmt::format("it has more than {} instructions to check", SiteField::kValues),
                               kernel.line});

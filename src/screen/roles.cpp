@@ -117,8 +117,9 @@ Call call_of(const ptx::Instruction& instruction) {
   for (const ptx::Operand& operand : instruction.operands) {
     if (operand.kind == Kind::kList) {
       (has_target ? call.arguments : call.results) = &operand;
-    } else if (!std::exchange(has_target, true) && operand.kind == Kind::kName) {
-      call.callee = operand.name;
+    } else if (!has_target) {
+      has_target = true;
+      if (operand.kind == Kind::kName) call.callee = operand.name;
     }
   }
   return call;

@@ -26,7 +26,7 @@ class Surveyor {
     survey_.functions = {&kernel};
     for (size_t next = 0; next < survey_.functions.size() && !error_; ++next) visit(*survey_.functions[next]);
     if (error_) return tl::unexpected(*error_);
-    survey_.traits.needs_seat |= !survey_.shared.empty() || survey_.uses_reserved_shared;
+    survey_.traits.needs_shadow_slot |= !survey_.shared.empty() || survey_.uses_reserved_shared;
     return std::move(survey_);
   }
 
@@ -55,7 +55,7 @@ class Surveyor {
     if (role == Role::kCall) return visit(call_of(instruction));
     for (const ptx::Operand& operand : instruction.operands) visit(operand);
     if (role == Role::kAccess) visit(access_of(instruction));
-    traits.needs_seat |= role == Role::kBarrier;
+    traits.needs_shadow_slot |= role == Role::kBarrier;
     traits.is_undecided |= role == Role::kUndecided || role == Role::kUnseenWrite;
     traits.has_unseen_writes |= role == Role::kUnseenWrite;
     traits.uses_textures |= role == Role::kTexture || instruction.opcode == "suld" ||

@@ -22,7 +22,7 @@ struct Traits {
   bool uses_tensor_maps = false;
   bool uses_heap = false;
   bool reaches_peers = false;  // the shared memory of other blocks
-  bool needs_seat = false;
+  bool needs_shadow_slot = false;
   bool reads_shared_size = false;
   bool may_wait_on_memory = false;
   bool has_strong_accesses = false;  // that may be to global memory

@@ -16,7 +16,7 @@ constexpr std::string_view kTokenVersion = "v1";
 constexpr size_t kTokenFields = 6;
 constexpr size_t kDelayFields = 6;
 constexpr u64 kWalks = 1;
-constexpr u64 kHasTwin = 2;
+constexpr u64 kIsPaired = 2;
 
 u64 checksum_of(std::span<const u64> numbers) {
   u64 hash = 0;
@@ -38,7 +38,7 @@ std::vector<u64> numbers_in(std::string_view text) {
 }  // namespace
 
 std::string spell_token(const Token& token) {
-  const u64 flags = (token.schedule.walks ? kWalks : 0) | (token.has_twin ? kHasTwin : 0);
+  const u64 flags = (token.schedule.walks ? kWalks : 0) | (token.is_paired ? kIsPaired : 0);
   std::vector<u64> numbers{token.seed,     token.launch, token.fingerprint,
                            token.expected, flags,        token.schedule.shuffle};
   for (const Delay& delay : token.schedule.delays) {
@@ -72,7 +72,7 @@ Result<Token> read_token(std::string_view text) {
               .launch = numbers[1],
               .fingerprint = static_cast<u32>(numbers[2]),
               .expected = static_cast<u32>(numbers[3]),
-              .has_twin = (numbers[4] & kHasTwin) != 0,
+              .is_paired = (numbers[4] & kIsPaired) != 0,
               .schedule = {.shuffle = numbers[5], .walks = (numbers[4] & kWalks) != 0}};
   for (auto rest = std::span(numbers).subspan(kTokenFields); rest.size() > 1;
        rest = rest.subspan(kDelayFields)) {
@@ -80,7 +80,7 @@ Result<Token> read_token(std::string_view text) {
     token.schedule.delays.push_back({static_cast<Delay::When>(rest[0]), rest[1], rest[2] - 1, rest[3] - 1,
                                      rest[4] - 1, ~static_cast<LaneMask>(rest[5])});
   }
-  if (token.has_twin && token.schedule.delays.empty()) return damaged();
+  if (token.is_paired && token.schedule.delays.empty()) return damaged();
   return token;
 }
 

@@ -10,7 +10,7 @@
 
 namespace warpsan {
 
-// Holds some lanes back until the other threads can do no more without them.
+// Stops some lanes until the other threads can do no more without them.
 struct Delay {
   enum class When : u8 { kAtStart, kBefore, kAfter };
 
@@ -30,16 +30,16 @@ struct Delay {
 struct Schedule {
   u64 shuffle = 0;            // seeds the priorities of blocks, warps and lanes; 0 keeps the base order
   bool walks = false;         // each switch point hands over to a warp chosen uniformly
-  std::vector<Delay> delays;  // lanes that an earlier one holds are let go first
+  std::vector<Delay> delays;  // the lanes of an earlier one are released first
 };
 
 struct Token {
   u64 seed = 0;
-  u64 launch = 0;         // counted from 1
-  u32 fingerprint = 0;    // of its code and shape
-  u32 expected = 0;       // stands for the finding
-  bool has_twin = false;  // the finding is a race whose order the last delay decides
-  Schedule schedule;      // its sites are in terms of the PTX: see explore/points.h
+  u64 launch = 0;          // counted from 1
+  u32 fingerprint = 0;     // of its code and shape
+  u32 expected = 0;        // stands for the finding
+  bool is_paired = false;  // the finding is a race whose order the last delay decides
+  Schedule schedule;       // its sites are in terms of the PTX: see explore/tokens.h
 };
 
 std::string spell_token(const Token& token);

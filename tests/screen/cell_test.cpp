@@ -21,9 +21,8 @@ struct Event {
   bool is_block_scoped = false;
 
   Touch touch(bool is_by_several_lanes) const {
-    const u64 stamp = LaneField::holding(lane) | WarpField::holding(warp) |
-                      WarpPhaseField::holding(warp_phase) | PhaseField::holding(phase) |
-                      BlockField::holding(block) | EpochField::holding(1);
+    const u64 stamp = LaneField::encode(lane) | WarpField::encode(warp) | WarpPhaseField::encode(warp_phase) |
+                      PhaseField::encode(phase) | BlockField::encode(block) | EpochField::encode(1);
     return {stamp, use, is_block_scoped ? kWrite : use, is_by_several_lanes};
   }
 };

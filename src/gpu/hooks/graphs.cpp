@@ -55,44 +55,45 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsign
 
 CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams* nodeParams) {
   return follow(WARPSAN_REAL(cuGraphExecNodeSetParams)(hGraphExec, hNode, nodeParams), hGraphExec, hNode,
-                [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphNodeSetParams)(twin, nodeParams); });
+                [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphNodeSetParams)(clone, nodeParams); });
 }
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
                                         const CUDA_KERNEL_NODE_PARAMS* nodeParams) {
-  return follow(WARPSAN_REAL(cuGraphExecKernelNodeSetParams)(hGraphExec, hNode, nodeParams), hGraphExec,
-                hNode,
-                [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphKernelNodeSetParams)(twin, nodeParams); });
+  return follow(
+      WARPSAN_REAL(cuGraphExecKernelNodeSetParams)(hGraphExec, hNode, nodeParams), hGraphExec, hNode,
+      [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphKernelNodeSetParams)(clone, nodeParams); });
 }
 
 CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
                                         const CUDA_MEMCPY3D* copyParams, CUcontext ctx) {
-  return follow(WARPSAN_REAL(cuGraphExecMemcpyNodeSetParams)(hGraphExec, hNode, copyParams, ctx), hGraphExec,
-                hNode,
-                [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphMemcpyNodeSetParams)(twin, copyParams); });
+  return follow(
+      WARPSAN_REAL(cuGraphExecMemcpyNodeSetParams)(hGraphExec, hNode, copyParams, ctx), hGraphExec, hNode,
+      [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphMemcpyNodeSetParams)(clone, copyParams); });
 }
 
 CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
                                         const CUDA_MEMSET_NODE_PARAMS* memsetParams, CUcontext ctx) {
   return follow(
       WARPSAN_REAL(cuGraphExecMemsetNodeSetParams)(hGraphExec, hNode, memsetParams, ctx), hGraphExec, hNode,
-      [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphMemsetNodeSetParams)(twin, memsetParams); });
+      [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphMemsetNodeSetParams)(clone, memsetParams); });
 }
 
 CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
                                       const CUDA_HOST_NODE_PARAMS* nodeParams) {
   return follow(WARPSAN_REAL(cuGraphExecHostNodeSetParams)(hGraphExec, hNode, nodeParams), hGraphExec, hNode,
-                [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphHostNodeSetParams)(twin, nodeParams); });
+                [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphHostNodeSetParams)(clone, nodeParams); });
 }
 
 CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event) {
-  return follow(WARPSAN_REAL(cuGraphExecEventRecordNodeSetEvent)(hGraphExec, hNode, event), hGraphExec, hNode,
-                [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphEventRecordNodeSetEvent)(twin, event); });
+  return follow(
+      WARPSAN_REAL(cuGraphExecEventRecordNodeSetEvent)(hGraphExec, hNode, event), hGraphExec, hNode,
+      [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphEventRecordNodeSetEvent)(clone, event); });
 }
 
 CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event) {
   return follow(WARPSAN_REAL(cuGraphExecEventWaitNodeSetEvent)(hGraphExec, hNode, event), hGraphExec, hNode,
-                [&](CUgraphNode twin) { return WARPSAN_REAL(cuGraphEventWaitNodeSetEvent)(twin, event); });
+                [&](CUgraphNode clone) { return WARPSAN_REAL(cuGraphEventWaitNodeSetEvent)(clone, event); });
 }
 
 // A graph's own node has no such call, so the copy cannot follow.

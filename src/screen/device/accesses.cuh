@@ -4,7 +4,7 @@
 // compare-and-swap, and where a stale cell already covers an access, so does what later threads have seen.
 #pragma once
 
-#include "screen/device/seats.cuh"
+#include "screen/device/shadow_slots.cuh"
 
 namespace warpsan::screen {
 
@@ -16,12 +16,12 @@ __device__ inline Touch touch_of(u32 access, u64 stamp) {
 // The lanes that are in one check may come from different sites. Of neighbours that do the same thing to the
 // same address, the first acts for all.
 template <typename Address>
-__device__ bool acts_for_its_peers(Address address, u32 access, Touch& touch) {
+__device__ bool represents_its_neighbours(Address address, u32 access, Touch& touch) {
   const u32 lanes = __activemask();
   const u32 lane = LaneField::of(touch.stamp);
   const u32 has_neighbour = lanes << 1 >> lane & 1;
-  const Address deed = address | Address{access} << (8 * sizeof address - kAccessKindBits);
-  const bool is_same = __shfl_sync(lanes, deed, lane - has_neighbour) == deed;
+  const Address key = address | Address{access} << (8 * sizeof address - kAccessKindBits);
+  const bool is_same = __shfl_sync(lanes, key, lane - has_neighbour) == key;
   const u32 followers = __ballot_sync(lanes, is_same && has_neighbour != 0) >> lane;
   touch.is_by_several_lanes = (followers & 2) != 0;
   return (followers & 1) == 0;
@@ -69,7 +69,8 @@ struct SharedBounds {
   u32 variable_bytes = ~0U;
 };
 
-__device__ inline Verdict check_shared(u32 address, u32 access, u64 stamp, u32 seat, SharedBounds bounds) {
+__device__ inline Verdict check_shared(u32 address, u32 access, u64 stamp, u32 shadow_slot,
+                                       SharedBounds bounds) {
   // In a cluster, an address has the block's rank above these bits.
   constexpr u32 kOffsetMask = 0xFFFFFF;
   constexpr u32 kMostRanks = 16;
@@ -77,7 +78,7 @@ __device__ inline Verdict check_shared(u32 address, u32 access, u64 stamp, u32 s
   const u32 bytes = bytes_of(access);
   if (address / (kOffsetMask + 1) < kMostRanks) address &= kOffsetMask;
   if ((address & (bytes - 1)) != 0 || address >= (bounds.end & kOffsetMask) ||
-      address >> screen.log_shared_granule >= screen.cells_a_seat) {
+      address >> screen.log_shared_granule >= screen.cells_per_shadow_slot) {
     // The compiler lifts loads out of the tests that guard them, and then ignores their values.
     return {UseField::of(access) == kRead ? kOverrun : kDropped, false};
   }
@@ -87,10 +88,10 @@ __device__ inline Verdict check_shared(u32 address, u32 access, u64 stamp, u32 s
   Touch touch = touch_of(access, stamp);
   touch.is_shared = true;
   touch.use_between_blocks = kUnused;
-  if (screen.is_rerun != 0 || !acts_for_its_peers(address, access, touch)) return verdict;
+  if (screen.is_rerun != 0 || !represents_its_neighbours(address, access, touch)) return verdict;
 
   const u32 last = (address + bytes - 1) >> screen.log_shared_granule;
-  at_seat(seat, [&](Seat&, u64* cells) {
+  with_shadow_slot(shadow_slot, [&](ShadowSlot&, u64* cells) {
 #pragma unroll 1
     for (u32 index = address >> screen.log_shared_granule; index <= last; ++index)
       verdict.suspicions |= record_in_shared(cells + index, touch);
@@ -215,7 +216,7 @@ __device__ inline Verdict check_global(u64 address, u32 access, u64 stamp) {
   if (!is_stray && address + bytes_of(access) > end) verdict.suspicions = kOverrun;
   // A lane that writes acts for itself, since the old bytes must be saved first.
   Touch touch = touch_of(access, stamp);
-  if (touch.use != kRead || acts_for_its_peers(address, access, touch))
+  if (touch.use != kRead || represents_its_neighbours(address, access, touch))
     verdict.suspicions |= record_range(address, access, touch);
   return verdict;
 }

@@ -26,8 +26,8 @@ __device__ inline void list_block(u32 block) {
 __device__ inline void suspect(u32 suspicions, u32 site, u64 stamp) {
   add_suspicions(suspicions);
   list_block(BlockField::of(stamp));
-  const u32 marks = marks_of(suspicions) << kMarksASite * site % 32;
-  u32* word = array_at<u32>(warpsan_screen.evidence + sizeof(Evidence)) + kMarksASite * site / 32;
+  const u32 marks = marks_of(suspicions) << kMarksPerSite * site % 32;
+  u32* word = array_at<u32>(warpsan_screen.evidence + sizeof(Evidence)) + kMarksPerSite * site / 32;
   if ((*word & marks) != marks) atomicOr(word, marks);
 }
 

@@ -1,4 +1,4 @@
-"""Rewritten kernels: that they give the usual verdicts, assemble, and are kept on disk."""
+"""Instrumented kernels: that they give the usual verdicts, assemble, and are kept on disk."""
 
 import os
 import re
@@ -30,18 +30,18 @@ CASES = [
 ]
 
 
-class Twins(ScreeningTest):
+class Instrumenting(ScreeningTest):
     def assert_all_assemble(self, cache):
         """The simulator's machine code is the PTX itself."""
         ptxas = Path(shutil.which(NVCC)).resolve().with_name("ptxas")
-        twins = list(cache.glob("twins/*/cubin"))
-        self.assertGreater(len(twins), 1)
-        for twin in twins:
-            text = twin.read_text().rstrip("\0")
+        cubins = list(cache.glob("twins/*/cubin"))
+        self.assertGreater(len(cubins), 1)
+        for cubin in cubins:
+            text = cubin.read_text().rstrip("\0")
             target = re.search(r"^\.target (\w+)", text, re.MULTILINE)[1].replace("sm_70", "sm_75")
-            (cache / "twin.ptx").write_text(text)
+            (cache / "kernel.ptx").write_text(text)
             done = subprocess.run(
-                [ptxas, "-arch", target, "twin.ptx"], cwd=cache, capture_output=True, text=True
+                [ptxas, "-arch", target, "kernel.ptx"], cwd=cache, capture_output=True, text=True
             )
             self.assertEqual(done.returncode, 0, done.stderr)
 
@@ -67,17 +67,17 @@ class Twins(ScreeningTest):
                 scenario(name, *flags, cache=cache)
         self.assert_all_assemble(cache)
 
-    def test_a_twin_is_compiled_once_and_again_if_it_is_damaged(self):
+    def test_a_kernel_is_compiled_once_and_again_if_it_is_damaged(self):
         cache = self.scratch()
 
-        def twins_after_a_run():
+        def cubins_after_a_run():
             self.assert_screened(scenario("fenced_hand_over", cache=cache))
-            return {twin: twin.stat().st_ino for twin in cache.glob("twins/*/cubin")}
+            return {cubin: cubin.stat().st_ino for cubin in cache.glob("twins/*/cubin")}
 
-        first = twins_after_a_run()
+        first = cubins_after_a_run()
         self.assertEqual(len(first), 2)  # with the kernels that take writes back
-        self.assertEqual(twins_after_a_run(), first)
-        contents = {twin: twin.read_bytes() for twin in first}
-        for twin, code in contents.items():
-            twin.write_bytes(code[: len(code) // 2])
-        self.assertEqual({twin: twin.read_bytes() for twin in twins_after_a_run()}, contents)
+        self.assertEqual(cubins_after_a_run(), first)
+        contents = {cubin: cubin.read_bytes() for cubin in first}
+        for cubin, code in contents.items():
+            cubin.write_bytes(code[: len(code) // 2])
+        self.assertEqual({cubin: cubin.read_bytes() for cubin in cubins_after_a_run()}, contents)

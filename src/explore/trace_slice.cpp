@@ -1,81 +1,83 @@
 // Events are taken in order of importance until the story is full: the race, the barriers at fault, the
-// holds, what the threads concerned last read, and then the other threads' accesses that those depend on.
-#include "explore/plot.h"
+// delays, what the threads concerned last read, and then the other threads' accesses that those depend on.
+#include "explore/trace_slice.h"
 
 #include <algorithm>
 
 namespace warpsan::explore {
 namespace {
 
-class Plotter {
+class TraceSlicer {
  public:
-  Plotter(const Subject& subject, const Trace& trace, const report::Finding& ending, size_t length)
+  TraceSlicer(const Subject& subject, const Trace& trace, const report::Finding& ending, size_t length)
       : subject_(subject), events_(trace.events()), end_(events_.size()), length_(length) {
     for (const report::Waiter* waiter : leading_waiters(ending))
-      actors_.push_back(subject.where_is(*waiter, ending));
+      participants_.push_back(subject.where_is(*waiter, ending));
     for (const source::SourceLocation& site : ending.sites) {
-      if (site.thread && ending.waiters.empty()) actors_.push_back(subject.where_is(site));
+      if (site.thread && ending.waiters.empty()) participants_.push_back(subject.where_is(site));
     }
   }
 
-  std::map<size_t, Scene> scenes;
+  std::map<size_t, SliceEntry> entries;
 
   // The latest such pair, in that order. One that the threads at fault take part in is the better example.
   void add_race(const RacingPair& pair, bool is_ending) {
     const auto is_exact = [&](const Event& first, const Event& second) {
       return in_one_warp(first.where, pair.first) && in_one_warp(second.where, pair.second);
     };
-    const auto has_actor = [&](const Event& first, const Event& second) {
-      return is_actor(second.reads() ? second : first);
+    const auto has_participant = [&](const Event& first, const Event& second) {
+      return is_participant(second.reads() ? second : first);
     };
-    if (!is_ending && add_latest(pair, has_actor)) return;
+    if (!is_ending && add_latest(pair, has_participant)) return;
     const Index last = add_latest(pair, is_exact);
     if (!is_ending && !last) add_lone_access(pair);
     if (!is_ending) return;
-    actors_ = {pair.first, pair.second};
+    participants_ = {pair.first, pair.second};
     if (last) end_ = *last + 1;
   }
 
   void add_arrivals() {
-    for (const Where& actor : actors_) {
+    for (const Where& participant : participants_) {
       add(last_before(end_, [&](const Event& event) {
-        return event.kind == Event::Kind::kArrival && event.where.pc == actor.pc &&
-               in_one_warp(event.where, actor);
+        return event.kind == Event::Kind::kArrival && event.where.pc == participant.pc &&
+               in_one_warp(event.where, participant);
       }));
     }
   }
 
-  // Each warp's last hold at each site, with what it had read, and what it did once it was let go.
-  void add_holds() {
-    std::vector<size_t> holds;
+  // Each warp's last delay at each site, with what it had read, and what it did once it was released.
+  void add_delays() {
+    std::vector<size_t> delays;
     for (size_t index = end_; index-- > 0;) {
       const Event& event = events_[index];
       const auto is_alike = [&](size_t later) {
         const Event& other = events_[later];
         return other.where.pc == event.where.pc && (other.where.block == event.where.block) &&
-               (other.where.warp == event.where.warp || !is_actor(event));
+               (other.where.warp == event.where.warp || !is_participant(event));
       };
-      if (event.kind == Event::Kind::kHeld && std::ranges::none_of(holds, is_alike)) holds.push_back(index);
+      if (event.kind == Event::Kind::kDelayed && std::ranges::none_of(delays, is_alike))
+        delays.push_back(index);
     }
-    std::stable_partition(holds.begin(), holds.end(), [&](size_t index) { return is_actor(events_[index]); });
-    constexpr size_t kMostHolds = 3;
-    holds.resize(std::min(holds.size(), kMostHolds));
-    for (const size_t hold : holds) add(hold);
-    for (const size_t hold : holds) {
-      if (events_[hold].when == Delay::When::kAtStart) continue;
+    std::stable_partition(delays.begin(), delays.end(),
+                          [&](size_t index) { return is_participant(events_[index]); });
+    constexpr size_t kMostDelays = 3;
+    delays.resize(std::min(delays.size(), kMostDelays));
+    for (const size_t delay : delays) add(delay);
+    for (const size_t delay : delays) {
+      if (events_[delay].when == Delay::When::kAtStart) continue;
       const auto is_own = [&](const Event& event) {
-        return event.is_access() && share_a_thread(event.where, events_[hold].where);
+        return event.is_access() && share_a_thread(event.where, events_[delay].where);
       };
-      add(last_before(hold, is_own));
-      if (events_[hold].when == Delay::When::kBefore) add(first_after(hold, is_own));
+      add(last_before(delay, is_own));
+      if (events_[delay].when == Delay::When::kBefore) add(first_after(delay, is_own));
     }
   }
 
   // A spin's reads are all alike, so the first of them is told.
   void add_last_reads() {
-    for (const Where& actor : actors_) {
+    for (const Where& participant : participants_) {
       const auto is_own = [&](const Event& event) {
-        return event.is_access() && share_a_thread(event.where, actor);
+        return event.is_access() && share_a_thread(event.where, participant);
       };
       Index read = last_before(end_, [&](const Event& event) {
         return is_own(event) && event.reads() && event.access->is_strong();
@@ -86,16 +88,16 @@ class Plotter {
         read = earlier;
       }
       if (!read) continue;
-      decisions_.emplace_back(*read, actor);
+      decisions_.emplace_back(*read, participant);
       // The story's ending tells of the spin itself.
-      if (!subject_.program().same_source(events_[*read].where.pc, actor.pc)) add(read);
+      if (!subject_.program().same_source(events_[*read].where.pc, participant.pc)) add(read);
     }
   }
 
   void add_causes() {
-    for (const auto& [index, scene] : std::map(scenes)) {
+    for (const auto& [index, entry] : std::map(entries)) {
       const Event& own = events_[index];
-      if (!own.is_access() || scene.is_racing) continue;
+      if (!own.is_access() || entry.is_racing) continue;
       const auto conflicts = [&](const Event& event) { return event.conflicts_with(own); };
       // What a read saw or missed, and who looked before a write came.
       add_meeting(last_before(index, conflicts), own);
@@ -103,14 +105,14 @@ class Plotter {
         add_meeting(
             first_after(index, [&](const Event& event) { return event.writes() && conflicts(event); }), own);
     }
-    for (const auto& [index, actor] : decisions_) {
+    for (const auto& [index, participant] : decisions_) {
       const Event& read = events_[index];
       add_meeting(
           last_before(index,
                       [&](const Event& event) { return event.writes() && event.conflicts_with(read); }),
           read);
-      add(last_before(index, [&, &actor = actor](const Event& event) {
-        return event.is_access() && share_a_thread(event.where, actor);
+      add(last_before(index, [&, &participant = participant](const Event& event) {
+        return event.is_access() && share_a_thread(event.where, participant);
       }));
     }
   }
@@ -134,8 +136,9 @@ class Plotter {
     return std::nullopt;
   }
 
-  bool is_actor(const Event& event) const {
-    return std::ranges::any_of(actors_, [&](const Where& actor) { return in_one_warp(actor, event.where); });
+  bool is_participant(const Event& event) const {
+    return std::ranges::any_of(
+        participants_, [&](const Where& participant) { return in_one_warp(participant, event.where); });
   }
 
   bool is_repeat(const Event& a, const Event& b) const {
@@ -145,14 +148,14 @@ class Plotter {
 
   // Returns whether it is new.
   bool add(Index index, LaneMask lanes = kAllLanes, bool is_racing = false) {
-    if (!index || scenes.size() >= length_) return false;
-    const bool is_told = std::ranges::any_of(scenes, [&](const auto& scene) {
-      const Event& told = events_[scene.first];
+    if (!index || entries.size() >= length_) return false;
+    const bool is_told = std::ranges::any_of(entries, [&](const auto& entry) {
+      const Event& told = events_[entry.first];
       return told.is_access() && events_[*index].is_access() &&
              share_a_thread(told.where, events_[*index].where) && is_repeat(told, events_[*index]);
     });
     return !is_told &&
-           scenes.try_emplace(*index, Scene{events_[*index].where.lanes & lanes, is_racing}).second;
+           entries.try_emplace(*index, SliceEntry{events_[*index].where.lanes & lanes, is_racing}).second;
   }
 
   // Returns the index of the second access.
@@ -181,7 +184,7 @@ class Plotter {
     });
     if (first &&
         add(first, share_a_thread(events_[*first].where, pair.first) ? pair.first.lanes : kAllLanes, true))
-      scenes[*first].forestalled = pair.second;
+      entries[*first].unreached_access = pair.second;
   }
 
   void add_meeting(Index index, const Event& other) {
@@ -194,10 +197,10 @@ class Plotter {
     add(first, earlier.lanes_meeting(later), true);
     add(second, later.lanes_meeting(earlier), true);
     if (!later.reads()) return;
-    // Another actor that read there in time shows what should have happened.
+    // Another participant that read there in time shows what should have happened.
     const Index in_time = last_before(first, [&](const Event& event) {
       return event.where.pc == later.where.pc && event.is_access() && event.region == later.region &&
-             !in_one_warp(event.where, later.where) && is_actor(event);
+             !in_one_warp(event.where, later.where) && is_participant(event);
     });
     if (in_time && events_[*in_time].offsets == later.offsets) add(in_time);
   }
@@ -206,7 +209,7 @@ class Plotter {
   const std::deque<Event>& events_;
   size_t end_;  // of the events that are told
   size_t length_;
-  std::vector<Where> actors_;
+  std::vector<Where> participants_;
   std::vector<std::pair<size_t, Where>> decisions_;
 };
 
@@ -234,15 +237,15 @@ std::vector<const report::Waiter*> leading_waiters(const report::Finding& hang) 
   return leaders;
 }
 
-std::map<size_t, Scene> plot_of(const Subject& subject, const Trace& trace, const Outline& outline,
-                                size_t length) {
-  Plotter plotter(subject, trace, outline.ending, length);
-  if (outline.race) plotter.add_race(*outline.race, outline.ending.kind == report::Kind::kDataRace);
-  plotter.add_arrivals();
-  if (outline.tells_holds) plotter.add_holds();
-  plotter.add_last_reads();
-  plotter.add_causes();
-  return std::move(plotter.scenes);
+std::map<size_t, SliceEntry> slice_trace(const Subject& subject, const Trace& trace, const Outline& outline,
+                                         size_t length) {
+  TraceSlicer slicer(subject, trace, outline.ending, length);
+  if (outline.race) slicer.add_race(*outline.race, outline.ending.kind == report::Kind::kDataRace);
+  slicer.add_arrivals();
+  if (outline.tells_delays) slicer.add_delays();
+  slicer.add_last_reads();
+  slicer.add_causes();
+  return std::move(slicer.entries);
 }
 
 }  // namespace warpsan::explore

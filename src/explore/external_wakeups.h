@@ -1,6 +1,8 @@
-// A rerun has no other stream and no host, either of which might have ended its hang. So the words that it
-// spun on are watched until the host has waited for the launch. If other work changes one, the hang is only a
-// note.
+// A replay has no other stream and no host, either of which might have ended its hang. So the words that it
+// spun on are watched until the host has waited for the launch. If unordered work changes one, the hang is
+// only a note.
+//
+// Any change counts, even one that would not have ended the wait, so this can turn a real hang into a note.
 #pragma once
 
 #include <map>
@@ -12,9 +14,10 @@
 
 namespace warpsan::explore {
 
-class Rescues {
+class ExternalWakeups {
  public:
-  Rescues(machine::GlobalMemory& memory, check::Findings& findings) : memory_(memory), findings_(findings) {}
+  ExternalWakeups(machine::GlobalMemory& memory, check::Findings& findings)
+      : memory_(memory), findings_(findings) {}
 
   // The hang has been reported under this id.
   void watch(const order::Operation& launch, u32 id, const report::Finding& hang,

@@ -1,60 +1,40 @@
-#include "gpu/judge.h"
+#include "gpu/cpu_replay.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <future>
 
+#include "explore/make_explorer.h"
 #include "ptx/limits.h"
-#include "run/checked_launch.h"
+#include "run/replay.h"
 #include "source/host_stack.h"
 #include "support/devices.h"
 
 namespace warpsan::gpu {
 namespace {
 
-using run::LaunchState;
+using End = run::Replay::End;
 
-// Keeps what one run says, since another may take its place. It interrupts a run that takes too long.
-class Transcript final : public report::Sink {
+// Sets a flag once its time is up, unless it is destroyed first.
+class Deadline {
  public:
-  Transcript(report::Sink& parent, u32 seconds)
-      : parent_(parent), seconds_(seconds), clock_(std::async(std::launch::async, [this, seconds] {
-          is_late_ = has_ended_.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout;
+  explicit Deadline(u32 seconds)
+      : timer_(std::async(std::launch::async, [this, seconds] {
+          has_passed = has_ended_.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout;
         })) {}
-  Transcript(const Transcript&) = delete;
-  Transcript& operator=(const Transcript&) = delete;
-  ~Transcript() override { end_.set_value(); }
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline() { end_.set_value(); }
 
-  Judgement judgement;
-
-  void finding(u32 id, const report::Finding& finding) override {
-    judgement.findings.resize(std::max<size_t>(judgement.findings.size(), id + 1));
-    judgement.findings[id] = finding;
-  }
-  void count(u32 id, u64 count) override { judgement.findings.at(id).count = count; }
-  void gap(const report::Gap& gap) override {
-    if (!is_late_) return judgement.gaps.push_back(gap);
-    judgement.gaps.push_back({.cause = report::Gap::Cause::kLimit,
-                              .message = fmt::format("it is too large to judge in {} s", seconds_),
-                              .help = {"run it on a smaller input, or raise `--judge-timeout`"}});
-  }
-  void unexplored(const std::string& /*message*/) override {}
-  void totals(const report::Totals& /*totals*/) override {}
-  void progress(const report::Progress& progress) override { parent_.progress(progress); }
-  void launch_file(report::LaunchChoice choice, std::string_view bytes) override {
-    parent_.launch_file(choice, bytes);
-  }
-  std::atomic<bool>* interruption() override { return &is_late_; }
+  std::atomic<bool> has_passed = false;
 
  private:
-  report::Sink& parent_;
-  u32 seconds_;
-  std::atomic<bool> is_late_ = false;
   std::promise<void> end_;
   std::future<void> has_ended_ = end_.get_future();
-  std::future<void> clock_;
+  std::future<void> timer_;
 };
 
 // As near to the real device as a known one comes.
@@ -106,47 +86,47 @@ std::vector<u64> listed_blocks(const screen::Evidence& evidence) {
 
 }  // namespace
 
-bool Judgement::has(report::Kind kind) const {
+bool ReplayResult::has(report::Kind kind) const {
   return std::ranges::count(findings, kind, &report::Finding::kind) > 0;
 }
 
-bool Judgement::has_error(std::optional<report::Kind> kind) const {
+bool ReplayResult::has_error(std::optional<report::Kind> kind) const {
   return std::ranges::any_of(findings, [&](const report::Finding& finding) {
     return finding.severity == report::Severity::kError && finding.kind == kind.value_or(finding.kind);
   });
 }
 
-Judge::Judge(const Case& matter, const Settings& settings, const DeviceFacts& device,
-             Allocations& allocations, Shadow& shadow, report::Sink& sink)
-    : case_(matter),
+CpuReplay::CpuReplay(const ScreenedLaunch& screened, const Settings& settings, const DeviceFacts& device,
+                     Allocations& allocations, Shadow& shadow, report::Sink& sink)
+    : screened_(screened),
       settings_(settings_for(settings, device)),
       allocations_(allocations),
       shadow_(shadow),
       sink_(sink),
       host_stack_(source::capture_host_stack()) {
-  if (matter.kernel.traits().uses_textures) {
+  if (screened.kernel.traits().uses_textures) {
     throw Obstacle{
         {.message = "it has to be judged, and its textures or surfaces cannot be taken off the GPU",
          .help = {"check it without `--gpu`"}}};
   }
-  module::Module& module = matter.kernel.module();
+  module::Module& module = screened.kernel.module();
   const Result<const module::Kernel*> lowered =
-      module.find_kernel(matter.kernel.syntax().name, settings.vector_target);
+      module.find_kernel(screened.kernel.syntax().name, settings.vector_target);
   if (!lowered) throw Obstacle{module.gap_for(lowered.error())};
-  const module::LaunchShape shape = matter.launch.shape();
+  const module::LaunchShape shape = screened.launch.shape();
   request_ = {.kernel = *lowered,
               .grid = shape.grid,
               .block = shape.block,
               .dynamic_shared_bytes = static_cast<u32>(shape.dynamic_shared_bytes),
               .cooperative = shape.cooperative,
-              .parameters = parameters_of(matter.launch, (*lowered)->signature),
-              .cluster = shape.cluster ? shape.cluster : matter.kernel.syntax().required_cluster};
+              .parameters = parameters_of(screened.launch, (*lowered)->signature),
+              .cluster = shape.cluster ? shape.cluster : screened.kernel.syntax().required_cluster};
 }
 
-void Judge::translate_tensor_maps(std::span<u8> bytes, Objects* targets) const {
+void CpuReplay::translate_tensor_maps(std::span<u8> bytes, Objects* targets) const {
   constexpr size_t kAlignment = 64;
   constexpr size_t kBytes = machine::TensorMap::kBytes;
-  if (!case_.kernel.traits().uses_tensor_maps) return;
+  if (!screened_.kernel.traits().uses_tensor_maps) return;
   for (size_t offset = 0; offset + kBytes <= bytes.size(); offset += kAlignment) {
     const auto found =
         allocations_.tensor_maps.find(std::string_view(reinterpret_cast<char*>(&bytes[offset]), kBytes));
@@ -158,7 +138,7 @@ void Judge::translate_tensor_maps(std::span<u8> bytes, Objects* targets) const {
 }
 
 // Those that the arguments point to, and that the GPU touched.
-Judge::Objects Judge::objects_concerned(bool has_run) {
+CpuReplay::Objects CpuReplay::objects_concerned(bool has_run) {
   Objects objects;
   const auto add = [&](u64 address, u64 bytes) {
     for (const Object* object : allocations_.within(address, bytes)) objects.insert(object);
@@ -170,14 +150,14 @@ Judge::Objects Judge::objects_concerned(bool has_run) {
     if (!has_run) allocations_.adopt(word);
     add(word, 1);
   }
-  for (const u64 address : case_.kernel.variable_addresses()) add(address, 1);
+  for (const u64 address : screened_.kernel.variable_addresses()) add(address, 1);
   if (!has_run) return objects;
   for (const auto [begin, end] : shadow_.touched_pages()) add(begin, end - begin);
   return objects;
 }
 
 // The GPU does not say what is unwritten, so all counts as defined.
-void Judge::rebuild(const Objects& objects, machine::GlobalMemory& memory) {
+void CpuReplay::rebuild(const Objects& objects, machine::GlobalMemory& memory) {
   for (const Object& freed : allocations_.freed()) memory.place(freed);
   for (const Object* object : objects) {
     memory.place(*object);
@@ -188,70 +168,77 @@ void Judge::rebuild(const Objects& objects, machine::GlobalMemory& memory) {
   memory.for_each_region([](machine::Region& region) { region.define_range(0, region.size); });
 }
 
-Judgement Judge::run(const Objects& objects, const std::vector<u64>& blocks) {
+ReplayResult CpuReplay::result_of(const run::Replay& replay, bool is_late) const {
+  ReplayResult result{.findings = replay.findings(), .gaps = replay.gaps()};
+  if (replay.end() == End::kStuck) {
+    result.end = ReplayResult::End::kStuck;
+    result.polls_host_memory = replay.awaits_host_memory();
+    result.polls_global_memory = polls_global_memory(request_.kernel->program);
+  } else if (replay.end() == End::kTrapped) {
+    result.end = ReplayResult::End::kTrapped;
+  } else if (replay.end() == End::kAbandoned && is_late) {
+    result.end = ReplayResult::End::kOutOfTime;
+    result.gaps.back() = {
+        .cause = report::Gap::Cause::kLimit,
+        .message = fmt::format("it is too large to judge in {} s", settings_.gpu.judge_seconds),
+        .help = {"run it on a smaller input, or raise `--judge-timeout`"}};
+  } else if (replay.end() == End::kAbandoned) {
+    result.end = ReplayResult::End::kAbandoned;
+  }
+  return result;
+}
+
+ReplayResult CpuReplay::run_once(const Objects& objects, const std::vector<u64>& blocks) {
   u64 bytes = 0;
   for (const Object* object : objects) bytes += object->size;
   // The checkers need a multiple of it.
   if (bytes > static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 8) refuse_size(bytes);
   try {
-    Transcript transcript(sink_, settings_.gpu.judge_seconds);
-    run::CheckedDevice device(settings_, transcript);
-    device.machine.model.max_blocks_per_multiprocessor = case_.fit.resident_blocks;
-    device.expect_work_on(bytes);
-    rebuild(objects, device.machine.memory);
+    Deadline deadline(settings_.gpu.judge_seconds);
+    auto device = std::make_unique<machine::Device>(settings_);
+    device->model.max_blocks_per_multiprocessor = screened_.plan.resident_blocks;
+    rebuild(objects, device->memory);
     request_.chosen_blocks = blocks;
-    run::CheckedLaunch launch(device, {.host_stack = host_stack_}, request_);
-    LaunchState state = LaunchState::kYielded;
-    while (state == LaunchState::kYielded) state = launch.run();
-
-    Judgement& judgement = transcript.judgement;
-    if (state == LaunchState::kStuck) {
-      judgement.end = Judgement::End::kStuck;
-      judgement.polls_host_memory = launch.waits_on_host_memory();
-      judgement.polls_global_memory = polls_global_memory(request_.kernel->program);
-      if (blocks.empty()) launch.report_deadlock();  // else it may wait for a block that was left out
-    } else if (state == LaunchState::kAbandoned) {
-      judgement.end = *transcript.interruption() ? Judgement::End::kOutOfTime : Judgement::End::kAbandoned;
-    } else if (state != LaunchState::kFinished) {
-      judgement.end = Judgement::End::kTrapped;
-    }
-    return std::move(judgement);
+    const run::Replay replay(run::Checkpoint(std::move(device), {request_, host_stack_}),
+                             {explore::make_explorer, &sink_, &deadline.has_passed});
+    return result_of(replay, deadline.has_passed);
   } catch (const std::bad_alloc&) {
     refuse_size(bytes);
   }
 }
 
 // Under its own schedule the machine may reach memory that the GPU did not.
-Judgement Judge::run_with_enough_memory(const std::vector<u64>& blocks, const Outcome* outcome) {
-  Judgement judgement = run(objects_, blocks);
+ReplayResult CpuReplay::run_with_enough_memory(const std::vector<u64>& blocks, const Outcome* outcome) {
+  ReplayResult replayed = run_once(objects_, blocks);
   const bool gpu_agrees = outcome != nullptr && outcome->suspects(screen::kDropped | screen::kOverrun);
-  if (!judgement.has(report::Kind::kInvalidAccess) || gpu_agrees || objects_.size() == allocations_.count())
-    return judgement;
+  if (!replayed.has(report::Kind::kInvalidAccess) || gpu_agrees || objects_.size() == allocations_.count())
+    return replayed;
   const std::vector<const Object*> all = allocations_.all();
   objects_ = {all.begin(), all.end()};
-  return run(objects_, blocks);
+  return run_once(objects_, blocks);
 }
 
-// Any blocks may be the first to run, so what a few of them show by themselves is a real fault. They give a
-// clearance only if nothing was suspected of the others, and nothing that the others do can reach them.
-Judgement Judge::hear(const Outcome* outcome) {
+// Any blocks may be the first to run, so what a few of them show by themselves is a real fault. They clear
+// the launch only if nothing was suspected of the others, and nothing that the others do can reach them.
+ReplayResult CpuReplay::replay(const Outcome* outcome) {
   constexpr u64 kFewBlocks = 256;
   objects_ = objects_concerned(outcome != nullptr);
-  const screen::Traits& traits = case_.kernel.traits();
+  const screen::Traits& traits = screened_.kernel.traits();
   const bool may_be_divided = outcome != nullptr && !outcome->has_hung() &&
                               request_.grid.volume() > kFewBlocks && !request_.cooperative &&
                               !request_.cluster && !traits.is_undecided;
   if (!may_be_divided) return run_with_enough_memory({}, outcome);
 
-  const auto hear_part = [&] { return run_with_enough_memory(listed_blocks(outcome->evidence), outcome); };
+  const auto replay_part = [&] { return run_with_enough_memory(listed_blocks(outcome->evidence), outcome); };
   if (!traits.has_strong_accesses) {
-    Judgement part = hear_part();
-    const bool is_cleared = part.end == Judgement::End::kFinished && !outcome->suspects(screen::kOtherBlocks);
+    ReplayResult part = replay_part();
+    const bool is_cleared =
+        part.end == ReplayResult::End::kFinished && !outcome->suspects(screen::kOtherBlocks);
     return part.has_error() || is_cleared ? part : run_with_enough_memory({}, outcome);
   }
-  Judgement whole = run_with_enough_memory({}, outcome);
-  if (whole.has_error() || whole.end != Judgement::End::kOutOfTime) return whole;
-  Judgement part = hear_part();
+  ReplayResult whole = run_with_enough_memory({}, outcome);
+  if (whole.has_error() || whole.end != ReplayResult::End::kOutOfTime) return whole;
+  ReplayResult part = replay_part();
   return part.has_error() ? part : whole;
 }
 
