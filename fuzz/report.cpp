@@ -16,8 +16,8 @@ void point_at(report::Report& report, const std::string& source) {
     if (!frame.file.empty()) frame.file = source;
   };
   for (report::Finding& finding : report.findings) report::for_each_frame(finding, redirect);
-  for (report::Reason& reason : report.reasons) {
-    if (reason.gap.site) report::for_each_frame(*reason.gap.site, redirect);
+  for (report::Gap& gap : report.gaps) {
+    if (gap.site) report::for_each_frame(*gap.site, redirect);
   }
 }
 
@@ -37,7 +37,7 @@ bool try_report(std::string_view input) {
   for (const report::Finding& finding : report.findings) {
     if (report::is_shown_at_once(finding)) text += renderer.finding(finding);
   }
-  for (const report::Reason& reason : report.reasons) text += renderer.reason(reason);
+  for (const report::Gap& gap : report.gaps) text += renderer.gap(gap);
   text += renderer.ending();
   require(text.find('\x1B') == std::string::npos, "a report cannot send escapes to the terminal");
 

@@ -1,4 +1,4 @@
-"""Checks formatting, warnings, types and the order of the layers."""
+"""Checks formatting, warnings, types, the order of the layers, and what the checkers may use."""
 
 import json
 import os
@@ -26,6 +26,13 @@ NVCC_LANGUAGE = ["-std=c++17", "--extended-lambda", "-rdc=true", "-Iinclude"]
 # Their tests compile them with the same warnings, and in every variant.
 COMPILED_BY_TESTS = ("tests/cases/", "tests/libraries/", "tests/sync/", "tests/cookbook/", "bench/workloads/", "bench/growth/")
 
+# What a checker may not have. `wording.h` is its one way to have a diagnosis put into words.
+FORMATTING_HEADER = re.compile(r"fmt/.*|format|c?stdio(\.h)?|\w*stream|report/wording/(?!wording\.h).*")
+FORMATTING = re.compile(r'fmt::\w+|std::(?:format|to_string)|\w*printf\b|"[^"\n]+"')
+INCLUDE_OR_COMMENT = re.compile(r"^#include .*|//.*", re.MULTILINE)
+# These speak of warpsan itself, and are no findings.
+INTERNAL_ERROR = re.compile(r'\b(?:invariant|static_assert|throw)\b(?:"[^"\n]*"|[^;"])*;')
+
 
 def project_files(paths: Sequence[str]) -> list[str]:
     command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "-z", "--", *paths]
@@ -47,6 +54,26 @@ def layer_faults(files: Sequence[str]) -> Iterator[str]:
         for included in re.findall(r'^#include "(\w+)/', (ROOT / name).read_text(), re.MULTILINE):
             if included in later:
                 yield f"{name}: `{layer}` may not include `{included}`, which comes after it"
+
+
+def includes_of(name: str) -> list[str]:
+    return re.findall(r'^#include ["<](.*)[">]', (ROOT / name).read_text(), re.MULTILINE)
+
+
+def event_faults(files: Sequence[str]) -> Iterator[str]:
+    for name in ending_in(files, ".h", ".cpp"):
+        for included in includes_of(name) if name.startswith(("src/check/", "src/order/")) else []:
+            if included.startswith("machine/") and not included.endswith("/events.h"):
+                yield f"{name}: includes `{included}`, but may see only the machine's `events.h` headers"
+
+
+def wording_faults(files: Sequence[str]) -> Iterator[str]:
+    for name in ending_in(files, ".h", ".cpp"):
+        if not name.startswith("src/check/"):
+            continue
+        code = INTERNAL_ERROR.sub("", INCLUDE_OR_COMMENT.sub("", (ROOT / name).read_text()))
+        for found in [*filter(FORMATTING_HEADER.fullmatch, includes_of(name)), *FORMATTING.findall(code)]:
+            yield f"{name}: has `{found}`, but a checker leaves all wording to src/report/wording"
 
 
 def compilations(build: Path) -> Iterator[dict[str, str]]:
@@ -116,7 +143,7 @@ def main() -> int:
     if not files:
         parser.error("there is no file of the project at those paths")
 
-    faults = list(layer_faults(files))
+    faults = [*layer_faults(files), *event_faults(files), *wording_faults(files)]
     for command in quick_commands(build, files, options.fix):
         faults += faults_of(command)
     if not options.fix:

@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "check/describe.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 

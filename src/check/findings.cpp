@@ -1,23 +1,51 @@
 #include "check/findings.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "check/cause/causes.h"
+#include "check/cause/diagnose_race.h"
 
 namespace warpsan::check {
 
-PreparedFinding prepare_finding(const Race& race) { return {race.key(), race.rank(), describe_race(race)}; }
+PreparedFinding prepare_finding(const Race& race) {
+  return {race.key(), race.rank(), report::word(diagnose_race(race))};
+}
+
+void Findings::add(const Diagnosis& diagnosis, u64 count, Pc first, Pc second) {
+  const LaunchInfo& launch = *diagnosis.launch;
+  const u32 variant = diagnosis.fault.index() << 16 | static_cast<u32>(diagnosis.kind) << 8 |
+                      static_cast<u32>(diagnosis.severity);
+  const Key key{Checker::kSynchronisation, launch.op(first), second != kNoPc ? launch.op(second) : nullptr,
+                variant};
+  add_worded(
+      key, count, [&] { return report::word(diagnosis); }, 0);
+}
 
 void Findings::add(const Race& race, u64 count) {
   add(
-      race.key(), count, [&] { return describe_race(race); }, race.rank());
+      race.key(), count, [&] { return diagnose_race(race); }, race.rank());
 }
 
 void Findings::add(const PreparedFinding& prepared, u64 count) {
-  add(
+  add_worded(
       prepared.key, count, [&] { return prepared.finding; }, prepared.rank);
+}
+
+void Findings::add_worded(const Key& key, u64 count, const std::function<report::Finding()>& word, u32 rank) {
+  if (speculative_ != nullptr) return speculative_->add(key, count, word, rank);
+  if (key != recent_key_) {
+    const auto [entry, is_new] = ids_by_key_.try_emplace(key);
+    if (is_new) entry->second = send(word(), rank);
+    recent_key_ = key;
+    recent_id_ = entry->second;
+  }
+  if (entries_[recent_id_].is_sent) changed_.push_back(recent_id_);
+  entries_[recent_id_].is_sent = false;
+  entries_[recent_id_].count += count;
+}
+
+void Findings::add_gap(const report::Gap& gap) {
+  if (speculative_ != nullptr) return speculative_->abort_speculation();
+  sink_->gap(gap);
 }
 
 void Findings::note_new(const report::Finding& finding) {
@@ -31,20 +59,13 @@ u32 Findings::send(report::Finding finding, u32 rank) {
     // All further ones are counted together, but the first error among them is still shown.
     identity = name_of(finding.severity);
     rank = 0;
-    if (ids_by_lines_.size() == kMostFindings) {
-      sink_->gap(
-          {.cause = report::Gap::Cause::kLimit,
-           .message = fmt::format("there are more than {} different findings, and the rest are left out",
-                                  kMostFindings)});
-    }
+    if (ids_by_lines_.size() == kMostFindings) sink_->gap(report::too_many_findings(kMostFindings));
   }
   const auto [found, is_new] = ids_by_lines_.try_emplace(identity, entries_.size());
   if (is_new) note_new(finding);
   Entry& entry = entries_[found->second];
   if (is_new || rank > entry.rank) {
     entry.rank = rank;
-    if (finding.kind == report::Kind::kDataRace && finding.timeline.empty())
-      finding.timeline = report::steps_of(finding.sites);
     finding.count = std::max(finding.count, entry.count);
     sink_->finding(found->second, finding);
   }

@@ -1,7 +1,12 @@
 // Sends each finding once, however many instructions and threads repeat it, and keeps its count.
+//
+// Repeats are recognised in two steps. A checker's key is cheap, and a fault whose key is known is only
+// counted. One with a new key is diagnosed and worded, and then merged with any finding about the same source
+// lines.
 #pragma once
 
 #include <bitset>
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -9,19 +14,13 @@
 
 #include "check/race.h"
 #include "check/speculative_findings.h"
+#include "report/wording/wording.h"
 
 namespace warpsan::check {
 
 inline constexpr size_t kMostFindings = 10'000;  // in one process
 
 using KindSet = std::bitset<32>;  // by report::Kind
-
-// A finding that no longer refers to any checker's state, and so can be added later.
-struct PreparedFinding {
-  FindingKey key;
-  u32 rank = 0;
-  report::Finding finding;
-};
 
 // Not during a parallel attempt: it looks up names and stacks, which only one thread may do at a time.
 PreparedFinding prepare_finding(const Race& race);
@@ -31,27 +30,20 @@ class Findings {
   using Key = FindingKey;
 
   explicit Findings(report::Sink& sink) : sink_(&sink) {}
-  explicit Findings(SpeculativeFindings& held) : held_(&held) {}
+  explicit Findings(SpeculativeFindings& speculative) : speculative_(&speculative) {}
 
   // Null unless the findings are provisional.
-  SpeculativeFindings* speculative() const { return held_; }
+  SpeculativeFindings* speculative() const { return speculative_; }
 
-  // `describe` is called only for a new key. Findings about the same source lines are merged, and the
-  // description with the highest rank is shown.
-  template <typename Describe>
-  void add(const Key& key, u64 count, const Describe& describe, u32 rank = 0) {
-    if (held_ != nullptr) return held_->add(key, count, std::cref(describe), rank);
-    if (key != recent_key_) {
-      const auto [entry, is_new] = ids_by_key_.try_emplace(key);
-      if (is_new) entry->second = send(describe(), rank);
-      recent_key_ = key;
-      recent_id_ = entry->second;
-    }
-    if (entries_[recent_id_].is_sent) changed_.push_back(recent_id_);
-    entries_[recent_id_].is_sent = false;
-    entries_[recent_id_].count += count;
+  // `diagnose` returns a report::Diagnosis, and is called only for a new key. Of the findings about the same
+  // source lines, the one with the highest rank is shown.
+  template <typename Diagnose>
+  void add(const Key& key, u64 count, const Diagnose& diagnose, u32 rank = 0) {
+    add_worded(
+        key, count, [&diagnose] { return report::word(diagnose()); }, rank);
   }
-
+  // For a fault of synchronisation that is cheap to diagnose. Its key is its type and these instructions.
+  void add(const report::Diagnosis& diagnosis, u64 count, Pc first, Pc second = lower::kNone);
   // Its cause is looked for only if its key is new.
   void add(const Race& race, u64 count);
   void add(const PreparedFinding& prepared, u64 count);
@@ -64,7 +56,7 @@ class Findings {
   KindSet take_new_errors() { return std::exchange(new_errors_, {}); }
 
   void send_counts();
-  void add_gap(const report::Gap& gap) { held_ != nullptr ? held_->abort_speculation() : sink_->gap(gap); }
+  void add_gap(const report::Gap& gap);
 
  private:
   struct Entry {
@@ -73,15 +65,18 @@ class Findings {
     bool is_sent = true;
   };
 
+  void add_worded(const Key& key, u64 count, const std::function<report::Finding()>& word, u32 rank);
   u32 send(report::Finding finding, u32 rank);
   void note_new(const report::Finding& finding);
 
+  // Exactly one of these two is set.
   report::Sink* sink_ = nullptr;
-  SpeculativeFindings* held_ = nullptr;
+  SpeculativeFindings* speculative_ = nullptr;
+
   std::map<Key, u32> ids_by_key_;
   std::map<std::string, u32> ids_by_lines_;
-  std::vector<Entry> entries_;
-  std::vector<u32> changed_;
+  std::vector<Entry> entries_;  // by id
+  std::vector<u32> changed_;    // the ids whose counts have not been sent
   KindSet new_errors_;
   Key recent_key_;
   u32 recent_id_ = 0;

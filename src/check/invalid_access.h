@@ -1,6 +1,5 @@
 #pragma once
 
-#include "check/describe.h"
 #include "check/findings.h"
 
 namespace warpsan::check {

@@ -1,7 +1,7 @@
 #include "check/launch_checker.h"
 
 #include "check/async/async_checker.h"
-#include "check/hangs.h"
+#include "check/hang/hangs.h"
 #include "check/invalid_access.h"
 #include "check/masks.h"
 #include "check/undefined.h"

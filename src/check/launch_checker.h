@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/barriers.h"
-#include "check/locks.h"
+#include "check/hang/locks.h"
 #include "check/race/detector.h"
 
 namespace warpsan::check {

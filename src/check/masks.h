@@ -6,10 +6,6 @@
 
 namespace warpsan::check {
 
-inline constexpr std::string_view kBallotHelp =
-    "have every named lane execute it, or work the mask out before the branch:\n"
-    "unsigned mask = __ballot_sync(0xffffffff, condition);";
-
 void check_mask(const LaunchInfo& launch, const machine::CollectiveEvent& event, Departures& departures,
                 Findings& findings);
 

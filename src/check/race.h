@@ -3,37 +3,17 @@
 
 #include "check/finding_key.h"
 #include "check/vocabulary.h"
+#include "report/diagnosis/conflict.h"
 
 namespace warpsan::check {
 
 struct AsyncOp;
 struct AsyncState;
 
-// What it means that two accesses are unordered. docs/rulebook.md and docs/async.md give the rule for each.
-enum class Conflict : u8 {
-  kNone,
-  // Errors.
-  kOrdinary,
-  kNarrowScope,     // both are strong, but a scope leaves the other thread out
-  kSteering,        // a volatile read decides whether a barrier is executed
-  kReadOnlyCache,   // ordered, but read through a cache that does not see the write
-  kVolatileData,    // a volatile read is used as data
-  kUnfencedShared,  // ordered, but with no proxy fence between a write and an asynchronous read
-  kUnfencedGlobal,  // the same in global memory
-  kUnfencedMap,     // and for a tensor map
-  // Notes.
-  kVolatileSameValue,
-  kVolatileWrites,
-  kVolatileHint,  // a volatile read only decides a branch or an address
-  kSameValue,
-  kOverwritten,  // of two operations' writes, one is overwritten before anything reads it
-  kGuess,        // a plain read is the first guess for an atomic
-  kMixedSize,
-  kHandedOver,      // the read was used before a signal that the writer waited for
-  kUnfencedCopy,    // no proxy fence lies between a `cp.async` and an asynchronous read
-  kUnfencedTarget,  // or between a write and a bulk copy that overwrites it
-};
+using report::Conflict;
+using report::Relation;
 
+// The one table of severities.
 bool is_error(Conflict conflict);
 
 // One side of a race: a thread's access, one lane's part in an asynchronous operation, or a copy or memset by
@@ -68,9 +48,6 @@ struct Party {
     return {.warp = warp(), .block = block->index, .pc = pc(), .lanes = lane_bit(lane())};
   }
 };
-
-// The smallest thing that both sides belong to.
-enum class Relation : u8 { kThread, kWarp, kBlock, kLaunch, kDevice };
 
 // It points into the checkers' state, and so is valid only until the next event.
 struct Race {

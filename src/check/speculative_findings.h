@@ -1,12 +1,13 @@
 // The notes of blocks that run in parallel, which count only if the whole run stands.
+//
+// Of the occurrences of one key, the one that a serial run would meet first is kept, so the result does not
+// depend on which worker ran which block.
 #pragma once
 
 #include <functional>
 #include <map>
-#include <mutex>
 
-#include "check/finding_key.h"
-#include "report/diagnostic.h"
+#include "check/prepared_finding.h"
 
 namespace warpsan::check {
 
@@ -15,10 +16,10 @@ class Findings;
 class SpeculativeFindings {
  public:
   void begin_block(u64 block) { now_ = {block, 0}; }
-  void add(const FindingKey& key, u64 count, const std::function<report::Finding()>& describe, u32 rank);
-  // For what cannot be held.
+  // An error aborts the speculation, so that it is reported as soon as a serial run meets it.
+  void add(const FindingKey& key, u64 count, const std::function<report::Finding()>& word, u32 rank);
+  // For what only a serial run can judge.
   void abort_speculation() { is_aborted_ = true; }
-  // An error is one, so that it is reported as soon as a serial run meets it.
   bool is_aborted() const { return is_aborted_; }
   bool has_race() const { return has_race_; }
 
@@ -28,17 +29,16 @@ class SpeculativeFindings {
 
  private:
   // A block, and how many notes it has had.
-  using Moment = std::pair<u64, u64>;
+  using SerialPosition = std::pair<u64, u64>;
 
-  struct Held {
-    Moment first;
-    report::Finding finding;
-    u32 rank = 0;
+  struct Pending {
+    SerialPosition first;
+    PreparedFinding prepared;
     u64 count = 0;
   };
 
-  std::map<FindingKey, Held> held_;
-  Moment now_;
+  std::map<FindingKey, Pending> pending_;
+  SerialPosition now_;
   bool is_aborted_ = false;
   bool has_race_ = false;
 };

@@ -1,7 +1,6 @@
 // uninitialized-read, and the use of a shuffle from a lane that took no part.
 #pragma once
 
-#include "check/describe.h"
 #include "check/findings.h"
 
 namespace warpsan::check {

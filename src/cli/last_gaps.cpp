@@ -62,7 +62,7 @@ std::vector<report::Gap> last_gaps(const RunOptions& options, const report::Repo
     gaps = {unfit_token(settings, report.totals.exploration)};
   } else if (report.totals.launches > report.totals.screening.launches_without_ptx) {
     gaps = idle_filters(settings.selection, report.totals);
-  } else if (report.reasons.empty() && !options.allow_no_kernels) {
+  } else if (report.gaps.empty() && !options.allow_no_kernels) {
     gaps = {no_kernels(report.totals)};
   }
   if (report.program->signal != 0) {

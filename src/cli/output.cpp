@@ -132,8 +132,8 @@ Result<void> Output::save_unfinished(std::vector<report::Finding> findings) {
   if (files_.empty()) return {};
   report::Report report = report_;
   report.findings = std::move(findings);
-  report.reasons.push_back({{.cause = report::Gap::Cause::kProgramFailed,
-                             .message = "warpsan had not finished when this report was written"}});
+  report.gaps.push_back({.cause = report::Gap::Cause::kProgramFailed,
+                         .message = "warpsan had not finished when this report was written"});
   suppressor_.apply(report);
   report::put_in_order(report);
   for (const auto& [format, file] : files_) {
@@ -159,7 +159,7 @@ void Output::show(const report::News& news) {
   for (const report::Finding& deadlock : news.deadlocks) {
     if (!suppressor_.suppresses(deadlock, report_)) write(renderer_.finding(deadlock));
   }
-  for (const report::Reason& reason : news.reasons) write(renderer_.reason(reason));
+  for (const report::Gap& gap : news.gaps) write(renderer_.gap(gap));
 }
 
 void Output::show_progress(const std::optional<report::Progress>& progress) {
@@ -172,10 +172,9 @@ void Output::show_progress(const std::optional<report::Progress>& progress) {
 }
 
 int Output::finish() {
-  const size_t shown = report_.reasons.size();
+  const size_t shown = report_.gaps.size();
   suppressor_.apply(report_);
-  for (const report::Reason& reason : std::span(report_.reasons).subspan(shown))
-    write(renderer_.reason(reason));
+  for (const report::Gap& gap : std::span(report_.gaps).subspan(shown)) write(renderer_.gap(gap));
   report::put_in_order(report_);
   write(renderer_.ending());
   write(launch_line_);
@@ -188,9 +187,8 @@ int Output::finish() {
 
   if (report_.count(report::Severity::kError) > 0 && error_exit_code_ != 0) return error_exit_code_;
   // A crash has a status of its own, which says more.
-  const bool is_checked = std::ranges::all_of(report_.reasons, [](const report::Reason& reason) {
-    return reason.gap.cause == report::Gap::Cause::kCrash;
-  });
+  const bool is_checked = std::ranges::all_of(
+      report_.gaps, [](const report::Gap& gap) { return gap.cause == report::Gap::Cause::kCrash; });
   return is_written && is_checked && report_.program ? report_.program->exit_code : kCouldNotCheck;
 }
 

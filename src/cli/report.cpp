@@ -31,7 +31,7 @@ void declare_report(CLI::App& app, RunOptions& options) {
 
 // What a run shows as it happens.
 report::News news_in(const report::Report& report) {
-  report::News news{.reasons = report.reasons};
+  report::News news{.gaps = report.gaps};
   std::ranges::copy_if(report.findings, std::back_inserter(news.deadlocks), report::is_shown_at_once);
   return news;
 }

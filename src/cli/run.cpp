@@ -43,9 +43,9 @@ class Run {
     const Result<void> ran =
         locate_program().and_then([&](const fs::path& program) { return watch(program); });
     if (!ran) {
-      add_reason({report::cause_of(ran.error().kind), ran.error().message});
+      add_gap({report::cause_of(ran.error().kind), ran.error().message});
     } else {
-      for (report::Gap& gap : last_gaps(options_, report_)) add_reason(std::move(gap));
+      for (report::Gap& gap : last_gaps(options_, report_)) add_gap(std::move(gap));
     }
     report::put_in_order(report_);
   }
@@ -75,13 +75,13 @@ class Run {
     return invalid(fmt::format("`{}` is neither a program nor a `.cu` file", name()));
   }
 
-  void add_reason(report::Gap gap) { take({.reasons = {{.gap = std::move(gap)}}}); }
+  void add_gap(report::Gap gap) { take({.gaps = {std::move(gap)}}); }
 
   void take(report::News news) {
-    std::erase_if(news.reasons, [&](const report::Reason& reason) {
+    std::erase_if(news.gaps, [&](const report::Gap& gap) {
       const bool is_known = std::ranges::any_of(
-          report_.reasons, [&](const report::Reason& old) { return report::same_reason(old, reason); });
-      if (!is_known) report_.reasons.push_back(reason);
+          report_.gaps, [&](const report::Gap& old) { return report::same_gap(old, gap); });
+      if (!is_known) report_.gaps.push_back(gap);
       return is_known;
     });
     output_.show(news);
@@ -99,7 +99,7 @@ class Run {
 
   Result<void> watch(const fs::path& program) {
     if (std::optional<report::Gap> gap = is_on_gpu() ? std::nullopt : check_linkage(program, name())) {
-      add_reason(std::move(*gap));
+      add_gap(std::move(*gap));
       return {};
     }
     const Result<report::TemporaryFolder> folder = report::TemporaryFolder::create(fs::temp_directory_path());
@@ -164,8 +164,8 @@ int run_command(const Result<RunOptions>& options) {
   try {
     Run(*options, report, *output).check();
   } catch (const fs::filesystem_error& error) {
-    report.reasons.push_back({.gap = {.cause = Cause::kInvalidInput, .message = error.what()}});
-    output->show({.reasons = {report.reasons.back()}});
+    report.gaps.push_back({.cause = Cause::kInvalidInput, .message = error.what()});
+    output->show({.gaps = {report.gaps.back()}});
   }
   return output->finish();
 }

@@ -45,7 +45,7 @@ std::string fault_sentence(const Subject& subject, const report::Finding& race,
   if (fault.kind == report::Kind::kUninitializedRead) result = "the use of an undefined value";
   if (fault.kind == report::Kind::kFailedAssertion) result = "a failed assertion";
   return fmt::format("one order of these two accesses hits to {} on {}, and the other does not", result,
-                     subject.launch.line_of(fault.sites[0].position, race.sites[0].position));
+                     report::line_of(subject.launch, fault.sites[0].position, race.sites[0].position));
 }
 
 // Compares what the launch has touched in either run, apart from what it allocated itself.
@@ -68,7 +68,7 @@ std::string output_sentence(const Subject& subject, Replay& replay, Replay& oppo
     return fmt::format(
         "the order of these two accesses changes the output, first at {}: the bytes there are {:02x} after "
         "this story, and {:02x} in the other order",
-        check::location_name(*own->object, own->offset_in_object(word), &subject.launch),
+        report::location_name(*own->object, own->offset_in_object(word), &subject.launch),
         fmt::join(std::span(own->data + word, bytes), " "),
         fmt::join(std::span(other->data + word, bytes), " "));
   }

@@ -35,7 +35,8 @@ std::vector<report::Finding> render_consequence(const Subject& subject, const Re
   findings.front().rerun->consequence = consequence.sentence;
   if (findings.size() > 1) {
     const auto line_of = [&](size_t site) {
-      return subject.launch.line_of(findings.front().sites[site].position, findings.back().sites[0].position);
+      return report::line_of(subject.launch, findings.front().sites[site].position,
+                             findings.back().sites[0].position);
     };
     findings.back().rerun->consequence = fmt::format(
         "this follows from the race between {} and {}, so repair that first", line_of(1), line_of(0));

@@ -28,8 +28,8 @@ class Narrator {
     Step step = event.is_access() ? tell_access(event, entry) : tell_stop(event);
     step.is_key = entry.is_racing;
     if (const std::optional<Where>& late = entry.unreached_access)
-      step.text += fmt::format(", before the access of {} on {}", launch_.who(*late),
-                               launch_.line_of(late->pc, event.where.pc));
+      step.text += fmt::format(", before the access of {} on {}", report::who(launch_, *late),
+                               report::line_of(launch_, late->pc, event.where.pc));
     return step;
   }
 
@@ -46,8 +46,8 @@ class Narrator {
     const bool is_told = !ending.waiters.empty() || ending.kind == report::Kind::kBarrierDivergence;
     if (!is_told) {
       const Where where = subject_.where_is(ending.sites[0]);
-      last =
-          launch_.step(Step::Kind::kFault, where, fmt::format("{}: {}", launch_.who(where), ending.message));
+      last = report::step_at(launch_, Step::Kind::kFault, where,
+                             fmt::format("{}: {}", report::who(launch_, where), ending.message));
       last.is_key = true;
     }
     steps.push_back(std::move(last));
@@ -59,9 +59,9 @@ class Narrator {
   Step step_of(Step::Kind kind, const Where& where, const std::string& rest, std::string_view verb) const {
     const bool is_singular = where.lanes == kAllLanes || lane_count(where.lanes) == 1;
     const std::string_view ending = !is_singular ? "" : (verb.ends_with("ch") ? "es" : "s");
-    return launch_.step(
-        kind, where,
-        fmt::format("{} {}{} {}{}", launch_.who(where), verb, ending, rest, caller_of(where.pc)));
+    return report::step_at(
+        launch_, kind, where,
+        fmt::format("{} {}{} {}{}", report::who(launch_, where), verb, ending, rest, caller_of(where.pc)));
   }
 
   // One line of a helper may serve several steps.
@@ -89,7 +89,7 @@ class Narrator {
     const Where where = event.where.with_lanes(
         entry.lanes & lanes_where([&](u32 other) { return event.offsets[other] == event.offsets[lane]; }));
     const std::string location =
-        check::location_name(*event.object, event.first_offset + event.offsets[lane], &launch_);
+        report::location_name(*event.object, event.first_offset + event.offsets[lane], &launch_);
     const std::string value = value_name(event, lane);
     if (event.access->route.tests_mbarrier)
       return step_of(Step::Kind::kRead, where, fmt::format("the mbarrier {}", location), "test");
@@ -113,7 +113,7 @@ class Narrator {
   Step tell_stop(const Event& event) const {
     const Where& where = event.where;
     if (event.kind == Event::Kind::kArrival)
-      return step_of(Step::Kind::kBarrier, where, "this " + launch_.call_at(where.pc), "reach");
+      return step_of(Step::Kind::kBarrier, where, "this " + report::call_at(launch_, where.pc), "reach");
     if (event.when != Delay::When::kAtStart)
       return step_of(
           Step::Kind::kHeld, where,

@@ -1,7 +1,7 @@
 // A launch that is about to run, as its replays see it.
 #pragma once
 
-#include "check/describe.h"
+#include "report/wording/names.h"
 #include "run/replay.h"
 
 namespace warpsan::explore {

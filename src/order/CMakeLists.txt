@@ -1,2 +1,2 @@
-warpsan_layer(order warpsan_machine warpsan_report)
+warpsan_layer(order warpsan_machine)
 warpsan_build_in_batches(warpsan_order)

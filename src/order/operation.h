@@ -29,7 +29,6 @@ struct Operation {
   HostStack host_stack;
   StreamKind stream_kind = StreamKind::kDefault;
   u64 graph_launch = 0;  // which launch of a graph issued it, counted from 1 in the process; 0 for none
-  bool is_in_graph = false;
 
   // Where its stream is once it has ended.
   StreamPosition end() const { return {stream, index + 1}; }

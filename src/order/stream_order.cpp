@@ -37,8 +37,7 @@ Operation StreamOrder::append(u32 stream, const StreamClock& event) {
                       .past = past_of_next(stream),
                       .stream_name = streams_[stream].name,
                       .stream_kind = streams_[stream].kind,
-                      .graph_launch = streams_[stream].graph_launch,
-                      .is_in_graph = streams_[stream].kind == Kind::kGraphBranch};
+                      .graph_launch = streams_[stream].graph_launch};
   operation.past.join(event);
   tail = operation.past;
   tail.raise(stream, operation.index + 1);

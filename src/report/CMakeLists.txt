@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
 
-warpsan_layer(report warpsan_source)
+warpsan_layer(report warpsan_source warpsan_order)
 target_link_libraries(warpsan_report PRIVATE nlohmann_json::nlohmann_json)
 warpsan_build_in_batches(warpsan_report)

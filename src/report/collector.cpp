@@ -25,16 +25,18 @@ void drop_generated_frames(SourceLocation& site) {
   std::erase_if(site.host_stack, generated);
 }
 
-Gap lost_records() {
+Gap lost_records(std::string process) {
   return {.cause = Gap::Cause::kInternalError,
           .message = "part of what a process reported was lost",
-          .help = {"check that the temporary folder ($TMPDIR, or /tmp) has room"}};
+          .help = {"check that the temporary folder ($TMPDIR, or /tmp) has room"},
+          .process = std::move(process)};
 }
 
-Gap outlived_command() {
+Gap outlived_command(std::string process) {
   return {.cause = Gap::Cause::kProgramFailed,
           .message = "a process that uses CUDA was still running when the command ended",
-          .help = {"make the command wait for the processes that it starts"}};
+          .help = {"make the command wait for the processes that it starts"},
+          .process = std::move(process)};
 }
 
 }  // namespace
@@ -105,14 +107,14 @@ News Collector::finish(Report& report) {
     read_processes(news);
   }
   for (auto& [path, process] : running_) {
-    news.reasons.push_back({outlived_command(), process.name});
+    news.gaps.push_back(outlived_command(process.name));
     retire(process, news);
     unlink(path.c_str());
   }
   running_.clear();
   // A file that is still here is one that its process failed to set up, or that could not be opened.
   std::error_code error;
-  if (!fs::is_empty(folder_, error)) news.reasons.push_back({lost_records(), ""});
+  if (!fs::is_empty(folder_, error)) news.gaps.push_back(lost_records(""));
   report.findings = std::move(findings_);
   report.totals = totals_;
   report.unexplored = unexplored_;
@@ -170,7 +172,8 @@ void Collector::accept(Process& process, wire::FindingRecord record, News& news)
 void Collector::accept(const Process& process, Gap gap, News& news) const {
   if (gap.site) drop_generated_frames(*gap.site);
   if (!alias_.path.empty()) gap.message = replace_all(gap.message, alias_.path, alias_.name);
-  news.reasons.push_back({std::move(gap), process.name});
+  gap.process = process.name;
+  news.gaps.push_back(std::move(gap));
 }
 
 void Collector::retire(Process& process, News& news) {
@@ -189,11 +192,12 @@ void Collector::retire(Process& process, News& news) {
   totals_.exploration += page.exploration;
   totals_.screening += page.screening;
 
-  if (page.lost_records || !process.unread.empty()) news.reasons.push_back({lost_records(), process.name});
+  if (page.lost_records || !process.unread.empty()) news.gaps.push_back(lost_records(process.name));
   if (page.unfinished_launches > 0) {
     const std::string launches = counted(page.unfinished_launches, "launch", "launches");
-    const Gap gap{Gap::Cause::kProgramFailed, fmt::format("the process ended with {} unfinished", launches)};
-    news.reasons.push_back({gap, process.name});
+    news.gaps.push_back({.cause = Gap::Cause::kProgramFailed,
+                         .message = fmt::format("the process ended with {} unfinished", launches),
+                         .process = process.name});
   }
 }
 

@@ -25,7 +25,7 @@ struct Alias {
 // What cannot wait for the end of the run. Each item is delivered once.
 struct News {
   std::vector<Finding> deadlocks;
-  std::vector<Reason> reasons;
+  std::vector<Gap> gaps;
   bool has_findings = false;  // of any kind
 };
 

@@ -1,4 +1,4 @@
-// Findings as data. Checkers fill these in; the text and JSON renderers show them.
+// Findings and gaps once they are worded: what a process sends, and what every format of report shows.
 #pragma once
 
 #include <atomic>
@@ -88,7 +88,7 @@ struct Finding {
 // Equal for findings of one kind and severity about the same source lines.
 std::string identity_of(const Finding& finding);
 
-// Something that went unchecked. It makes a run incomplete.
+// Something that went unchecked. It makes a run incomplete. The JSON report lists these as `reasons`.
 struct Gap {
   enum class Cause : u8 { kInvalidInput, kUnsupported, kLimit, kProgramFailed, kInternalError, kCrash };
 
@@ -97,6 +97,7 @@ struct Gap {
   std::optional<SourceLocation> site;
   std::vector<std::string> help;
   std::vector<std::string> notes;
+  std::string process;  // filled in by the `warpsan` command; empty if it concerns the whole run
 };
 
 Gap::Cause cause_of(Error::Kind kind);

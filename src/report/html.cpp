@@ -54,8 +54,8 @@ MarkedLines marked_lines(const Report& report) {
     if (!finding.rerun) continue;
     for (const Step& step : finding.rerun->story) mark(&step.place);
   }
-  for (const Reason& reason : report.reasons) {
-    if (reason.gap.site) mark(blamed_frame(*reason.gap.site));
+  for (const Gap& gap : report.gaps) {
+    if (gap.site) mark(blamed_frame(*gap.site));
   }
   return marked;
 }

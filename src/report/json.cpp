@@ -121,13 +121,13 @@ Json json_of(const Finding& finding, const Report& report) {
           {"rerun", finding.rerun ? json_of(*finding.rerun, report) : Json()}};
 }
 
-Json json_of(const Reason& reason, const Report& report) {
-  return {{"cause", name_of(reason.gap.cause)},
-          {"message", reason.gap.message},
-          {"site", reason.gap.site ? json_of(*reason.gap.site, report) : Json()},
-          {"notes", reason.gap.notes},
-          {"help", reason.gap.help},
-          {"process", text_or_null(reason.process)}};
+Json json_of(const Gap& gap, const Report& report) {
+  return {{"cause", name_of(gap.cause)},
+          {"message", gap.message},
+          {"site", gap.site ? json_of(*gap.site, report) : Json()},
+          {"notes", gap.notes},
+          {"help", gap.help},
+          {"process", text_or_null(gap.process)}};
 }
 
 // Those that can change a result, but for the ones with a field at the top.
@@ -199,14 +199,14 @@ Json json_of_run(const Report& run) {
 }  // namespace
 
 std::string render_json(const Report& report, JsonLayout layout) {
-  Json reasons = Json::array();
-  for (const Reason& reason : report.reasons) reasons.push_back(json_of(reason, report));
+  Json gaps = Json::array();
+  for (const Gap& gap : report.gaps) gaps.push_back(json_of(gap, report));
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(json_of(finding, report));
   Json runs = Json::array();
   for (const Report& run : report.runs) runs.push_back(json_of_run(run));
 
-  Json out{{"format", kJsonFormat}, {"verdict", name_of(report.verdict())}, {"reasons", reasons}};
+  Json out{{"format", kJsonFormat}, {"verdict", name_of(report.verdict())}, {"reasons", gaps}};
   out.update(json_of_run(report));
   out["runs"] = std::move(runs);
   out["findings"] = std::move(findings);  // last, so that a truncated report keeps some

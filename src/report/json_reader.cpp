@@ -107,13 +107,14 @@ Finding read_finding(const JsonField& field, size_t runs) {
   return finding;
 }
 
-Reason read_reason(const JsonField& field) {
+Gap read_gap(const JsonField& field) {
   Gap gap{.cause = read_name<Gap::Cause>(field["cause"]),
           .message = field["message"].text(),
           .help = field["help"].each(&JsonField::text),
-          .notes = field["notes"].each(&JsonField::text)};
+          .notes = field["notes"].each(&JsonField::text),
+          .process = field["process"].text_or_empty()};
   if (!field["site"].is_null()) gap.site = read_site(field["site"]);
-  return {std::move(gap), field["process"].text_or_empty()};
+  return gap;
 }
 
 ProgramStatus read_status(const JsonField& field) {
@@ -211,7 +212,7 @@ Report read_run(const JsonField& field) {
 Report read_report(const JsonField& field) {
   Report report = read_run(field);
   report.runs = field["runs"].each(read_run);
-  report.reasons = field["reasons"].each(read_reason);
+  report.gaps = field["reasons"].each(read_gap);
   report.findings =
       field["findings"].each([&](const JsonField& each) { return read_finding(each, report.runs.size()); });
   return report;

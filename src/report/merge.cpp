@@ -27,17 +27,17 @@ bool is_whole(const ShardSet& set) { return set.size() == first_of(set).report.s
 // "shard 3 of 4 is missing", "shards 2, 5-8 of 8 are missing".
 std::string missing_shards(const ShardSet& set) {
   const u64 shards = first_of(set).report.settings.shards;
-  std::vector<std::string> gaps;
+  std::vector<std::string> missing;
   u64 next = 1;
-  const auto add_gap_before = [&](u64 present) {
-    if (present == next + 1) gaps.push_back(std::to_string(next));
-    if (present > next + 1) gaps.push_back(fmt::format("{}-{}", next, present - 1));
+  const auto add_missing_before = [&](u64 present) {
+    if (present == next + 1) missing.push_back(std::to_string(next));
+    if (present > next + 1) missing.push_back(fmt::format("{}-{}", next, present - 1));
     next = present + 1;
   };
-  for (const auto& [number, shard] : set) add_gap_before(number);
-  add_gap_before(shards + 1);
-  if (shards - set.size() == 1) return fmt::format("shard {} of {} is missing", gaps[0], shards);
-  return fmt::format("shards {} of {} are missing", fmt::join(gaps, ", "), shards);
+  for (const auto& [number, shard] : set) add_missing_before(number);
+  add_missing_before(shards + 1);
+  if (shards - set.size() == 1) return fmt::format("shard {} of {} is missing", missing[0], shards);
+  return fmt::format("shards {} of {} are missing", fmt::join(missing, ", "), shards);
 }
 
 // A repeated shard has tried no other schedules, but it holds more than one that is truncated.
@@ -103,8 +103,8 @@ class Merger {
 
  private:
   void complain(std::string message, std::vector<std::string> help = {}) {
-    reasons_.push_back(
-        {{.cause = Gap::Cause::kInvalidInput, .message = std::move(message), .help = std::move(help)}});
+    gaps_.push_back(
+        {.cause = Gap::Cause::kInvalidInput, .message = std::move(message), .help = std::move(help)});
   }
 
   void load(const std::string& file) {
@@ -120,11 +120,10 @@ class Merger {
 
   void add_whole(SavedReport saved) {
     Report& report = saved.report;
-    // An earlier merge of nothing but bad files has no run, and one of several runs has reasons of its own.
+    // An earlier merge of nothing but bad files has no run, and one of several runs has gaps of its own.
     const bool has_no_run = report.command.empty() && report.runs.empty() && report.findings.empty();
-    if (has_no_run || !report.runs.empty())
-      reasons_.insert(reasons_.end(), report.reasons.begin(), report.reasons.end());
-    if (has_no_run && !report.reasons.empty()) return;
+    if (has_no_run || !report.runs.empty()) gaps_.insert(gaps_.end(), report.gaps.begin(), report.gaps.end());
+    if (has_no_run && !report.gaps.empty()) return;
     for (Report& run : runs_of(std::move(report))) add_run(saved.file, std::move(run));
   }
 
@@ -191,14 +190,14 @@ class Merger {
   Report finish() {
     std::vector<Report> runs;
     for (auto& [key, run] : runs_) {
-      for (Reason& reason : std::exchange(run.report.reasons, {})) {
-        if (runs_.size() > 1 && reason.process.empty()) reason.process = run.report.command;
-        reasons_.push_back(std::move(reason));
+      for (Gap& gap : std::exchange(run.report.gaps, {})) {
+        if (runs_.size() > 1 && gap.process.empty()) gap.process = run.report.command;
+        gaps_.push_back(std::move(gap));
       }
       runs.push_back(std::move(run.report));
     }
     Report whole = side_by_side(std::move(runs));
-    whole.reasons = std::move(reasons_);
+    whole.gaps = std::move(gaps_);
     put_in_order(whole);
     return whole;
   }
@@ -206,7 +205,7 @@ class Merger {
   std::vector<SavedReport> saved_;
   std::vector<ShardSet> sets_;
   std::map<std::pair<std::string, std::string>, SavedReport> runs_;  // by command, and then by all they hold
-  std::vector<Reason> reasons_;
+  std::vector<Gap> gaps_;
 };
 
 }  // namespace

@@ -32,9 +32,7 @@ auto key_of(Finding finding, const Report& report) {
                     finding.run, wire::encode(wire::FindingRecord{0, finding}));
 }
 
-auto key_of(const Reason& reason) {
-  return std::tuple(reason.gap.cause, reason.process, reason.gap.message, wire::encode(reason.gap));
-}
+auto key_of(const Gap& gap) { return std::tuple(gap.cause, gap.process, gap.message, wire::encode(gap)); }
 
 void merge_repeats(std::vector<Finding>& findings, const Report& report) {
   std::map<decltype(key_of(Finding{}, report)), Finding> sorted;
@@ -91,7 +89,7 @@ u64 Report::count(Severity severity) const {
 
 Verdict Report::verdict() const {
   if (count(Severity::kError) > 0) return Verdict::kFindings;
-  if (!reasons.empty()) return Verdict::kIncomplete;
+  if (!gaps.empty()) return Verdict::kIncomplete;
   return settings.gpu.is_on ? Verdict::kScreened : Verdict::kClean;
 }
 
@@ -145,15 +143,13 @@ void put_in_order(Report& report) {
   unite_reruns(report.findings, report);
   merge_repeats(report.findings, report);
 
-  std::map<decltype(key_of(Reason{})), Reason> reasons;
-  for (const Reason& reason : report.reasons) reasons.try_emplace(key_of(reason), reason);
-  report.reasons.clear();
-  for (auto& [key, reason] : reasons) report.reasons.push_back(std::move(reason));
+  std::map<decltype(key_of(Gap{})), Gap> gaps;
+  for (const Gap& gap : report.gaps) gaps.try_emplace(key_of(gap), gap);
+  report.gaps.clear();
+  for (auto& [key, gap] : gaps) report.gaps.push_back(std::move(gap));
 }
 
-bool same_reason(const Reason& a, const Reason& b) {
-  return a.gap.message == b.gap.message && key_of(a) == key_of(b);
-}
+bool same_gap(const Gap& a, const Gap& b) { return a.message == b.message && key_of(a) == key_of(b); }
 
 std::string command_line(const std::vector<std::string>& arguments) {
   std::vector<std::string> words(arguments.size());

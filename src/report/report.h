@@ -16,12 +16,6 @@ namespace warpsan::report {
 
 enum class Verdict : u8 { kClean, kScreened, kFindings, kIncomplete };
 
-// Why a run is incomplete.
-struct Reason {
-  Gap gap;
-  std::string process;  // empty if it concerns the whole run
-};
-
 struct ProgramStatus {
   int exit_code = 0;  // as a shell gives it: 128 plus the number of a fatal signal
   int signal = 0;
@@ -34,10 +28,10 @@ struct Report {
   std::optional<ProgramStatus> program;  // nothing if it never started
   Totals totals;
   std::vector<Finding> findings;
-  std::vector<Reason> reasons;
+  std::vector<Gap> gaps;
   std::set<std::string> unexplored;  // kernels that `--schedules` could not rerun, and why
   std::map<std::string, std::set<std::string>> suppressions;  // for each rule, what it left out
-  // If several runs were merged, each of them less its findings and reasons. The fields above sum them up.
+  // If several runs were merged, each of them less its findings and gaps. The fields above sum them up.
   std::vector<Report> runs;
   bool is_saved = false;  // it was read from JSON, so its paths are already as they are shown
 
@@ -65,7 +59,7 @@ void for_each_frame(Finding& finding, const std::function<void(Frame&)>& visit);
 // Of the reruns that show one finding the earliest is kept, so it makes no difference who ran which.
 void put_in_order(Report& report);
 
-bool same_reason(const Reason& a, const Reason& b);
+bool same_gap(const Gap& a, const Gap& b);
 
 // The arguments as one line that a shell would split back into them.
 std::string command_line(const std::vector<std::string>& arguments);

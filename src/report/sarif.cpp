@@ -114,7 +114,7 @@ class SarifWriter {
 
   Sarif invocation() const {
     Sarif notifications = Sarif::array();
-    for (const auto& [gap, process] : report_.reasons) {
+    for (const Gap& gap : report_.gaps) {
       Sarif notification{{"level", "error"},
                          {"descriptor", {{"id", name_of(gap.cause)}}},
                          {"message", message_of(with_footnotes(gap.message, gap.notes, gap.help))}};
@@ -123,7 +123,7 @@ class SarifWriter {
       notifications.push_back(std::move(notification));
     }
     return {{"commandLine", report_.command},
-            {"executionSuccessful", report_.reasons.empty()},
+            {"executionSuccessful", report_.gaps.empty()},
             {"toolExecutionNotifications", notifications}};
   }
 

@@ -81,10 +81,10 @@ void move_to_folder(Report& shard, const fs::path& folder) {
     respell(finding.process);
     for_each_frame(finding, move_frame);
   }
-  for (Reason& reason : shard.reasons) {
-    respell(reason.process);
-    respell(reason.gap.message);
-    if (reason.gap.site) for_each_frame(*reason.gap.site, move_frame);
+  for (Gap& gap : shard.gaps) {
+    respell(gap.process);
+    respell(gap.message);
+    if (gap.site) for_each_frame(*gap.site, move_frame);
   }
   shard.folder = folder;
 }
@@ -107,7 +107,7 @@ Report unite_shards(std::vector<Report> shards) {
   Report whole = std::move(shards.front());
   for (Report& shard : std::span(shards).subspan(1)) {
     add_findings(whole, std::move(shard.findings));
-    whole.reasons.insert(whole.reasons.end(), shard.reasons.begin(), shard.reasons.end());
+    whole.gaps.insert(whole.gaps.end(), shard.gaps.begin(), shard.gaps.end());
     unite_suppressions(whole, shard);
     whole.unexplored.merge(shard.unexplored);
     whole.program = worse_of(whole.program, shard.program);

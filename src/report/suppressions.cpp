@@ -29,11 +29,11 @@ std::string summary_of(const Finding& finding, const Report& report) {
   return fmt::format("{} at {}", name_of(finding.kind), fmt::join(places, ", "));
 }
 
-Reason unfinished_launch(const Finding& hang) {
-  return {{.cause = Gap::Cause::kProgramFailed,
-           .message = fmt::format("a hang in `{}` is suppressed, but the rest of that launch never ran",
-                                  hang.kernel)},
-          hang.process};
+Gap unfinished_launch(const Finding& hang) {
+  return {.cause = Gap::Cause::kProgramFailed,
+          .message =
+              fmt::format("a hang in `{}` is suppressed, but the rest of that launch never ran", hang.kernel),
+          .process = hang.process};
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ void Suppressor::apply(Report& report) {
     }
     if (!is_suppressed) return false;
     const bool has_ended_launch = !finding.waiters.empty() && !(finding.rerun && finding.rerun->is_needed);
-    if (has_ended_launch) report.reasons.push_back(unfinished_launch(finding));
+    if (has_ended_launch) report.gaps.push_back(unfinished_launch(finding));
     return true;
   });
 }

@@ -109,8 +109,7 @@ std::string TextRenderer::story(const Finding& finding, size_t gutter) {
   return out;
 }
 
-std::string TextRenderer::reason(const Reason& reason) {
-  const Gap& gap = reason.gap;
+std::string TextRenderer::gap(const Gap& gap) {
   const Excerpt excerpt = gap.site ? excerpt_of({&*gap.site, 1}, report_, sources_) : Excerpt{};
   const size_t gutter = excerpt.gutter();
 
@@ -120,7 +119,7 @@ std::string TextRenderer::reason(const Reason& reason) {
   for (const std::string& note : gap.notes) out += footnote("note", note, gutter);
   if (excerpt.lacks_lines) out += footnote("note", kNoLines, gutter);
   for (const std::string& help : gap.help) out += footnote("help", help, gutter);
-  return out + process_note(reason.process, gutter) + "\n";
+  return out + process_note(gap.process, gutter) + "\n";
 }
 
 std::string TextRenderer::ending() {
@@ -199,7 +198,7 @@ std::string TextRenderer::summary() const {
     line += fmt::format(", {} of them filtered out", unchecked);
   if (report_.settings.gpu.is_on) line += summary_of(report_.totals.screening);
   if (report_.settings.model == Model::kLockstep) line += " under lockstep";
-  if (verdict == Verdict::kFindings && !report_.reasons.empty()) line += "; not everything was checked";
+  if (verdict == Verdict::kFindings && !report_.gaps.empty()) line += "; not everything was checked";
   if (report_.program && report_.program->signal != 0) {
     line += "; the program was killed by " + signal_name(report_.program->signal);
   } else if (report_.program && report_.program->exit_code != 0) {

@@ -20,7 +20,7 @@ class TextRenderer {
 
   // An error in full; a note as its headline and place.
   std::string finding(const Finding& finding);
-  std::string reason(const Reason& reason);
+  std::string gap(const Gap& gap);
   // The findings but for the base schedule's deadlocks, which were shown as they happened, and then the
   // summary line.
   std::string ending();

@@ -2,9 +2,9 @@
 
 #include <cstdio>
 
-#include "check/failures.h"
-#include "check/hangs.h"
+#include "check/hang/hangs.h"
 #include "module/module.h"
+#include "report/wording/failures.h"
 
 namespace warpsan::run {
 
@@ -134,8 +134,8 @@ LaunchState CheckedLaunch::conclude_failure() {
     return LaunchState::kAssertFailed;
   }
   device_.sink.gap(failure.kind == Failure::Kind::kInterrupted
-                       ? check::describe_interruption(info(), std::exchange(device_.machine.positions, {}))
-                       : check::gap_for(info(), failure));
+                       ? report::describe_interruption(info(), std::exchange(device_.machine.positions, {}))
+                       : report::gap_for(info(), failure));
   return LaunchState::kAbandoned;
 }
 
@@ -152,11 +152,11 @@ void CheckedLaunch::report_deadlock() {
 }
 
 report::Finding CheckedLaunch::assertion_finding() const {
-  return check::describe_assertion(info(), grid_.failure());
+  return report::describe_assertion(info(), grid_.failure());
 }
 
 source::SourceLocation CheckedLaunch::failure_site() const {
-  return check::failure_site(info(), grid_.failure());
+  return report::failure_site(info(), grid_.failure());
 }
 
 }  // namespace warpsan::run

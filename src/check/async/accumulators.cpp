@@ -1,6 +1,6 @@
 #include "check/async/accumulators.h"
 
-#include "check/cause/async_causes.h"
+#include "check/cause/explanation.h"
 
 namespace warpsan::check {
 
@@ -13,7 +13,13 @@ void check_accumulator(const LaunchInfo& launch, const Where& where, const lower
                                       std::min(latest->second.group, products.commits - touch.field)};
   if (issue.group < products.ended) return;
   findings.add({Checker::kRace, launch.op(issue.where.pc), launch.op(where.pc)}, lane_count(where.lanes),
-               [&] { return diagnose_early_read(launch, where, issue, products); });
+               [&] {
+                 Explanation explanation;
+                 explain_pending_product(launch, issue, products, where.pc, explanation);
+                 return Diagnosis{Kind::kDataRace, Severity::kError, &launch,
+                                  fault::EarlyAccumulatorRead{where, issue.where, explanation.causes},
+                                  explanation.repairs};
+               });
 }
 
 }  // namespace warpsan::check

@@ -15,6 +15,7 @@ class MisuseReport {
   void early_use(const machine::ByteRange& mbarrier, const Where& use, const Where& set_up,
                  bool has_run) const;
   void late_use(const machine::ByteRange& mbarrier, const Where& use, const Where& end) const;
+  // `phase` is the one that it counted for.
   void early_arrival(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const;
   void arrival_before_bytes(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const;
   void early_bytes(const machine::ByteRange& mbarrier, const Where& where, u32 phase) const;
@@ -26,14 +27,10 @@ class MisuseReport {
   void outside_lifetime(const Where& where, const machine::Object& object, u64 owner, bool is_early) const;
 
  private:
-  template <typename Describe>
-  void add(u32 fault, const Where& first, const Where* second, const Describe& describe) const {
-    findings_.add(
-        {Checker::kAsync, launch_.op(first.pc), second != nullptr ? launch_.op(second->pc) : nullptr, fault},
-        lane_count(first.lanes), describe);
+  // It counts once for each of the lanes.
+  void add(const report::Diagnosis& diagnosis, const Where& where, Pc other = lower::kNone) const {
+    findings_.add(diagnosis, lane_count(where.lanes), where.pc, other);
   }
-  report::Finding finding_at(const Where& where, report::Kind kind, report::Severity severity,
-                             std::string message, std::string_view deed) const;
 
   const LaunchInfo& launch_;
   Findings& findings_;

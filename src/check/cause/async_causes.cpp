@@ -1,140 +1,77 @@
-#include "check/cause/async_causes.h"
+// Why an access does not follow the end of an asynchronous operation, or such an operation an access, and
+// which wait would make it.
+#include <algorithm>
 
-#include <fmt/format.h>
-
-#include "check/async/names.h"
-#include "check/words.h"
+#include "check/async/async_state.h"
+#include "check/cause/explanation.h"
 
 namespace warpsan::check {
 namespace {
 
-using lower::kNone;
-using lower::Queue;
-
-std::string wait_on_line(const Words& words, Pc pc) {
-  return fmt::format("{} on {}", wait_name(words.launch.async_at(pc)), words.line(pc));
-}
+using namespace cause;
+using namespace repair;
 
 // Work in a group that no wait of its issuer has covered.
 struct Unwaited {
-  Queue queue = Queue::kCopies;
-  std::string work;
-  std::string issuer;
-  Pc issue = 0;
+  lower::Queue queue = lower::Queue::kCopies;
+  Where issue;
   AsyncOp::MissedWait missed;
+  Pc access = 0;        // that comes too early
   bool is_own = false;  // the access is the issuer's
   bool needs_source_only = false;
 };
 
 Pc next_wait(const lower::Program& program, const Unwaited& work) {
-  Pc first = kNone;
+  const Pc issue = work.issue.pc;
+  Pc first = kNoPc;
   for (const lower::Async& op : program.async) {
-    if (op.kind != lower::Async::Kind::kWait || op.queue != work.queue || op.pc == kNone ||
-        !program.leads_to(work.issue, op.pc))
+    if (op.kind != lower::Async::Kind::kWait || op.queue != work.queue || op.pc == kNoPc ||
+        !program.leads_to(issue, op.pc))
       continue;
     // In a loop, those further down come before those of the next pass.
-    if (first == kNone || op.pc - work.issue < first - work.issue) first = op.pc;
+    if (first == kNoPc || op.pc - issue < first - issue) first = op.pc;
   }
   return first;
 }
 
-void explain_unwaited(const Words& words, const Unwaited& work) {
-  const auto wait_leaving = [&](u32 pending) {
-    return wait_name(work.queue, pending, work.needs_source_only);
+void explain_unwaited(const LaunchInfo& launch, const Unwaited& work, Explanation& out) {
+  const auto suggest = [&](CoverByGroupWait::Change change, Pc wait, u32 pending = 0) {
+    out.suggest(CoverByGroupWait{change, work.queue, work.issue.pc, work.access, wait, pending,
+                                 work.needs_source_only, !work.is_own});
   };
-  const Pc wait = next_wait(*words.launch.program, work);
-  if (!work.is_own && work.missed.pc == kNone && work.issue < wait && wait < words.near) {
-    words.note("{} has yet to reach the {}, and nothing makes this thread wait for that", work.issuer,
-               wait_on_line(words, wait));
-    return words.help("put a barrier between that wait and {}", words.line(words.near));
+  if (work.missed.pc != kNoPc && work.missed.commits_since == 0) {
+    out.blame(GroupCause{GroupCause::kNotCommitted, work.issue, work.missed.pc});
+    return suggest(CoverByGroupWait::kCommitBeforeWait, work.missed.pc);
   }
-  if (work.missed.pc != kNone && work.missed.commits_since == 0) {
-    words.note("the {} covers only committed groups, and the {} had not been committed",
-               wait_on_line(words, work.missed.pc), work.work);
-    return words.help("put {} between {} and that wait", commit_name(work.queue), words.line(work.issue));
+  if (work.missed.pc != kNoPc) {
+    const u32 newer_groups = work.missed.commits_since - 1;
+    out.blame(GroupCause{GroupCause::kLeftPending, work.issue, work.missed.pc, newer_groups});
+    suggest(CoverByGroupWait::kLeaveFewerPending, work.missed.pc, newer_groups);
+    return suggest(CoverByGroupWait::kCommitLaterGroups, work.missed.pc);
   }
-  if (work.missed.pc != kNone) {
-    const u32 newer = work.missed.commits_since - 1;
-    words.note("the {} lets the {}'s group stay in flight, since {} been committed after it",
-               wait_on_line(words, work.missed.pc), work.work,
-               newer == 0 ? "no group had" : fmt::format("only {} had", counted(newer, "group")));
-    words.help("{} would cover it{}", wait_leaving(newer),
-               work.is_own ? "" : ", if a barrier or an arrival follows it");
-    return words.help("if more groups were meant to follow it, a {} is missing", commit_name(work.queue));
+  const Pc wait = next_wait(*launch.program, work);
+  if (!work.is_own && work.issue.pc < wait && wait < work.access) {
+    out.blame(GroupCause{GroupCause::kWaitNotReached, work.issue, wait});
+    return out.suggest(
+        InsertBarrier{InsertBarrier::kAfterGroupWait, BarrierScope::kBlock, wait, work.access});
   }
-  words.note("{} has not waited since it issued the {}{}", work.issuer, work.work,
-             work.is_own ? "" : "; a barrier does not wait for it, and nor does another thread's wait");
-  const std::string_view then = work.is_own ? "" : ", and the barrier or arrival after the wait";
-  if (wait != kNone)
-    return words.help("the {} comes too late; have a wait that covers it before {}{}",
-                      wait_on_line(words, wait), words.line(words.near), then);
-  words.help("put {} and {} before {}{}", commit_name(work.queue), wait_leaving(0), words.line(words.near),
-             then);
-}
-
-void explain_unpassed(const Words& words, Pc wait, const std::string& issuer) {
-  words.note("the {} ends it only for {}, and nothing orders this thread after that wait",
-             wait_on_line(words, wait), issuer);
-  words.help("put the barrier, or the arrival that lets this thread go on, after the wait on {}",
-             words.line(wait));
+  out.blame(GroupCause{work.is_own ? GroupCause::kNoWait : GroupCause::kNoWaitByOtherThread, work.issue});
+  suggest(wait != kNoPc ? CoverByGroupWait::kMoveWaitEarlier : CoverByGroupWait::kAddCommitAndWait, wait);
 }
 
 bool is_same_thread(const Where& a, const Where& b) {
   return a.block == b.block && a.warp == b.warp && (a.lanes & b.lanes) != 0;
 }
 
-Unwaited unwaited_product(const LaunchInfo& launch, const Groups::Products::Issue& issue,
-                          const Groups::Products& products) {
-  Unwaited work{.queue = Queue::kProducts,
-                .work = "`wgmma`",
-                .issuer = launch.who(issue.where),
-                .issue = issue.where.pc};
+Unwaited unwaited_product(const Groups::Products::Issue& issue, const Groups::Products& products, Pc access,
+                          bool is_own) {
+  Unwaited work{.queue = lower::Queue::kProducts, .issue = issue.where, .access = access, .is_own = is_own};
   if (products.commits_at_last_wait + (products.had_uncommitted_at_last_wait ? 1 : 0) > issue.group)
     work.missed = {products.last_wait, products.commits_at_last_wait - issue.group};
   return work;
 }
 
-void explain_product(const Words& words, const Race& race) {
-  const AsyncOp& async_op = *race.earlier.async_op;
-  const Groups::Products& products =
-      race.async->groups[async_op.where.block_slot].products(async_op.where.warp);
-  if (products.ended > async_op.ticket) return explain_unpassed(words, products.last_wait, "its warpgroup");
-  Unwaited work = unwaited_product(words.launch, {async_op.where, async_op.ticket}, products);
-  work.is_own =
-      race.later.where().block == async_op.where.block &&
-      race.later.where().warp / lower::kWarpsInWarpgroup == async_op.where.warp / lower::kWarpsInWarpgroup;
-  explain_unwaited(words, work);
-}
-
-void explain_grouped_copy(const Words& words, const Race& race) {
-  const AsyncOp& async_op = *race.earlier.async_op;
-  const LaneMask issuers = async_op.issuers(first_lane(race.earlier.where().lanes));
-  const LaneMask unwaited = issuers & ~nonzero_lanes(race.earlier.writes ? async_op.ended : async_op.freed);
-  const std::string issuer = words.launch.who(async_op.where.with_lanes(unwaited != 0 ? unwaited : issuers));
-  if (unwaited == 0)
-    return explain_unpassed(words, race.earlier.writes ? async_op.target_wait : async_op.source_wait, issuer);
-  if ((unwaited & ~nonzero_lanes(async_op.freed)) == 0) {
-    words.note("the {} frees only its source", wait_on_line(words, async_op.source_wait));
-    return words.help("wait without `.read` before its target is used");
-  }
-  const auto arrives_for_copies = [](const lower::Async& op) {
-    return op.kind == lower::Async::Kind::kArriveForCopies;
-  };
-  if (async_op.is_small_copy() && std::ranges::any_of(words.launch.program->async, arrives_for_copies)) {
-    words.help(
-        "if an mbarrier is to cover it, let its issuer run `cp.async.mbarrier.arrive` after {}, and wait for "
-        "that phase before {}",
-        words.line(async_op.where.pc), words.line(words.near));
-  }
-  explain_unwaited(words, {.queue = async_op.copy->queue,
-                           .work = work_name(async_op.copy),
-                           .issuer = issuer,
-                           .issue = async_op.where.pc,
-                           .missed = async_op.missed,
-                           .is_own = is_same_thread(async_op.where.with_lanes(unwaited), race.later.where()),
-                           .needs_source_only = async_op.copy->is_bulk() && !race.earlier.writes});
-}
-
+// Null if the thread has not waited on that mbarrier.
 const Mbarriers::Use* last_wait(const Mbarriers::State& state, const Where& thread) {
   const auto wait = std::ranges::find_if(state.uses, [&](const Mbarriers::Use& use) {
     return use.is_wait && is_same_thread(use.moment.where, thread);
@@ -142,97 +79,153 @@ const Mbarriers::Use* last_wait(const Mbarriers::State& state, const Where& thre
   return wait != state.uses.end() ? &*wait : nullptr;
 }
 
+PhaseCause cause_in_wait(PhaseCause::Kind kind, const machine::ByteRange& mbarrier, u32 phase,
+                         const Mbarriers::Use& wait) {
+  return {kind, location_of(mbarrier), phase, wait.moment.where.pc, wait.parity, wait.phases};
+}
+
+// For a race whose earlier side is an asynchronous operation that has not ended for the later side.
+class UnendedOperation {
+ public:
+  UnendedOperation(const Race& race, Explanation& out)
+      : race_(race),
+        out_(out),
+        launch_(race.later.launch()),
+        async_op_(*race.earlier.async_op),
+        later_(race.later.where()) {}
+
+  void explain() const {
+    if (&async_op_ == race_.later.async_op) return out_.blame(IssueCause{IssueCause::kLanesShareTarget});
+    const bool is_read_of_target = race_.earlier.writes && !race_.later.writes;
+    if (is_read_of_target &&
+        !viewer_at(*race_.order, later_).follows(*async_op_.block, race_.earlier.stamp)) {
+      out_.blame(IssueCause{IssueCause::kReadUnorderedWithIssue});
+      out_.suggest(
+          InsertBarrier{InsertBarrier::kBeforeRefill, BarrierScope::kBlock, later_.pc, async_op_.where.pc});
+    }
+    if (async_op_.copy == nullptr) return explain_product();
+    async_op_.mbarrier ? explain_mbarrier_copy(*async_op_.mbarrier) : explain_grouped_copy();
+  }
+
+ private:
+  void suggest(CoverByGroupWait::Change change, Pc wait) const {
+    const lower::Queue queue = async_op_.copy != nullptr ? async_op_.copy->queue : lower::Queue::kProducts;
+    out_.suggest(CoverByGroupWait{change, queue, async_op_.where.pc, later_.pc, wait});
+  }
+
+  void explain_product() const {
+    const Where& issue = async_op_.where;
+    const Groups::Products& products = race_.async->groups[issue.block_slot].products(issue.warp);
+    if (products.ended > async_op_.ticket) {
+      out_.blame(GroupCause{GroupCause::kEndedForWarpgroupOnly, issue, products.last_wait});
+      return suggest(CoverByGroupWait::kMoveBarrierAfterWait, products.last_wait);
+    }
+    const bool is_own = later_.block == issue.block &&
+                        later_.warp / lower::kWarpsInWarpgroup == issue.warp / lower::kWarpsInWarpgroup;
+    explain_unwaited(launch_, unwaited_product({issue, async_op_.ticket}, products, later_.pc, is_own), out_);
+  }
+
+  void explain_grouped_copy() const {
+    const bool is_target = race_.earlier.writes;
+    const Where issuers = async_op_.where.with_lanes(async_op_.issuers(race_.earlier.lane()));
+    const Where unwaited =
+        issuers.with_lanes(issuers.lanes & ~nonzero_lanes(is_target ? async_op_.ended : async_op_.freed));
+    if (unwaited.lanes == 0) {
+      const Pc wait = is_target ? async_op_.target_wait : async_op_.source_wait;
+      out_.blame(GroupCause{GroupCause::kEndedForIssuerOnly, issuers, wait});
+      return suggest(CoverByGroupWait::kMoveBarrierAfterWait, wait);
+    }
+    if ((unwaited.lanes & ~nonzero_lanes(async_op_.freed)) == 0) {
+      out_.blame(GroupCause{GroupCause::kFreesSourceOnly, unwaited, async_op_.source_wait});
+      return suggest(CoverByGroupWait::kWaitForTarget, async_op_.source_wait);
+    }
+    const auto arrives_for_copies = [](const lower::Async& op) {
+      return op.kind == lower::Async::Kind::kArriveForCopies;
+    };
+    if (async_op_.is_small_copy() && std::ranges::any_of(launch_.program->async, arrives_for_copies))
+      suggest(CoverByGroupWait::kArriveForCopies, kNoPc);
+    const Unwaited work{.queue = async_op_.copy->queue,
+                        .issue = unwaited,
+                        .missed = async_op_.missed,
+                        .access = later_.pc,
+                        .is_own = is_same_thread(unwaited, later_),
+                        .needs_source_only = async_op_.copy->is_bulk() && !is_target};
+    explain_unwaited(launch_, work, out_);
+  }
+
+  void explain_mbarrier_copy(const machine::ByteRange& mbarrier) const {
+    const Mbarriers& mbarriers = race_.async->mbarriers;
+    if (async_op_.block->is_finished || async_op_.ticket < mbarriers.state_of(mbarrier).base)
+      return out_.blame(PhaseCause{PhaseCause::kEndsOnLostMbarrier, location_of(mbarrier)});
+    const Mbarriers::State& state = mbarriers.state_of(mbarrier);
+    const u32 phase = async_op_.ticket - state.base;
+    out_.blame(PhaseCause{PhaseCause::kEndsWithPhase, location_of(mbarrier), phase});
+    const Mbarriers::Use* const wait = last_wait(state, later_);
+    const auto suggest_change = [&](ChangeMbarrierWait::Change change, Pc at) {
+      out_.suggest(
+          ChangeMbarrierWait{.change = change, .at = at, .phase = phase, .mbarrier = location_of(mbarrier)});
+    };
+    if (wait == nullptr) {
+      out_.blame(PhaseCause{PhaseCause::kNoWait, location_of(mbarrier), phase});
+      suggest_change(ChangeMbarrierWait::kAddBefore, later_.pc);
+    } else if (!wait->has_passed) {
+      out_.blame(cause_in_wait(PhaseCause::kTestFailed, mbarrier, phase, *wait));
+      suggest_change(ChangeMbarrierWait::kRepeatTest, wait->moment.where.pc);
+    } else if (wait->phases > phase) {
+      out_.blame(cause_in_wait(PhaseCause::kRelaxedWait, mbarrier, phase, *wait));
+      out_.suggest(InsertFence{InsertFence::kAfterMbarrierWait, lower::Scope::kCta, wait->moment.where.pc});
+    } else {
+      out_.blame(cause_in_wait(PhaseCause::kWaitForEarlierPhase, mbarrier, phase, *wait));
+      suggest_change(ChangeMbarrierWait::kWaitForEachPhase, wait->moment.where.pc);
+    }
+  }
+
+  const Race& race_;
+  Explanation& out_;
+  const LaunchInfo& launch_;
+  const AsyncOp& async_op_;
+  Where later_;
+};
+
 // Returns whether the earlier access may have been meant to follow the copy, and came behind a stale wait.
-bool explain_stale_wait(const Words& words, const Mbarriers& mbarriers, const Race& race) {
-  const std::optional<machine::ByteRange>& place = race.later.async_op->mbarrier;
-  const Mbarriers::Use* const wait =
-      place ? last_wait(mbarriers.state_of(*place), race.earlier.where()) : nullptr;
+bool explain_stale_wait(const Race& race, Explanation& out) {
+  const std::optional<machine::ByteRange>& mbarrier = race.later.async_op->mbarrier;
+  if (!mbarrier) return false;
+  const Mbarriers::State& state = race.async->mbarriers.state_of(*mbarrier);
+  const Mbarriers::Use* const wait = last_wait(state, race.earlier.where());
   if (wait == nullptr || !wait->is_stale) return false;
-  const u32 phase = mbarriers.state_of(*place).ended;
-  words.note(
-      "it ends with phase {} of {}, counted from 0; the other thread's wait on {} was for parity {}, and "
-      "passed on a phase that had ended before",
-      phase, mbarrier_name(*place), words.line(wait->moment.where.pc), wait->parity);
-  words.help("wait for parity {} there, flipping the parity each time that this mbarrier is used", phase % 2);
+  out.blame(cause_in_wait(PhaseCause::kStaleWait, *mbarrier, state.ended, *wait));
+  out.suggest(ChangeMbarrierWait{.change = ChangeMbarrierWait::kUseParityOfPhase,
+                                 .at = wait->moment.where.pc,
+                                 .phase = state.ended,
+                                 .mbarrier = location_of(*mbarrier)});
   return true;
 }
 
-void explain_mbarrier_copy(const Words& words, const Mbarriers& mbarriers, const Race& race) {
-  const AsyncOp& async_op = *race.earlier.async_op;
-  const std::string name = mbarrier_name(*async_op.mbarrier);
-  // Its mbarrier may have gone with its block, or have been set up again.
-  if (async_op.block->is_finished || async_op.ticket < mbarriers.state_of(*async_op.mbarrier).base)
-    return words.note("it ends on {}, and no wait on that comes before this access", name);
-  const Mbarriers::State& state = mbarriers.state_of(*async_op.mbarrier);
-  const u32 phase = async_op.ticket - state.base;
-  words.note("it ends with phase {} of {}, counted from 0, which a wait for parity {} would cover", phase,
-             name, phase % 2);
-  const Mbarriers::Use* const wait = last_wait(state, race.later.where());
-  if (wait == nullptr) {
-    words.note("this thread has not waited on that mbarrier, nor for a thread that has");
-    return words.help("wait on it before {}, or for an arrival by the threads that have",
-                      words.line(words.near));
+// For an asynchronous operation that does not follow a thread's access.
+void explain_early_issue(const Race& race, Explanation& out) {
+  if (explain_stale_wait(race, out)) return;
+  out.blame(IssueCause{IssueCause::kIssuedEarly});
+  DelayIssue delay{DelayIssue::kInsertBarrier, race.earlier.access, race.later.pc()};
+  if (const std::optional<Moment> arrival = race.async->mbarriers.last_arrival(race.earlier.where())) {
+    const bool came_first = arrival->time < race.earlier.stamp.time;
+    if (came_first) out.blame(IssueCause{IssueCause::kArrivedBeforeAccess, arrival->where.pc});
+    delay.change = came_first ? DelayIssue::kMoveArrivalAfterAccess : DelayIssue::kWaitForArrival;
+    delay.arrival = arrival->where.pc;
   }
-  const std::string line = words.line(wait->moment.where.pc);
-  if (!wait->has_passed) {
-    words.note("its last test of that mbarrier, on {}, failed", line);
-    return words.help("repeat the test until it succeeds");
-  }
-  if (wait->phases > phase) {
-    words.note("its last wait, on {}, is relaxed, so it orders no other access", line);
-    return words.help("make it an acquire, or put a fence after it");
-  }
-  words.note("its last wait, on {}, was for parity {}, and so could return {}", line, wait->parity,
-             wait->phases == 0 ? "at once" : fmt::format("as soon as phase {} had ended", wait->phases - 1));
-  words.help("wait for each phase in turn, flipping the parity each time that this mbarrier is used");
-}
-
-void explain_early_issue(const Words& words, const Mbarriers& mbarriers, const Race& race) {
-  const Party& earlier = race.earlier;
-  const std::string work = work_name(race.later.async_op->copy);
-  const std::string access =
-      fmt::format("the {} on {}", type_name(*earlier.access), words.line(earlier.where().pc));
-  if (explain_stale_wait(words, mbarriers, race)) return;
-  words.note("a {} may begin as soon as it is issued, and nothing makes its issuer wait for {}", work,
-             access);
-  const std::optional<Moment> arrival = mbarriers.last_arrival(earlier.where());
-  if (!arrival) return words.help("put a barrier between {} and the {}", access, work);
-  const std::string line = words.line(arrival->where.pc);
-  if (arrival->time < earlier.stamp.time) {
-    words.note("that thread's last arrival, on {}, came before its access", line);
-    return words.help("arrive only after {}, and wait for that arrival before the {} is issued", access,
-                      work);
-  }
-  words.help("wait for the phase of the arrival on {} before the {} is issued", line, work);
+  out.suggest(delay);
 }
 
 }  // namespace
 
-void explain_unordered(const LaunchInfo& launch, const Mbarriers& mbarriers, const Race& race,
-                       report::Finding& finding) {
-  const Words words{launch, race.later.where().pc, finding};
-  const AsyncOp* const async_op = race.earlier.async_op;
-  if (async_op == nullptr) return explain_early_issue(words, mbarriers, race);
-  if (async_op == race.later.async_op)
-    return words.note("two lanes of one `cp.async` have the same target, and nothing says whose bytes stay");
-  const Stamp issue = async_op->issue_stamp(first_lane(race.earlier.where().lanes));
-  if (race.earlier.writes && !race.later.writes &&
-      !viewer_at(*race.order, race.later.where()).follows(*async_op->block, issue)) {
-    words.note("nothing orders the read even with the issue of the {}", work_name(async_op->copy));
-    words.help(
-        "if the read is meant to get the bytes from before, put a barrier or an arrival after {}, and wait "
-        "for it before the next {}",
-        words.line(words.near), work_name(async_op->copy));
-  }
-  if (async_op->copy == nullptr) return explain_product(words, race);
-  async_op->mbarrier ? explain_mbarrier_copy(words, mbarriers, race) : explain_grouped_copy(words, race);
+void explain_async(const Race& race, Explanation& out) {
+  if (race.earlier.async_op == nullptr) return explain_early_issue(race, out);
+  UnendedOperation(race, out).explain();
 }
 
 void explain_pending_product(const LaunchInfo& launch, const Groups::Products::Issue& issue,
-                             const Groups::Products& products, Pc near, report::Finding& finding) {
-  Unwaited work = unwaited_product(launch, issue, products);
-  work.is_own = true;
-  explain_unwaited({launch, near, finding}, work);
+                             const Groups::Products& products, Pc read, Explanation& out) {
+  explain_unwaited(launch, unwaited_product(issue, products, read, true), out);
 }
 
 }  // namespace warpsan::check

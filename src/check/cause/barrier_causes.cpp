@@ -2,10 +2,12 @@
 #include <algorithm>
 
 #include "check/cause/evidence.h"
-#include "check/primitives.h"
 
 namespace warpsan::check {
 namespace {
+
+using namespace cause;
+using namespace repair;
 
 // The user's lines that lead to an operation, outermost first.
 std::vector<u32> user_lines(const lower::Program& program, Pc pc) {
@@ -19,153 +21,123 @@ std::vector<u32> user_lines(const lower::Program& program, Pc pc) {
 class BarrierCauses : Evidence {
  public:
   explicit BarrierCauses(const Evidence& evidence)
-      : Evidence(evidence),
-        program_(*launch.program),
-        barrier_(race.order->last_barrier()),
-        first_(std::min(race.earlier.pc(), race.later.pc())),
-        second_(std::max(race.earlier.pc(), race.later.pc())) {}
+      : Evidence(evidence), barrier_(race.order->last_barrier()) {}
 
   void explain() const {
-    if (race.relation() == Relation::kLaunch) return between_blocks();
+    if (!in_one_block) return between_blocks();
     if (barrier_.time > since) return exited_before_barrier();
     if (race.relation() == Relation::kBlock) return between_warps();
     between_lanes();
   }
 
  private:
+  void blame(BarrierCause::Kind kind, Pc at = kNoPc, LaneMask lanes = 0) const {
+    out.blame(BarrierCause{kind, at, lanes});
+  }
+
   void between_blocks() const {
-    note("blocks run in any order, and {}nothing orders these two",
-         barrier_.time != 0 ? fmt::format("the {} joins only one block, so ", call_on_line(barrier_)) : "");
-    if (race.earlier.block->scope_with(*race.later.block) == lower::Scope::kCluster)
-      return help("put `cluster.sync()` between them, where all the threads of the cluster reach it");
-    help(
-        "finish the first access in an earlier launch, or put `grid.sync()` between them in a cooperative "
-        "launch");
-    suggest_primitive(finding, "GridBarrier");
+    blame(BarrierCause::kDifferentBlocks, barrier_.time != 0 ? barrier_.pc : kNoPc);
+    const bool in_one_cluster = race.earlier.block->scope_with(*race.later.block) == lower::Scope::kCluster;
+    out.suggest(InsertBarrier{InsertBarrier::kBetween,
+                              in_one_cluster ? BarrierScope::kCluster : BarrierScope::kGrid, first, second});
+    if (!in_one_cluster) out.suggest(UsePrimitive::kGridBarrier);
   }
 
   void exited_before_barrier() const {
-    note("{} exited without reaching the {}, and a barrier orders only the threads that arrive at it",
-         launch.thread_name(race.earlier.stamp.thread), call_on_line(barrier_));
-    help("let it reach the barrier before it returns");
+    blame(BarrierCause::kExitedBeforeBarrier, barrier_.pc);
+    out.suggest(ChangeBarrier{ChangeBarrier::kReachBeforeExit, barrier_.pc});
   }
 
   void between_warps() const {
     const WarpOrder& other = race.order->warp(race.earlier.warp());
     for (const Mark& mark : {other.warp_barrier, warp.warp_barrier}) {
       if (mark.time <= barrier_.time || !lies_between(mark.pc)) continue;
-      note("the {} orders only the lanes of one warp", call_on_line(mark));
-      return help("use `__syncthreads()` on {}", line(mark.pc));
+      blame(BarrierCause::kJoinsOneWarp, mark.pc);
+      return out.suggest(ChangeBarrier{ChangeBarrier::kWidenToBlock, mark.pc});
     }
     if (std::min(warp.mbarrier.time, other.mbarrier.time) >= std::max(barrier_.time, Time{1})) {
       if (blame_relaxed(other.mbarrier) || blame_relaxed(warp.mbarrier)) return;
-      const auto [earlier, later] = std::pair(line(race.earlier.pc()), line(race.later.pc()));
-      note(
-          "these warps use mbarriers, but no arrival after the first access is sure to be waited for before "
-          "the second");
-      return help(
-          "whichever of {} and {} should come first, arrive after it, and wait for that very phase before "
-          "the other",
-          earlier, later);
+      blame(BarrierCause::kArrivalNotAwaited);
+      return out.suggest(
+          ChangeMbarrierWait{ChangeMbarrierWait::kAddBetween, race.earlier.pc(), race.later.pc()});
     }
     if (warp.named_barrier.time > barrier_.time && lies_between(warp.named_barrier.pc)) {
-      note("the {} did not join these two warps", call_on_line(warp.named_barrier));
-    } else if (!blame_fence()) {
-      note("warps run independently, so either access may come first unless a barrier parts them");
+      blame(BarrierCause::kJoinsOtherWarps, warp.named_barrier.pc);
+    } else if (has_fence_between()) {
+      blame(BarrierCause::kOnlyFence, writer.fence.pc);
+    } else {
+      blame(BarrierCause::kIndependentWarps);
     }
-    add_barrier("__syncthreads()");
+    suggest_barrier(BarrierScope::kBlock);
   }
 
   void between_lanes() const {
     const LaneMask both = lane_bit(race.earlier.lane()) | lane_bit(race.later.lane());
-    if (warp.warp_barrier.time > since && (warp.warp_barrier.lanes & both) != both) {
-      note("the {} joined only {}", call_on_line(warp.warp_barrier), lanes_name(warp.warp_barrier.lanes));
-      return help("have both lanes execute a `__syncwarp()` whose mask names them both");
+    const Mark& syncwarp = warp.warp_barrier;
+    if (syncwarp.time > since && (syncwarp.lanes & both) != both) {
+      blame(BarrierCause::kJoinsOtherLanes, syncwarp.pc, syncwarp.lanes);
+      return out.suggest(ChangeMask{ChangeMask::kNameBothLanes, syncwarp.pc});
     }
-    if (first_ != second_ && !program_.leads_to(first_, second_) && !program_.leads_to(second_, first_)) {
-      note("the two lanes are on different sides of a branch, and either side may run first");
-      return help("move one access after the branch, with `__syncwarp()` before it");
+    if (first != second && !program.leads_to(first, second) && !program.leads_to(second, first)) {
+      blame(BarrierCause::kOppositeBranches);
+      return out.suggest(ChangeControlFlow{ChangeControlFlow::kMoveAfterBranch, race.later.pc()});
     }
     if (warp.collective.time > since) {
-      note("the {} exchanges registers, but does not order memory", call_on_line(warp.collective));
+      blame(BarrierCause::kOnlyCollective, warp.collective.pc);
     } else if (launch.is_lockstep) {
-      note(
-          "the lanes of a warp run in step, but the compiler does not know that: it may keep a plain value "
-          "in a register, or move the access");
+      blame(BarrierCause::kCompilerIgnoresLockstep);
     } else {
-      note(
-          "since Volta the lanes of a warp need not run in step: one may be several statements ahead of "
-          "another");
-      blame_fence();
+      blame(BarrierCause::kIndependentLanes);
+      if (has_fence_between()) blame(BarrierCause::kOnlyFence, writer.fence.pc);
     }
-    add_barrier("__syncwarp()");
+    suggest_barrier(BarrierScope::kWarp);
     if (race.region->is_shared() && race.earlier.writes != race.later.writes)
-      suggest_primitive(finding, "WarpExchange");
+      out.suggest(UsePrimitive::kWarpExchange);
   }
 
+  // Returns whether that use of an mbarrier is relaxed.
   bool blame_relaxed(const Mark& mark) const {
-    const lower::Op& op = *launch.op(mark.pc);
-    const bool is_signal = op.code == lower::Code::kAsync;
-    if (is_signal ? !program_.async[op.detail].is_relaxed : program_.accesses[op.detail].acquires())
+    const bool is_arrival = launch.op(mark.pc)->code == lower::Code::kAsync;
+    if (is_arrival ? !launch.async_at(mark.pc).is_relaxed : launch.access_at(mark.pc).acquires())
       return false;
-    note("the {} on {} is relaxed, so it orders no other access", is_signal ? "arrival" : "wait",
-         line(mark.pc));
-    help("make it {}",
-         is_signal ? "a release, or put a fence before it" : "an acquire, or put a fence after it");
+    blame(is_arrival ? BarrierCause::kRelaxedArrival : BarrierCause::kRelaxedWait, mark.pc);
+    out.suggest(InsertFence{is_arrival ? InsertFence::kBeforeArrival : InsertFence::kAfterMbarrierWait,
+                            lower::Scope::kCta, mark.pc});
     return true;
   }
 
-  bool blame_fence() const {
-    if (writer.fence.time <= since || !lies_between(writer.fence.pc)) return false;
-    note("the {} orders one thread's own accesses, but makes no other thread wait",
-         call_on_line(writer.fence));
-    return true;
-  }
+  bool has_fence_between() const { return writer.fence.time > since && lies_between(writer.fence.pc); }
 
   bool lies_between(Pc pc) const {
-    return (program_.leads_to(first_, pc) && program_.leads_to(pc, second_)) ||
-           (program_.leads_to(second_, pc) && program_.leads_to(pc, first_));
+    return (program.leads_to(first, pc) && program.leads_to(pc, second)) ||
+           (program.leads_to(second, pc) && program.leads_to(pc, first));
   }
 
-  void add_barrier(std::string_view call) const {
-    const std::vector<u32> early = user_lines(program_, first_);
-    const std::vector<u32> late = user_lines(program_, second_);
+  void suggest_barrier(BarrierScope scope) const {
+    const std::vector<u32> early = user_lines(program, first);
+    const std::vector<u32> late = user_lines(program, second);
     const auto [from, to] = std::ranges::mismatch(early, late);
     const bool has_two_lines = from != early.end() && to != late.end();
-    if (has_two_lines && *from < *to && early.back() != *from && late.back() != *to) {
-      return help("put `{}` between the calls on lines {} and {}, where all the threads reach it", call,
-                  *from, *to);
-    }
+    if (has_two_lines && *from < *to && early.back() != *from && late.back() != *to)
+      return out.suggest(InsertBarrier{InsertBarrier::kBetweenCalls, scope, first, second, {*from, *to}});
     // An unrolled loop has no back edge, but its lines start again.
     const bool is_unrolled = has_two_lines && *from > *to;
-    const bool barrier_is_inside = barrier_.time != 0 && first_ < barrier_.pc && barrier_.pc < second_;
-    if (is_unrolled || (barrier_is_inside && program_.leads_to(second_, first_))) {
-      const Pc last = is_unrolled ? first_ : second_;
-      note("the two belong to different passes of a loop, and no barrier lies between one pass and the next");
-      return help("add `{}` after {}, where all the threads reach it before the loop goes round", call,
-                  line(last));
+    const bool barrier_is_inside = barrier_.time != 0 && first < barrier_.pc && barrier_.pc < second;
+    if (is_unrolled || (barrier_is_inside && program.leads_to(second, first))) {
+      blame(BarrierCause::kDifferentPasses);
+      return out.suggest(InsertBarrier{InsertBarrier::kAtEndOfLoop, scope, is_unrolled ? first : second,
+                                       is_unrolled ? second : first});
     }
+    InsertBarrier::Placement placement = InsertBarrier::kBetween;
     if (race.earlier.is_store() && race.later.is_store()) {
-      return help("let only one of them store, or put `{}` between {} and {}", call, line(first_),
-                  line(second_));
+      placement = InsertBarrier::kBetweenStores;
+    } else if (are_on_one_line(first, second)) {
+      placement = InsertBarrier::kWithinStatement;
     }
-    if (line(first_) != line(second_)) {
-      return help("put `{}` between {} and {}, where all the threads reach it", call, line(first_),
-                  line(second_));
-    }
-    help(
-        "split {0}, so that all the threads read before any writes, and write before any reads again:\n"
-        "auto value = ...;  // the reads\n"
-        "{1};\n"
-        "... = value;\n"
-        "{1};",
-        line(first_), call);
+    out.suggest(InsertBarrier{placement, scope, first, second});
   }
 
-  const lower::Program& program_;
   const Mark& barrier_;
-  Pc first_;
-  Pc second_;
 };
 
 }  // namespace

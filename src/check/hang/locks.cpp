@@ -1,4 +1,4 @@
-#include "check/locks.h"
+#include "check/hang/locks.h"
 
 #include <algorithm>
 #include <cstring>

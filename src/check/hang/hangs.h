@@ -1,9 +1,8 @@
 // deadlock: explains a launch that the machine has proved stuck, and waits that ended only by luck.
 #pragma once
 
-#include "check/describe.h"
 #include "check/findings.h"
-#include "check/locks.h"
+#include "check/hang/locks.h"
 
 namespace warpsan::check {
 

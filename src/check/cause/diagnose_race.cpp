@@ -1,0 +1,113 @@
+#include "check/cause/diagnose_race.h"
+
+#include "check/cause/explanation.h"
+#include "support/invariant.h"
+
+namespace warpsan::check {
+namespace {
+
+using namespace cause;
+using namespace repair;
+
+fault::RaceSide side_of(const Party& party) {
+  fault::RaceSide side{.operation = &party.owner->operation, .access = party.access, .writes = party.writes};
+  if (party.is_host_call()) return side;
+  side.launch = &party.launch();
+  side.where = party.where();
+  const bool is_product = party.async_op != nullptr && party.async_op->copy == nullptr;
+  side.issuers = is_product ? party.async_op->where.lanes : side.where.lanes;
+  return side;
+}
+
+void explain_operations(const Operation& first, const Operation& second, Explanation& out) {
+  if (first.graph_launch != 0 && first.graph_launch == second.graph_launch) {
+    out.blame(StreamCause::kNoGraphPath);
+    return out.suggest(ChangeLaunch::kAddGraphEdge);
+  }
+  out.blame(StreamCause::kNoStreamWait);
+  const auto is_on = [&](order::StreamKind kind) {
+    return first.stream_kind == kind || second.stream_kind == kind;
+  };
+  if (is_on(order::StreamKind::kDefault) && is_on(order::StreamKind::kNonBlocking))
+    out.blame(StreamCause::kNonBlockingStream);
+  out.suggest(ChangeLaunch::kOrderStreams);
+}
+
+void explain_missing_order(const Race& race, Explanation& out) {
+  if (race.relation() == Relation::kDevice)
+    return explain_operations(race.earlier.owner->operation, race.later.owner->operation, out);
+  race.is_async() ? explain_async(race, out) : explain_threads(race, out);
+}
+
+Pc load_of(const Race& race) {
+  const bool is_earlier =
+      race.earlier.access != nullptr && race.earlier.access->kind == lower::Access::Kind::kLoad;
+  return is_earlier ? race.earlier.pc() : race.later.pc();
+}
+
+Explanation explain(const Race& race) {
+  Explanation out;
+  switch (race.conflict) {
+    case Conflict::kOrdinary:
+    case Conflict::kVolatileData:
+      explain_missing_order(race, out);
+      break;
+    case Conflict::kSteering:
+      explain_missing_order(race, out);
+      out.suggest(UsePrimitive::kAnyInBlock);
+      break;
+    case Conflict::kNarrowScope:
+      out.suggest(WidenScope{WidenScope::kBothAtomics, race.later.pc()});
+      break;
+    case Conflict::kReadOnlyCache:
+      out.suggest(ChangeAccess{ChangeAccess::kCoherentLoad, load_of(race)});
+      break;
+    case Conflict::kGuess:
+      out.suggest(ChangeAccess{ChangeAccess::kRelaxedGuess, load_of(race)});
+      break;
+    case Conflict::kUnfencedShared:
+    case Conflict::kUnfencedTarget:
+    case Conflict::kUnfencedCopy:
+      out.suggest(InsertProxyFence{lower::Proxy::kShared, race.earlier.pc(),
+                                   race.conflict == Conflict::kUnfencedCopy});
+      break;
+    case Conflict::kUnfencedGlobal:
+      out.suggest(InsertProxyFence{lower::Proxy::kGlobal, race.earlier.pc()});
+      break;
+    case Conflict::kUnfencedMap:
+      out.suggest(InsertProxyFence{lower::Proxy::kTensorMap, race.earlier.pc()});
+      break;
+    // These did no harm, and need no repair.
+    case Conflict::kNone:
+    case Conflict::kVolatileSameValue:
+    case Conflict::kVolatileWrites:
+    case Conflict::kVolatileHint:
+    case Conflict::kSameValue:
+    case Conflict::kOverwritten:
+    case Conflict::kMixedSize:
+    case Conflict::kHandedOver:
+      break;
+  }
+  return out;
+}
+
+}  // namespace
+
+Diagnosis diagnose_race(const Race& race) {
+  const bool is_in_one_launch = race.relation() != Relation::kDevice;
+  invariant(!is_in_one_launch || race.order != nullptr, "a race within a launch has its later side's order");
+  invariant(!race.is_async() || race.async != nullptr, "an asynchronous race has its launch's state");
+  Explanation explanation = explain(race);
+  fault::DataRace fault{side_of(race.earlier),
+                        side_of(race.later),
+                        race.conflict,
+                        race.relation(),
+                        report::location_in(*race.region, race.offset),
+                        std::move(explanation.causes)};
+  if (is_in_one_launch && !race.is_async()) fault.timeline = timeline_of(race);
+  const LaunchInfo* launch = fault.later.is_host_call() ? fault.earlier.launch : fault.later.launch;
+  return {Kind::kDataRace, is_error(race.conflict) ? Severity::kError : Severity::kNote, launch,
+          std::move(fault), std::move(explanation.repairs)};
+}
+
+}  // namespace warpsan::check

@@ -1,0 +1,29 @@
+// The causes and repairs of one race, and the functions that find them.
+#pragma once
+
+#include "check/async/groups.h"
+#include "check/diagnosis.h"
+#include "check/race.h"
+
+namespace warpsan::check {
+
+struct Explanation {
+  std::vector<cause::RaceCause> causes;
+  std::vector<repair::Repair> repairs;
+
+  void blame(const cause::RaceCause& cause) { causes.push_back(cause); }
+  void suggest(const repair::Repair& repair) { repairs.push_back(repair); }
+};
+
+// thread_causes.cpp: for two threads of one launch.
+void explain_threads(const Race& race, Explanation& out);
+// timeline.cpp: for the same.
+std::vector<fault::RaceEvent> timeline_of(const Race& race);
+
+// async_causes.cpp: for an asynchronous operation and anything else of its launch.
+void explain_async(const Race& race, Explanation& out);
+// For a product that its own warp has not waited for by the instruction `read`.
+void explain_pending_product(const LaunchInfo& launch, const Groups::Products::Issue& issue,
+                             const Groups::Products& products, Pc read, Explanation& out);
+
+}  // namespace warpsan::check

@@ -1,0 +1,42 @@
+// The kinds of race. check/race.h says which of them are errors.
+#pragma once
+
+#include "support/integers.h"
+
+namespace warpsan::report {
+
+// What it means that two accesses are unordered. docs/rulebook.md and docs/async.md give the rule for each.
+enum class Conflict : u8 {
+  kNone,
+  // Errors.
+  kOrdinary,
+  kNarrowScope,     // both are strong, but a scope leaves the other thread out
+  kSteering,        // a volatile read decides whether a barrier is executed
+  kReadOnlyCache,   // ordered, but read through a cache that does not see the write
+  kVolatileData,    // a volatile read is used as data
+  kUnfencedShared,  // ordered, but with no proxy fence between a write and an asynchronous read
+  kUnfencedGlobal,  // the same in global memory
+  kUnfencedMap,     // and for a tensor map
+  // Notes.
+  kVolatileSameValue,
+  kVolatileWrites,
+  kVolatileHint,  // a volatile read only decides a branch or an address
+  kSameValue,
+  kOverwritten,  // of two operations' writes, one is overwritten before anything reads it
+  kGuess,        // a plain read is the first guess for an atomic
+  kMixedSize,
+  kHandedOver,      // the read was used before a signal that the writer waited for
+  kUnfencedCopy,    // no proxy fence lies between a `cp.async` and an asynchronous read
+  kUnfencedTarget,  // or between a write and a bulk copy that overwrites it
+};
+
+inline bool lacks_proxy_fence(Conflict conflict) {
+  return conflict == Conflict::kUnfencedShared || conflict == Conflict::kUnfencedGlobal ||
+         conflict == Conflict::kUnfencedMap || conflict == Conflict::kUnfencedCopy ||
+         conflict == Conflict::kUnfencedTarget;
+}
+
+// The smallest thing that both sides of a race belong to.
+enum class Relation : u8 { kThread, kWarp, kBlock, kLaunch, kDevice };
+
+}  // namespace warpsan::report
