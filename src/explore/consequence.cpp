@@ -44,7 +44,7 @@ std::string fault_sentence(const Subject& subject, const report::Finding& race,
   if (fault.kind == report::Kind::kInvalidAccess) result = "an invalid access";
   if (fault.kind == report::Kind::kUninitializedRead) result = "the use of an undefined value";
   if (fault.kind == report::Kind::kFailedAssertion) result = "a failed assertion";
-  return fmt::format("one order of these two accesses hits to {} on {}, and the other does not", result,
+  return fmt::format("one order of these two accesses leads to {} on {}, and the other does not", result,
                      report::line_of(subject.launch, fault.sites[0].position, race.sites[0].position));
 }
 

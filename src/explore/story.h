@@ -1,4 +1,4 @@
-// Tells how a schedule hits to a finding, in at most ten steps.
+// Tells how a schedule leads to a finding, in at most ten steps.
 #pragma once
 
 #include "explore/trace_slice.h"

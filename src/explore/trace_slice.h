@@ -19,7 +19,7 @@ std::vector<const report::Waiter*> leading_waiters(const report::Finding& hang);
 
 struct Outline {
   const report::Finding& ending;
-  std::optional<RacingPair> race;  // that hits to the ending, or is the ending itself
+  std::optional<RacingPair> race;  // that leads to the ending, or is the ending itself
   bool tells_delays = true;
 };
 
