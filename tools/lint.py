@@ -16,7 +16,7 @@ from tools.running import NVCC_WARNINGS, ROOT, architecture_for, parser_for
 Command = list[str]
 
 # These declare the same names as their neighbours do.
-READ_ALONE = ("src/isa/", "src/api/runtime/entry_points.cpp", "src/preload/")
+READ_ALONE = ("src/isa/", "src/api/common/entry_points.cpp", "src/preload/")
 # There, parameters keep the names of NVIDIA's declarations.
 ENTRY_POINTS = ("src/gpu/hooks", "src/api")
 ANY_PARAMETER = "  - { key: readability-identifier-naming.ParameterIgnoredRegexp, value: '.*' }\n"

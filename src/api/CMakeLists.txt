@@ -1,2 +1,3 @@
+add_subdirectory(common)
 add_subdirectory(runtime)
 add_subdirectory(driver)

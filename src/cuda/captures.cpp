@@ -2,17 +2,25 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace warpsan::cuda {
 
-Status Captures::begin(const Stream& stream, Position position) {
-  if (stream.id == order::StreamOrder::kLegacy) return Status::kCaptureUnsupported;
+u32 exchange_capture_mode(u32 mode) {
+  thread_local u32 current = 0;
+  return std::exchange(current, mode);
+}
+
+Status Captures::begin(const Stream& stream, u32 mode, Position position) {
+  constexpr u32 kModes = 3;
+  if (mode >= kModes) return Status::kInvalidValue;
+  if (stream.is_legacy_default()) return Status::kCaptureUnsupported;
   if (streams_.contains(stream.serial) || captures_.contains(position.graph)) return Status::kIllegalState;
   const bool owns_graph = position.graph == 0;
   if (owns_graph) position.graph = graphs_.create();
   if (!graphs_.nodes_of(position.graph)) return Status::kInvalidValue;
   captures_[position.graph] = {stream.serial, owns_graph};
-  streams_[stream.serial] = {std::move(position), stream.blocking};
+  streams_[stream.serial] = {std::move(position), stream};
   return Status::kSuccess;
 }
 
@@ -47,19 +55,26 @@ StatusOr<u64> Captures::end(const Stream& stream) {
   return refuse(status);
 }
 
+StatusOr<CaptureStatus> Captures::status_of_capture(const Stream& stream) const {
+  if (blocks(stream)) return refuse(Status::kCaptureImplicit);
+  if (!is_capturing(stream)) return CaptureStatus::kNone;
+  return is_invalidated(streams_.at(stream.serial).position.graph) ? CaptureStatus::kInvalidated
+                                                                   : CaptureStatus::kActive;
+}
+
 Captures::Position* Captures::position_of(const Stream& stream) {
   const auto entry = streams_.find(stream.serial);
   return entry == streams_.end() ? nullptr : &entry->second.position;
 }
 
 bool Captures::blocks(const Stream& stream) const {
-  return stream.id == order::StreamOrder::kLegacy &&
-         std::ranges::any_of(streams_, [](const auto& entry) { return entry.second.blocking; });
+  return stream.is_legacy_default() &&
+         std::ranges::any_of(streams_, [&](const auto& entry) { return entry.second.blocks(stream); });
 }
 
 Status Captures::invalidate(const Stream& stream, Status status) {
   for (const auto& [serial, member] : streams_) {
-    if (serial == stream.serial || (stream.id == order::StreamOrder::kLegacy && member.blocking)) {
+    if (serial == stream.serial || member.blocks(stream)) {
       captures_.at(member.position.graph).is_valid = false;
     }
   }
@@ -71,10 +86,12 @@ Status Captures::invalidate_all(Status status) {
   return status;
 }
 
-void Captures::forget_all() {
-  captures_.clear();
-  streams_.clear();
-  events_.clear();
+void Captures::forget_those_of(const Context& owner) {
+  for (const auto& [serial, member] : streams_) {
+    if (member.stream.context == &owner) captures_.erase(member.position.graph);
+  }
+  std::erase_if(streams_,
+                [&](const auto& entry) { return !captures_.contains(entry.second.position.graph); });
 }
 
 Status Captures::refuse_event(u64 event) {
@@ -103,9 +120,9 @@ Status Captures::wait(const Stream& stream, u64 event) {
   if (!is_captured(event)) return invalidate(stream, Status::kCaptureIsolation);
   const Position& recorded = events_.at(event);
   if (!captures_.contains(recorded.graph)) return Status::kInvalidValue;
-  if (stream.id == order::StreamOrder::kLegacy) return invalidate_all(Status::kCaptureImplicit);
+  if (stream.is_legacy_default()) return invalidate_all(Status::kCaptureImplicit);
   Position& position =
-      streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream.blocking}).first->second.position;
+      streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream}).first->second.position;
   if (position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);
   for (const u64 node : recorded.nodes) {
     if (std::ranges::count(position.nodes, node) == 0) position.nodes.push_back(node);

@@ -9,6 +9,13 @@
 
 namespace warpsan::cuda {
 
+// The numbers are CUDA's own.
+enum class CaptureStatus : u8 { kNone, kActive, kInvalidated };
+
+// Makes `mode` the calling thread's capture mode, and returns the one before. A mode says which calls of
+// which threads CUDA refuses during a capture, such as `cudaMalloc`. Here they all work.
+u32 exchange_capture_mode(u32 mode);
+
 class Captures {
  public:
   // A point in a capture.
@@ -20,12 +27,13 @@ class Captures {
   explicit Captures(Graphs& graphs) : graphs_(graphs) {}
 
   // Without a graph, it makes one.
-  Status begin(const Stream& stream, Position position);
+  Status begin(const Stream& stream, u32 mode, Position position);
   StatusOr<u64> end(const Stream& stream);
 
+  bool is_capturing(const Stream& stream) const { return streams_.contains(stream.serial); }
+  StatusOr<CaptureStatus> status_of_capture(const Stream& stream) const;
   // Null unless the stream is capturing.
   Position* position_of(const Stream& stream);
-  bool is_invalidated(u64 graph) const { return !captures_.at(graph).is_valid; }
   // The legacy stream would wait for a blocking one, which cannot be done while that is capturing.
   bool blocks(const Stream& stream) const;
   bool is_any_open() const { return !captures_.empty(); }
@@ -42,7 +50,8 @@ class Captures {
   // The host cannot wait for a captured event.
   Status refuse_event(u64 event);
   void forget_event(u64 event) { events_.erase(event); }
-  void forget_all();
+  // Drops the captures in which its streams take part.
+  void forget_those_of(const Context& owner);
 
  private:
   struct Capture {
@@ -53,9 +62,16 @@ class Captures {
 
   struct Member {
     Position position;
-    bool blocking = false;
+    Stream stream;
+
+    // Whether work in `other` would have to wait for this stream, with no event.
+    bool blocks(const Stream& other) const {
+      return other.is_legacy_default() && stream.context == other.context &&
+             stream.kind == order::StreamKind::kBlocking;
+    }
   };
 
+  bool is_invalidated(u64 graph) const { return !captures_.at(graph).is_valid; }
   bool are_all_joined(const Position& end);
 
   Graphs& graphs_;

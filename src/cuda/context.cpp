@@ -1,73 +1,80 @@
 #include "cuda/context.h"
 
-#include <fmt/core.h>
-
-#include <utility>
-
-#include "cuda/foreign_libraries.h"
-#include "explore/make_explorer.h"
-#include "source/host_stack.h"
+#include "cuda/system.h"
 
 namespace warpsan::cuda {
 
-Context::Context(report::Connection connection, module::Registry& registry, CallLock& lock)
-    : connection_(std::move(connection)),
-      simulator_(connection_.settings, *connection_.sink, explore::make_explorer),
-      timeline_(simulator_, *connection_.sink, lock),
-      streams_(timeline_),
-      memory_(simulator_, timeline_),
-      loader_(registry, simulator_, timeline_) {
-  report_foreign_libraries();
+Context::Context(System& system, Device& device, u64 handle)
+    : system_(system), device_(device), handle_(handle) {}
+
+bool Context::is_primary() const { return &device_.primary() == this; }
+
+Status Context::set_flags(u32 flags) {
+  constexpr u32 kKnown = 0xFF;
+  if ((flags & ~kKnown) != 0) return Status::kInvalidValue;
+  settings_.flags = flags | kMapsHostMemory;
+  return Status::kSuccess;
 }
 
-StatusOr<module::Function*> Context::function_to_launch(const source::HostStack& caller, const void* handle) {
-  const auto function = loader_.find_function(handle, caller);
-  // Later kernels would be judged on data that this one never wrote.
-  if (!function && function.error() != Status::kInvalidDeviceFunction) timeline_.fail(function.error());
-  return function;
+StatusOr<u64> Context::limit(u32 which) const {
+  const auto entry = settings_.limits.find(which);
+  if (entry == settings_.limits.end()) return refuse(Status::kUnsupportedLimit);
+  return entry->second;
 }
 
-void Context::note_refused_launch(const source::HostStack& caller, std::string error_name) {
-  if (!refused_launch_ && !timeline_.has_failed()) refused_launch_ = {caller, std::move(error_name)};
+Status Context::set_limit(u32 which, u64 value) {
+  if (!settings_.limits.contains(which)) return Status::kUnsupportedLimit;
+  settings_.limits[which] = value;
+  if (which == static_cast<u32>(Limit::kMallocHeapSize)) system_.simulator().set_heap_limit(value);
+  return Status::kSuccess;
 }
 
-Status Context::report_unsupported(const std::string& what, std::vector<std::string> help) {
-  timeline_.report({report::Gap::Cause::kUnsupported, "unsupported " + what,
-                    source::host_site(source::capture_host_stack(), "called here"), std::move(help)});
-  return Status::kNotSupported;
+void Context::activate() {
+  if (!is_active()) default_stream_ = system_.timeline().order().open_context(system_.name_default_stream());
 }
 
-void Context::report_foreign_libraries() {
-  for (const std::string& library : loaded_foreign_libraries()) {
-    timeline_.report(
-        {report::Gap::Cause::kUnsupported,
-         fmt::format("the program has loaded `{}`, whose work on the GPU cannot be run or checked", library),
-         std::nullopt,
-         {"with a GPU, `--gpu` screens such a program"}});
+Status Context::synchronize() {
+  Captures& captures = system_.captures();
+  if (captures.is_any_open()) return captures.invalidate_all(Status::kCaptureUnsupported);
+  Timeline& timeline = system_.timeline();
+  return timeline.wait_for(timeline.order().work_of_context(default_stream()));
+}
+
+void Context::end(const Call& call) {
+  Timeline& timeline = system_.timeline();
+  // Other threads make calls while this one waits. They may add work, or end the context themselves.
+  while (is_active()) {
+    const order::Completions work = timeline.order().work_of_context(default_stream());
+    if (work.empty()) {
+      free_resources(call);
+    } else {
+      timeline.drain(work);
+    }
   }
+  settings_ = {};
+  // The heap and a sticky error are the device's, so they last as long as any context does.
+  if (system_.has_active_context()) return;
+  system_.simulator().empty_heap(call.stack);
+  timeline.clear_fault();
 }
 
-void Context::reset(const Call& call) {
-  timeline_.finish();
-  streams_.destroy_all();
-  memory_.free_all(call);
-  textures_.forget_all();
-  captures_.forget_all();
-  simulator_.empty_heap(call.stack);
-  loader_.reset(call.stack);
+void Context::unload_registered_code(const Call& call) {
+  if (!is_active()) return;
+  Timeline& timeline = system_.timeline();
+  timeline.drain(timeline.order().work_of_context(default_stream()));
+  loader_.unload_if([&](const module::Image& image) { return !system_.images().is_open(&image); },
+                    call.stack);
 }
 
-void Context::finish() {
-  timeline_.finish();
-  report_foreign_libraries();
-  if (!refused_launch_) return;
-  timeline_.report(
-      {.cause = report::Gap::Cause::kProgramFailed,
-       .message = fmt::format("a launch was refused with `{}`, and the program never collected the error",
-                              refused_launch_->error_name),
-       .site = source::host_site(refused_launch_->caller, "this kernel did not run"),
-       .help = {
-           "check its grid, block, shared memory size and stream, and call `cudaGetLastError()` after it"}});
+void Context::free_resources(const Call& call) {
+  system_.captures().forget_those_of(*this);
+  system_.streams().destroy_those_of(*this);
+  system_.textures().forget_those_of(*this);
+  system_.memory().free_those_of(*this, call);
+  system_.images().close_those_of(*this);
+  loader_.unload_if([](const module::Image&) { return true; }, call.stack);
+  system_.timeline().order().close(default_stream());
+  default_stream_.reset();
 }
 
 }  // namespace warpsan::cuda

@@ -1,66 +1,90 @@
-// Everything that CUDA calls act on, whichever API they come through. Every method needs the call lock.
+// A CUDA context. It has a default stream, settings, and its own copy of each module that it uses. It owns
+// the allocations, streams, events, arrays, texture objects and modules that are made in it.
+//
+// Only an active context has any of those. A created one is active until it is destroyed; a primary one may
+// become active again. Every method needs the call lock.
 #pragma once
 
-#include <memory>
+#include <any>
+#include <map>
 #include <optional>
-#include <string>
 
-#include "cuda/captures.h"
 #include "cuda/loader.h"
-#include "cuda/memory_calls.h"
-#include "cuda/streams.h"
-#include "cuda/textures.h"
 #include "cuda/timeline.h"
-#include "module/function.h"
-#include "module/registry.h"
-#include "report/channel.h"
-#include "run/simulator.h"
+#include "machine/state.h"
 
 namespace warpsan::cuda {
 
+class Device;
+class System;
+
+// The numbers are CUDA's own.
+enum class Limit : u8 {
+  kStackSize,
+  kPrintfFifoSize,
+  kMallocHeapSize,
+  kPendingLaunchCount = 4,
+  kMaxL2FetchGranularity,
+  kPersistingL2CacheSize,
+};
+
 class Context {
  public:
-  Context(report::Connection connection, module::Registry& registry, CallLock& lock);
-
-  run::Simulator& simulator() { return simulator_; }
-  Timeline& timeline() { return timeline_; }
-  Streams& streams() { return streams_; }
-  MemoryCalls& memory() { return memory_; }
-  Loader& loader() { return loader_; }
-  Textures& textures() { return textures_; }
-  Graphs& graphs() { return graphs_; }
-  Captures& captures() { return captures_; }
-
-  StatusOr<module::Function*> function_to_launch(const source::HostStack& caller, const void* handle);
-
-  // `<<<>>>` returns nothing, so its kernel is skipped in silence unless the program asks for the last error.
-  void note_refused_launch(const source::HostStack& caller, std::string error_name);
-  void note_last_error_read() { refused_launch_.reset(); }
-
-  // `what` is "CUDA call `cudaGraphLaunch`" or the like.
-  Status report_unsupported(const std::string& what, std::vector<std::string> help = {});
-  // Reports loaded libraries that reach the GPU without going through us.
-  void report_foreign_libraries();
-
-  void reset(const Call& call);
-  void finish();
-
- private:
-  struct RefusedLaunch {
-    source::HostStack caller;
-    std::string error_name;
+  // These only tune hardware, and are kept for the program to read back.
+  struct Hints {
+    u32 cache_preference = 0;
+    std::map<std::pair<u64, u32>, std::any> stream_attributes;  // by the stream's serial and CUDA's number
   };
 
-  report::Connection connection_;
-  run::Simulator simulator_;
-  Timeline timeline_;
-  Streams streams_;
-  MemoryCalls memory_;
-  Loader loader_;
-  Textures textures_{simulator_, timeline_, memory_};
-  Graphs graphs_{timeline_, streams_, memory_, connection_.settings.max_steps};
-  Captures captures_{graphs_};
-  std::optional<RefusedLaunch> refused_launch_;
+  Context(System& system, Device& device, u64 handle);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  System& system() const { return system_; }
+  Device& device() const { return device_; }
+  u64 handle() const { return handle_; }
+  bool is_primary() const;
+  bool is_active() const { return default_stream_.has_value(); }
+  // Its number in the order of streams.
+  u32 default_stream() const { return default_stream_.value(); }
+  Loader& loader() { return loader_; }
+  Hints& hints() { return settings_.hints; }
+
+  u32 flags() const { return settings_.flags; }
+  Status set_flags(u32 flags);
+  StatusOr<u64> limit(u32 which) const;
+  Status set_limit(u32 which, u64 value);
+
+  // Does nothing to one that is active.
+  void activate();
+  Status synchronize();
+  // Runs its pending work, frees all that it owns, and forgets its settings.
+  void end(const Call& call);
+  // All that `cudaDeviceReset` does to a created context: the runtime's variables and functions start afresh.
+  void unload_registered_code(const Call& call);
+
+ private:
+  static constexpr u32 kMapsHostMemory = 0x08;  // a flag that every context has
+
+  struct Settings {
+    u32 flags = kMapsHostMemory;
+    std::map<u32, u64> limits{{static_cast<u32>(Limit::kStackSize), 1024},
+                              {static_cast<u32>(Limit::kPrintfFifoSize), 8 << 20},
+                              {static_cast<u32>(Limit::kMallocHeapSize), machine::kUsualHeapLimit},
+                              {static_cast<u32>(Limit::kPendingLaunchCount), 2048},
+                              {static_cast<u32>(Limit::kMaxL2FetchGranularity), 64},
+                              {static_cast<u32>(Limit::kPersistingL2CacheSize), 0}};
+    Hints hints;
+  };
+
+  void free_resources(const Call& call);
+
+  System& system_;
+  Device& device_;
+  u64 handle_;
+  std::optional<u32> default_stream_;
+  Settings settings_;
+  Loader loader_{*this};
 };
 
 }  // namespace warpsan::cuda

@@ -15,9 +15,10 @@ constexpr u64 kStepsPerPass = 1000;
 
 }  // namespace
 
-StatusOr<u64> Graphs::create_condition(const Call& call, u64 graph, std::optional<u32> initial) {
+StatusOr<u64> Graphs::create_condition(Context& owner, const Call& call, u64 graph,
+                                       std::optional<u32> initial) {
   if (!graphs_.contains(graph)) return refuse(Status::kInvalidValue);
-  return memory_.allocate(call, sizeof(u32), run::MemoryKind::kDevice).map([&](u64 condition) {
+  return memory_.allocate_device(owner, call, sizeof(u32)).map([&](u64 condition) {
     conditions_[condition] = initial;
     return condition;
   });
@@ -33,27 +34,27 @@ Status Graphs::reset_conditions(u64 graph, u32 stream) {
     const std::optional<u32> initial = conditions_.at(command.subject);
     if (!initial) continue;
     const Fill fill{{command.subject}, {sizeof(u32)}, {*initial, sizeof(u32)}};
-    const Status status = memory_.fill(command.call, fill, stream, Form::kAsynchronous);
+    const Status status = memory_.fill(command.call, fill, stream, CallMode::kAsynchronous);
     if (status != Status::kSuccess) return status;
   }
   return Status::kSuccess;
 }
 
-StatusOr<u64> Graphs::choose_body(const Command& command, u32 stream, const order::StreamClock& past,
+StatusOr<u64> Graphs::choose_body(const Command& command, u32 stream, const order::Completions& awaited,
                                   u64 passes) {
   u32 value = 0;
-  StatusOr<Work> read = memory_.plan(
-      Copy{{reinterpret_cast<u64>(&value), sizeof value}, {command.subject, sizeof value}, {sizeof value}});
+  StatusOr<Work> read =
+      memory_.plan(Copy::of_bytes(reinterpret_cast<u64>(&value), command.subject, sizeof value));
   if (!read) return refuse(read.error());
-  if (!timeline_.run_ahead(timeline_.submit(stream, command.call, std::move(*read), past))) {
+  if (!timeline_.run_ahead({timeline_.submit(stream, command.call, std::move(*read), awaited)})) {
     return refuse(give_up(command, {.cause = report::Gap::Cause::kUnsupported,
                                     .message = "unsupported conditional node, behind work that cannot end "
                                                "before `cudaGraphLaunch` has returned"}));
   }
-  const Choice& choice = command.choice;
-  const u32 index = choice.kind == Choice::Kind::kSwitch ? value : static_cast<u32>(value == 0);
-  if (index >= choice.bodies.size() || timeline_.has_failed()) return 0;
-  if (passes <= max_steps_ / kStepsPerPass) return choice.bodies[index];
+  const Conditional& conditional = command.conditional;
+  const u32 index = conditional.kind == Conditional::Kind::kSwitch ? value : static_cast<u32>(value == 0);
+  if (index >= conditional.bodies.size() || timeline_.has_failed()) return 0;
+  if (passes <= max_steps_ / kStepsPerPass) return conditional.bodies[index];
   return refuse(give_up(command, {.cause = report::Gap::Cause::kLimit,
                                   .message = fmt::format("a graph's loop did not end in {} passes", passes),
                                   .help = {"if the loop is meant to run this long, raise `--max-steps`"}}));

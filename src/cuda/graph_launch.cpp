@@ -8,44 +8,52 @@
 
 namespace warpsan::cuda {
 
+using order::Completions;
+
+// Issues the nodes of one launch. A node continues the branch of a dependency that is still the last on its
+// own, or else starts a new one. So the order within a branch is always that of an edge, and adds none.
 class Graphs::Launcher {
  public:
-  Launcher(Graphs& graphs, Executable& executable) : graphs_(graphs), executable_(executable) {}
+  Launcher(Graphs& graphs, Executable& executable, u64 number)
+      : graphs_(graphs), order_(graphs.timeline_.order()), executable_(executable), number_(number) {}
 
   // Returns what to wait for to see all the nodes done.
-  StatusOr<order::StreamClock> issue(u64 graph, const order::StreamClock& start) {
+  StatusOr<Completions> issue(u64 graph, const Completions& start) {
     const auto nodes = graphs_.in_order(graph);
     if (!nodes) return refuse(nodes.error());
-    std::map<u64, order::StreamClock> ends;
+    if (nodes->empty()) return start;
+    std::map<u64, order::Completion> ends;
     std::map<u64, u32> tips;  // the branch of each node that is still the last on it
-    order::StreamClock end = start;
     for (const u64 handle : *nodes) {
       const Node& node = graphs_.nodes_.at(handle);
-      order::StreamClock past = start;
-      for (const u64 dependency : node.dependencies) past.join(ends.at(dependency));
+      Completions awaited = node.dependencies.empty() ? start : Completions();
+      for (const u64 dependency : node.dependencies) awaited.push_back(ends.at(dependency));
       const auto tip =
           std::ranges::find_if(node.dependencies, [&](u64 other) { return tips.contains(other); });
       const u32 branch = tip == node.dependencies.end() ? next_branch() : tips.extract(*tip).mapped();
-      if (const Status status = issue(node, branch, past); status != Status::kSuccess) return refuse(status);
+      if (const Status status = issue(node, branch, awaited); status != Status::kSuccess)
+        return refuse(status);
       tips[handle] = branch;
-      end.join(ends[handle] = graphs_.timeline_.order().work_of(branch));
+      ends[handle] = order_.last_of(branch);
     }
+    Completions end;
+    for (const auto& [handle, branch] : tips) end.push_back(ends.at(handle));
     return end;
   }
 
  private:
-  Status issue(const Node& node, u32 branch, const order::StreamClock& past) {
+  Status issue(const Node& node, u32 branch, const Completions& dependencies) {
     const Command& command = node.command;
     const bool is_child = command.kind == Command::Kind::kChild;
     const bool is_conditional = command.kind == Command::Kind::kConditional;
-    StatusOr<order::StreamClock> awaited = past;
-    if (is_child) awaited = issue(command.subject, past);
-    if (is_conditional) awaited = issue_bodies(command, branch, past);
+    StatusOr<Completions> awaited = dependencies;
+    if (is_child) awaited = issue(command.subject, {graphs_.timeline_.submit(branch, {}, {}, dependencies)});
+    if (is_conditional) awaited = issue_bodies(command, branch, dependencies);
     if (!awaited) return awaited.error();
     graphs_.timeline_.submit(branch, {}, {}, *awaited);
     if (is_child || is_conditional || !node.is_enabled) return Status::kSuccess;
 
-    MemoryCalls& memory = graphs_.memory_;
+    Memory& memory = graphs_.memory_;
     if (command.kind == Command::Kind::kAllocate && executable_.frees_on_launch &&
         memory.is_allocated(command.subject)) {
       std::ignore = memory.free_in_stream(command.call, command.subject, branch);
@@ -54,32 +62,32 @@ class Graphs::Launcher {
   }
 
   // Each pass of a loop takes the same branches.
-  StatusOr<order::StreamClock> issue_bodies(const Command& command, u32 branch, order::StreamClock past) {
+  StatusOr<Completions> issue_bodies(const Command& command, u32 branch, Completions awaited) {
     const size_t first_branch = used_;
     for (u64 passes = 0;; ++passes) {
-      const StatusOr<u64> body = graphs_.choose_body(command, branch, past, passes);
+      const StatusOr<u64> body = graphs_.choose_body(command, branch, awaited, passes);
       if (!body) return refuse(body.error());
-      if (*body == 0) return past;
+      if (*body == 0) return awaited;
       const size_t used_before = std::exchange(used_, first_branch);
-      StatusOr<order::StreamClock> end = issue(*body, graphs_.timeline_.order().work_of(branch));
+      StatusOr<Completions> end = issue(*body, {order_.last_of(branch)});
       used_ = std::max(used_, used_before);
-      if (!end || command.choice.kind != Choice::Kind::kWhile) return end;
-      past = std::move(*end);
+      if (!end || command.conditional.kind != Conditional::Kind::kWhile) return end;
+      awaited = std::move(*end);
     }
   }
 
   u32 next_branch() {
     std::vector<u32>& branches = executable_.branches;
-    if (used_ == branches.size()) {
-      branches.push_back(
-          graphs_.timeline_.order().open(executable_.name, order::StreamOrder::Kind::kGraphBranch));
-    }
-    graphs_.timeline_.order().set_graph_launch(branches[used_], graphs_.launches_);
+    if (used_ == branches.size())
+      branches.push_back(order_.open(executable_.name, order::StreamKind::kGraphBranch));
+    order_.set_graph_launch(branches[used_], number_);
     return branches[used_++];
   }
 
   Graphs& graphs_;
+  order::StreamOrder& order_;
   Executable& executable_;
+  u64 number_;
   size_t used_ = 0;
 };
 
@@ -104,9 +112,14 @@ StatusOr<std::vector<u64>> Graphs::in_order(u64 graph) const {
   return order;
 }
 
-StatusOr<u64> Graphs::instantiate(u64 graph, bool frees_on_launch) {
+StatusOr<u64> Graphs::instantiate(u64 graph, u64 flags) {
+  constexpr u64 kFreesOnLaunch = 1;
+  // Those for launching from the device and for priorities change nothing, since no kernel can launch a
+  // graph.
+  constexpr u64 kKnown = kFreesOnLaunch | 4 | 8;
+  if ((flags & ~kKnown) != 0) return refuse(Status::kInvalidValue);
   return in_order(graph).and_then([&](const auto&) { return clone(graph); }).map([&](u64 executable) {
-    executables_[executable] = {fmt::format("graph {}", ++instantiated_), frees_on_launch};
+    executables_[executable] = {fmt::format("graph {}", ++instantiated_), (flags & kFreesOnLaunch) != 0};
     return executable;
   });
 }
@@ -149,13 +162,13 @@ Status Graphs::launch(u64 executable, u32 stream) {
   const auto entry = executables_.find(executable);
   if (entry == executables_.end()) return Status::kInvalidValue;
   Executable& found = entry->second;
-  ++launches_;
-  timeline_.submit(stream, {}, {}, found.last_launch);
+  timeline_.submit(stream, {}, {}, {found.last_launch});
   if (const Status status = reset_conditions(executable, stream); status != Status::kSuccess) return status;
-  const auto end = Launcher(*this, found).issue(executable, timeline_.order().past_of_next(stream));
-  // The nodes ahead of one that fails have been issued, so the stream waits for those.
-  for (const u32 branch : found.branches) found.last_launch.join(timeline_.order().work_of(branch));
-  found.last_launch = timeline_.submit(stream, {}, {}, found.last_launch);
+  const auto end = Launcher(*this, found, ++launches_).issue(executable, {timeline_.order().last_of(stream)});
+  // The nodes ahead of one that fails have been issued, so the stream waits for every branch.
+  Completions branches;
+  for (const u32 branch : found.branches) branches.push_back(timeline_.order().last_of(branch));
+  found.last_launch = timeline_.submit(stream, {}, {}, branches);
   return status_of(end);
 }
 
@@ -170,7 +183,7 @@ Status Graphs::destroy_executable(u64 executable) {
 Status Graphs::run(Command command, u32 stream) {
   switch (command.kind) {
     case Command::Kind::kWait:
-      return status_of(streams_.work_before(command.subject).map([&](const order::StreamClock& work) {
+      return status_of(streams_.work_before(command.subject).map([&](const Completions& work) {
         timeline_.submit(stream, {}, {}, work);
       }));
     case Command::Kind::kRecord:

@@ -14,8 +14,9 @@ void Graphs::forget(u64 graph) {
   const auto entry = graphs_.extract(graph);
   if (!entry) return;
   for (const u64 node : entry.mapped()) {
-    Command command = std::move(nodes_.extract(node).mapped().command);
-    for (const u64 within : command.graphs()) forget(within);
+    Node removed = std::move(nodes_.extract(node).mapped());
+    copies_.erase({graph, removed.original});
+    for (const u64 within : removed.command.graphs()) forget(within);
   }
 }
 
@@ -54,6 +55,7 @@ StatusOr<u64> Graphs::clone(u64 graph) {
   }
   for (const auto& [original, node] : copies) {
     nodes_.at(node).original = original;
+    copies_[{copy, original}] = node;
     for (const u64 other : nodes_.at(original).dependencies)
       nodes_.at(node).dependencies.push_back(copies.at(other));
   }
@@ -103,6 +105,7 @@ Status Graphs::remove(u64 node) {
   const auto entry = nodes_.extract(node);
   if (!entry) return Status::kInvalidValue;
   Node& removed = entry.mapped();
+  copies_.erase({removed.graph, removed.original});
   for (const u64 within : removed.command.graphs()) forget(within);
   std::erase(graphs_.at(removed.graph), node);
   for (const u64 other : graphs_.at(removed.graph)) std::erase(nodes_.at(other).dependencies, node);
@@ -123,8 +126,8 @@ Status Graphs::disconnect(u64 graph, u64 from, u64 to) {
 }
 
 StatusOr<u64> Graphs::find_in_clone(u64 clone, u64 original) {
+  if (const auto copy = copies_.find({clone, original}); copy != copies_.end()) return copy->second;
   for (const u64 node : nodes_of(clone).value_or(std::vector<u64>{})) {
-    if (original != 0 && nodes_.at(node).original == original) return node;
     for (const u64 within : nodes_.at(node).command.graphs()) {
       if (const StatusOr<u64> found = find_in_clone(within, original)) return found;
     }

@@ -4,52 +4,14 @@
 // them is that of the edges.
 #pragma once
 
-#include <any>
 #include <map>
-#include <span>
 #include <vector>
 
-#include "cuda/memory_calls.h"
+#include "cuda/commands.h"
+#include "cuda/memory.h"
 #include "cuda/streams.h"
 
 namespace warpsan::cuda {
-
-// Which graph a conditional node runs, by the value of its handle.
-struct Choice {
-  // The numbers are CUDA's own.
-  enum class Kind : u8 { kIf, kWhile, kSwitch };
-
-  Kind kind = Kind::kIf;
-  std::vector<u64> bodies;  // 0 asks for a new graph
-};
-
-// What a node does.
-struct Command {
-  // The numbers are CUDA's own.
-  enum class Kind : u8 {
-    kKernel,
-    kCopy,
-    kFill,
-    kHost,
-    kChild,
-    kEmpty,
-    kWait,
-    kRecord,
-    kAllocate = 10,
-    kFree,
-    kConditional = 13
-  };
-
-  Kind kind = Kind::kEmpty;
-  Call call;
-  Work work;
-  u64 subject = 0;      // an event, a graph, an address or a condition
-  std::any parameters;  // as the program gave them, for it to read back
-  Choice choice;
-
-  // A child graph, or the bodies of a conditional node.
-  std::span<u64> graphs() { return kind == Kind::kChild ? std::span(&subject, 1) : choice.bodies; }
-};
 
 struct Node {
   Command command;
@@ -68,7 +30,7 @@ class Graphs {
     u64 node = 0;
   };
 
-  Graphs(Timeline& timeline, Streams& streams, MemoryCalls& memory, u64 max_steps)
+  Graphs(Timeline& timeline, Streams& streams, Memory& memory, u64 max_steps)
       : timeline_(timeline), streams_(streams), memory_(memory), max_steps_(max_steps) {}
 
   u64 create();
@@ -89,10 +51,10 @@ class Graphs {
   StatusOr<u64> find_in_clone(u64 clone, u64 original);
 
   // A condition is the address of a word of the device, which kernels set. A launch may reset it first.
-  StatusOr<u64> create_condition(const Call& call, u64 graph, std::optional<u32> initial);
+  StatusOr<u64> create_condition(Context& owner, const Call& call, u64 graph, std::optional<u32> initial);
 
-  // An executable is a clone that can be launched.
-  StatusOr<u64> instantiate(u64 graph, bool frees_on_launch);
+  // An executable is a clone that can be launched. The flags are CUDA's.
+  StatusOr<u64> instantiate(u64 graph, u64 flags);
   bool is_executable(u64 executable) const { return executables_.contains(executable); }
   StatusOr<std::optional<Mismatch>> update(u64 executable, u64 graph);
   Status launch(u64 executable, u32 stream);
@@ -105,7 +67,7 @@ class Graphs {
     std::string name;
     bool frees_on_launch = false;
     std::vector<u32> branches;
-    order::StreamClock last_launch;
+    order::Completion last_launch;
   };
 
   class Launcher;
@@ -118,15 +80,17 @@ class Graphs {
   std::optional<Mismatch> compare(u64 ours, u64 theirs);
   Status reset_conditions(u64 graph, u32 stream);
   // Runs all that comes before a conditional node, to learn which body is next. Returns 0 if none is.
-  StatusOr<u64> choose_body(const Command& command, u32 stream, const order::StreamClock& past, u64 passes);
+  StatusOr<u64> choose_body(const Command& command, u32 stream, const order::Completions& awaited,
+                            u64 passes);
   Status give_up(const Command& command, report::Gap gap);
 
   Timeline& timeline_;
   Streams& streams_;
-  MemoryCalls& memory_;
+  Memory& memory_;
   u64 max_steps_;
   std::map<u64, std::vector<u64>> graphs_;
   std::map<u64, Node> nodes_;
+  std::map<std::pair<u64, u64>, u64> copies_;  // the nodes of clones, by their graph and their original
   std::map<u64, Executable> executables_;
   std::map<u64, std::optional<u32>> conditions_;  // with their initial values
   u64 next_handle_ = u64{1} << 40;

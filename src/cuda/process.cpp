@@ -37,13 +37,13 @@ Process& Process::instance() {
   return *process;
 }
 
-Status Process::with_context(const std::function<Status(Context&)>& body) noexcept {
+Status Process::with_system(const std::function<Status(System&)>& body) noexcept {
   if (is_in_host_function()) return Status::kNotPermitted;
   return guarded([&] {
     if (!connect()) return Status::kInitializationError;
     const DefaultFloatingPoint environment;
-    context_->timeline().note_caller();
-    return body(*context_);
+    system_->timeline().note_caller();
+    return body(*system_);
   });
 }
 
@@ -56,9 +56,9 @@ void Process::with_registry(const std::function<void(module::Registry&)>& body) 
 
 void Process::finish() noexcept {
   std::ignore = guarded([&] {
-    if ((context_ || !loaded_foreign_libraries().empty()) && connect()) {
+    if ((system_ || !loaded_foreign_libraries().empty()) && connect()) {
       const DefaultFloatingPoint environment;
-      context_->finish();
+      system_->finish();
     }
     return Status::kSuccess;
   });
@@ -71,8 +71,8 @@ Status Process::guarded(const std::function<Status()>& body) noexcept {
   try {
     return body();
   } catch (const std::exception& error) {
-    if (context_) {
-      context_->timeline().report_internal_error(error);
+    if (system_) {
+      system_->timeline().report_internal_error(error);
     } else {
       complain(error.what());
     }
@@ -81,14 +81,15 @@ Status Process::guarded(const std::function<Status()>& body) noexcept {
 }
 
 bool Process::connect() {
-  if (std::exchange(has_tried_to_connect_, true)) return context_ != nullptr;
+  if (has_tried_to_connect_) return system_ != nullptr;
+  has_tried_to_connect_ = true;
   auto connection = report::connect_to_parent();
   if (!connection) {
     complain(connection.error().message.c_str());
     return false;
   }
   defer_signals(*connection->sink->interruption());
-  context_ = std::make_unique<Context>(std::move(*connection), registry_, lock_);
+  system_ = std::make_unique<System>(std::move(*connection), registry_, lock_);
   pthread_atfork(nullptr, nullptr, [] { instance().is_forked_ = true; });
   return true;
 }

@@ -1,14 +1,15 @@
-// The engine's one instance in a checked process. The library is also preloaded into shells and build tools,
-// so nothing is set up before the first call that needs the device.
+// The one System of a checked process, and the way into it. The library is also preloaded into shells and
+// build tools, so nothing is set up before the first call that needs the device.
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <memory>
 
-#include "cuda/context.h"
 #include "cuda/host_threads.h"
 #include "cuda/status.h"
+#include "cuda/system.h"
 #include "module/registry.h"
 
 namespace warpsan::cuda {
@@ -18,8 +19,12 @@ class Process {
   static Process& instance();
 
   // These run the body under the call lock. An exception becomes a gap.
-  Status with_context(const std::function<Status(Context&)>& body) noexcept;
+  Status with_system(const std::function<Status(System&)>& body) noexcept;
   void with_registry(const std::function<void(module::Registry&)>& body) noexcept;
+
+  // By `cuInit` or by the runtime. The driver refuses calls until then.
+  void initialise_driver() { is_driver_initialised_ = true; }
+  bool is_driver_initialised() const { return is_driver_initialised_; }
 
   // Runs and judges what is still pending. To be called after the program's own exit handlers.
   void finish() noexcept;
@@ -32,9 +37,10 @@ class Process {
 
   CallLock lock_;
   module::Registry registry_;
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<System> system_;
+  std::atomic<bool> is_driver_initialised_ = false;
   bool has_tried_to_connect_ = false;
-  bool is_forked_ = false;  // from a process that had a context; CUDA refuses such a child too
+  bool is_forked_ = false;  // from a process that had a system; CUDA refuses such a child too
 };
 
 }  // namespace warpsan::cuda

@@ -2,30 +2,47 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "cuda/system.h"
+
 namespace warpsan::cuda {
 
-u64 Streams::create(bool blocking, int priority) {
+using order::StreamKind;
+
+StatusOr<u64> Streams::create(Context& owner, u32 flags, int priority) {
+  constexpr u32 kNonBlocking = 1;
+  if ((flags & ~kNonBlocking) != 0) return refuse(Status::kInvalidValue);
   const u64 serial = ++streams_opened_;
-  const std::string name = fmt::format("{}stream {}", blocking ? "" : "non-blocking ", serial);
-  const auto kind = blocking ? order::StreamOrder::Kind::kBlocking : order::StreamOrder::Kind::kNonBlocking;
-  streams_[next_handle_] = {timeline_.order().open(name, kind), serial, blocking, priority};
+  const std::string name = fmt::format("{}stream {}", flags == kNonBlocking ? "non-blocking " : "", serial);
+  const StreamKind kind = flags == kNonBlocking ? StreamKind::kNonBlocking : StreamKind::kBlocking;
+  streams_[next_handle_] = {&owner, timeline_.order().open(name, kind, owner.default_stream()), serial, kind,
+                            std::clamp(priority, Stream::kGreatestPriority, 0)};
   return next_handle_++;
 }
 
-StatusOr<Stream> Streams::find(u64 handle) {
-  if (handle == kLegacy) return Stream{};
-  if (handle == kPerThread) {
-    const auto [entry, is_new] = per_thread_.try_emplace(current_thread());
-    if (is_new) {
-      const std::string name = fmt::format("the default stream of host thread {}", per_thread_.size());
-      entry->second = {.id = timeline_.order().open(name, order::StreamOrder::Kind::kBlocking),
-                       .serial = ++streams_opened_};
-    }
-    return entry->second;
-  }
+StatusOr<Stream> Streams::find(u64 handle, Context& current) {
+  if (handle == kLegacy) return Stream{&current, current.default_stream()};
+  if (handle == kPerThread) return per_thread_stream(current);
+  return find_created(handle);
+}
+
+StatusOr<Stream> Streams::find_created(u64 handle) const {
   const auto entry = streams_.find(handle);
   if (entry == streams_.end()) return refuse(Status::kInvalidHandle);
   return entry->second;
+}
+
+const Stream& Streams::per_thread_stream(Context& owner) {
+  const std::pair key(owner.handle(), current_thread());
+  if (!per_thread_.contains(key)) {
+    thread_numbers_.try_emplace(current_thread(), thread_numbers_.size() + 1);
+    const std::string name =
+        fmt::format("the default stream of host thread {}", thread_numbers_.at(current_thread()));
+    const u32 id = timeline_.order().open(name, StreamKind::kBlocking, owner.default_stream());
+    per_thread_[key] = {&owner, id, ++streams_opened_, StreamKind::kBlocking};
+  }
+  return per_thread_.at(key);
 }
 
 Status Streams::destroy(u64 handle) {
@@ -35,8 +52,13 @@ Status Streams::destroy(u64 handle) {
   return Status::kSuccess;
 }
 
-u64 Streams::create_event(bool timed) {
-  events_[next_handle_] = {.timed = timed};
+StatusOr<u64> Streams::create_event(Context& owner, u32 flags) {
+  constexpr u32 kBlockingSync = 1;
+  constexpr u32 kDisableTiming = 2;
+  constexpr u32 kInterprocess = 4;
+  if ((flags & kInterprocess) != 0) return refuse(owner.system().report_unsupported("interprocess event"));
+  if ((flags & ~(kBlockingSync | kDisableTiming)) != 0) return refuse(Status::kInvalidValue);
+  events_[next_handle_] = {.owner = &owner, .is_timed = (flags & kDisableTiming) == 0};
   return next_handle_++;
 }
 
@@ -44,41 +66,53 @@ Status Streams::destroy_event(u64 event) {
   return events_.erase(event) != 0 ? Status::kSuccess : Status::kInvalidHandle;
 }
 
+const Context* Streams::owner_of_event(u64 event) const {
+  const auto entry = events_.find(event);
+  return entry == events_.end() ? nullptr : entry->second.owner;
+}
+
 Status Streams::record(u64 event, u32 stream) {
   const auto entry = events_.find(event);
   if (entry == events_.end()) return Status::kInvalidHandle;
   const auto time = std::make_shared<u64>();
   entry->second.nanoseconds = time;
-  entry->second.work = timeline_.submit(
-      stream, {}, [this, time](const order::Operation&) { *time = timeline_.queue().nanoseconds(); });
+  entry->second.record = {timeline_.submit(
+      stream, {}, [this, time](const order::Operation&) { *time = timeline_.queue().nanoseconds(); })};
   return Status::kSuccess;
 }
 
-StatusOr<order::StreamClock> Streams::work_before(u64 event) const {
+StatusOr<order::Completions> Streams::work_before(u64 event) const {
   const auto entry = events_.find(event);
   if (entry == events_.end()) return refuse(Status::kInvalidHandle);
-  return entry->second.work;
+  return entry->second.record;
 }
 
 StatusOr<float> Streams::milliseconds_between(u64 start, u64 end) {
   for (const u64 event : {start, end}) {
     const auto entry = events_.find(event);
-    if (entry == events_.end() || !entry->second.timed || !entry->second.nanoseconds) {
+    if (entry == events_.end() || !entry->second.is_timed || !entry->second.nanoseconds) {
       return refuse(Status::kInvalidHandle);
     }
   }
   const Event& first = events_.at(start);
   const Event& last = events_.at(end);
-  if (!timeline_.queue().has_run(first.work) || !timeline_.queue().has_run(last.work)) {
+  if (!timeline_.queue().has_run(first.record) || !timeline_.queue().has_run(last.record)) {
     return refuse(Status::kNotReady);
   }
   return static_cast<float>(static_cast<s64>(*last.nanoseconds - *first.nanoseconds)) / 1e6F;
 }
 
-void Streams::destroy_all() {
-  for (const auto& [handle, stream] : streams_) timeline_.order().close(stream.id);
-  streams_.clear();
-  events_.clear();
+void Streams::destroy_those_of(const Context& owner) {
+  const auto destroy_in = [&](auto& streams) {
+    const auto is_owned = [&](const auto& entry) { return entry.second.context == &owner; };
+    for (const auto& entry : streams) {
+      if (is_owned(entry)) timeline_.order().close(entry.second.id);
+    }
+    std::erase_if(streams, is_owned);
+  };
+  destroy_in(streams_);
+  destroy_in(per_thread_);
+  std::erase_if(events_, [&](const auto& entry) { return entry.second.owner == &owner; });
 }
 
 }  // namespace warpsan::cuda

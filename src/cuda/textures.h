@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "cuda/memory_calls.h"
+#include "cuda/memory.h"
 
 namespace warpsan::cuda {
 
@@ -22,31 +22,34 @@ struct Array {
 
 class Textures {
  public:
-  Textures(run::Simulator& simulator, Timeline& timeline, MemoryCalls& memory)
+  Textures(run::Simulator& simulator, Timeline& timeline, Memory& memory)
       : simulator_(simulator), timeline_(timeline), memory_(memory) {}
 
   // Works the picture out. Returns a handle.
-  StatusOr<u64> allocate_array(const Call& call, Array array);
+  StatusOr<u64> allocate_array(Context& owner, const Call& call, Array array);
   StatusOr<Array> find_array(u64 handle) const;
   Status free_array(const Call& call, u64 handle);
 
   // Layers and the faces of cubes are not halved from one level to the next.
-  StatusOr<u64> allocate_mipmap(const Call& call, Array finest, u32 levels, bool halves_depth);
+  StatusOr<u64> allocate_mipmap(Context& owner, const Call& call, Array finest, u32 levels,
+                                bool halves_depth);
   // The handles of its arrays.
   StatusOr<std::vector<u64>> find_mipmap(u64 handle) const;
   Status free_mipmap(const Call& call, u64 handle);
 
-  u64 create_object(machine::Texture texture);
+  u64 create_object(const Context& owner, machine::Texture texture);
   Status destroy_object(u64 handle);
 
-  void forget_all();
+  // The memory of its arrays is freed with its other allocations.
+  void forget_those_of(const Context& owner);
 
  private:
   run::Simulator& simulator_;
   Timeline& timeline_;
-  MemoryCalls& memory_;
+  Memory& memory_;
   std::map<u64, Array> arrays_;
   std::map<u64, std::vector<u64>> mipmaps_;
+  std::map<u64, const Context*> owners_;  // of arrays, mipmaps and objects, whose handles all differ
   u64 next_handle_ = u64{2} << 40;
   u64 next_object_ = 1;
 };

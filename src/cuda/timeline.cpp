@@ -14,8 +14,8 @@ namespace {
 using Yielded = WorkQueue::Yielded;
 
 // Host code that is still running may yet release a stuck launch, and nothing says when. It gets this long.
-constexpr std::chrono::seconds kPatience(5);
-constexpr u64 kPatientPolls = 100;
+constexpr std::chrono::seconds kHostTimeout(5);
+constexpr u64 kFewestPolls = 100;
 
 // A host that makes no call for this long may be spinning on memory that unfinished work has yet to write.
 constexpr std::chrono::seconds kHostSilence(1);
@@ -25,52 +25,53 @@ constexpr std::chrono::seconds kHostSilence(1);
 Timeline::Timeline(run::Simulator& simulator, report::Sink& sink, CallLock& lock)
     : simulator_(simulator), sink_(sink), lock_(lock), queue_(simulator) {}
 
-order::StreamClock Timeline::submit(u32 stream, const Call& call, Work work,
-                                    const order::StreamClock& event) {
-  order::Operation operation = order_.append(stream, event);
-  operation.call = call.name;
-  operation.host_stack = call.stack;
-  order::StreamClock done = operation.past;
-  done.raise(stream, operation.index + 1);
+order::Completion Timeline::submit(u32 stream, const Call& call, Work work,
+                                   const order::Completions& awaited) {
+  order::StreamOrder::Appended appended = order_.append(stream, awaited);
+  appended.operation.call = call.name;
+  appended.operation.host_stack = call.stack;
 
   if (std::holds_alternative<KernelWork>(work)) {
     queue_.flush_output();
     ++totals_.launches;
   }
-  queue_.push(std::move(operation), std::move(work));
+  queue_.push(std::move(appended), std::move(work));
   if (has_failed()) queue_.clear();
   stall_.reset();
   send_totals();
   advance(Yielded::kLeave);
-  return done;
+  return order_.last_of(stream);
 }
 
-Status Timeline::wait_for(const order::StreamClock& work) {
+Status Timeline::wait_for(const order::Completions& work) {
   run_until_done(work);
   return conclude_wait(work);
 }
 
-Status Timeline::query(const order::StreamClock& work) {
+Status Timeline::query(const order::Completions& work) {
   if (!queue_.has_run(work) && !advance(Yielded::kResume)) count_fruitless_poll();
   return queue_.has_run(work) ? conclude_wait(work) : Status::kNotReady;
 }
 
-bool Timeline::run_ahead(const order::StreamClock& work) {
+bool Timeline::run_ahead(const order::Completions& work) {
   while (!queue_.has_run(work)) {
     if (!advance(Yielded::kResume)) return false;
   }
   return true;
 }
 
-void Timeline::finish() {
-  const order::StreamClock work = order_.all_work();
+void Timeline::drain(const order::Completions& work) {
   run_until_done(work);
   queue_.flush_output();
-  if (uncollected_fault_) report(*std::exchange(uncollected_fault_, std::nullopt));
-  fault_ = Status::kSuccess;
-  fault_is_known_ = false;
   order_.host_has_seen(work);
   settle();
+}
+
+void Timeline::clear_fault() {
+  if (uncollected_fault_) report(*uncollected_fault_);
+  uncollected_fault_.reset();
+  fault_ = Status::kSuccess;
+  fault_is_known_ = false;
   send_totals();
 }
 
@@ -94,7 +95,13 @@ void Timeline::report_internal_error(const std::exception& error) {
 void Timeline::note_caller() {
   last_call_ = Clock::now();
   if (!first_caller_) first_caller_ = current_thread();
-  if (first_caller_ != current_thread() && !std::exchange(totals_.timing_dependent, true)) send_totals();
+  if (first_caller_ != current_thread()) note_timing_dependence();
+}
+
+void Timeline::note_timing_dependence() {
+  if (totals_.timing_dependent) return;
+  totals_.timing_dependent = true;
+  send_totals();
 }
 
 bool Timeline::advance(Yielded yielded) {
@@ -126,7 +133,7 @@ void Timeline::fail(const WorkQueue::Failure& failure) {
   fail(is_assert ? Status::kAssert : Status::kLaunchFailure);
 }
 
-void Timeline::run_until_done(const order::StreamClock& work) {
+void Timeline::run_until_done(const order::Completions& work) {
   waiters_[current_thread()] = &work;
   const std::unique_ptr<Timeline, void (*)(Timeline*)> leave(
       this, [](Timeline* timeline) { timeline->waiters_.erase(current_thread()); });
@@ -144,7 +151,7 @@ void Timeline::run_until_done(const order::StreamClock& work) {
   }
 }
 
-Status Timeline::conclude_wait(const order::StreamClock& work) {
+Status Timeline::conclude_wait(const order::Completions& work) {
   queue_.flush_output();
   last_call_ = Clock::now();
   if (has_failed()) {
@@ -170,7 +177,8 @@ bool Timeline::host_is_blocked() const {
 
 void Timeline::count_fruitless_poll() {
   if (!stall_ || queue_.waits_on_host_function()) stall_ = Stall{};
-  if (++stall_->polls < kPatientPolls || Clock::now() - stall_->since < kPatience) return;
+  ++stall_->polls;
+  if (stall_->polls < kFewestPolls || Clock::now() - stall_->since < kHostTimeout) return;
   if (!queue_.waits_on_host_memory()) {
     declare_deadlock();
     return;
@@ -178,7 +186,7 @@ void Timeline::count_fruitless_poll() {
   report({.cause = report::Gap::Cause::kLimit,
           .message = fmt::format("a kernel has waited {} seconds for the host to write pinned or managed "
                                  "memory; host code is still running, so a deadlock cannot be proved",
-                                 kPatience.count())});
+                                 kHostTimeout.count())});
   fail(Status::kLaunchTimeout);
 }
 
@@ -209,7 +217,7 @@ void Timeline::watch() {
       const bool is_awaited = queue_.waits_on_host_function() || queue_.waits_on_host_memory();
       if (!waiters_.empty() || !(is_busy || is_awaited || Clock::now() - last_call_ > kHostSilence)) continue;
       is_busy = advance(Yielded::kResume);
-      if (is_busy && !std::exchange(totals_.timing_dependent, true)) send_totals();
+      if (is_busy) note_timing_dependence();
     }
   } catch (const std::exception& error) {
     report_internal_error(error);

@@ -4,7 +4,11 @@
 // function waits for something that the host does with no CUDA call; the run then depends on timing.
 //
 // A failed launch drops all other work. As on a GPU, the program learns of it when it next waits or asks,
-// and from then on the error is sticky. Every method needs the call lock.
+// and from then on the error is sticky. Every method needs the call lock, which a wait lets go of now and
+// then.
+//
+// The host is given order only by a wait or a query that succeeds, never because work happened to end early.
+// A deadlock is proved if all other host threads are asleep; otherwise it is declared after a time limit.
 #pragma once
 
 #include <chrono>
@@ -26,6 +30,9 @@ namespace warpsan::cuda {
 struct Call {
   std::string name;  // empty for a launch
   source::HostStack stack;
+
+  // The call that the program is making now.
+  static Call here(std::string name) { return {std::move(name), source::capture_host_stack()}; }
 };
 
 class Timeline {
@@ -36,19 +43,22 @@ class Timeline {
   const WorkQueue& queue() const { return queue_; }
 
   // Returns what to wait for to see the work done.
-  order::StreamClock submit(u32 stream, const Call& call, Work work, const order::StreamClock& event = {});
+  order::Completion submit(u32 stream, const Call& call, Work work, const order::Completions& awaited = {});
   // On success, these two order the work before all that the host does next.
-  Status wait_for(const order::StreamClock& work);
-  Status query(const order::StreamClock& work);
+  Status wait_for(const order::Completions& work);
+  Status query(const order::Completions& work);
   // Returns whether the work could be ended now, with no help from the host. It orders nothing.
-  bool run_ahead(const order::StreamClock& work);
-  // Runs and judges all pending work, for the end of the process or a device reset. Clears a sticky error.
-  void finish();
+  bool run_ahead(const order::Completions& work);
+  // Waits as `wait_for` does, but tells the program of no error. It is for the end of a context or the
+  // process.
+  void drain(const order::Completions& work);
 
   // The error of a failed launch, once the program has been told of it.
   Status sticky_error() const { return fault_is_known_ ? fault_ : Status::kSuccess; }
   bool has_failed() const { return fault_ != Status::kSuccess; }
   void fail(Status fault);
+  // Reports a fault that the program never collected, and lets work run again.
+  void clear_fault();
 
   // Each message is sent once.
   void report(const report::Gap& gap);
@@ -67,13 +77,14 @@ class Timeline {
 
   bool advance(WorkQueue::Yielded yielded);
   void fail(const WorkQueue::Failure& failure);
-  void run_until_done(const order::StreamClock& work);
-  Status conclude_wait(const order::StreamClock& work);
+  void run_until_done(const order::Completions& work);
+  Status conclude_wait(const order::Completions& work);
   bool host_is_blocked() const;
   void count_fruitless_poll();
   void declare_deadlock();
   void settle();
   void send_totals();
+  void note_timing_dependence();
 
   bool needs_watching() const;
   void watch();
@@ -91,7 +102,7 @@ class Timeline {
   std::optional<report::Gap> uncollected_fault_;
 
   std::optional<pid_t> first_caller_;
-  std::map<pid_t, const order::StreamClock*> waiters_;
+  std::map<pid_t, const order::Completions*> waiters_;
   std::optional<Stall> stall_;
   Clock::time_point last_call_;
   bool has_host_visible_memory_ = false;

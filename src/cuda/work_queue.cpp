@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "support/invariant.h"
+
 namespace warpsan::cuda {
 namespace {
 
@@ -22,19 +24,31 @@ thread_local bool in_host_function = false;
 
 bool is_in_host_function() { return in_host_function; }
 
-void WorkQueue::push(order::Operation operation, Work work) {
-  if (operation.stream >= streams_.size()) streams_.resize(operation.stream + 1);
+void WorkQueue::push(order::StreamOrder::Appended appended, Work work) {
   if (std::holds_alternative<KernelWork>(work)) ++launches_;
-  std::deque<Task>& stream = streams_[operation.stream];
-  stream.push_back({.operation = std::move(operation), .work = std::move(work)});
+  const u32 stream = appended.operation.stream;
+  std::deque<Task>& tasks = streams_[stream];
+  tasks.push_back({std::move(appended.operation), std::move(appended.predecessors), std::move(work)});
+  if (tasks.size() == 1) classify_first(stream);
+}
+
+void WorkQueue::classify_first(u32 stream) {
+  std::vector<order::StreamPosition>& predecessors = streams_.at(stream).front().predecessors;
+  while (!predecessors.empty() && has_reached(predecessors.back())) predecessors.pop_back();
+  if (predecessors.empty()) {
+    ready_.insert(stream);
+  } else {
+    blocked_.emplace(predecessors.back(), stream);
+  }
 }
 
 WorkQueue::Progress WorkQueue::advance(Yielded yielded) {
   Progress progress;
-  for (bool again = true; std::exchange(again, false);) {
-    for (std::deque<Task>& stream : streams_) {
-      if (stream.empty() || !has_run(stream.front().operation.past)) continue;
-      Task& task = stream.front();
+  for (bool again = true; again;) {
+    again = false;
+    for (auto next = ready_.begin(); next != ready_.end();) {
+      const u32 stream = *next;
+      Task& task = streams_.at(stream).front();
       const Turn turn = take_turn(task, yielded);
       progress.ran |= turn != Turn::kIdle;
       again |= turn == Turn::kStarted || turn == Turn::kEnded;
@@ -45,8 +59,10 @@ WorkQueue::Progress WorkQueue::advance(Yielded yielded) {
         return progress;
       }
       if (turn == Turn::kEnded) pop(stream);
+      next = ready_.upper_bound(stream);
     }
   }
+  invariant(streams_.empty() || !ready_.empty(), "the oldest queued operation is ready");
   return progress;
 }
 
@@ -90,62 +106,61 @@ WorkQueue::Turn WorkQueue::run_host_function(Task& task, HostWork& host) {
   return Turn::kIdle;
 }
 
-void WorkQueue::pop(std::deque<Task>& stream) {
-  const Task& task = stream.front();
-  done_.raise(task.operation.stream, task.operation.index + 1);
-  if (std::holds_alternative<KernelWork>(task.work)) --launches_;
+void WorkQueue::pop(u32 stream) {
+  std::deque<Task>& tasks = streams_.at(stream);
+  const order::StreamPosition end = tasks.front().operation.end();
+  if (std::holds_alternative<KernelWork>(tasks.front().work)) --launches_;
   ++operations_done_;
-  stream.pop_front();
+  tasks.pop_front();
+  ready_.erase(stream);
+  if (tasks.empty()) {
+    streams_.erase(stream);
+  } else {
+    classify_first(stream);
+  }
+  while (blocked_.contains(end)) classify_first(blocked_.extract(end).mapped());
 }
 
 void WorkQueue::report_deadlock() {
-  for (const std::deque<Task>& stream : streams_) {
-    if (!stream.empty() && stream.front().launch) stream.front().launch->report_deadlock();
+  for (const u32 stream : ready_) {
+    if (first_in(stream).launch) first_in(stream).launch->report_deadlock();
   }
 }
 
 void WorkQueue::clear() {
-  for (std::deque<Task>& stream : streams_) {
-    while (!stream.empty()) pop(stream);
-  }
+  for (const auto& [stream, tasks] : streams_) operations_done_ += tasks.size();
+  launches_ = 0;
+  streams_.clear();
+  ready_.clear();
+  blocked_.clear();
 }
 
-bool WorkQueue::has_run(const order::StreamClock& work) const {
-  for (u32 id = 0; id < streams_.size(); ++id) {
-    if (done_.at(id) < work.at(id)) return false;
-  }
-  return true;
+// Only a position that has been issued can be named, so whatever is not queued has run.
+bool WorkQueue::has_reached(order::StreamPosition position) const {
+  const auto entry = streams_.find(position.stream);
+  return entry == streams_.end() || position.count <= entry->second.front().operation.index;
+}
+
+bool WorkQueue::has_run(const order::Completions& work) const {
+  return std::ranges::all_of(work, [&](const order::Completion& each) { return has_reached(each.position); });
 }
 
 order::StreamClock WorkQueue::common_past(const order::StreamClock& clock) const {
-  std::vector<const order::StreamClock*> pasts;
-  for (const std::deque<Task>& stream : streams_) {
-    if (!stream.empty()) pasts.push_back(&stream.front().operation.past);
-  }
-  order::StreamClock common;
-  for (u32 id = 0; id < streams_.size(); ++id) {
-    u64 count = clock.at(id);
-    for (const order::StreamClock* past : pasts) count = std::min(count, past->at(id));
-    common.raise(id, count);
-  }
+  // The past of any other operation includes that of one which is ready.
+  order::StreamClock common = clock;
+  for (const u32 stream : ready_) common.meet(first_in(stream).operation.past);
   return common;
 }
 
-bool WorkQueue::is_empty() const {
-  return std::all_of(streams_.begin(), streams_.end(), [](const auto& stream) { return stream.empty(); });
-}
-
 bool WorkQueue::waits_on_host_memory() const {
-  return std::any_of(streams_.begin(), streams_.end(), [](const auto& stream) {
-    if (stream.empty()) return false;
-    const Task& task = stream.front();
+  return std::ranges::any_of(ready_, [&](u32 stream) {
+    const Task& task = first_in(stream);
     return task.launch && task.state == run::LaunchState::kStuck && task.launch->waits_on_host_memory();
   });
 }
 
 bool WorkQueue::waits_on_host_function() const {
-  return std::any_of(streams_.begin(), streams_.end(),
-                     [](const auto& stream) { return !stream.empty() && stream.front().host_call.valid(); });
+  return std::ranges::any_of(ready_, [&](u32 stream) { return first_in(stream).host_call.valid(); });
 }
 
 void WorkQueue::flush_output() {

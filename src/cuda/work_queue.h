@@ -1,16 +1,23 @@
-// The operations that have been issued and have not ended. One is ready when all of its past has run.
+// The operations that have been issued and have not ended.
+//
+// One is *ready* when its predecessors have ended. They waited for theirs, so its whole past has then run.
+// Only the first of each stream can be ready; until it is, it is listed under one predecessor that has not
+// ended. So no step visits the streams that are idle or blocked. Ready operations take turns in the order of
+// their streams' numbers, which makes a run repeatable.
 #pragma once
 
 #include <deque>
 #include <functional>
 #include <future>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "order/operation.h"
+#include "order/stream_order.h"
 #include "run/simulator.h"
 
 namespace warpsan::cuda {
@@ -50,18 +57,18 @@ class WorkQueue {
 
   explicit WorkQueue(run::Simulator& simulator) : simulator_(simulator) {}
 
-  void push(order::Operation operation, Work work);
+  void push(order::StreamOrder::Appended appended, Work work);
   // Gives every ready operation a turn, and again for as long as one starts or ends.
   Progress advance(Yielded yielded);
   void report_deadlock();
   // Drops everything, as if it had run.
   void clear();
 
-  bool has_run(const order::StreamClock& work) const;
+  bool has_run(const order::Completions& work) const;
   // The part of `clock` that is in the past of everything queued.
   order::StreamClock common_past(const order::StreamClock& clock) const;
 
-  bool is_empty() const;
+  bool is_empty() const { return streams_.empty(); }
   u64 launches() const { return launches_; }
   bool waits_on_host_memory() const;
   bool waits_on_host_function() const;
@@ -74,6 +81,7 @@ class WorkQueue {
  private:
   struct Task {
     order::Operation operation;
+    std::vector<order::StreamPosition> predecessors;  // not yet seen to have ended
     Work work;
     std::unique_ptr<run::Launch> launch;                // once a kernel has started
     run::LaunchState state = run::LaunchState::kStuck;  // of `launch`
@@ -85,11 +93,16 @@ class WorkQueue {
   Turn take_turn(Task& task, Yielded yielded);
   Turn run_kernel(Task& task, KernelWork& kernel, Yielded yielded);
   Turn run_host_function(Task& task, HostWork& host);
-  void pop(std::deque<Task>& stream);
+  const Task& first_in(u32 stream) const { return streams_.at(stream).front(); }
+  bool has_reached(order::StreamPosition position) const;
+  // Lists the stream's first task as ready or as blocked.
+  void classify_first(u32 stream);
+  void pop(u32 stream);
 
   run::Simulator& simulator_;
-  std::deque<std::deque<Task>> streams_;
-  order::StreamClock done_;
+  std::map<u32, std::deque<Task>> streams_;  // those that have any
+  std::set<u32> ready_;
+  std::multimap<order::StreamPosition, u32> blocked_;  // by what each waits for
   u64 launches_ = 0;
   u64 operations_done_ = 0;
   bool host_functions_block_ = false;

@@ -13,14 +13,10 @@ const Symbol* find_first(const std::multimap<const void*, Symbol>& symbols, cons
 }  // namespace
 
 void Registry::remove_image(Image& image) {
-  remove_symbols_of(image);
-  image = {};
-}
-
-void Registry::remove_symbols_of(const Image& image) {
   const auto is_in_image = [&](const auto& entry) { return entry.second.image == &image; };
   std::erase_if(kernels_, is_in_image);
   std::erase_if(variables_, is_in_image);
+  image = {};
 }
 
 void Registry::add_kernel(const void* host_address, Symbol symbol) {

@@ -31,7 +31,6 @@ class Registry {
   // An image keeps its address for good, which can therefore serve as its handle.
   Image& add_image(const void* wrapper) { return images_.emplace_back(Image{.wrapper = wrapper}); }
   void remove_image(Image& image);
-  void remove_symbols_of(const Image& image);
   void add_kernel(const void* host_address, Symbol symbol);
   void add_variable(const void* host_address, Symbol symbol);
 

@@ -2,61 +2,119 @@
 
 #include <utility>
 
+#include "support/invariant.h"
+
 namespace warpsan::order {
 
-StreamOrder::StreamOrder() : streams_{{.name = "the default stream", .kind = Kind::kDefault}} {}
+StreamOrder::StreamOrder() : streams_{{.name = "the host"}}, unseen_{{kHost, {}}} {}
 
-u32 StreamOrder::open(std::string name, Kind kind) {
-  // Clocks stay short if numbers are used again. That adds no order once the host has seen all the old work.
-  const auto is_spent = [&](u32 id) {
-    return !streams_[id].is_open && host_.at(id) == streams_[id].tail.at(id);
-  };
-  u32 id = 0;
-  while (id < streams_.size() && !is_spent(id)) ++id;
-  if (id == streams_.size()) streams_.emplace_back();
+u32 StreamOrder::open_context(std::string default_stream_name) {
+  const u32 context = open(std::move(default_stream_name), StreamKind::kDefault);
+  streams_[context].context = context;
+  unseen_[context] = {};
+  return context;
+}
 
-  Stream& stream = streams_[id];
-  stream.name = std::move(name);
-  stream.kind = kind;
-  stream.is_open = true;
-  stream.graph_launch = 0;
+u32 StreamOrder::open(std::string name, StreamKind kind, u32 context) {
+  // Clocks stay small if numbers are used again.
+  u32 id = streams_.size();
+  if (free_numbers_.empty()) {
+    streams_.push_back({.last = {{id, 0}}});
+  } else {
+    id = free_numbers_.extract(free_numbers_.begin()).value();
+  }
+  streams_[id] = {.name = std::move(name), .kind = kind, .context = context, .last = last_of(id)};
   return id;
 }
 
-StreamClock StreamOrder::past_of_next(u32 stream) const {
-  StreamClock past = work_of(stream);
-  past.join(host_);
-  if (streams_[stream].kind == Kind::kBlocking) past.join(streams_[kLegacy].tail);
-  return past;
+void StreamOrder::close(u32 stream) {
+  streams_[stream].is_open = false;
+  if (host().includes(last_of(stream).position)) free_numbers_.insert(stream);
+  if (streams_[stream].kind != StreamKind::kDefault) return;
+  invariant(unseen_.at(stream).all.empty(), "the host has seen all the work of a context that ends");
+  unseen_.erase(stream);
 }
 
-Operation StreamOrder::append(u32 stream, const StreamClock& event) {
-  StreamClock& tail = streams_[stream].tail;
-  Operation operation{.stream = stream,
-                      .index = tail.at(stream),
-                      .past = past_of_next(stream),
-                      .stream_name = streams_[stream].name,
-                      .stream_kind = streams_[stream].kind,
-                      .graph_launch = streams_[stream].graph_launch};
-  operation.past.join(event);
-  tail = operation.past;
-  tail.raise(stream, operation.index + 1);
-  return operation;
+StreamOrder::Appended StreamOrder::append(u32 stream, const Completions& awaited) {
+  Stream& own = streams_[stream];
+  invariant(own.is_open, "work is added only to an open stream");
+  Appended appended{{.stream = stream,
+                     .index = own.last.position.count,
+                     .past = host(),
+                     .stream_name = own.name,
+                     .stream_kind = own.kind,
+                     .graph_launch = own.graph_launch}};
+  StreamClock& past = appended.operation.past;
+  const StreamPosition end = appended.operation.end();
+  const auto follow = [&](const Completion& predecessor) {
+    if (past.includes(predecessor.position)) return;
+    past.join(predecessor.clock, end);
+    appended.predecessors.push_back(predecessor.position);
+  };
+  std::ranges::for_each(predecessors_in(stream), follow);
+  std::ranges::for_each(awaited, follow);
+
+  own.last = {end, past};
+  own.last.clock.raise(stream, end.count, end);
+  Unseen& unseen = unseen_.at(own.context);
+  unseen.all.insert(stream);
+  if (own.kind == StreamKind::kBlocking) unseen.blocking.insert(stream);
+  if (own.kind == StreamKind::kDefault) unseen.blocking.clear();
+  return appended;
 }
 
-StreamClock StreamOrder::work_of(u32 stream) const {
-  if (stream != kLegacy) return streams_[stream].tail;
-  StreamClock work;
-  for (const Stream& other : streams_) {
-    if (other.kind == Kind::kBlocking || other.kind == Kind::kDefault) work.join(other.tail);
+Completions StreamOrder::predecessors_in(u32 stream) const {
+  Completions predecessors = work_of(stream);
+  if (streams_[stream].kind == StreamKind::kBlocking)
+    predecessors.push_back(last_of(streams_[stream].context));
+  return predecessors;
+}
+
+bool StreamOrder::precedes_next(StreamPosition position, u32 stream) const {
+  const auto follows_it = [&](const Completion& predecessor) { return predecessor.clock.includes(position); };
+  return host().includes(position) || std::ranges::any_of(predecessors_in(stream), follows_it);
+}
+
+Completions StreamOrder::last_of_each(const std::set<u32>& streams) const {
+  Completions work;
+  for (const u32 stream : streams) work.push_back(last_of(stream));
+  return work;
+}
+
+Completions StreamOrder::work_of(u32 stream) const {
+  Completions work;
+  if (streams_[stream].kind == StreamKind::kDefault) work = last_of_each(unseen_.at(stream).blocking);
+  work.push_back(last_of(stream));
+  return work;
+}
+
+Completions StreamOrder::work_of_context(u32 context) const { return last_of_each(unseen_.at(context).all); }
+
+Completions StreamOrder::all_work() const {
+  Completions work;
+  for (const auto& [context, unseen] : unseen_) {
+    for (const u32 stream : unseen.all) work.push_back(last_of(stream));
   }
   return work;
 }
 
-StreamClock StreamOrder::all_work() const {
-  StreamClock work;
-  for (const Stream& stream : streams_) work.join(stream.tail);
-  return work;
+void StreamOrder::host_has_seen(const Completions& work) {
+  const StreamClock before = host();
+  const StreamPosition wait{kHost, last_of(kHost).position.count + 1};
+  StreamClock after = before;
+  for (const Completion& completion : work) after.join(completion.clock, wait);
+  after.for_each_ahead_of(before, [&](StreamPosition seen) {
+    if (seen == last_of(seen.stream).position) mark_seen(seen.stream);
+  });
+  after.raise(kHost, wait.count, wait);
+  streams_[kHost].last = {wait, std::move(after)};
+}
+
+void StreamOrder::mark_seen(u32 stream) {
+  Unseen& unseen = unseen_.at(streams_[stream].context);
+  unseen.all.erase(stream);
+  unseen.blocking.erase(stream);
+  if (!streams_[stream].is_open) free_numbers_.insert(stream);
 }
 
 }  // namespace warpsan::order

@@ -1,10 +1,22 @@
-// Which operations are ordered after which. This depends only on the program's calls, never on when
-// an operation happened to run.
+// Which operations are ordered after which. This depends only on the program's calls, never on when an
+// operation happened to run.
 //
-// The host has one clock for all its threads. Their own locks and joins are not seen, so a clock for each
-// would find races in every program that hands work from one thread to another.
+// An operation follows its *predecessors*: the one before it in its stream, the events that it waits for, and
+// what the legacy default stream adds (CUDA Runtime API, "Stream synchronization behavior"). It also follows
+// all that the host has waited for. Each context has a default stream of its own, which orders no other's
+// work.
+//
+// The host is a stream too, whose operations are its waits. It has one clock for all its threads. Their own
+// locks and joins are not seen, so a clock for each would find races in every program that hands work from
+// one thread to another. This errs towards order: one thread's wait can hide a race in another thread's work.
+//
+// Invariants:
+// - A clock that includes an operation includes all of that operation's past.
+// - A stream's number is used again only when the host has seen all its work, and its count then goes on.
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,41 +24,71 @@
 
 namespace warpsan::order {
 
+// The end of an operation, as something to wait for. One made by default is always past.
+struct Completion {
+  StreamPosition position;
+  StreamClock clock;  // the operation and its past
+};
+
+using Completions = std::vector<Completion>;
+
 class StreamOrder {
  public:
-  static constexpr u32 kLegacy = 0;
+  struct Appended {
+    Operation operation;
+    std::vector<StreamPosition> predecessors;
+  };
 
   StreamOrder();
 
-  using Kind = StreamKind;
-
-  u32 open(std::string name, Kind kind);
+  // A context is known here by the number of its default stream, which this returns.
+  u32 open_context(std::string default_stream_name);
+  u32 open(std::string name, StreamKind kind, u32 context);
+  // For a graph's branch or a call's own work, which no wait for a context covers by itself.
+  u32 open(std::string name, StreamKind kind) { return open(std::move(name), kind, kHost); }
+  // A default stream is closed after the others of its context, when the host has seen all their work.
+  void close(u32 stream);
   void set_graph_launch(u32 branch, u64 launch) { streams_[branch].graph_launch = launch; }
-  void close(u32 stream) { streams_[stream].is_open = false; }
 
-  // What the stream's next operation will be ordered after.
-  StreamClock past_of_next(u32 stream) const;
-  // Adds an operation, which is also ordered after `event`.
-  Operation append(u32 stream, const StreamClock& event = {});
+  // Adds an operation, which also waits for `awaited`.
+  Appended append(u32 stream, const Completions& awaited = {});
+  // These two are about the stream's next operation.
+  Completions predecessors_in(u32 stream) const;
+  bool precedes_next(StreamPosition position, u32 stream) const;
 
-  // What synchronising with the stream, or with the whole device, waits for.
-  StreamClock work_of(u32 stream) const;
-  StreamClock all_work() const;
+  const Completion& last_of(u32 stream) const { return streams_[stream].last; }
+  // What synchronising with a stream, a context or everything waits for.
+  Completions work_of(u32 stream) const;
+  Completions work_of_context(u32 context) const;
+  Completions all_work() const;
 
-  const StreamClock& host() const { return host_; }
-  void host_has_seen(const StreamClock& work) { host_.join(work); }
+  const StreamClock& host() const { return last_of(kHost).clock; }
+  void host_has_seen(const Completions& work);
 
  private:
+  static constexpr u32 kHost = 0;
+
   struct Stream {
     std::string name;
-    Kind kind = Kind::kBlocking;
-    bool is_open = true;
+    StreamKind kind = StreamKind::kHost;
+    u32 context = kHost;
     u64 graph_launch = 0;
-    StreamClock tail;  // its last operation, and that one's past
+    bool is_open = true;
+    Completion last;
   };
 
+  // A context's streams whose last operation the host has not seen.
+  struct Unseen {
+    std::set<u32> all;
+    std::set<u32> blocking;  // of those, the ones that its default stream does not follow yet
+  };
+
+  Completions last_of_each(const std::set<u32>& streams) const;
+  void mark_seen(u32 stream);
+
   std::vector<Stream> streams_;
-  StreamClock host_;
+  std::map<u32, Unseen> unseen_;  // by context
+  std::set<u32> free_numbers_;
 };
 
 }  // namespace warpsan::order

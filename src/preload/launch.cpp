@@ -16,7 +16,7 @@
 namespace warpsan::preload {
 namespace {
 
-using namespace cudart;
+using namespace runtime;
 
 // The command has checked the numbers. It passes them in this order, and then a pair for each argument: its
 // description, and the file to save it in, if any. A saved launch has only the first.
@@ -38,6 +38,14 @@ Result<void> outcome(cudaError_t error, std::string_view action) {
   return invalid(fmt::format("could not {}: {}", action, cudaGetErrorString(error)));
 }
 
+// Reports name the option in place of a CUDA call.
+cudaError_t copy_for(const char* option, u64 to, u64 from, u64 size) {
+  return with_stream(cuda::Streams::kLegacy, [&](const Stream& stream) {
+    return cuda::issue_copy(stream, Call::here(option), cuda::Copy::of_bytes(to, from, size),
+                            CallMode::kSynchronous);
+  });
+}
+
 Result<void> wait_for_kernel() {
   const cudaError_t error = cudaDeviceSynchronize();
   // The queue has reported a hang or a limit.
@@ -49,10 +57,10 @@ Result<void> start_saved_launch(const char* path) {
   if (!saved)
     return tl::unexpected(Error{saved.error().kind, fmt::format("`{}` {}", path, saved.error().message)});
   Result<void> started = reported();
-  call([&](Context& context) {
-    if (std::optional<module::LaunchRequest> request = context.simulator().restore(*saved)) {
-      context.timeline().submit(0, {.stack = saved->host_stack},
-                                cuda::KernelWork{saved->kernel, std::move(*request)});
+  with_context([&](Context& context) {
+    if (std::optional<module::LaunchRequest> request = context.system().simulator().restore(*saved)) {
+      context.system().timeline().submit(context.default_stream(), {.stack = saved->host_stack},
+                                         cuda::KernelWork{saved->kernel, std::move(*request)});
       started = {};
     }
     return Status::kSuccess;
@@ -74,7 +82,7 @@ class Launcher {
   struct Argument {
     KernelArgument given;
     std::string save_as;
-    void* buffer = nullptr;
+    u64 buffer = 0;
   };
 
   u32 number(u32 field) const { return std::stoul(fields_[field]); }
@@ -100,13 +108,13 @@ class Launcher {
     const std::optional<std::string> text = report::read_file(fields_[kFile]);
     if (!text) return invalid(fmt::format("there is no file `{}` that can be read", fields_[kFile]));
     Result<std::string> name = reported();
-    call([&](Context& context) {
-      cuda::Loader& loader = context.loader();
-      const auto image = loader.open(text->c_str(), fmt::format("`{}`", fields_[kFile]), {});
-      if (image) name = choose_kernel(loader.kernel_names(*image));
+    with_context([&](Context& context) {
+      cuda::Images& images = context.system().images();
+      const auto image = images.open_module(context, text->c_str(), fmt::format("`{}`", fields_[kFile]), {});
+      if (image) name = choose_kernel(images.kernel_names(*image));
       if (!name) return Status::kSuccess;
-      kernel_ = *loader.kernel_named(*image, *name);
-      const auto function = loader.find_function(kernel_, {});
+      kernel_ = *images.kernel_named(*image, *name);
+      const auto function = context.loader().find_function(kernel_, {});
       if (function) parameters_ = (*function)->signature().parameters;
       if (!function) name = reported();
       return Status::kSuccess;
@@ -115,15 +123,19 @@ class Launcher {
   }
 
   static Result<void> allocate(Argument& argument, u64 size, u64 seed) {
-    const OuterCall name("--arg");
     KernelArgument& given = argument.given;
-    cudaError_t error = cudaMalloc(&argument.buffer, size);
+    cudaError_t error = with_stream(cuda::Streams::kLegacy, [&](const Stream& stream) {
+      const Call call = Call::here("--arg");
+      const Status made =
+          give(&argument.buffer, stream.system().memory().allocate_device(*stream.context, call, size));
+      if (made != Status::kSuccess || !given.is_zeroed) return made;
+      return cuda::issue_fill(stream, call, {{argument.buffer, size}, {size}}, CallMode::kSynchronous);
+    });
     // Only a size that the device has accepted is worth filling.
     if (error == cudaSuccess && given.is_random)
       std::generate_n(std::back_inserter(given.value), size, std::mt19937_64(seed));
-    if (error == cudaSuccess && given.is_zeroed) error = cudaMemset(argument.buffer, 0, size);
     if (error == cudaSuccess)
-      error = cudaMemcpy(argument.buffer, given.value.data(), given.value.size(), cudaMemcpyDefault);
+      error = copy_for("--arg", argument.buffer, number_of(given.value.data()), given.value.size());
     return outcome(error, fmt::format("make a buffer of {} bytes", size));
   }
 
@@ -137,7 +149,7 @@ class Launcher {
       Result<KernelArgument> given = read_kernel_argument(text);
       if (!given) return tl::unexpected(given.error());
       const std::optional<u64> buffer_size = given->buffer_size;
-      const size_t bytes = buffer_size ? sizeof(void*) : given->value.size();
+      const size_t bytes = buffer_size ? sizeof(u64) : given->value.size();
       if (bytes != parameters_[index].size) {
         return invalid(fmt::format("parameter {} takes {} bytes, and `--arg {}` gives {}", index + 1,
                                    parameters_[index].size, text, bytes));
@@ -164,12 +176,11 @@ class Launcher {
   }
 
   Result<void> save() {
-    const OuterCall name("--save");
     for (const Argument& argument : arguments_) {
       if (argument.save_as.empty()) continue;
       std::string bytes(argument.given.buffer_size.value_or(0), '\0');
       Result<void> saved =
-          outcome(cudaMemcpy(bytes.data(), argument.buffer, bytes.size(), cudaMemcpyDefault), "read a buffer")
+          outcome(copy_for("--save", number_of(bytes.data()), argument.buffer, bytes.size()), "read a buffer")
               .and_then([&] { return report::replace_file(argument.save_as, bytes); });
       if (!saved) return saved;
     }
@@ -191,8 +202,8 @@ WARPSAN_EXPORT int warpsan_launch(int count, char** arguments) {
                                ? preload::start_saved_launch(arguments[0]).and_then(preload::wait_for_kernel)
                                : preload::Launcher({arguments, arguments + count}).run();
   if (ran || ran.error().message.empty()) return 0;
-  cudart::query([&](cuda::Context& context) {
-    context.timeline().report({report::cause_of(ran.error().kind), ran.error().message});
+  runtime::with_system([&](cuda::System& system) {
+    system.timeline().report({report::cause_of(ran.error().kind), ran.error().message});
     return cuda::Status::kSuccess;
   });
   return 0;

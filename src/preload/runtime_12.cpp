@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "api/runtime/entry_points.h"
+#include "api/common/entry_points.h"
 
 namespace {
 

@@ -21,7 +21,7 @@
 #include <span>
 #include <vector>
 
-#include "api/runtime/entry_points.h"
+#include "api/common/entry_points.h"
 #include "report/files.h"
 
 namespace warpsan::preload {
@@ -77,7 +77,7 @@ void replace_runtime(const dl_phdr_info& object) {
   for (const Function& function : functions) {
     const void* ours =
         is_version_12 ? dlvsym(RTLD_DEFAULT, function.name.data(), "libcudart.so.12") : nullptr;
-    if (ours == nullptr) ours = cudart::find_entry_point(function.name);
+    if (ours == nullptr) ours = api::find_entry_point(function.name);
     if (ours != nullptr) write_jump(function.code, ours);
   }
   dlerror();

@@ -99,10 +99,12 @@ EXPORT cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
 }
 
 EXPORT cudaError_t cudaFree(void* pointer) {
+  enter_context();
   return DRIVER(cuMemFree, reinterpret_cast<CUdeviceptr>(pointer));
 }
 
 EXPORT cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  enter_context();
   return DRIVER(cuStreamCreate, stream, flags);
 }
 

@@ -1,165 +1,134 @@
-// Devices and contexts. Every context is a name for the same state, so one sees another's memory.
-#include <fmt/core.h>
-
-#include <atomic>
-
+// Creating and destroying contexts, the thread's stack of them, and their settings.
 #include "api/driver/api.h"
-#include "api/runtime/tuning.h"
 
 using namespace warpsan;
 using namespace warpsan::driver;
 
 namespace {
 
-constexpr u64 kPrimary = u64{3} << 40;
-
-// It is never freed, since a static destructor may make calls.
-std::vector<CUcontext>& current_contexts() {
-  thread_local auto* const stack = new std::vector<CUcontext>;
-  return *stack;
+CUresult create_context(CUcontext* out, bool has_options, unsigned flags, CUdevice ordinal) {
+  return with_device(ordinal, [&](Device& device) {
+    if (has_options) return device.system().report_unsupported("context with an affinity or for graphics");
+    if (out == nullptr) return Status::kInvalidValue;
+    Context& context = device.system().add_context(device);
+    if (const Status status = context.set_flags(flags); status != Status::kSuccess) return status;
+    context.activate();
+    cuda::push_context(context);
+    return give_pointer(out, context.handle());
+  });
 }
 
-CUcontext current_context() {
-  if (!current_contexts().empty()) return current_contexts().back();
-  return pointer_from<CUcontext>(has_used_runtime() ? kPrimary : 0);
+CUresult with_named_context(CUcontext handle, const Body<Context>& body) {
+  return with_system([&](System& system) {
+    if (handle == nullptr) return Status::kInvalidValue;
+    Context* context = system.find_context(number_of(handle));
+    return context != nullptr ? body(*context) : Status::kInvalidContext;
+  });
 }
 
-CUresult create_context(CUcontext* context, bool has_options, CUdevice device) {
-  static std::atomic<u64> last = kPrimary;
-  return WARPSAN_SERVE(about_device(device, [&](Context& engine) {
-    if (has_options) return engine.report_unsupported("context with an affinity or for graphics");
-    if (context == nullptr) return Status::kInvalidValue;
-    return give(context, current_contexts().emplace_back(pointer_from<CUcontext>(++last)));
-  }));
+// Null stands for the current one. Unlike `with_context`, this works after a failed launch.
+CUresult with_active_context(CUcontext handle, const Body<Context>& body) {
+  if (handle != nullptr) {
+    return with_named_context(handle, [&](Context& context) {
+      return context.is_active() ? body(context) : Status::kContextIsDestroyed;
+    });
+  }
+  return with_system([&](System&) {
+    const StatusOr<Context*> context = cuda::context_for_driver();
+    return context ? body(**context) : context.error();
+  });
+}
+
+CUcontext handle_for(const Context* context) {
+  return context == nullptr ? nullptr : pointer_from<CUcontext>(context->handle());
 }
 
 }  // namespace
 
-CUresult cuInit(unsigned Flags) { return Flags == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
-
-CUresult cuDriverGetVersion(int* driverVersion) { return WARPSAN_SERVE(cudaDriverGetVersion(driverVersion)); }
-
-CUresult cuDeviceGetCount(int* count) { return WARPSAN_SERVE(cudaGetDeviceCount(count)); }
-
-CUresult cuDeviceGet(CUdevice* device, int ordinal) {
-  return WARPSAN_SERVE(about_device(ordinal, [&](Context&) { return give(device, 0); }));
-}
-
-CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice dev) {
-  return WARPSAN_SERVE(cudaDeviceGetAttribute(pi, static_cast<cudaDeviceAttr>(attrib), dev));
-}
-
-CUresult cuDeviceGetName(char* name, int len, CUdevice dev) {
-  if (name == nullptr || len <= 0) return CUDA_ERROR_INVALID_VALUE;
-  cudaDeviceProp properties{};
-  const CUresult result = WARPSAN_SERVE(cudaGetDeviceProperties(&properties, dev));
-  *fmt::format_to_n(name, len - 1, "{}", properties.name).out = '\0';
-  return result;
-}
-
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice dev) {
-  return WARPSAN_SERVE(about_device(dev, [&](Context&) { return give(uuid, CUuuid{}); }));
-}
-
-CUresult cuDeviceTotalMem(size_t* bytes, CUdevice dev) {
-  return WARPSAN_SERVE(about_device(
-      dev, [&](Context& context) { return give(bytes, context.simulator().device().memory_bytes); }));
-}
-
-CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice dev) {
-  const CUresult result = cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, dev);
-  return result != CUDA_SUCCESS
-             ? result
-             : cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, dev);
-}
-
-CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
-  return WARPSAN_SERVE(about_device(dev, [&](Context&) { return give_pointer(pctx, kPrimary); }));
-}
-
-// The runtime may still be using it, so it lasts as long as the process.
-CUresult cuDevicePrimaryCtxRelease(CUdevice dev) { return WARPSAN_SERVE(cudaSetDevice(dev)); }
-
-CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
-  return WARPSAN_SERVE(dev == 0 ? cudaDeviceReset() : cudaErrorInvalidDevice);
-}
-
-CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned flags) {
-  return WARPSAN_SERVE(dev == 0 ? cudaSetDeviceFlags(flags) : cudaErrorInvalidDevice);
-}
-
-CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned* flags, int* active) {
-  return WARPSAN_SERVE(about_device(dev, [&](Context&) {
-    if (active != nullptr) *active = 1;
-    return give(flags, tuning().flags);
-  }));
-}
-
-CUresult cuCtxCreate(CUcontext* pctx, CUctxCreateParams* ctxCreateParams, unsigned /*flags*/, CUdevice dev) {
+CUresult cuCtxCreate(CUcontext* pctx, CUctxCreateParams* ctxCreateParams, unsigned flags, CUdevice dev) {
   const bool has_options = ctxCreateParams != nullptr && (ctxCreateParams->numExecAffinityParams != 0 ||
                                                           ctxCreateParams->cigParams != nullptr);
-  return create_context(pctx, has_options, dev);
+  return create_context(pctx, has_options, flags, dev);
 }
 
-WARPSAN_EXPORT CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice device) {
-  return create_context(context, false, device);
+WARPSAN_EXPORT CUresult cuCtxCreate_v2(CUcontext* context, unsigned flags, CUdevice device) {
+  return create_context(context, false, flags, device);
 }
 
 WARPSAN_EXPORT CUresult cuCtxCreate_v3(CUcontext* context, CUexecAffinityParam* /*affinities*/, int count,
-                                       unsigned /*flags*/, CUdevice device) {
-  return create_context(context, count != 0, device);
+                                       unsigned flags, CUdevice device) {
+  return create_context(context, count != 0, flags, device);
 }
 
-// What was made in it stays.
 CUresult cuCtxDestroy(CUcontext ctx) {
-  if (number_of(ctx) <= kPrimary) return CUDA_ERROR_INVALID_VALUE;
-  std::erase(current_contexts(), ctx);
-  return WARPSAN_SERVE(cudaDeviceSynchronize());
+  return with_named_context(ctx, [](Context& context) {
+    if (context.is_primary()) return Status::kInvalidContext;
+    context.end(Call::here("cuCtxDestroy"));
+    if (cuda::current_context() == &context) cuda::pop_context();
+    return Status::kSuccess;
+  });
 }
 
 CUresult cuCtxPushCurrent(CUcontext ctx) {
-  if (number_of(ctx) < kPrimary) return CUDA_ERROR_INVALID_VALUE;
-  current_contexts().push_back(ctx);
-  return CUDA_SUCCESS;
+  return with_named_context(ctx, [](Context& context) {
+    cuda::push_context(context);
+    return Status::kSuccess;
+  });
 }
 
 CUresult cuCtxPopCurrent(CUcontext* pctx) {
-  if (pctx != nullptr) *pctx = current_context();
-  if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-  if (current_contexts().size() <= 1) has_used_runtime() = false;
-  if (!current_contexts().empty()) current_contexts().pop_back();
-  return CUDA_SUCCESS;
+  return with_system([&](System&) {
+    const Context* popped = cuda::pop_context();
+    if (pctx != nullptr) *pctx = handle_for(popped);
+    return popped != nullptr ? Status::kSuccess : Status::kInvalidContext;
+  });
 }
 
 CUresult cuCtxSetCurrent(CUcontext ctx) {
-  cuCtxPopCurrent(nullptr);
-  return ctx == nullptr ? CUDA_SUCCESS : cuCtxPushCurrent(ctx);
+  if (ctx == nullptr) {
+    return with_system([](System&) {
+      cuda::pop_context();
+      return Status::kSuccess;
+    });
+  }
+  return with_named_context(ctx, [](Context& context) {
+    cuda::set_current_context(context);
+    return Status::kSuccess;
+  });
 }
 
-CUresult cuCtxGetCurrent(CUcontext* pctx) { return static_cast<CUresult>(give(pctx, current_context())); }
-
-CUresult cuCtxGetDevice(CUdevice* device) {
-  return current_context() == nullptr ? CUDA_ERROR_INVALID_CONTEXT : WARPSAN_SERVE(cudaGetDevice(device));
+// Libraries ask before nearly every call, so this one takes no lock.
+CUresult cuCtxGetCurrent(CUcontext* pctx) {
+  if (!cuda::Process::instance().is_driver_initialised()) return CUDA_ERROR_NOT_INITIALIZED;
+  return result_of(give(pctx, handle_for(cuda::current_context())));
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext ctx) {
-  return ctx == nullptr ? cuCtxGetDevice(device) : WARPSAN_SERVE(cudaGetDevice(device));
+  return with_active_context(ctx, [&](Context& context) { return give(device, context.device().ordinal()); });
 }
 
-CUresult cuCtxGetFlags(unsigned* flags) { return WARPSAN_SERVE(cudaGetDeviceFlags(flags)); }
+CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
 
-CUresult cuCtxSynchronize() { return WARPSAN_SERVE(cudaDeviceSynchronize()); }
+CUresult cuCtxGetFlags(unsigned* flags) {
+  return with_active_context(nullptr, [&](Context& context) { return give(flags, context.flags()); });
+}
 
-CUresult cuCtxSynchronize_v2(CUcontext /*ctx*/) { return WARPSAN_SERVE(cudaDeviceSynchronize()); }
+CUresult cuCtxSynchronize_v2(CUcontext ctx) { return with_active_context(ctx, &Context::synchronize); }
+
+CUresult cuCtxSynchronize() { return with_context(&Context::synchronize); }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
-  return WARPSAN_SERVE(cudaDeviceSetLimit(static_cast<cudaLimit>(limit), value));
+  return with_context([&](Context& context) { return context.set_limit(limit, value); });
 }
 
 CUresult cuCtxGetLimit(size_t* pvalue, CUlimit limit) {
-  return WARPSAN_SERVE(cudaDeviceGetLimit(pvalue, static_cast<cudaLimit>(limit)));
+  return with_context([&](Context& context) { return give(pvalue, context.limit(limit)); });
 }
 
 CUresult cuCtxGetStreamPriorityRange(int* leastPriority, int* greatestPriority) {
-  return WARPSAN_SERVE(cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority));
+  return with_active_context(nullptr, [&](Context&) {
+    if (leastPriority != nullptr) *leastPriority = 0;
+    if (greatestPriority != nullptr) *greatestPriority = Stream::kGreatestPriority;
+    return Status::kSuccess;
+  });
 }

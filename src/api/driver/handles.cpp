@@ -1,80 +1,52 @@
-// Allocations, streams, events and graphs.
+// Streams, events and graphs.
 #include "api/driver/api.h"
 
 using namespace warpsan;
 using namespace warpsan::driver;
 
-CUresult cuMemGetInfo(size_t* free, size_t* total) { return WARPSAN_SERVE(cudaMemGetInfo(free, total)); }
-
-CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize) {
-  return WARPSAN_SERVE(bytesize == 0 ? cudaErrorInvalidValue : cudaMalloc(pointer_of(dptr), bytesize));
-}
-
-CUresult cuMemAllocPitch(CUdeviceptr* dptr, size_t* pPitch, size_t WidthInBytes, size_t Height,
-                         unsigned /*ElementSizeBytes*/) {
-  return WARPSAN_SERVE(cudaMallocPitch(pointer_of(dptr), pPitch, WidthInBytes, Height));
-}
-
-CUresult cuMemAllocManaged(CUdeviceptr* dptr, size_t bytesize, unsigned flags) {
-  return WARPSAN_SERVE(cudaMallocManaged(pointer_of(dptr), bytesize, flags));
-}
-
-CUresult cuMemFree(CUdeviceptr dptr) { return WARPSAN_SERVE(cudaFree(pointer_of(dptr))); }
-
-CUresult cuMemAllocHost(void** pp, size_t bytesize) { return WARPSAN_SERVE(cudaMallocHost(pp, bytesize)); }
-
-CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned Flags) {
-  return WARPSAN_SERVE(cudaHostAlloc(pp, bytesize, Flags));
-}
-
-CUresult cuMemFreeHost(void* p) { return WARPSAN_SERVE(cudaFreeHost(p)); }
-
-CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned Flags) {
-  return WARPSAN_SERVE(cudaHostGetDevicePointer(pointer_of(pdptr), p, Flags));
-}
-
-CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned Flags) {
-  return WARPSAN_SERVE(cudaHostRegister(p, bytesize, Flags));
-}
-
-CUresult cuMemHostUnregister(void* p) { return WARPSAN_SERVE(cudaHostUnregister(p)); }
-
-CUresult cuMemGetAddressRange(CUdeviceptr* pbase, size_t* psize, CUdeviceptr dptr) {
-  return WARPSAN_SERVE(call([&](Context& context) {
-    const auto allocation = context.simulator().find_allocation(dptr);
-    if (!allocation) return Status::kNotFound;
-    if (pbase != nullptr) *pbase = allocation->address;
-    if (psize != nullptr) *psize = allocation->size;
-    return Status::kSuccess;
-  }));
+CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned flags, int priority) {
+  return with_context([&](Context& context) {
+    if (phStream == nullptr) return Status::kInvalidValue;
+    return give_pointer(phStream, context.system().streams().create(context, flags, priority));
+  });
 }
 
 CUresult cuStreamCreate(CUstream* phStream, unsigned Flags) {
-  return WARPSAN_SERVE(cudaStreamCreateWithFlags(phStream, Flags));
-}
-
-CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned flags, int priority) {
-  return WARPSAN_SERVE(cudaStreamCreateWithPriority(phStream, flags, priority));
+  return cuStreamCreateWithPriority(phStream, Flags, 0);
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  return WARPSAN_SERVE(cudaThreadExchangeStreamCaptureMode(reinterpret_cast<cudaStreamCaptureMode*>(mode)));
+  return mode == nullptr ? CUDA_ERROR_INVALID_VALUE
+                         : result_of(give(mode, cuda::exchange_capture_mode(*mode)));
 }
 
-CUresult cuStreamDestroy(CUstream hStream) { return WARPSAN_SERVE(cudaStreamDestroy(hStream)); }
+CUresult cuStreamDestroy(CUstream hStream) {
+  return with_handles([&](System& system) { return system.streams().destroy(number_of(hStream)); });
+}
 
 CUresult cuEventCreate(CUevent* phEvent, unsigned Flags) {
-  return WARPSAN_SERVE(cudaEventCreateWithFlags(phEvent, Flags));
+  return with_context([&](Context& context) {
+    if (phEvent == nullptr) return Status::kInvalidValue;
+    return give_pointer(phEvent, context.system().streams().create_event(context, Flags));
+  });
 }
 
-CUresult cuEventQuery(CUevent hEvent) { return WARPSAN_SERVE(cudaEventQuery(hEvent)); }
+CUresult cuEventQuery(CUevent hEvent) {
+  return with_handles([&](System& system) { return cuda::query_event(system, number_of(hEvent)); });
+}
 
-CUresult cuEventSynchronize(CUevent hEvent) { return WARPSAN_SERVE(cudaEventSynchronize(hEvent)); }
+CUresult cuEventSynchronize(CUevent hEvent) {
+  return with_handles([&](System& system) { return cuda::synchronize_event(system, number_of(hEvent)); });
+}
 
-CUresult cuEventDestroy(CUevent hEvent) { return WARPSAN_SERVE(cudaEventDestroy(hEvent)); }
+CUresult cuEventDestroy(CUevent hEvent) {
+  return with_handles([&](System& system) { return system.streams().destroy_event(number_of(hEvent)); });
+}
 
 CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent hEnd) {
-  return WARPSAN_SERVE(cudaEventElapsedTime(pMilliseconds, hStart, hEnd));
+  return with_handles([&](System& system) {
+    return give(pMilliseconds, system.streams().milliseconds_between(number_of(hStart), number_of(hEnd)));
+  });
 }
 
 WARPSAN_EXPORT CUresult first_elapsed_time(float* milliseconds, CUevent start,
@@ -84,11 +56,17 @@ CUresult first_elapsed_time(float* milliseconds, CUevent start, CUevent end) {
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGraph, unsigned long long flags) {
-  return WARPSAN_SERVE(cudaGraphInstantiate(phGraphExec, hGraph, flags));
+  return with_handles([&](System& system) {
+    if (phGraphExec == nullptr) return Status::kInvalidValue;
+    return give_pointer(phGraphExec, system.graphs().instantiate(number_of(hGraph), flags));
+  });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
-  return WARPSAN_SERVE(cudaGraphExecDestroy(hGraphExec));
+  return with_handles(
+      [&](System& system) { return system.graphs().destroy_executable(number_of(hGraphExec)); });
 }
 
-CUresult cuGraphDestroy(CUgraph hGraph) { return WARPSAN_SERVE(cudaGraphDestroy(hGraph)); }
+CUresult cuGraphDestroy(CUgraph hGraph) {
+  return with_handles([&](System& system) { return system.graphs().destroy(number_of(hGraph)); });
+}

@@ -31,8 +31,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
                                 const cuuint32_t* elementStrides, CUtensorMapInterleave interleave,
                                 CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
                                 CUtensorMapFloatOOBfill oobFill) {
-  return WARPSAN_SERVE(call([&](Context& context) {
-    const machine::DeviceModel& device = context.simulator().device();
+  return with_context([&](Context& context) {
+    const machine::DeviceModel& device = context.device().model();
     if (!has_tensor_maps(device)) return Status::kNotSupported;
     const std::optional<TensorMap> map =
         tiled_map(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides,
@@ -43,12 +43,12 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
       return Status::kInvalidValue;
     map->encode(bytes_of(tensorMap));
     return Status::kSuccess;
-  }));
+  });
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* tensorMap, void* globalAddress) {
-  return WARPSAN_SERVE(call([&](Context& context) {
-    if (!has_tensor_maps(context.simulator().device())) return Status::kNotSupported;
+  return with_context([&](Context& context) {
+    if (!has_tensor_maps(context.device().model())) return Status::kNotSupported;
     const u64 address = number_of(globalAddress);
     if (tensorMap == nullptr || address == 0 || address % 16 != 0 || address >= kTensorAddressLimit)
       return Status::kInvalidValue;
@@ -56,5 +56,5 @@ CUresult cuTensorMapReplaceAddress(CUtensorMap* tensorMap, void* globalAddress) 
         machine::replace_field(bytes_of(tensorMap), machine::TensorField::kGlobalAddress, 0, address)
             .has_value();
     return is_replaced ? Status::kSuccess : Status::kInvalidValue;
-  }));
+  });
 }

@@ -1,29 +1,32 @@
 #include "api/runtime/api.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 using run::MemoryKind;
 
 namespace {
 
-cudaError_t allocate(const char* name, void** pointer, size_t size, MemoryKind kind, unsigned flags = 0) {
-  return call([&](Context& context) {
+cudaError_t allocate_pinned(const char* name, void** pointer, size_t size, unsigned flags) {
+  return with_context([&](Context& context) {
     if (pointer == nullptr) return Status::kInvalidValue;
-    return give_pointer(pointer, context.memory().allocate(from_here(name), size, kind, flags));
+    return give_pointer(pointer,
+                        context.system().memory().allocate_pinned(context, Call::here(name), size, flags));
   });
 }
 
 cudaError_t allocate_rows(const char* name, void** pointer, size_t* pitch, size_t width, size_t height) {
-  if (pitch == nullptr) return remember(Status::kInvalidValue);
-  *pitch = align_up<size_t>(width, 512);
-  size_t size = 0;
-  if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size)) return remember(Status::kOutOfMemory);
-  return allocate(name, pointer, size, MemoryKind::kDevice);
+  return with_context([&](Context& context) {
+    if (pointer == nullptr || pitch == nullptr) return Status::kInvalidValue;
+    const auto rows = context.system().memory().allocate_rows(context, Call::here(name), width, height);
+    if (!rows) return rows.error();
+    *pitch = rows->pitch;
+    return give_pointer(pointer, rows->address);
+  });
 }
 
 template <typename Use>
 cudaError_t with_symbol(const void* symbol, const Use& use) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     const auto variable = context.loader().find_variable(symbol, source::capture_host_stack());
     return variable ? use(*variable) : variable.error();
   });
@@ -32,22 +35,27 @@ cudaError_t with_symbol(const void* symbol, const Use& use) {
 }  // namespace
 
 cudaError_t cudaMalloc(void** devPtr, size_t size) {
-  return allocate("cudaMalloc", devPtr, size, MemoryKind::kDevice);
+  return with_context([&](Context& context) {
+    if (devPtr == nullptr) return Status::kInvalidValue;
+    return give_pointer(devPtr,
+                        context.system().memory().allocate_device(context, Call::here("cudaMalloc"), size));
+  });
 }
 
 cudaError_t cudaMallocHost(void** ptr, size_t size) {
-  return allocate("cudaMallocHost", ptr, size, MemoryKind::kPinned);
+  return allocate_pinned("cudaMallocHost", ptr, size, 0);
 }
 
 cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
-  constexpr unsigned kKnown = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
-  if ((flags & ~kKnown) != 0) return remember(Status::kInvalidValue);
-  return allocate("cudaHostAlloc", pHost, size, MemoryKind::kPinned, flags);
+  return allocate_pinned("cudaHostAlloc", pHost, size, flags);
 }
 
 cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned flags) {
-  if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) return remember(Status::kInvalidValue);
-  return allocate("cudaMallocManaged", devPtr, size, MemoryKind::kManaged);
+  return with_context([&](Context& context) {
+    if (devPtr == nullptr) return Status::kInvalidValue;
+    return give_pointer(devPtr, context.system().memory().allocate_managed(
+                                    context, Call::here("cudaMallocManaged"), size, flags));
+  });
 }
 
 cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, size_t height) {
@@ -63,51 +71,48 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* pitchedDevPtr, cudaExtent extent) {
 }
 
 cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned flags) {
-  constexpr unsigned kKnown = cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterReadOnly;
-  return call([&](Context& context) {
-    if ((flags & ~kKnown) != 0) return Status::kInvalidValue;
-    return context.memory().register_host(from_here("cudaHostRegister"), number_of(ptr), size, flags);
+  return with_context([&](Context& context) {
+    return context.system().memory().register_host(context, Call::here("cudaHostRegister"), number_of(ptr),
+                                                   size, flags);
   });
 }
 
 cudaError_t cudaHostUnregister(void* ptr) {
-  return call([&](Context& context) {
-    return context.memory().unregister_host(from_here("cudaHostUnregister"), number_of(ptr));
+  return with_context([&](Context& context) {
+    return context.system().memory().unregister_host(Call::here("cudaHostUnregister"), number_of(ptr));
   });
 }
 
 cudaError_t cudaHostGetFlags(unsigned* pFlags, void* pHost) {
-  return call([&](Context& context) {
-    const StatusOr<u32> flags = context.memory().host_flags(number_of(pHost));
+  return with_context([&](Context& context) {
+    const StatusOr<u32> flags = context.system().memory().host_flags(number_of(pHost));
     return flags ? give(pFlags, *flags | cudaHostAllocMapped) : flags.error();
   });
 }
 
 cudaError_t cudaFree(void* devPtr) {
-  return call([&](Context& context) {
-    return context.memory().free_device(from_here("cudaFree"), number_of(devPtr));
+  return with_context([&](Context& context) {
+    return context.system().memory().free_device(Call::here("cudaFree"), number_of(devPtr));
   });
 }
 
 cudaError_t cudaFreeHost(void* ptr) {
-  return call([&](Context& context) {
-    return context.memory().free_pinned(from_here("cudaFreeHost"), number_of(ptr));
+  return with_context([&](Context& context) {
+    return context.system().memory().free_pinned(Call::here("cudaFreeHost"), number_of(ptr));
   });
 }
 
 cudaError_t cudaHostGetDevicePointer(void** pDevice, void* pHost, unsigned flags) {
-  return call([&](Context& context) {
-    const auto allocation = context.simulator().find_allocation(number_of(pHost));
-    const bool is_mapped = allocation && allocation->kind != MemoryKind::kDevice;
-    return is_mapped && flags == 0 ? give(pDevice, pHost) : Status::kInvalidValue;
+  return with_context([&](Context& context) {
+    return give_pointer(pDevice, context.system().memory().device_address_of(number_of(pHost), flags));
   });
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     cudaPointerAttributes found{.type = cudaMemoryTypeUnregistered, .device = cudaInvalidDeviceId};
     found.hostPointer = pointer_from<void*>(number_of(ptr));
-    if (const auto allocation = context.simulator().find_allocation(number_of(ptr))) {
+    if (const auto allocation = context.system().simulator().find_allocation(number_of(ptr))) {
       found.device = 0;
       found.devicePointer = found.hostPointer;
       found.type = allocation->kind == MemoryKind::kPinned ? cudaMemoryTypeHost : cudaMemoryTypeManaged;
@@ -123,8 +128,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 // Advice changes where pages live, and never what they hold.
 cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise /*advice*/,
                           cudaMemLocation /*location*/) {
-  return call([&](Context& context) {
-    const auto allocation = context.simulator().find_allocation(number_of(devPtr));
+  return with_context([&](Context& context) {
+    const auto allocation = context.system().simulator().find_allocation(number_of(devPtr));
     const bool fits = allocation && count <= allocation->address + allocation->size - number_of(devPtr);
     return fits && allocation->kind == MemoryKind::kManaged ? Status::kSuccess : Status::kInvalidValue;
   });

@@ -1,20 +1,10 @@
 #include "api/runtime/api.h"
 
-namespace warpsan::cudart {
-namespace {
-
-thread_local const char* outer_name = nullptr;
-
-}  // namespace
+namespace warpsan::runtime {
 
 cudaError_t& last_error() {
   thread_local cudaError_t error = cudaSuccess;
   return error;
-}
-
-bool& has_used_runtime() {
-  thread_local bool has_used = false;
-  return has_used;
 }
 
 bool& is_in_launch_stub() {
@@ -28,40 +18,41 @@ cudaError_t remember(Status status) {
   return error;
 }
 
-cudaError_t query(const std::function<Status(Context&)>& body) {
-  return remember(cuda::Process::instance().with_context(body));
+cudaError_t with_system(const Body<System>& body) {
+  cuda::Process& process = cuda::Process::instance();
+  process.initialise_driver();
+  return remember(process.with_system(body));
 }
 
-cudaError_t call(const std::function<Status(Context&)>& body) {
-  has_used_runtime() |= outer_name == nullptr;
-  return query([&](Context& context) {
-    const Status sticky = context.timeline().sticky_error();
-    return sticky != Status::kSuccess ? sticky : body(context);
+cudaError_t with_device(int ordinal, const Body<Device>& body) {
+  return with_system([&](System& system) {
+    const StatusOr<Device*> device = system.find_device(ordinal);
+    return device ? body(**device) : device.error();
   });
 }
 
-cudaError_t about_device(int device, const std::function<Status(Context&)>& body) {
-  return query([&](Context& context) { return device == 0 ? body(context) : Status::kInvalidDevice; });
+cudaError_t with_context(const Body<Context>& body) {
+  return with_system([&](System& system) {
+    const StatusOr<Context*> context = cuda::context_for_runtime(system);
+    if (!context) return context.error();
+    const Status sticky = system.timeline().sticky_error();
+    return sticky != Status::kSuccess ? sticky : body(**context);
+  });
 }
 
-OuterCall::OuterCall(const char* name) : last_error_(last_error()) { outer_name = name; }
-
-OuterCall::~OuterCall() {
-  outer_name = nullptr;
-  last_error() = last_error_;
+cudaError_t with_stream(u64 handle, const Body<const Stream>& body) {
+  return with_context([&](Context& context) {
+    const StatusOr<Stream> stream = context.system().streams().find(handle, context);
+    return stream ? body(*stream) : stream.error();
+  });
 }
 
-cuda::Call from_here(const char* name) {
-  const std::string_view symbol = outer_name != nullptr ? outer_name : name;
-  return {std::string(symbol.substr(0, symbol.find('_'))), source::capture_host_stack()};
-}
-
-cudaError_t refuse_feature(const std::string& what) {
-  return query([&](Context& context) { return context.report_unsupported(what); });
-}
-
-}  // namespace warpsan::cudart
+}  // namespace warpsan::runtime
 
 int warpsan_refuse_call(const char* name) {
-  return warpsan::cudart::refuse_feature(std::string("CUDA call `") + name + "`");
+  using namespace warpsan::runtime;
+  const Status status = warpsan::cuda::Process::instance().with_system(
+      [&](System& system) { return system.report_unsupported(std::string("CUDA call `") + name + "`"); });
+  const bool is_of_runtime = std::string_view(name).starts_with("cuda") || name[0] == '_';
+  return is_of_runtime ? remember(status) : static_cast<int>(status);
 }

@@ -2,8 +2,8 @@
 
 #include "api/runtime/api.h"
 
-namespace warpsan::cudart {
+namespace warpsan::runtime {
 
 StatusOr<machine::TexelFormat> format_of(Context& context, const cudaChannelFormatDesc* description);
 
-}  // namespace warpsan::cudart
+}  // namespace warpsan::runtime

@@ -1,60 +1,64 @@
-// Choosing, asking about, waiting for and resetting the one device.
+// Choosing, asking about, waiting for and resetting a device.
 #include <fmt/core.h>
 
-#include "api/runtime/properties.h"
-#include "api/runtime/tuning.h"
+#include "api/common/properties.h"
+#include "api/runtime/api.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
+
+namespace {
+
+// The one whose flags the thread would use. It need not be active.
+Context& context_in_use(System& system) {
+  Context* current = cuda::current_context();
+  return current != nullptr ? *current : cuda::current_device(system).primary();
+}
+
+}  // namespace
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return query([&](Context&) { return give(count, 1); });
+  return with_system([&](System& system) { return give(count, system.device_count()); });
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  return query([&](Context&) { return give(device, 0); });
+  return with_system([&](System& system) { return give(device, cuda::current_device(system).ordinal()); });
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return about_device(device, [](Context&) { return Status::kSuccess; });
+  return with_device(device, [](Device& found) {
+    cuda::set_current_context(found.retain_primary_for_runtime());
+    return Status::kSuccess;
+  });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
-  return about_device(
-      device, [&](Context& context) { return give(prop, properties_of(context.simulator().device())); });
+  return with_device(device, [&](Device& found) { return give(prop, properties_of(found.model())); });
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
-  return about_device(device, [&](Context& context) {
-    if (attr <= 0 || attr >= cudaDevAttrMax) return Status::kInvalidValue;
-    const std::optional<int> known = attribute_of(context.simulator().device(), attr);
-    return known ? give(value, *known)
-                 : context.report_unsupported(fmt::format("device attribute {}", static_cast<int>(attr)));
-  });
+  return with_device(device, [&](Device& found) { return give(value, read_attribute(found, attr)); });
 }
 
-cudaError_t cudaDeviceSynchronize() {
-  return call([](Context& context) {
-    if (context.captures().is_any_open())
-      return context.captures().invalidate_all(Status::kCaptureUnsupported);
-    return context.timeline().wait_for(context.timeline().order().all_work());
-  });
-}
+cudaError_t cudaDeviceSynchronize() { return with_context(&Context::synchronize); }
 
 cudaError_t cudaDeviceReset() {
   last_error() = cudaSuccess;
-  return query([](Context& context) {
-    context.reset(from_here("cudaDeviceReset"));
-    tuning() = {};
+  return with_system([](System& system) {
+    Context& context = context_in_use(system);
+    if (context.is_primary()) {
+      context.end(Call::here("cudaDeviceReset"));
+    } else {
+      context.unload_registered_code(Call::here("cudaDeviceReset"));
+    }
     return Status::kSuccess;
   });
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  return call([&](Context& context) {
-    const u64 bytes = context.simulator().device().memory_bytes;
-    if (free != nullptr) *free = bytes - std::min(bytes, context.simulator().allocated_bytes());
-    if (total != nullptr) *total = bytes;
+  return with_context([&](Context& context) {
+    if (free != nullptr) *free = context.device().free_bytes();
+    if (total != nullptr) *total = context.device().model().memory_bytes;
     return Status::kSuccess;
   });
 }
@@ -66,47 +70,40 @@ cudaError_t cudaRuntimeGetVersion(int* runtimeVersion) {
 cudaError_t cudaDriverGetVersion(int* driverVersion) { return remember(give(driverVersion, CUDART_VERSION)); }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  return query([&](Context&) {
-    return (flags & ~cudaDeviceMask) != 0 ? Status::kInvalidValue
-                                          : give(&tuning().flags, flags | cudaDeviceMapHost);
-  });
+  return with_system([&](System& system) { return context_in_use(system).set_flags(flags); });
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned* flags) {
-  return query([&](Context&) { return give(flags, tuning().flags); });
+  return with_system([&](System& system) { return give(flags, context_in_use(system).flags()); });
 }
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig) {
-  return call([&](Context&) { return give(&tuning().cache, cacheConfig); });
+  return with_context([&](Context& context) { return give(&context.hints().cache_preference, cacheConfig); });
 }
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig) {
-  return call([&](Context&) { return give(pCacheConfig, tuning().cache); });
+  return with_context([&](Context& context) { return give(pCacheConfig, context.hints().cache_preference); });
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return call([&](Context& context) {
-    if (limit == cudaLimitMallocHeapSize) context.simulator().set_heap_limit(value);
-    return tuning().limits.contains(limit) ? give(&tuning().limits[limit], value) : Status::kUnsupportedLimit;
-  });
+  return with_context([&](Context& context) { return context.set_limit(limit, value); });
 }
 
 cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit) {
-  return call([&](Context&) {
-    return tuning().limits.contains(limit) ? give(pValue, tuning().limits[limit]) : Status::kUnsupportedLimit;
-  });
+  return with_context([&](Context& context) { return give(pValue, context.limit(limit)); });
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority) {
   if (leastPriority != nullptr) *leastPriority = 0;
-  if (greatestPriority != nullptr) *greatestPriority = cuda::Stream::kGreatestPriority;
+  if (greatestPriority != nullptr) *greatestPriority = Stream::kGreatestPriority;
   return cudaSuccess;
 }
 
 cudaError_t cudaInitDevice(int device, unsigned deviceFlags, unsigned flags) {
-  const cudaError_t error = cudaSetDevice(device);
-  return error == cudaSuccess && flags == cudaInitDeviceFlagsAreValid ? cudaSetDeviceFlags(deviceFlags)
-                                                                      : error;
+  return with_device(device, [&](Device& found) {
+    Context& primary = found.retain_primary_for_runtime();
+    return flags == cudaInitDeviceFlagsAreValid ? primary.set_flags(deviceFlags) : Status::kSuccess;
+  });
 }
 
 cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* prop) {
@@ -114,7 +111,7 @@ cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* prop) {
 }
 
 cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device) {
-  return about_device(device, [&](Context&) {
+  return with_device(device, [&](Device&) {
     if (pciBusId == nullptr || len <= 0) return Status::kInvalidValue;
     *fmt::format_to_n(pciBusId, len - 1, "0000:00:00.0").out = '\0';
     return Status::kSuccess;
@@ -123,7 +120,9 @@ cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device) {
 
 // A device is not its own peer, and there is no other.
 cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevice) {
-  return about_device(device | peerDevice, [&](Context&) { return give(canAccessPeer, 0); });
+  return with_device(device, [&](Device& found) {
+    return give(canAccessPeer, found.system().find_device(peerDevice).map([](Device*) { return 0; }));
+  });
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int /*peerDevice*/, unsigned /*flags*/) {
@@ -132,7 +131,7 @@ cudaError_t cudaDeviceEnablePeerAccess(int /*peerDevice*/, unsigned /*flags*/) {
 
 // Caches are no part of the model.
 cudaError_t cudaCtxResetPersistingL2Cache() {
-  return call([](Context&) { return Status::kSuccess; });
+  return with_context([](Context&) { return Status::kSuccess; });
 }
 
 // With no profiler attached, NVIDIA's do nothing either.

@@ -1,79 +1,63 @@
 // Kernels' attributes, and occupancy.
-#include <fmt/core.h>
-
-#include "api/runtime/commands.h"
+#include "api/common/launch_attributes.h"
+#include "api/runtime/api.h"
+#include "cuda/function_calls.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
-using module::Function;
+using namespace warpsan::runtime;
+using cuda::FunctionAttribute;
+using cuda::LoadedFunction;
 
 namespace {
 
-cudaError_t with_function(const void* address, const std::function<Status(Context&, Function&)>& body) {
-  return call([&](Context& context) {
-    const auto function = context.loader().find_function(address, source::capture_host_stack());
-    return function ? body(context, **function) : function.error();
+cudaError_t with_function(const void* handle, const Body<LoadedFunction>& body) {
+  return with_context([&](Context& context) {
+    StatusOr<LoadedFunction> function = LoadedFunction::find(context.system(), &context, handle);
+    return function ? body(*function) : function.error();
   });
 }
 
-module::LaunchShape shape_of(const cudaLaunchConfig_t& config) {
-  const auto [grid, block] = std::pair(config.gridDim, config.blockDim);
-  return {.grid = {grid.x, grid.y, grid.z},
-          .block = {block.x, block.y, block.z},
-          .dynamic_shared_bytes = config.dynamicSmemBytes,
-          .cluster = manner_of(config).cluster};
+module::LaunchShape whole_shape_of(const cudaLaunchConfig_t& config) {
+  return with_attributes(shape_of(config.gridDim, config.blockDim, config.dynamicSmemBytes),
+                         {config.attrs, config.numAttrs});
 }
 
 }  // namespace
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* func) {
-  return with_function(func, [&](Context& context, Function& function) {
-    cudaFuncAttributes found{};
-    found.sharedSizeBytes = function.signature().static_shared_bytes;
-    found.localSizeBytes = function.signature().local_bytes;
-    found.maxThreadsPerBlock = static_cast<int>(function.max_threads());
-    found.numRegs = 32;  // PTX does not fix them; this many never limit occupancy
-    found.ptxVersion = static_cast<int>(function.signature().ptx_target);
-    found.binaryVersion = static_cast<int>(context.simulator().device().architecture);
-    found.maxDynamicSharedSizeBytes = static_cast<int>(function.max_dynamic_shared_bytes());
-    found.preferredShmemCarveout = function.shared_carveout();
-    const Dim3 cluster = function.signature().required_cluster.value_or(Dim3{0, 0, 0});
-    found.clusterDimMustBeSet = function.signature().needs_cluster ? 1 : 0;
-    found.requiredClusterWidth = static_cast<int>(cluster.x);
-    found.requiredClusterHeight = static_cast<int>(cluster.y);
-    found.requiredClusterDepth = static_cast<int>(cluster.z);
-    found.nonPortableClusterSizeAllowed = function.allows_large_clusters() ? 1 : 0;
-    return give(attr, found);
+  return with_function(func, [&](LoadedFunction& function) {
+    cudaFuncAttributes all{};
+    all.sharedSizeBytes = function.attribute(FunctionAttribute::kSharedBytes);
+    all.localSizeBytes = function.attribute(FunctionAttribute::kLocalBytes);
+    all.maxThreadsPerBlock = function.attribute(FunctionAttribute::kMaxThreadsPerBlock);
+    all.numRegs = function.attribute(FunctionAttribute::kRegisters);
+    all.ptxVersion = function.attribute(FunctionAttribute::kPtxVersion);
+    all.binaryVersion = function.attribute(FunctionAttribute::kBinaryVersion);
+    all.maxDynamicSharedSizeBytes = function.attribute(FunctionAttribute::kMaxDynamicSharedBytes);
+    all.preferredShmemCarveout = function.attribute(FunctionAttribute::kSharedCarveout);
+    all.clusterDimMustBeSet = function.attribute(FunctionAttribute::kNeedsCluster);
+    all.requiredClusterWidth = function.attribute(FunctionAttribute::kClusterWidth);
+    all.requiredClusterHeight = function.attribute(FunctionAttribute::kClusterHeight);
+    all.requiredClusterDepth = function.attribute(FunctionAttribute::kClusterDepth);
+    all.nonPortableClusterSizeAllowed = function.attribute(FunctionAttribute::kAllowsLargeClusters);
+    return give(attr, all);
   });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
-  return with_function(func, [&](Context& context, Function& function) {
-    if (attr == cudaFuncAttributeMaxDynamicSharedMemorySize)
-      return function.set_max_dynamic_shared_bytes(value) ? Status::kSuccess : Status::kInvalidValue;
-    if (attr == cudaFuncAttributePreferredSharedMemoryCarveout)
-      return function.set_shared_carveout(value) ? Status::kSuccess : Status::kInvalidValue;
-    if (attr == cudaFuncAttributeNonPortableClusterSizeAllowed) {
-      function.allow_large_clusters(value != 0);
-      return Status::kSuccess;
-    }
-    if (attr == cudaFuncAttributeClusterSchedulingPolicyPreference) return Status::kSuccess;
-    return context.report_unsupported(fmt::format("function attribute {}", static_cast<int>(attr)));
-  });
+  return with_function(func, [&](LoadedFunction& function) { return function.set_attribute(attr, value); });
 }
 
-// Caches are no part of the model.
 cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache cacheConfig) {
-  return with_function(func, [&](Context&, Function&) {
-    return cacheConfig <= cudaFuncCachePreferEqual ? Status::kSuccess : Status::kInvalidValue;
-  });
+  return with_function(func,
+                       [&](LoadedFunction&) { return LoadedFunction::set_cache_preference(cacheConfig); });
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, const void* func,
                                                                    int blockSize, size_t dynamicSMemSize,
                                                                    unsigned flags) {
-  return with_function(func, [&](Context&, Function& function) {
-    if (blockSize <= 0 || flags > cudaOccupancyDisableCachingOverride) return Status::kInvalidValue;
+  return with_function(func, [&](LoadedFunction& function) {
+    if (flags > cudaOccupancyDisableCachingOverride) return Status::kInvalidValue;
     return give(numBlocks, function.blocks_per_multiprocessor(blockSize, dynamicSMemSize));
   });
 }
@@ -86,57 +70,43 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, const 
 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, const void* func,
                                                       int numBlocks, int blockSize) {
-  return with_function(func, [&](Context&, Function& function) {
-    if (numBlocks <= 0 || blockSize <= 0) return Status::kInvalidValue;
-    const auto fits = [&](u32 bytes) {
-      return std::cmp_greater_equal(function.blocks_per_multiprocessor(blockSize, bytes), numBlocks);
-    };
-    u32 bytes = 0;
-    for (u32 step = 1 << 20; step > 0; step /= 2) bytes += fits(bytes + step) ? step : 0;
-    return fits(bytes) ? give(dynamicSmemSize, bytes) : Status::kInvalidValue;
+  return with_function(func, [&](LoadedFunction& function) {
+    return give(dynamicSmemSize, function.available_dynamic_shared_bytes(numBlocks, blockSize));
   });
 }
 
-// Any multiprocessors can hold a cluster here. Those of a GPU come in groups, so it may hold fewer.
 cudaError_t cudaOccupancyMaxActiveClusters(int* numClusters, const void* func,
                                            const cudaLaunchConfig_t* launchConfig) {
-  return with_function(func, [&](Context&, Function& function) {
+  return with_function(func, [&](LoadedFunction& function) {
     if (launchConfig == nullptr) return Status::kInvalidValue;
-    const module::LaunchShape shape = shape_of(*launchConfig);
-    const auto cluster = function.cluster_for(shape);
-    if (!cluster) return status_of(cluster.error());
-    return give(numClusters, *cluster ? function.resident_blocks(shape) / (*cluster)->volume() : 0);
+    return give(numClusters, function.resident_clusters(whole_shape_of(*launchConfig)));
   });
 }
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* clusterSize, const void* func,
                                                  const cudaLaunchConfig_t* launchConfig) {
-  return with_function(func, [&](Context&, Function& function) {
+  return with_function(func, [&](LoadedFunction& function) {
     if (launchConfig == nullptr) return Status::kInvalidValue;
-    const std::optional<Dim3>& required = function.signature().required_cluster;
-    const u32 fitting =
-        std::min(function.largest_cluster(), function.resident_blocks(shape_of(*launchConfig)));
-    return give(clusterSize, required ? required->volume() : fitting);
+    return give(clusterSize, function.largest_cluster(whole_shape_of(*launchConfig)));
   });
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* func) {
-  return with_function(func,
-                       [&](Context&, Function& function) { return give(name, function.name().c_str()); });
+  return with_function(func, [&](LoadedFunction& function) { return give(name, function.name()); });
 }
 
 cudaError_t cudaFuncGetParamInfo(const void* func, size_t paramIndex, size_t* paramOffset,
                                  size_t* paramSize) {
-  return with_function(func, [&](Context&, Function& function) {
-    const auto& parameters = function.signature().parameters;
-    if (paramIndex >= parameters.size()) return Status::kInvalidValue;
-    if (paramSize != nullptr) *paramSize = parameters[paramIndex].size;
-    return give(paramOffset, parameters[paramIndex].offset);
+  return with_function(func, [&](LoadedFunction& function) {
+    const auto parameter = function.parameter(paramIndex);
+    if (!parameter) return parameter.error();
+    if (paramSize != nullptr) *paramSize = parameter->size;
+    return give(paramOffset, parameter->offset);
   });
 }
 
 // The driver's handle of a kernel is the runtime's.
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* functionPtr, const void* symbolPtr) {
   return with_function(symbolPtr,
-                       [&](Context&, Function&) { return give_pointer(functionPtr, number_of(symbolPtr)); });
+                       [&](LoadedFunction&) { return give_pointer(functionPtr, number_of(symbolPtr)); });
 }

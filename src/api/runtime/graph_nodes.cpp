@@ -1,32 +1,35 @@
 // Adding each kind of node to a graph, changing it there or in an executable, and reading it back.
+#include "api/runtime/copies.h"
 #include "api/runtime/graphs.h"
-#include "api/runtime/streams.h"
 #include "module/module.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 using cuda::Node;
 using Kind = Command::Kind;
 
 namespace {
 
+using CommandMaker = std::function<StatusOr<Command>(Context&)>;
+
 cudaError_t add(cudaGraphNode_t* out, cudaGraph_t graph, const cudaGraphNode_t* dependencies, size_t count,
                 const CommandMaker& make) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (out == nullptr) return Status::kInvalidValue;
     return give_pointer(out, make(context).and_then([&](Command&& command) {
-      return context.graphs().add(number_of(graph), numbers_of(dependencies, count), std::move(command));
+      return context.system().graphs().add(number_of(graph), numbers_of(dependencies, count),
+                                           std::move(command));
     }));
   });
 }
 
 Status replace(Context& context, u64 node, const CommandMaker& make) {
   StatusOr<Command> command = make(context);
-  return command ? context.graphs().replace(node, std::move(*command)) : command.error();
+  return command ? context.system().graphs().replace(node, std::move(*command)) : command.error();
 }
 
 cudaError_t change(cudaGraphNode_t node, const CommandMaker& make) {
-  return call([&](Context& context) { return replace(context, number_of(node), make); });
+  return with_context([&](Context& context) { return replace(context, number_of(node), make); });
 }
 
 cudaError_t change(cudaGraphExec_t executable, cudaGraphNode_t node, const CommandMaker& make) {
@@ -34,53 +37,72 @@ cudaError_t change(cudaGraphExec_t executable, cudaGraphNode_t node, const Comma
                       [&](Context& context, u64 own) { return replace(context, own, make); });
 }
 
-template <typename Parameters>
-cudaError_t read_back(cudaGraphNode_t node, Parameters* out) {
+cudaError_t with_command(cudaGraphNode_t node, Kind kind, const Body<Command>& body) {
   return with_node(node, [&](Context&, Node& found) {
-    const auto* parameters = std::any_cast<Parameters>(&found.command.parameters);
-    return parameters == nullptr ? Status::kInvalidValue : give(out, *parameters);
+    return found.command.kind == kind ? body(found.command) : Status::kInvalidValue;
   });
 }
 
-constexpr const char* kCopyName = "a memcpy node";
-
-CommandMaker kernel(const cudaKernelNodeParams* parameters) {
-  return [=](Context& context) { return kernel_command(context, parameters); };
+// For a node that says no more than its `subject`.
+template <typename Pointer>
+cudaError_t read_subject(cudaGraphNode_t node, Kind kind, Pointer* out) {
+  return with_command(node, kind, [&](Command& command) { return give_pointer(out, command.subject); });
 }
 
+CommandMaker kernel(const cudaKernelNodeParams* parameters) {
+  return [=](Context& context) -> StatusOr<Command> {
+    if (parameters == nullptr) return refuse(Status::kInvalidValue);
+    const module::LaunchShape shape =
+        shape_of(parameters->gridDim, parameters->blockDim, parameters->sharedMemBytes);
+    return cuda::kernel_command(context,
+                                {parameters->func, shape, parameters->kernelParams, parameters->extra});
+  };
+}
+
+StatusOr<Command> copy_node(Context& context, const StatusOr<cuda::Copy>& copy) {
+  if (!copy) return refuse(copy.error());
+  return cuda::copy_command(context.system(), Call::here("a memcpy node"), *copy);
+}
+
+// The program reads back its own description, which may name arrays.
 CommandMaker box(const cudaMemcpy3DParms* parameters) {
   return [=](Context& context) {
-    StatusOr<Command> command = copy_command(context, kCopyName, copy_of_box(context, parameters));
+    StatusOr<Command> command = copy_node(context, copy_of_box(context, parameters));
     if (command) command->parameters = *parameters;
     return command;
   };
 }
 
 CommandMaker bytes(void* to, const void* from, size_t count, cudaMemcpyKind kind) {
-  return [=](Context& context) {
-    return copy_command(context, kCopyName, copy_of_bytes(to, from, count, kind));
-  };
+  return [=](Context& context) { return copy_node(context, copy_of_bytes(to, from, count, kind)); };
 }
 
 CommandMaker to_symbol(const void* symbol, const void* from, size_t count, size_t offset,
                        cudaMemcpyKind kind) {
   return [=](Context& context) {
-    return copy_command(context, kCopyName, copy_to_symbol(context, symbol, from, count, offset, kind));
+    return copy_node(context, copy_to_symbol(context, symbol, from, count, offset, kind));
   };
 }
 
 CommandMaker from_symbol(void* to, const void* symbol, size_t count, size_t offset, cudaMemcpyKind kind) {
   return [=](Context& context) {
-    return copy_command(context, kCopyName, copy_from_symbol(context, to, symbol, count, offset, kind));
+    return copy_node(context, copy_from_symbol(context, to, symbol, count, offset, kind));
   };
 }
 
 CommandMaker filling(const cudaMemsetParams* parameters) {
-  return [=](Context& context) { return fill_command(context, "a memset node", fill_of(parameters)); };
+  return [=](Context& context) {
+    return fill_of(parameters).and_then([&](const cuda::Fill& fill) {
+      return cuda::fill_command(context.system(), Call::here("a memset node"), fill);
+    });
+  };
 }
 
 CommandMaker host(const cudaHostNodeParams* parameters) {
-  return [=](Context&) { return host_command("a host node", parameters); };
+  return [=](Context&) -> StatusOr<Command> {
+    if (parameters == nullptr) return refuse(Status::kInvalidValue);
+    return cuda::host_command(Call::here("a host node"), {parameters->fn, parameters->userData});
+  };
 }
 
 CommandMaker child(cudaGraph_t graph) {
@@ -92,19 +114,20 @@ CommandMaker nothing() {
 }
 
 CommandMaker with_event(Kind kind, cudaEvent_t event) {
-  return [=](Context& context) { return event_command(context, kind, event); };
+  return [=](Context& context) { return cuda::event_command(context.system(), kind, number_of(event)); };
 }
 
 CommandMaker allocating(size_t size, void** pointer) {
   return [=](Context& context) {
-    StatusOr<Command> command = allocation_command(context, "an allocation node", size);
+    StatusOr<Command> command =
+        cuda::allocation_command(context.system(), Call::here("an allocation node"), size);
     if (command) *pointer = pointer_from<void*>(command->subject);
     return command;
   };
 }
 
 CommandMaker freeing(void* pointer) {
-  return [=](Context&) { return free_command("a free node", pointer); };
+  return [=](Context&) { return cuda::free_command(Call::here("a free node"), number_of(pointer)); };
 }
 
 CommandMaker conditional(const cudaConditionalNodeParams& parameters) {
@@ -112,11 +135,12 @@ CommandMaker conditional(const cudaConditionalNodeParams& parameters) {
     const std::array<u32, 3> most_bodies{2, 1, ~0U};  // by type
     const u32 type = parameters.type;
     if (type >= most_bodies.size() || parameters.size == 0 || parameters.size > most_bodies[type])
-      return cuda::refuse(Status::kInvalidValue);
-    return Command{.kind = Kind::kConditional,
-                   .call = from_here("a conditional node"),
-                   .subject = parameters.handle,
-                   .choice = {static_cast<cuda::Choice::Kind>(type), std::vector<u64>(parameters.size)}};
+      return refuse(Status::kInvalidValue);
+    return Command{
+        .kind = Kind::kConditional,
+        .call = Call::here("a conditional node"),
+        .subject = parameters.handle,
+        .conditional = {static_cast<cuda::Conditional::Kind>(type), std::vector<u64>(parameters.size)}};
   };
 }
 
@@ -146,7 +170,7 @@ CommandMaker any_kind(cudaGraphNodeParams* parameters) {
       return freeing(parameters->free.dptr);
     default:
       return [](Context& context) {
-        return cuda::refuse(context.report_unsupported("semaphore node, or change to a conditional node"));
+        return refuse(context.system().report_unsupported("semaphore node, or change to a conditional node"));
       };
   }
 }
@@ -177,10 +201,13 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodePar
     for (const auto& parameter : work->request.kernel->signature.parameters) {
       found.arguments.push_back(&work->request.parameters[parameter.offset]);
     }
-    auto parameters = std::any_cast<cudaKernelNodeParams>(found.command.parameters);
-    parameters.kernelParams = found.arguments.data();
-    parameters.extra = nullptr;
-    return give(pNodeParams, parameters);
+    const auto launch = std::any_cast<cuda::KernelLaunch>(found.command.parameters);
+    const auto [grid, block] = std::pair(launch.shape.grid, launch.shape.block);
+    return give(pNodeParams, cudaKernelNodeParams{const_cast<void*>(launch.function),
+                                                  {grid.x, grid.y, grid.z},
+                                                  {block.x, block.y, block.z},
+                                                  work->request.dynamic_shared_bytes,
+                                                  found.arguments.data()});
   });
 }
 
@@ -200,7 +227,11 @@ cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGra
 }
 
 cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* pNodeParams) {
-  return read_back(node, pNodeParams);
+  return with_command(node, Kind::kCopy, [&](Command& command) {
+    const auto* given = std::any_cast<cudaMemcpy3DParms>(&command.parameters);
+    return give(pNodeParams,
+                given != nullptr ? *given : parameters_of(std::any_cast<cuda::Copy>(command.parameters)));
+  });
 }
 
 cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -219,7 +250,9 @@ cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGra
 }
 
 cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* pNodeParams) {
-  return read_back(node, pNodeParams);
+  return with_command(node, Kind::kFill, [&](Command& command) {
+    return give(pNodeParams, parameters_of(std::any_cast<cuda::Fill>(command.parameters)));
+  });
 }
 
 cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -238,7 +271,10 @@ cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraph
 }
 
 cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* pNodeParams) {
-  return read_back(node, pNodeParams);
+  return with_command(node, Kind::kHost, [&](Command& command) {
+    const auto given = std::any_cast<cuda::HostFunction>(command.parameters);
+    return give(pNodeParams, cudaHostNodeParams{given.function, given.data});
+  });
 }
 
 cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -310,7 +346,7 @@ cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cud
 }
 
 cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out) {
-  return read_back(node, event_out);
+  return read_subject(node, Kind::kRecord, event_out);
 }
 
 cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -329,7 +365,7 @@ cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaG
 }
 
 cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out) {
-  return read_back(node, event_out);
+  return read_subject(node, Kind::kWait, event_out);
 }
 
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -344,10 +380,7 @@ cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cud
 }
 
 cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* pGraph) {
-  return with_node(node, [&](Context&, Node& found) {
-    return found.command.kind == Kind::kChild ? give_pointer(pGraph, found.command.subject)
-                                              : Status::kInvalidValue;
-  });
+  return read_subject(node, Kind::kChild, pGraph);
 }
 
 cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -364,7 +397,13 @@ cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* pGraphNode, cudaGraph_t gr
 }
 
 cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams* params_out) {
-  return read_back(node, params_out);
+  return with_command(node, Kind::kAllocate, [&](Command& command) {
+    const cudaMemAllocNodeParams parameters{
+        .poolProps = {.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice}},
+        .bytesize = std::any_cast<u64>(command.parameters),
+        .dptr = pointer_from<void*>(command.subject)};
+    return give(params_out, parameters);
+  });
 }
 
 cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
@@ -374,30 +413,31 @@ cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* pGraphNode, cudaGraph_t gra
 }
 
 cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* dptr_out) {
-  return read_back(node, static_cast<void**>(dptr_out));
+  return read_subject(node, Kind::kFree, static_cast<void**>(dptr_out));
 }
 
 cudaError_t cudaGraphAddNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
                              const cudaGraphNode_t* pDependencies, const cudaGraphEdgeData* dependencyData,
                              size_t numDependencies, cudaGraphNodeParams* nodeParams) {
-  if (!are_plain(dependencyData, numDependencies)) return call(refuse_edges);
+  if (!are_plain(dependencyData, numDependencies)) return with_context(refuse_edges);
   if (nodeParams == nullptr || nodeParams->type != cudaGraphNodeTypeConditional)
     return add(pGraphNode, graph, pDependencies, numDependencies, any_kind(nodeParams));
   cudaConditionalNodeParams& parameters = nodeParams->conditional;
   const cudaError_t added = add(pGraphNode, graph, pDependencies, numDependencies, conditional(parameters));
   if (added != cudaSuccess) return added;
   return with_node(*pGraphNode, [&](Context&, Node& found) {
-    return give(&parameters.phGraph_out, reinterpret_cast<cudaGraph_t*>(found.command.choice.bodies.data()));
+    return give(&parameters.phGraph_out,
+                reinterpret_cast<cudaGraph_t*>(found.command.conditional.bodies.data()));
   });
 }
 
 cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* pHandle_out, cudaGraph_t graph,
                                              unsigned defaultLaunchValue, unsigned flags) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (pHandle_out == nullptr || flags > cudaGraphCondAssignDefault) return Status::kInvalidValue;
     const auto initial = flags == 0 ? std::nullopt : std::optional(defaultLaunchValue);
-    const StatusOr<u64> condition = context.graphs().create_condition(
-        from_here("cudaGraphConditionalHandleCreate"), number_of(graph), initial);
+    const StatusOr<u64> condition = context.system().graphs().create_condition(
+        context, Call::here("cudaGraphConditionalHandleCreate"), number_of(graph), initial);
     return condition ? give(pHandle_out, *condition) : condition.error();
   });
 }

@@ -2,7 +2,7 @@
 #include "api/runtime/graphs.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 using cuda::Graphs;
 using cuda::Node;
 
@@ -34,12 +34,12 @@ Status give_edges(cudaGraphNode_t* out, cudaGraphEdgeData* data, size_t* count,
 cudaError_t change_edges(Status (Graphs::*change)(u64, u64, u64), cudaGraph_t graph,
                          const cudaGraphNode_t* from, const cudaGraphNode_t* to,
                          const cudaGraphEdgeData* data, size_t count) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (!are_plain(data, count)) return refuse_edges(context);
     const Edges edges{numbers_of(from, count), numbers_of(to, count)};
     Status status = Status::kSuccess;
     for (size_t i = 0; i < count && status == Status::kSuccess; ++i) {
-      status = (context.graphs().*change)(number_of(graph), edges.from[i], edges.to[i]);
+      status = (context.system().graphs().*change)(number_of(graph), edges.from[i], edges.to[i]);
     }
     return status;
   });
@@ -48,49 +48,50 @@ cudaError_t change_edges(Status (Graphs::*change)(u64, u64, u64), cudaGraph_t gr
 }  // namespace
 
 cudaError_t cudaGraphCreate(cudaGraph_t* pGraph, unsigned flags) {
-  return call([&](Context& context) {
-    return flags == 0 ? give_pointer(pGraph, context.graphs().create()) : Status::kInvalidValue;
+  return with_context([&](Context& context) {
+    return flags == 0 ? give_pointer(pGraph, context.system().graphs().create()) : Status::kInvalidValue;
   });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-  return call([&](Context& context) { return context.graphs().destroy(number_of(graph)); });
+  return with_context([&](Context& context) { return context.system().graphs().destroy(number_of(graph)); });
 }
 
 cudaError_t cudaGraphClone(cudaGraph_t* pGraphClone, cudaGraph_t originalGraph) {
-  return call([&](Context& context) {
-    return give_pointer(pGraphClone, context.graphs().clone(number_of(originalGraph)));
+  return with_context([&](Context& context) {
+    return give_pointer(pGraphClone, context.system().graphs().clone(number_of(originalGraph)));
   });
 }
 
 cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t* pNode, cudaGraphNode_t originalNode,
                                      cudaGraph_t clonedGraph) {
-  return call([&](Context& context) {
-    return give_pointer(pNode,
-                        context.graphs().find_in_clone(number_of(clonedGraph), number_of(originalNode)));
+  return with_context([&](Context& context) {
+    return give_pointer(
+        pNode, context.system().graphs().find_in_clone(number_of(clonedGraph), number_of(originalNode)));
   });
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* numNodes) {
-  return call([&](Context& context) {
-    const auto all = context.graphs().nodes_of(number_of(graph));
+  return with_context([&](Context& context) {
+    const auto all = context.system().graphs().nodes_of(number_of(graph));
     return all ? give_list(nodes, numNodes, *all) : all.error();
   });
 }
 
 cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* pRootNodes, size_t* pNumRootNodes) {
-  return call([&](Context& context) {
-    auto roots = context.graphs().nodes_of(number_of(graph));
+  return with_context([&](Context& context) {
+    auto roots = context.system().graphs().nodes_of(number_of(graph));
     if (!roots) return roots.error();
-    std::erase_if(*roots, [&](u64 node) { return !(*context.graphs().find(node))->dependencies.empty(); });
+    std::erase_if(*roots,
+                  [&](u64 node) { return !(*context.system().graphs().find(node))->dependencies.empty(); });
     return give_list(pRootNodes, pNumRootNodes, *roots);
   });
 }
 
 cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
                               cudaGraphEdgeData* edgeData, size_t* numEdges) {
-  return call([&](Context& context) {
-    const StatusOr<Edges> edges = edges_of(context.graphs(), number_of(graph));
+  return with_context([&](Context& context) {
+    const StatusOr<Edges> edges = edges_of(context.system().graphs(), number_of(graph));
     if (!edges || numEdges == nullptr || (from == nullptr) != (to == nullptr)) return Status::kInvalidValue;
     size_t room = *numEdges;
     std::ignore = give_list(from, &room, edges->from);
@@ -108,7 +109,7 @@ cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* 
 cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t* pDependentNodes,
                                            cudaGraphEdgeData* edgeData, size_t* pNumDependentNodes) {
   return with_node(node, [&](Context& context, Node& found) {
-    const Edges edges = *edges_of(context.graphs(), found.graph);
+    const Edges edges = *edges_of(context.system().graphs(), found.graph);
     std::vector<u64> dependents;
     for (size_t i = 0; i < edges.from.size(); ++i) {
       if (edges.from[i] == number_of(node)) dependents.push_back(edges.to[i]);
@@ -130,17 +131,13 @@ cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t
 }
 
 cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node) {
-  return call([&](Context& context) { return context.graphs().remove(number_of(node)); });
+  return with_context([&](Context& context) { return context.system().graphs().remove(number_of(node)); });
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long flags) {
-  // The last two change nothing unless a kernel launches the graph, which is refused there.
-  constexpr u64 kKnown = cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagDeviceLaunch |
-                         cudaGraphInstantiateFlagUseNodePriority;
-  return call([&](Context& context) {
-    if (pGraphExec == nullptr || (flags & ~kKnown) != 0) return Status::kInvalidValue;
-    const bool frees = (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
-    return give_pointer(pGraphExec, context.graphs().instantiate(number_of(graph), frees));
+  return with_context([&](Context& context) {
+    if (pGraphExec == nullptr) return Status::kInvalidValue;
+    return give_pointer(pGraphExec, context.system().graphs().instantiate(number_of(graph), flags));
   });
 }
 
@@ -151,9 +148,9 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
                                 cudaGraphExecUpdateResultInfo* resultInfo) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (resultInfo == nullptr) return Status::kInvalidValue;
-    const auto updated = context.graphs().update(number_of(hGraphExec), number_of(hGraph));
+    const auto updated = context.system().graphs().update(number_of(hGraphExec), number_of(hGraph));
     *resultInfo = {updated ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateError};
     const std::optional<Graphs::Mismatch> mismatch = updated.value_or(std::nullopt);
     if (!mismatch) return status_of(updated);
@@ -165,26 +162,26 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
-  return call([&](Context& context) { return context.graphs().destroy_executable(number_of(graphExec)); });
+  return with_context(
+      [&](Context& context) { return context.system().graphs().destroy_executable(number_of(graphExec)); });
 }
 
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned isEnabled) {
   return with_node_of(hGraphExec, hNode, [&](Context& context, u64 node) {
-    Node& found = **context.graphs().find(node);
-    const bool can_rest = found.command.kind <= cuda::Command::Kind::kFill;
-    return can_rest ? give(&found.is_enabled, isEnabled != 0) : Status::kInvalidValue;
+    Node& found = **context.system().graphs().find(node);
+    const Command::Kind kind = found.command.kind;
+    const bool can_be_disabled =
+        kind == Command::Kind::kKernel || kind == Command::Kind::kCopy || kind == Command::Kind::kFill;
+    return can_be_disabled ? give(&found.is_enabled, isEnabled != 0) : Status::kInvalidValue;
   });
 }
 
 cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned* isEnabled) {
   return with_node_of(hGraphExec, hNode, [&](Context& context, u64 node) {
-    return give(isEnabled, (*context.graphs().find(node))->is_enabled);
+    return give(isEnabled, (*context.system().graphs().find(node))->is_enabled);
   });
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
-  if (mode == nullptr) return remember(Status::kInvalidValue);
-  std::swap(current, *mode);
-  return cudaSuccess;
+  return remember(mode == nullptr ? Status::kInvalidValue : give(mode, cuda::exchange_capture_mode(*mode)));
 }

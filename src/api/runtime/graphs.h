@@ -6,7 +6,7 @@
 
 #include "api/runtime/api.h"
 
-namespace warpsan::cudart {
+namespace warpsan::runtime {
 
 // Whether each edge simply waits for its node to end.
 inline bool are_plain(const cudaGraphEdgeData* edges, size_t count) {
@@ -17,12 +17,12 @@ inline bool are_plain(const cudaGraphEdgeData* edges, size_t count) {
 }
 
 inline Status refuse_edges(Context& context) {
-  return context.report_unsupported("graph edge with a port or a type", {"pass no edge data"});
+  return context.system().report_unsupported("graph edge with a port or a type", {"pass no edge data"});
 }
 
 inline cudaError_t with_node(cudaGraphNode_t node, const std::function<Status(Context&, cuda::Node&)>& body) {
-  return call([&](Context& context) {
-    const auto found = context.graphs().find(number_of(node));
+  return with_context([&](Context& context) {
+    const auto found = context.system().graphs().find(number_of(node));
     return found ? body(context, **found) : found.error();
   });
 }
@@ -30,10 +30,10 @@ inline cudaError_t with_node(cudaGraphNode_t node, const std::function<Status(Co
 // For an executable's copy of the node.
 inline cudaError_t with_node_of(cudaGraphExec_t executable, cudaGraphNode_t node,
                                 const std::function<Status(Context&, u64)>& body) {
-  return call([&](Context& context) {
-    const auto found = context.graphs().find_in_clone(number_of(executable), number_of(node));
+  return with_context([&](Context& context) {
+    const auto found = context.system().graphs().find_in_clone(number_of(executable), number_of(node));
     return found ? body(context, *found) : found.error();
   });
 }
 
-}  // namespace warpsan::cudart
+}  // namespace warpsan::runtime

@@ -1,65 +1,72 @@
 // Memory pools. None keeps memory that is not in use.
 #include <fmt/core.h>
 
-#include "api/runtime/tuning.h"
+#include "api/runtime/api.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 
 namespace {
 
-using Attributes = std::map<cudaMemPoolAttr, u64>;
+using cuda::Pools;
+using Attributes = Pools::Attributes;
 
 cudaError_t with_pool(cudaMemPool_t pool, const std::function<Status(Context&, Attributes&)>& body) {
-  return call([&](Context& context) {
-    const auto entry = tuning().pools.find(number_of(pool));
-    return entry == tuning().pools.end() ? Status::kInvalidValue : body(context, entry->second);
+  return with_context([&](Context& context) {
+    auto& pools = context.device().pools().attributes;
+    const auto entry = pools.find(number_of(pool));
+    return entry == pools.end() ? Status::kInvalidValue : body(context, entry->second);
   });
 }
 
 bool is_switch(cudaMemPoolAttr attribute) {
-  return attribute >= cudaMemPoolReuseFollowEventDependencies &&
-         attribute <= cudaMemPoolReuseAllowInternalDependencies;
+  return attribute == cudaMemPoolReuseFollowEventDependencies ||
+         attribute == cudaMemPoolReuseAllowOpportunistic ||
+         attribute == cudaMemPoolReuseAllowInternalDependencies;
 }
 
-Status refuse_attribute(Context& context, int attribute) {
-  return context.report_unsupported(fmt::format("memory pool attribute {}", attribute));
+Status refuse_attribute(System& system, int attribute) {
+  return system.report_unsupported(fmt::format("memory pool attribute {}", attribute));
 }
 
 }  // namespace
 
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* memPool, int device) {
-  return about_device(device, [&](Context&) { return give_pointer(memPool, kDefaultPool); });
+  return with_device(device, [&](Device&) { return give_pointer(memPool, Pools::kDefault); });
 }
 
 cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* memPool, int device) {
-  return about_device(device, [&](Context&) { return give_pointer(memPool, tuning().current_pool); });
+  return with_device(device, [&](Device& found) { return give_pointer(memPool, found.pools().current); });
 }
 
 cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool) {
-  return with_pool(memPool, [&](Context&, Attributes&) {
-    return device == 0 ? give(&tuning().current_pool, number_of(memPool)) : Status::kInvalidDevice;
+  return with_pool(memPool, [&](Context& context, Attributes&) {
+    if (device != context.device().ordinal()) return Status::kInvalidDevice;
+    return give(&context.device().pools().current, number_of(memPool));
   });
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* poolProps) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (memPool == nullptr || poolProps == nullptr) return Status::kInvalidValue;
     if (poolProps->location.type != cudaMemLocationTypeDevice ||
         poolProps->handleTypes != cudaMemHandleTypeNone) {
-      return context.report_unsupported("memory pool on the host, or for other processes");
+      return context.system().report_unsupported("memory pool on the host, or for other processes");
     }
-    if (poolProps->location.id != 0) return Status::kInvalidValue;
-    tuning().pools[++tuning().last_pool];
-    return give_pointer(memPool, tuning().last_pool);
+    const StatusOr<Device*> device = context.system().find_device(poolProps->location.id);
+    if (!device) return Status::kInvalidValue;
+    Pools& pools = (*device)->pools();
+    pools.attributes[++pools.last_handle] = {};
+    return give_pointer(memPool, pools.last_handle);
   });
 }
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
-  return with_pool(memPool, [&](Context&, Attributes&) {
-    if (number_of(memPool) == kDefaultPool) return Status::kInvalidValue;
-    if (number_of(memPool) == tuning().current_pool) tuning().current_pool = kDefaultPool;
-    tuning().pools.erase(number_of(memPool));
+  return with_pool(memPool, [&](Context& context, Attributes&) {
+    Pools& pools = context.device().pools();
+    if (number_of(memPool) == Pools::kDefault) return Status::kInvalidValue;
+    if (number_of(memPool) == pools.current) pools.current = Pools::kDefault;
+    pools.attributes.erase(number_of(memPool));
     return Status::kSuccess;
   });
 }
@@ -73,7 +80,7 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr,
     if (value == nullptr) return Status::kInvalidValue;
     if (is_switch(attr)) return give(&attributes[attr], *static_cast<int*>(value));
     if (attr == cudaMemPoolAttrReleaseThreshold) return give(&attributes[attr], *static_cast<u64*>(value));
-    return refuse_attribute(context, attr);
+    return refuse_attribute(context.system(), attr);
   });
 }
 
@@ -82,21 +89,21 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr,
     if (is_switch(attr)) return give(static_cast<int*>(value), attributes.try_emplace(attr, 1).first->second);
     if (attr == cudaMemPoolAttrReleaseThreshold) return give(static_cast<u64*>(value), attributes[attr]);
     if (attr != cudaMemPoolAttrUsedMemCurrent && attr != cudaMemPoolAttrReservedMemCurrent) {
-      return refuse_attribute(context, attr);
+      return refuse_attribute(context.system(), attr);
     }
-    return give(static_cast<u64*>(value), context.memory().bytes_in(number_of(memPool)));
+    return give(static_cast<u64*>(value), context.system().memory().bytes_in(number_of(memPool)));
   });
 }
 
 cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void* value) {
-  return about_device(device, [&](Context& context) {
+  return with_device(device, [&](Device& found) {
     if (attr != cudaGraphMemAttrUsedMemCurrent && attr != cudaGraphMemAttrReservedMemCurrent) {
-      return refuse_attribute(context, attr);
+      return refuse_attribute(found.system(), attr);
     }
-    return give(static_cast<u64*>(value), context.memory().bytes_in(cuda::kGraphPool));
+    return give(static_cast<u64*>(value), found.system().memory().bytes_in(cuda::kGraphPool));
   });
 }
 
 cudaError_t cudaDeviceGraphMemTrim(int device) {
-  return about_device(device, [](Context&) { return Status::kSuccess; });
+  return with_device(device, [](Device&) { return Status::kSuccess; });
 }

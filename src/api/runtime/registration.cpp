@@ -4,7 +4,7 @@
 #include "api/runtime/api.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 using cuda::Process;
 using module::Image;
 using module::Registry;
@@ -66,8 +66,10 @@ WARPSAN_EXPORT void __cudaRegisterManagedVar(void** handle, void** host_pointer,
 }
 
 WARPSAN_EXPORT char __cudaInitModule(void** handle) {
-  const cudaError_t error = query([&](Context& context) {
-    return status_of(context.loader().load(*image_of(handle), source::capture_host_stack()));
+  const cudaError_t error = with_system([&](System& system) {
+    const StatusOr<Context*> context = cuda::context_for_runtime(system);
+    if (!context) return context.error();
+    return status_of((*context)->loader().load(*image_of(handle), source::capture_host_stack()));
   });
   return error == cudaSuccess ? 1 : 0;
 }

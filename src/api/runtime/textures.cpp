@@ -4,8 +4,7 @@
 #include "api/runtime/arrays.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
-using cuda::refuse;
+using namespace warpsan::runtime;
 using machine::TexelFormat;
 using machine::Texture;
 
@@ -14,7 +13,7 @@ namespace {
 StatusOr<Texture> over_arrays(Context& context, const std::vector<u64>& handles) {
   Texture texture;
   for (const u64 handle : handles) {
-    const auto array = context.textures().find_array(handle);
+    const auto array = context.system().textures().find_array(handle);
     if (!array) return refuse(array.error());
     texture.format = array->format;
     texture.levels.push_back(array->picture);
@@ -43,7 +42,8 @@ StatusOr<Texture> over_resource(Context& context, const cudaResourceDesc& resour
     case cudaResourceTypeArray:
       return over_arrays(context, {number_of(resource.res.array.array)});
     case cudaResourceTypeMipmappedArray:
-      return context.textures()
+      return context.system()
+          .textures()
           .find_mipmap(number_of(resource.res.mipmap.mipmap))
           .and_then([&](const auto& arrays) { return over_arrays(context, arrays); });
     case cudaResourceTypeLinear:
@@ -75,26 +75,30 @@ Status set_sampling(Texture& texture, const cudaTextureDesc& description) {
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t* pTexObject, const cudaResourceDesc* pResDesc,
                                     const cudaTextureDesc* pTexDesc,
                                     const cudaResourceViewDesc* pResViewDesc) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (pTexObject == nullptr || pResDesc == nullptr || pTexDesc == nullptr) return Status::kInvalidValue;
     if (pResViewDesc != nullptr || pTexDesc->sRGB != 0 || pTexDesc->seamlessCubemap != 0) {
-      return context.report_unsupported("texture with a resource view, sRGB or seamless faces");
+      return context.system().report_unsupported("texture with a resource view, sRGB or seamless faces");
     }
     StatusOr<Texture> texture = over_resource(context, *pResDesc);
     const Status status = texture ? set_sampling(*texture, *pTexDesc) : texture.error();
-    return status == Status::kSuccess ? give(pTexObject, context.textures().create_object(*texture)) : status;
+    return status == Status::kSuccess
+               ? give(pTexObject, context.system().textures().create_object(context, *texture))
+               : status;
   });
 }
 
 cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject) {
-  return call([&](Context& context) { return context.textures().destroy_object(texObject); });
+  return with_context(
+      [&](Context& context) { return context.system().textures().destroy_object(texObject); });
 }
 
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* pSurfObject, const cudaResourceDesc* pResDesc) {
-  return call([&](Context& context) {
+  return with_context([&](Context& context) {
     if (pResDesc == nullptr || pResDesc->resType != cudaResourceTypeArray) return Status::kInvalidValue;
     const StatusOr<Texture> surface = over_resource(context, *pResDesc);
-    return surface ? give(pSurfObject, context.textures().create_object(*surface)) : surface.error();
+    return surface ? give(pSurfObject, context.system().textures().create_object(context, *surface))
+                   : surface.error();
   });
 }
 

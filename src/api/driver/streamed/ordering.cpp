@@ -1,81 +1,108 @@
 // Launches, waits and captures.
+#include "api/common/default_stream.h"
 #include "api/driver/api.h"
-#include "api/runtime/streamed/default_stream.h"
 
 using namespace warpsan;
 using namespace warpsan::driver;
 
+namespace {
+
+CUresult launch(const cuda::KernelLaunch& kernel, CUstream stream, LaunchAttributes attributes = {}) {
+  return with_stream(handle_of(stream),
+                     [&](const Stream& found) { return launch_with(found, kernel, attributes); });
+}
+
+}  // namespace
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                         CUstream hStream, void** kernelParams, void** extra) {
-  const cudaKernelNodeParams launch{
-      f,    {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ}, sharedMemBytes, kernelParams,
-      extra};
-  return WARPSAN_SERVE(
-      issue(handle_of(hStream), [&](Context& context) { return kernel_command(context, &launch); }));
+  const module::LaunchShape shape{
+      {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ}, sharedMemBytes};
+  return launch({f, shape, kernelParams, extra}, hStream);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                                    unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                                    unsigned sharedMemBytes, CUstream hStream, void** kernelParams) {
-  return WARPSAN_SERVE(cudaLaunchCooperativeKernel(f, {gridDimX, gridDimY, gridDimZ},
-                                                   {blockDimX, blockDimY, blockDimZ}, kernelParams,
-                                                   sharedMemBytes, hStream));
+  const module::LaunchShape shape{.grid = {gridDimX, gridDimY, gridDimZ},
+                                  .block = {blockDimX, blockDimY, blockDimZ},
+                                  .dynamic_shared_bytes = sharedMemBytes,
+                                  .cooperative = true};
+  return launch({f, shape, kernelParams}, hStream);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction f, void** kernelParams, void** extra) {
   if (config == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  const cudaLaunchConfig_t same = config_of(*config);
-  return WARPSAN_SERVE(extra != nullptr ? refuse_feature("`extra` in `cuLaunchKernelEx`")
-                                        : cudaLaunchKernelExC(&same, f, kernelParams));
+  return launch({f, shape_of(*config), kernelParams, extra}, config->hStream, attributes_of(*config));
 }
 
 CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void* userData) {
-  return WARPSAN_SERVE(cudaLaunchHostFunc(hStream, fn, userData));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    return cuda::issue(stream, cuda::host_command(Call::here("cuLaunchHostFunc"), {fn, userData}));
+  });
 }
 
 CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void* userData, unsigned flags) {
-  return WARPSAN_SERVE(
-      cudaStreamAddCallback(hStream, reinterpret_cast<cudaStreamCallback_t>(callback), userData, flags));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    if (callback == nullptr || flags != 0) return Status::kInvalidValue;
+    return cuda::add_callback(stream, Call::here("cuStreamAddCallback"),
+                              [=] { callback(hStream, CUDA_SUCCESS, userData); });
+  });
 }
 
-CUresult cuStreamSynchronize(CUstream hStream) { return WARPSAN_SERVE(cudaStreamSynchronize(hStream)); }
+CUresult cuStreamSynchronize(CUstream hStream) {
+  return with_stream(handle_of(hStream), cuda::synchronize_stream);
+}
 
-CUresult cuStreamQuery(CUstream hStream) { return WARPSAN_SERVE(cudaStreamQuery(hStream)); }
+CUresult cuStreamQuery(CUstream hStream) { return with_stream(handle_of(hStream), cuda::query_stream); }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
-  return WARPSAN_SERVE(cudaStreamWaitEvent(hStream, hEvent, Flags));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    return cuda::wait_for_event(stream, number_of(hEvent), Flags);
+  });
 }
 
 CUresult cuStreamGetPriority(CUstream hStream, int* priority) {
-  return WARPSAN_SERVE(cudaStreamGetPriority(hStream, priority));
+  return with_stream(handle_of(hStream),
+                     [&](const Stream& stream) { return give(priority, stream.priority); });
 }
 
 CUresult cuStreamGetFlags(CUstream hStream, unsigned* flags) {
-  return WARPSAN_SERVE(cudaStreamGetFlags(hStream, flags));
-}
-
-CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
-  return WARPSAN_SERVE(cudaEventRecord(hEvent, hStream));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) { return give(flags, stream.flags()); });
 }
 
 CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags) {
-  return WARPSAN_SERVE(cudaEventRecordWithFlags(hEvent, hStream, flags));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    return cuda::record_event(stream, number_of(hEvent), flags);
+  });
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+  return cuEventRecordWithFlags(hEvent, hStream, CU_EVENT_RECORD_DEFAULT);
 }
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
-  return WARPSAN_SERVE(cudaStreamBeginCapture(hStream, static_cast<cudaStreamCaptureMode>(mode)));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    return stream.system().captures().begin(stream, mode, {});
+  });
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph) {
-  return WARPSAN_SERVE(cudaStreamEndCapture(hStream, phGraph));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    const StatusOr<u64> graph = stream.system().captures().end(stream);
+    if (phGraph != nullptr) *phGraph = pointer_from<CUgraph>(graph.value_or(0));
+    return status_of(graph);
+  });
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureStatus) {
-  return WARPSAN_SERVE(
-      cudaStreamIsCapturing(hStream, reinterpret_cast<cudaStreamCaptureStatus*>(captureStatus)));
+  return with_stream(handle_of(hStream), [&](const Stream& stream) {
+    return give(captureStatus, stream.system().captures().status_of_capture(stream));
+  });
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
-  return WARPSAN_SERVE(cudaGraphLaunch(hGraphExec, hStream));
+  return with_stream(handle_of(hStream),
+                     [&](const Stream& stream) { return cuda::launch_graph(stream, number_of(hGraphExec)); });
 }

@@ -1,8 +1,9 @@
 // Copies to and from CUDA arrays, with widths and offsets in bytes.
-#include "api/runtime/streamed/default_stream.h"
+#include "api/common/default_stream.h"
+#include "api/runtime/copies.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 using cuda::Rows;
 
 namespace {
@@ -21,12 +22,13 @@ Side in_array(cudaArray_const_t array, size_t byte, size_t row) { return {{}, ar
 // With no height, the bytes run on from one row to the next.
 StatusOr<Rows> rows_of(Context& context, const Side& side, size_t width, std::optional<size_t> height) {
   if (side.array == nullptr) return side.rows;
-  return context.textures()
+  return context.system()
+      .textures()
       .find_array(number_of(side.array))
       .and_then([&](const cuda::Array& array) -> StatusOr<Rows> {
         const bool fits = side.byte + (height ? width : 0) <= array.picture.pitch &&
                           side.row + height.value_or(1) <= array.picture.size[1];
-        if (!fits) return cuda::refuse(Status::kInvalidValue);
+        if (!fits) return refuse(Status::kInvalidValue);
         const Rows rows = array.rows(side.byte, side.row, 0);
         return height ? rows : Rows{rows.address, width};
       });
@@ -34,10 +36,10 @@ StatusOr<Rows> rows_of(Context& context, const Side& side, size_t width, std::op
 
 cudaError_t copy_sides(const char* name, const Side& to, const Side& from, size_t width,
                        std::optional<size_t> height, cudaMemcpyKind kind, cudaStream_t stream) {
-  return issue_copy(name, handle_of(stream), [&](Context& context) -> StatusOr<cuda::Copy> {
+  return copy_in(handle_of(stream), name, [&](Context& context) -> StatusOr<cuda::Copy> {
     const StatusOr<Rows> target = rows_of(context, to, width, height);
     const StatusOr<Rows> source = rows_of(context, from, width, height);
-    if (!target || !source) return cuda::refuse(target ? source.error() : target.error());
+    if (!target || !source) return refuse(target ? source.error() : target.error());
     return copy_between(*target, *source, {width, height.value_or(1)}, kind);
   });
 }

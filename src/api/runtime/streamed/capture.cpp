@@ -1,20 +1,18 @@
 // Capturing a stream into a graph, and launching a graph into a stream.
+#include "api/common/default_stream.h"
 #include "api/runtime/graphs.h"
-#include "api/runtime/streamed/default_stream.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 
-// The mode only says which calls of which threads CUDA refuses meanwhile, such as `cudaMalloc`. Here they
-// work.
 cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
                                           const cudaGraphNode_t* dependencies,
                                           const cudaGraphEdgeData* dependencyData, size_t numDependencies,
                                           cudaStreamCaptureMode mode) {
-  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
-    if (mode > cudaStreamCaptureModeRelaxed) return Status::kInvalidValue;
-    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(context);
-    return context.captures().begin(found, {number_of(graph), numbers_of(dependencies, numDependencies)});
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(*found.context);
+    return found.system().captures().begin(found, mode,
+                                           {number_of(graph), numbers_of(dependencies, numDependencies)});
   });
 }
 
@@ -23,8 +21,8 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph) {
-  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
-    const StatusOr<u64> graph = context.captures().end(found);
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    const StatusOr<u64> graph = found.system().captures().end(found);
     if (pGraph != nullptr) *pGraph = pointer_from<cudaGraph_t>(graph.value_or(0));
     return status_of(graph);
   });
@@ -34,13 +32,11 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
                                      unsigned long long* id_out, cudaGraph_t* graph_out,
                                      const cudaGraphNode_t** dependencies_out,
                                      const cudaGraphEdgeData** edgeData_out, size_t* numDependencies_out) {
-  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
-    if (context.captures().blocks(found)) return Status::kCaptureImplicit;
-    const cuda::Captures::Position* position = context.captures().position_of(found);
-    if (position == nullptr) return give(captureStatus_out, cudaStreamCaptureStatusNone);
-    if (context.captures().is_invalidated(position->graph)) {
-      return give(captureStatus_out, cudaStreamCaptureStatusInvalidated);
-    }
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    cuda::Captures& captures = found.system().captures();
+    const StatusOr<cuda::CaptureStatus> status = captures.status_of_capture(found);
+    if (status != cuda::CaptureStatus::kActive) return give(captureStatus_out, status);
+    const cuda::Captures::Position* position = captures.position_of(found);
     thread_local std::vector<cudaGraphEdgeData> edges;
     edges.resize(position->nodes.size());
     // Each of these is optional.
@@ -60,10 +56,10 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
 cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* dependencies,
                                                 const cudaGraphEdgeData* dependencyData,
                                                 size_t numDependencies, unsigned flags) {
-  return about_stream(handle_of(stream), [&](Context& context, const Stream& found) {
-    cuda::Captures::Position* position = context.captures().position_of(found);
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    cuda::Captures::Position* position = found.system().captures().position_of(found);
     if (position == nullptr) return Status::kIllegalState;
-    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(context);
+    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(*found.context);
     const std::vector<u64> nodes = numbers_of(dependencies, numDependencies);
     if (flags == cudaStreamSetCaptureDependencies) position->nodes.clear();
     for (const u64 node : nodes) {
@@ -75,16 +71,13 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNo
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
-  return outside_capture(handle_of(stream), [&](Context& context, const Stream& found) {
-    return context.graphs().launch(number_of(graphExec), found.id);
-  });
+  return with_stream(handle_of(stream),
+                     [&](const Stream& found) { return cuda::launch_graph(found, number_of(graphExec)); });
 }
 
-// It only prepares a later launch.
 cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream) {
-  return outside_capture(handle_of(stream), [&](Context& context, const Stream&) {
-    return context.graphs().is_executable(number_of(graphExec)) ? Status::kSuccess : Status::kInvalidValue;
-  });
+  return with_stream(handle_of(stream),
+                     [&](const Stream& found) { return cuda::upload_graph(found, number_of(graphExec)); });
 }
 
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,

@@ -1,34 +1,26 @@
 // Allocation, and hints about managed memory, in stream order.
-#include "api/runtime/streamed/default_stream.h"
-#include "api/runtime/tuning.h"
+#include "api/common/default_stream.h"
+#include "api/runtime/api.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 
 namespace {
 
 // With no pool, the device's current one serves.
 cudaError_t allocate_from(const char* name, void** pointer, size_t size, std::optional<u64> pool,
                           cudaStream_t stream) {
-  const CommandMaker reserve = [&](Context& context) -> StatusOr<Command> {
-    if (pointer == nullptr || (pool && !tuning().pools.contains(*pool)))
-      return cuda::refuse(Status::kInvalidValue);
-    StatusOr<Command> command = allocation_command(context, name, size);
-    if (command) *pointer = pointer_from<void*>(command->subject);
-    return command;
-  };
-  return issue(handle_of(stream), reserve, [&](Context& context, const Stream& found) {
-    const StatusOr<Command> command = reserve(context);
-    if (!command) return command.error();
-    return context.memory().allocate_in_stream(command->call, command->subject,
-                                               pool.value_or(tuning().current_pool), found.id);
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    if (pointer == nullptr) return Status::kInvalidValue;
+    return give_pointer(pointer, cuda::allocate_in_stream(found, Call::here(name), size, pool));
   });
 }
 
 // Moving pages changes no byte, but takes its place in the stream's order.
 cudaError_t move_pages(const void* pointer, size_t count, cudaStream_t stream) {
   const cudaError_t error = cudaMemAdvise(pointer, count, cudaMemAdviseSetPreferredLocation, {});
-  return error != cudaSuccess ? error : issue(handle_of(stream), [](Context&) { return Command{}; });
+  if (error != cudaSuccess) return error;
+  return with_stream(handle_of(stream), [](const Stream& found) { return cuda::issue(found, Command{}); });
 }
 
 }  // namespace
@@ -42,7 +34,9 @@ cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t memPo
 }
 
 cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream) {
-  return issue(handle_of(hStream), [&](Context&) { return free_command("cudaFreeAsync", devPtr); });
+  return with_stream(handle_of(hStream), [&](const Stream& found) {
+    return cuda::issue(found, cuda::free_command(Call::here("cudaFreeAsync"), number_of(devPtr)));
+  });
 }
 
 cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, cudaMemLocation /*location*/,

@@ -1,19 +1,22 @@
 // Copies and memsets.
-#include "api/runtime/streamed/default_stream.h"
+#include "api/common/default_stream.h"
+#include "api/runtime/copies.h"
 
 using namespace warpsan;
-using namespace warpsan::cudart;
+using namespace warpsan::runtime;
 using cuda::Extent;
 using cuda::Rows;
 
 namespace {
 
 cudaError_t copy(const char* name, const StatusOr<cuda::Copy>& request, cudaStream_t stream) {
-  return issue_copy(name, handle_of(stream), [&](Context&) { return request; });
+  return copy_in(handle_of(stream), name, [&](Context&) { return request; });
 }
 
 cudaError_t fill(const char* name, Rows to, Extent extent, int value, cudaStream_t stream) {
-  return issue_fill(name, handle_of(stream), {to, extent, {static_cast<u8>(value)}});
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    return cuda::issue_fill(found, Call::here(name), {to, extent, {static_cast<u8>(value)}}, mode_of(name));
+  });
 }
 
 Rows rows_of(const cudaPitchedPtr& pointer) {
@@ -59,38 +62,36 @@ cudaError_t cudaMemcpy2DAsync(void* dst, size_t dpitch, const void* src, size_t 
 }
 
 cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p) {
-  return issue_copy("cudaMemcpy3D", kNullStream, [&](Context& context) { return copy_of_box(context, p); });
+  return copy_in(kNullStream, "cudaMemcpy3D", [&](Context& context) { return copy_of_box(context, p); });
 }
 
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t stream) {
-  return issue_copy("cudaMemcpy3DAsync", handle_of(stream),
-                    [&](Context& context) { return copy_of_box(context, p); });
+  return copy_in(handle_of(stream), "cudaMemcpy3DAsync",
+                 [&](Context& context) { return copy_of_box(context, p); });
 }
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,
                                cudaMemcpyKind kind) {
-  return issue_copy("cudaMemcpyToSymbol", kNullStream, [&](Context& context) {
-    return copy_to_symbol(context, symbol, src, count, offset, kind);
-  });
+  return copy_in(kNullStream, "cudaMemcpyToSymbol",
+                 [&](Context& context) { return copy_to_symbol(context, symbol, src, count, offset, kind); });
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* src, size_t count, size_t offset,
                                     cudaMemcpyKind kind, cudaStream_t stream) {
-  return issue_copy("cudaMemcpyToSymbolAsync", handle_of(stream), [&](Context& context) {
-    return copy_to_symbol(context, symbol, src, count, offset, kind);
-  });
+  return copy_in(handle_of(stream), "cudaMemcpyToSymbolAsync",
+                 [&](Context& context) { return copy_to_symbol(context, symbol, src, count, offset, kind); });
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, size_t offset,
                                  cudaMemcpyKind kind) {
-  return issue_copy("cudaMemcpyFromSymbol", kNullStream, [&](Context& context) {
+  return copy_in(kNullStream, "cudaMemcpyFromSymbol", [&](Context& context) {
     return copy_from_symbol(context, dst, symbol, count, offset, kind);
   });
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t count, size_t offset,
                                       cudaMemcpyKind kind, cudaStream_t stream) {
-  return issue_copy("cudaMemcpyFromSymbolAsync", handle_of(stream), [&](Context& context) {
+  return copy_in(handle_of(stream), "cudaMemcpyFromSymbolAsync", [&](Context& context) {
     return copy_from_symbol(context, dst, symbol, count, offset, kind);
   });
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "cuda/context.h"
 #include "cuda/status.h"
 #include "cuda/timeline.h"
 #include "run/simulator.h"
@@ -39,26 +40,41 @@ struct Copy {
   Extent extent;
   bool to_device = false;  // as the caller claims
   bool from_device = false;
+
+  static Copy of_bytes(u64 to, u64 from, u64 size) { return {{to, size}, {from, size}, {size}}; }
 };
 
-enum class Form : u8 { kSynchronous, kAsynchronous };
+struct PitchedAllocation {
+  u64 address = 0;
+  u64 pitch = 0;
+};
+
+// Whether a copy or a memset is one of the calls whose names end in `Async`.
+enum class CallMode : u8 { kSynchronous, kAsynchronous };
 
 inline constexpr u64 kGraphPool = 1;
 
-class MemoryCalls {
+class Memory {
  public:
-  MemoryCalls(run::Simulator& simulator, Timeline& timeline) : simulator_(simulator), timeline_(timeline) {}
+  Memory(run::Simulator& simulator, Timeline& timeline) : simulator_(simulator), timeline_(timeline) {}
 
-  // No bytes give the address 0.
-  StatusOr<u64> allocate(const Call& call, u64 size, run::MemoryKind kind, u32 flags = 0);
+  // No bytes give the address 0. All flags here are CUDA's.
+  StatusOr<u64> allocate_device(Context& owner, const Call& call, u64 size);
+  StatusOr<PitchedAllocation> allocate_rows(Context& owner, const Call& call, u64 width, u64 height);
+  StatusOr<u64> allocate_pinned(Context& owner, const Call& call, u64 size, u32 flags);
+  StatusOr<u64> allocate_managed(Context& owner, const Call& call, u64 size, u32 flags);
+  // These two wait for the work of the context that owns the memory.
   Status free_device(const Call& call, u64 address);
   Status free_pinned(const Call& call, u64 address);
-  void free_all(const Call& call);
+  // Its work has ended.
+  void free_those_of(const Context& owner, const Call& call);
 
-  Status register_host(const Call& call, u64 address, u64 size, u32 flags);
+  Status register_host(Context& owner, const Call& call, u64 address, u64 size, u32 flags);
   Status unregister_host(const Call& call, u64 address);
   // Those that pinned memory was allocated or registered with.
   StatusOr<u32> host_flags(u64 address) const;
+  // Where the device finds pinned or managed memory.
+  StatusOr<u64> device_address_of(u64 host_address, u32 flags) const;
 
   // Allocation in stream order has two steps, since a graph repeats the second.
   StatusOr<u64> reserve(const Call& call, u64 size);
@@ -67,14 +83,15 @@ class MemoryCalls {
   bool is_allocated(u64 address) const { return owned_.contains(address); }
   u64 bytes_in(u64 pool) const;
 
-  Status copy(const Call& call, const Copy& copy, u32 stream, Form form);
-  Status fill(const Call& call, const Fill& fill, u32 stream, Form form);
+  Status copy(const Call& call, const Copy& copy, u32 stream, CallMode mode);
+  Status fill(const Call& call, const Fill& fill, u32 stream, CallMode mode);
   // The same as work that nothing waits for.
   StatusOr<Work> plan(const Copy& copy);
   StatusOr<Work> plan(const Fill& fill);
 
  private:
   struct Owned {
+    Context* owner = nullptr;  // none for memory from a pool
     run::MemoryKind kind = run::MemoryKind::kDevice;
     u32 flags = 0;
     bool is_registered = false;
@@ -82,32 +99,27 @@ class MemoryCalls {
   };
 
   // Nothing stands for pageable host memory.
-  using Place = std::optional<run::MemoryKind>;
+  using Location = std::optional<run::MemoryKind>;
 
   struct Route {
-    Place to;
-    Place from;
+    Location to;
+    Location from;
   };
 
-  // A place in a stream.
-  struct Free {
-    u32 stream = 0;
-    u64 count = 0;
-  };
-
+  StatusOr<u64> allocate(const Call& call, u64 size, const Owned& owned);
   Status free(const Call& call, u64 address);
   Status free_at_once(const Call& call, u64 address);
   StatusOr<Route> route_of(const Copy& copy) const;
   // `staged` holds the source's bytes, or is empty.
   Action copying(const Copy& copy, Route route, std::vector<u8> staged);
-  StatusOr<Place> locate(Rows rows, Extent extent) const;
-  bool is_still_there(const order::Operation& operation, u64 address, Place place);
+  StatusOr<Location> locate(Rows rows, Extent extent) const;
+  bool is_still_there(const order::Operation& operation, u64 address, Location location);
 
   run::Simulator& simulator_;
   Timeline& timeline_;
   std::map<u64, Owned> owned_;
   std::map<u64, u64> reserved_sizes_;
-  std::map<u64, Free> last_frees_;  // of what graphs allocate
+  std::map<u64, order::StreamPosition> last_frees_;  // of what graphs allocate
 };
 
 }  // namespace warpsan::cuda

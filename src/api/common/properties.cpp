@@ -1,12 +1,12 @@
 // The modelled device, as queries see it. What warpsan cannot run is reported as absent.
-#include "api/runtime/properties.h"
+#include "api/common/properties.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <span>
 
-namespace warpsan::cudart {
+namespace warpsan::api {
 namespace {
 
 void set_limits(std::span<int> limits, std::initializer_list<int> values) {
@@ -33,47 +33,7 @@ void set_texture_limits(cudaDeviceProp& p) {
   set_limits(p.maxSurfaceCubemapLayered, {32768, kLayers - 2});
 }
 
-}  // namespace
-
-cudaDeviceProp properties_of(const machine::DeviceModel& device) {
-  cudaDeviceProp p{};
-  fmt::format_to(p.name, "{}, as modelled by warpsan", device.name);
-  p.major = static_cast<int>(device.architecture / 10);
-  p.minor = static_cast<int>(device.architecture % 10);
-  p.multiProcessorCount = static_cast<int>(device.multiprocessors);
-  p.warpSize = 32;
-  p.maxThreadsPerBlock = static_cast<int>(device.max_threads_per_block);
-  p.maxThreadsPerMultiProcessor = static_cast<int>(device.max_threads_per_multiprocessor);
-  p.maxBlocksPerMultiProcessor = static_cast<int>(device.max_blocks_per_multiprocessor);
-  std::ranges::copy(std::array{module::kMaxBlock.x, module::kMaxBlock.y, module::kMaxBlock.z},
-                    p.maxThreadsDim);
-  std::ranges::copy(std::array{module::kMaxGrid.x, module::kMaxGrid.y, module::kMaxGrid.z}, p.maxGridSize);
-  p.totalGlobalMem = device.memory_bytes;
-  p.totalConstMem = 65536;
-  p.sharedMemPerBlock = device.shared_bytes_per_block;
-  p.sharedMemPerBlockOptin = device.shared_bytes_per_block_opt_in;
-  p.sharedMemPerMultiprocessor = device.shared_bytes_per_multiprocessor;
-  p.reservedSharedMemPerBlock = device.reserved_shared_bytes_per_block;
-  p.regsPerBlock = p.regsPerMultiprocessor = 65536;
-  p.memPitch = 0x7FFFFFFF;
-  p.textureAlignment = p.surfaceAlignment = 512;
-  p.texturePitchAlignment = 32;
-  p.l2CacheSize = 50 << 20;
-  p.memoryBusWidth = 5120;
-  p.asyncEngineCount = 3;
-  p.canMapHostMemory = p.concurrentKernels = p.unifiedAddressing = p.managedMemory = 1;
-  p.concurrentManagedAccess = p.cooperativeLaunch = p.streamPrioritiesSupported = 1;
-  p.globalL1CacheSupported = p.localL1CacheSupported = p.computePreemptionSupported = 1;
-  p.memoryPoolsSupported = p.hostRegisterSupported = p.canUseHostPointerForRegisteredMem = 1;
-  p.clusterLaunch = device.has_clusters() ? 1 : 0;
-  if (device.architecture >= 80) {
-    p.persistingL2CacheMaxSize = 30 << 20;
-    p.accessPolicyMaxWindowSize = (128 << 20) - 1024;
-  }
-  set_texture_limits(p);
-  return p;
-}
-
+// Nothing for an attribute that is not modelled.
 std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAttr attribute) {
   const cudaDeviceProp p = properties_of(device);
   switch (attribute) {
@@ -192,4 +152,52 @@ std::optional<int> attribute_of(const machine::DeviceModel& device, cudaDeviceAt
   }
 }
 
-}  // namespace warpsan::cudart
+}  // namespace
+
+cudaDeviceProp properties_of(const machine::DeviceModel& device) {
+  cudaDeviceProp p{};
+  fmt::format_to(p.name, "{}, as modelled by warpsan", device.name);
+  p.major = static_cast<int>(device.architecture / 10);
+  p.minor = static_cast<int>(device.architecture % 10);
+  p.multiProcessorCount = static_cast<int>(device.multiprocessors);
+  p.warpSize = 32;
+  p.maxThreadsPerBlock = static_cast<int>(device.max_threads_per_block);
+  p.maxThreadsPerMultiProcessor = static_cast<int>(device.max_threads_per_multiprocessor);
+  p.maxBlocksPerMultiProcessor = static_cast<int>(device.max_blocks_per_multiprocessor);
+  std::ranges::copy(std::array{module::kMaxBlock.x, module::kMaxBlock.y, module::kMaxBlock.z},
+                    p.maxThreadsDim);
+  std::ranges::copy(std::array{module::kMaxGrid.x, module::kMaxGrid.y, module::kMaxGrid.z}, p.maxGridSize);
+  p.totalGlobalMem = device.memory_bytes;
+  p.totalConstMem = 65536;
+  p.sharedMemPerBlock = device.shared_bytes_per_block;
+  p.sharedMemPerBlockOptin = device.shared_bytes_per_block_opt_in;
+  p.sharedMemPerMultiprocessor = device.shared_bytes_per_multiprocessor;
+  p.reservedSharedMemPerBlock = device.reserved_shared_bytes_per_block;
+  p.regsPerBlock = p.regsPerMultiprocessor = 65536;
+  p.memPitch = 0x7FFFFFFF;
+  p.textureAlignment = p.surfaceAlignment = 512;
+  p.texturePitchAlignment = 32;
+  p.l2CacheSize = 50 << 20;
+  p.memoryBusWidth = 5120;
+  p.asyncEngineCount = 3;
+  p.canMapHostMemory = p.concurrentKernels = p.unifiedAddressing = p.managedMemory = 1;
+  p.concurrentManagedAccess = p.cooperativeLaunch = p.streamPrioritiesSupported = 1;
+  p.globalL1CacheSupported = p.localL1CacheSupported = p.computePreemptionSupported = 1;
+  p.memoryPoolsSupported = p.hostRegisterSupported = p.canUseHostPointerForRegisteredMem = 1;
+  p.clusterLaunch = device.has_clusters() ? 1 : 0;
+  if (device.architecture >= 80) {
+    p.persistingL2CacheMaxSize = 30 << 20;
+    p.accessPolicyMaxWindowSize = (128 << 20) - 1024;
+  }
+  set_texture_limits(p);
+  return p;
+}
+
+StatusOr<int> read_attribute(Device& device, int number) {
+  if (number <= 0 || number >= cudaDevAttrMax) return refuse(Status::kInvalidValue);
+  if (const std::optional<int> value = attribute_of(device.model(), static_cast<cudaDeviceAttr>(number)))
+    return *value;
+  return refuse(device.system().report_unsupported(fmt::format("device attribute {}", number)));
+}
+
+}  // namespace warpsan::api

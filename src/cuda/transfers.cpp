@@ -1,5 +1,4 @@
-#include "cuda/memory_calls.h"
-
+// The part of Memory that copies and fills.
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "source/host_stack.h"
+#include "cuda/memory.h"
 
 namespace warpsan::cuda {
 namespace {
@@ -36,7 +35,7 @@ std::vector<u8> pack(Rows rows, Extent extent) {
 
 }  // namespace
 
-StatusOr<MemoryCalls::Route> MemoryCalls::route_of(const Copy& copy) const {
+StatusOr<Memory::Route> Memory::route_of(const Copy& copy) const {
   if (copy.extent.width > copy.to.pitch || copy.extent.width > copy.from.pitch) {
     return refuse(Status::kInvalidPitch);
   }
@@ -48,7 +47,7 @@ StatusOr<MemoryCalls::Route> MemoryCalls::route_of(const Copy& copy) const {
   return Route{*to, *from};
 }
 
-Action MemoryCalls::copying(const Copy& copy, Route route, std::vector<u8> staged) {
+Action Memory::copying(const Copy& copy, Route route, std::vector<u8> staged) {
   return [this, copy, route, bytes = std::move(staged)](const order::Operation& operation) {
     if (!is_still_there(operation, copy.to.address, route.to)) return;
     if (!is_still_there(operation, copy.from.address, route.from)) return;
@@ -61,12 +60,12 @@ Action MemoryCalls::copying(const Copy& copy, Route route, std::vector<u8> stage
   };
 }
 
-StatusOr<Work> MemoryCalls::plan(const Copy& copy) {
+StatusOr<Work> Memory::plan(const Copy& copy) {
   if (copy.extent.is_empty()) return Work{};
   return route_of(copy).map([&](Route route) -> Work { return copying(copy, route, {}); });
 }
 
-Status MemoryCalls::copy(const Call& call, const Copy& copy, u32 stream, Form form) {
+Status Memory::copy(const Call& call, const Copy& copy, u32 stream, CallMode mode) {
   if (copy.extent.is_empty()) return Status::kSuccess;
   const StatusOr<Route> route = route_of(copy);
   if (!route) return route.error();
@@ -76,47 +75,47 @@ Status MemoryCalls::copy(const Call& call, const Copy& copy, u32 stream, Form fo
   const bool is_within_host = from.value_or(run::MemoryKind::kPinned) == run::MemoryKind::kPinned &&
                               to.value_or(run::MemoryKind::kPinned) == run::MemoryKind::kPinned;
   const bool waits_for_copy =
-      !to || is_within_host || (form == Form::kSynchronous && !is_staged_upload && !is_within_device);
+      !to || is_within_host || (mode == CallMode::kSynchronous && !is_staged_upload && !is_within_device);
 
   // Such a call returns once the source has been staged, which may be before the bytes have arrived.
-  if (form == Form::kSynchronous && is_staged_upload) {
-    const Status waited = timeline_.wait_for(timeline_.order().past_of_next(stream));
+  if (mode == CallMode::kSynchronous && is_staged_upload) {
+    const Status waited = timeline_.wait_for(timeline_.order().predecessors_in(stream));
     if (waited != Status::kSuccess) return waited;
   }
   std::vector<u8> staged;
-  if (!from && !waits_for_copy && !timeline_.queue().has_run(timeline_.order().past_of_next(stream))) {
+  if (!from && !waits_for_copy && !timeline_.queue().has_run(timeline_.order().predecessors_in(stream))) {
     staged = pack(copy.from, copy.extent);
   }
 
-  const order::StreamClock done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
-  return waits_for_copy ? timeline_.wait_for(done) : Status::kSuccess;
+  const order::Completion done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
+  return waits_for_copy ? timeline_.wait_for({done}) : Status::kSuccess;
 }
 
-StatusOr<Work> MemoryCalls::plan(const Fill& fill) {
+StatusOr<Work> Memory::plan(const Fill& fill) {
   if (fill.extent.is_empty()) return Work{};
-  const Place place = locate(fill.to, fill.extent).value_or(std::nullopt);
+  const Location location = locate(fill.to, fill.extent).value_or(std::nullopt);
   const bool is_aligned =
       (fill.to.address | (fill.extent.height > 1 ? fill.to.pitch : 0)) % fill.value.bytes == 0;
-  if (!place || !is_aligned || (fill.extent.height > 1 && fill.extent.width > fill.to.pitch)) {
+  if (!location || !is_aligned || (fill.extent.height > 1 && fill.extent.width > fill.to.pitch)) {
     return refuse(Status::kInvalidValue);
   }
-  return [this, fill, place](const order::Operation& operation) {
-    if (!is_still_there(operation, fill.to.address, place)) return;
+  return [this, fill, location](const order::Operation& operation) {
+    if (!is_still_there(operation, fill.to.address, location)) return;
     for_each_row(fill.extent, [&](u64 row, u64 slice) {
       simulator_.fill(operation, fill.to.at(row, slice), fill.value, fill.extent.width);
     });
   };
 }
 
-Status MemoryCalls::fill(const Call& call, const Fill& fill, u32 stream, Form form) {
+Status Memory::fill(const Call& call, const Fill& fill, u32 stream, CallMode mode) {
   StatusOr<Work> work = plan(fill);
   if (!work || fill.extent.is_empty()) return status_of(work);
-  const order::StreamClock done = timeline_.submit(stream, call, std::move(*work));
-  const bool waits = form == Form::kSynchronous && host_flags(fill.to.address);
-  return waits ? timeline_.wait_for(done) : Status::kSuccess;
+  const order::Completion done = timeline_.submit(stream, call, std::move(*work));
+  const bool waits = mode == CallMode::kSynchronous && host_flags(fill.to.address);
+  return waits ? timeline_.wait_for({done}) : Status::kSuccess;
 }
 
-StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const {
+StatusOr<Memory::Location> Memory::locate(Rows rows, Extent extent) const {
   using Wide = unsigned __int128;
   constexpr u64 kLargest = u64{1} << 48;
   if (std::max({extent.width, extent.height, extent.depth}) > kLargest) return refuse(Status::kInvalidValue);
@@ -128,21 +127,21 @@ StatusOr<MemoryCalls::Place> MemoryCalls::locate(Rows rows, Extent extent) const
   // What a stream allocates may not be there yet.
   if (auto reserved = reserved_sizes_.upper_bound(rows.address); reserved != reserved_sizes_.begin()) {
     --reserved;
-    if (end <= reserved->first + reserved->second) return Place(run::MemoryKind::kDevice);
+    if (end <= reserved->first + reserved->second) return Location(run::MemoryKind::kDevice);
   }
   if (const auto allocation = simulator_.find_allocation(rows.address)) {
     if (allocation->is_on_heap || end > allocation->address + allocation->size)
       return refuse(Status::kInvalidValue);
-    return Place(allocation->kind);
+    return Location(allocation->kind);
   }
   if (simulator_.find_allocation(end - 1) || !is_mapped_in_host(rows.address, size)) {
     return refuse(Status::kInvalidValue);
   }
-  return StatusOr<Place>(tl::in_place);
+  return StatusOr<Location>(tl::in_place);
 }
 
-bool MemoryCalls::is_still_there(const order::Operation& operation, u64 address, Place place) {
-  if (!place || simulator_.find_allocation(address)) return true;
+bool Memory::is_still_there(const order::Operation& operation, u64 address, Location location) {
+  if (!location || simulator_.find_allocation(address)) return true;
   timeline_.report(
       {.cause = report::Gap::Cause::kProgramFailed,
        .message = fmt::format("`{}` could not run: its memory had been freed, or was not allocated yet",

@@ -1,6 +1,6 @@
 // Every entry point of the real runtime and driver exists here, so that any program loads. Those that no
 // other file defines say so when they are called, and make the run incomplete.
-#include "api/runtime/entry_points.h"
+#include "api/common/entry_points.h"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,7 @@
 #include "all_calls.inc"
 #undef WARPSAN_CALL
 
-namespace warpsan::cudart {
+namespace warpsan::api {
 namespace {
 
 struct EntryPoint {
@@ -30,4 +30,4 @@ void* find_entry_point(std::string_view name) {
   return found == kEntryPoints.end() ? nullptr : reinterpret_cast<void*>(found->function);
 }
 
-}  // namespace warpsan::cudart
+}  // namespace warpsan::api

@@ -1,9 +1,9 @@
-// The files in this folder are compiled twice: once for each meaning of the null stream.
+// The files in the folders named `streamed` are compiled twice: once for each meaning of the null stream.
 #pragma once
 
-#include "api/runtime/streams.h"
+#include "api/common/arguments.h"
 
-namespace warpsan::cudart {
+namespace warpsan::api {
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 inline namespace per_thread {
@@ -16,4 +16,4 @@ inline constexpr u64 kNullStream = cuda::Streams::kLegacy;
 inline u64 handle_of(cudaStream_t stream) { return stream == nullptr ? kNullStream : number_of(stream); }
 
 }  // inline namespace
-}  // namespace warpsan::cudart
+}  // namespace warpsan::api
