@@ -24,7 +24,14 @@ TYPED = ("tools", "share/warpsan/fetch_tools.py")
 GCC_ONLY = ("-mmove-max", "-mstore-max")
 NVCC_LANGUAGE = ["-std=c++17", "--extended-lambda", "-rdc=true", "-Iinclude"]
 # Their tests compile them with the same warnings, and in every variant.
-COMPILED_BY_TESTS = ("tests/cases/", "tests/libraries/", "tests/sync/", "tests/cookbook/", "bench/workloads/", "bench/growth/")
+COMPILED_BY_TESTS = (
+    "tests/cases/",
+    "tests/libraries/",
+    "tests/sync/",
+    "tests/cookbook/",
+    "bench/workloads/",
+    "bench/growth/",
+)
 
 # What a checker may not have. `wording.h` is its one way to have a diagnosis put into words.
 FORMATTING_HEADER = re.compile(r"fmt/.*|format|c?stdio(\.h)?|\w*stream|report/wording/(?!wording\.h).*")

@@ -1,0 +1,1 @@
+warpsan_unit_tests(diagnosis warpsan_check)
