@@ -27,7 +27,9 @@ def leaves(value, path=()):
 
 
 def faults(findings):
-    return sorted((each["kind"], each["kernel"], [site["line"] for site in each["sites"]]) for each in findings)
+    return sorted(
+        (each["kind"], each["kernel"], [site["line"] for site in each["sites"]]) for each in findings
+    )
 
 
 def story(finding):

@@ -8,3 +8,5 @@ foreach(workload ${workloads})
     COMMAND Python3::Interpreter -m tools.bench --build ${PROJECT_BINARY_DIR} --runs 0 --jobs 3 ${name}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+warpsan_program_tests(workloads)
