@@ -1,5 +1,5 @@
 warpsan_layer(check warpsan_order warpsan_report)
 
 # The loops over lanes are left to the vectoriser.
-set_source_files_properties(race/access_check.cpp race/shadow.cpp
+set_source_files_properties(filter/cells.cpp
   PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)

@@ -5,6 +5,7 @@
 #include "check/invalid_access.h"
 #include "check/masks.h"
 #include "check/undefined.h"
+#include "order/fences.h"
 
 namespace warpsan::check {
 
@@ -45,7 +46,7 @@ void LaunchChecker::block_finished(u32 block_slot) {
 
 void LaunchChecker::exited(const Where& where) {
   if (async_ != nullptr) async_->exited(where);
-  races_.block(where.block_slot).exited(where);
+  order::on_exit(races_.block(where.block_slot), where);
   departures_.exited(where);
 }
 
@@ -64,17 +65,19 @@ void LaunchChecker::used_undefined(const machine::UndefinedUse& event) {
 }
 
 void LaunchChecker::fenced(const Where& where, lower::Fence fence) {
-  races_.block(where.block_slot).fenced(where, fence);
+  order::on_fence(races_.block(where.block_slot), where, fence);
   if (async_ != nullptr && fence.releases && fence.scope == lower::Scope::kGpu) async_->released(where);
 }
 
 void LaunchChecker::on_collective(const machine::CollectiveEvent& event) {
   if (event.named != event.where.lanes) check_mask(launch_, event, departures_, findings_);
-  races_.block(event.where.block_slot)
-      .on_collective(event.where, event.collective.kind == lower::Collective::Kind::kSyncWarp);
+  order::on_collective(races_.block(event.where.block_slot), event.where,
+                       event.collective.kind == lower::Collective::Kind::kSyncWarp);
 }
 
-void LaunchChecker::on_diverge(const Where& where) { races_.block(where.block_slot).ran_together(where); }
+void LaunchChecker::on_diverge(const Where& where) {
+  order::ran_together(races_.block(where.block_slot), where);
+}
 
 void LaunchChecker::split_barrier(const Where& where, LaneMask absent) { barriers_.split(where, absent); }
 
@@ -82,12 +85,12 @@ void LaunchChecker::arrived(const machine::BarrierArrival& event) {
   BlockOrder& order = races_.block(event.where.block_slot);
   barriers_.arrived(event, order);
   departures_.reached_barrier(event.where);
-  order.arrived(event);
+  races_.barriers(event.where.block_slot).arrive(order, event);
 }
 
 void LaunchChecker::barrier_completed(u32 block_slot, u32 id) {
   barriers_.completed(block_slot, id);
-  races_.block(block_slot).barrier_completed(id);
+  races_.barriers(block_slot).complete(races_.block(block_slot), id);
 }
 
 void LaunchChecker::waited(const machine::FragileWait& event) {

@@ -3,7 +3,7 @@
 
 #include "check/barriers.h"
 #include "check/hang/locks.h"
-#include "check/race/detector.h"
+#include "check/race/launch_races.h"
 
 namespace warpsan::check {
 

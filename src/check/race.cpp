@@ -1,7 +1,5 @@
 #include "check/race.h"
 
-#include "check/async/async_op.h"
-
 namespace warpsan::check {
 namespace {
 
@@ -39,17 +37,6 @@ bool is_error(Conflict conflict) {
   }
   return true;
 }
-
-Party Party::async(const AsyncOp& async_op, u32 lane, bool writes) {
-  return {async_op.block->owner.get(),
-          async_op.block.get(),
-          async_op.issue_stamp(lane),
-          nullptr,
-          &async_op,
-          writes};
-}
-
-Pc Party::pc() const { return async_op != nullptr ? async_op->where.pc : access->pc; }
 
 Relation Race::relation() const {
   if (earlier.owner != later.owner) return Relation::kDevice;

@@ -1,12 +1,15 @@
 // The names from the layers below that every checker uses.
 #pragma once
 
-#include "order/viewer.h"
+#include "order/sync_clock.h"
+#include "order/viewpoint.h"
 
 namespace warpsan::check {
 
 using machine::Pc;
 using machine::Where;
+using order::AsyncOp;
+using order::AsyncPart;
 using order::BlockOrder;
 using order::BlockRecord;
 using order::Clock;
@@ -18,6 +21,7 @@ using order::Mark;
 using order::Moment;
 using order::Operation;
 using order::OperationRecord;
+using order::Party;
 using order::Reach;
 using order::Stamp;
 using order::SyncClocks;
@@ -26,6 +30,7 @@ using order::ThreadSync;
 using order::Time;
 using order::Trail;
 using order::Viewer;
+using order::Viewpoint;
 using order::WarpOrder;
 
 }  // namespace warpsan::check

@@ -16,7 +16,6 @@ void BlockOrder::start(const std::shared_ptr<OperationRecord>& launch, u64 index
     known_at_start_ = runs_beside_others_ ? launch->known.private_copy() : launch->known;
   acquired_ = known_at_start_;
   handed_ = {};
-  has_published_ = false;
   if (epochs_ == nullptr) begin_own_record(launch, index);
   if (epochs_ != nullptr) record_ = epochs_->begin_block(launch, index);
   if (runs_beside_others_) record_->id = launch->first_block_id + index;
@@ -29,7 +28,6 @@ void BlockOrder::start(const std::shared_ptr<OperationRecord>& launch, u64 index
   barrier_ = {};
   watermarks_.fill(record_->start);
   has_departures_ = {};
-  phases_ = {};
 }
 
 void BlockOrder::finish() {
@@ -42,12 +40,6 @@ void BlockOrder::finish() {
     launch.learnt.join(warp.acquired);
     for (const ThreadSync& thread : warp.threads) launch.learnt.join(thread.acquired);
   }
-}
-
-std::optional<Pc> BlockOrder::barrier_awaited_by(u32 warp) const {
-  const auto* const phase =
-      std::ranges::find_if(phases_, [&](const Phase& each) { return has_lane(each.waiting, warp); });
-  return phase != phases_.end() ? std::optional(phase->pc) : std::nullopt;
 }
 
 bool BlockOrder::precedes(const BlockRecord& block, Stamp stamp, bool is_load, u32 warp, u32 lane,
@@ -108,6 +100,62 @@ void BlockOrder::add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time
   if (warps_[warp].is_whole(lanes)) return clock.raise(record_->warp_agent(warp, Reach::kAll), time);
   for (const u32 lane : EachLane(lanes))
     clock.raise(record_->thread_agent(warp * kWarpSize + lane, Reach::kAll), time);
+}
+
+Clock BlockOrder::give(const Where& where, Reach reach) {
+  record_->has_released |= is_clustered_;
+  Clock clock = warp_knowledge(where.warp);
+  add_lane_knowledge(clock, where.warp, where.lanes);
+  const Time now = tick(warps_[where.warp]);
+  if (reach == Reach::kAll) add_own_times(clock, where.warp, where.lanes, now);
+  if (reach == Reach::kLoads) clock.raise(record_->warp_agent(where.warp, reach), now);
+  return clock;
+}
+
+void BlockOrder::take(const Where& where, const Clock& clock) {
+  WarpOrder& warp = warps_[where.warp];
+  if (where.lanes == warp.live) return warp.acquired.join(clock);
+  if (clock.is_empty()) return;
+  for (const u32 lane : EachLane(where.lanes)) warp.thread(lane).acquired.join(clock);
+  warp.has_acquired = true;
+}
+
+// A thread that has exited arrives at no barrier. Only what its warp knew of it passes through.
+void BlockOrder::note_departures(u32 warp) {
+  WarpOrder& own = warps_[warp];
+  const LaneMask gone = (own.touched[0] | own.touched[1]) & ~own.live;
+  if (gone == 0) return;
+  const Lanes all = own.live == 0 ? Lanes{} : own.all.pooled(own.live);
+  const Lanes loads = own.live == 0 ? Lanes{} : own.loads.pooled(own.live);
+  record_->departures.resize(warps_.size() * kWarpSize, {~Time{0}, ~Time{0}});
+  for (const u32 lane : EachLane(gone)) {
+    const Time time = std::max(barrier_.time, all[lane]);
+    record_->departures[warp * kWarpSize + lane] = {time, std::max(time, loads[lane])};
+  }
+  own.departed |= gone;
+  for (const size_t space : {0, 1}) has_departures_[space] |= (own.touched[space] & gone) != 0;
+}
+
+void BlockOrder::pass_barrier(Pc pc) {
+  for (u32 index = 0; index < warps_.size(); ++index) {
+    WarpOrder& warp = warps_[index];
+    note_departures(index);
+    warp.touched = {};
+    if (warp.live == 0) continue;
+    if (!warp.handed.is_empty()) handed_.join(std::exchange(warp.handed, {}));
+    warp.pool_acquired(warp.live);
+    if (!warp.acquired.is_empty()) acquired_.join(std::exchange(warp.acquired, {}));
+  }
+  barrier_ = {tick(), pc};
+  for (WarpOrder& warp : warps_) {
+    warp.time = barrier_.time;
+    warp.all.set_watermark(0);
+    warp.loads.set_watermark(0);
+    if (is_lockstep_) warp.fence_times = {};
+  }
+  for (const size_t space : {0, 1}) {
+    if (!has_departures_[space]) watermarks_[space] = barrier_.time;
+  }
 }
 
 }  // namespace warpsan::order

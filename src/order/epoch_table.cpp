@@ -15,10 +15,7 @@ lower::Scope BlockRecord::scope_with(const BlockRecord& other) const {
 
 bool BlockRecord::is_known_to(const Clock& clock, Stamp stamp, bool is_load, Tag tag) const {
   if (clock.is_empty()) return false;
-  const auto known = [&](u64 agent) {
-    const Time time = clock.at(tagged(agent, tag));
-    return time != 0 ? time + clock_offset : 0;
-  };
+  const auto known = [&](u64 agent) { return time_in(clock, tagged(agent, tag)); };
   const auto is_covered = [&](Reach reach) {
     return stamp.time < known(thread_agent(stamp.thread, reach)) ||
            stamp.time < known(warp_agent(stamp.thread / kWarpSize, reach));

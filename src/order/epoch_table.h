@@ -19,7 +19,7 @@ namespace warpsan::order {
 struct Stamp {
   Time time = 0;
   u32 thread : 10 = 0;
-  u32 site : 22 = 0;
+  u32 site : 22 = 0;  // for those who need to keep an instruction with it
 };
 
 // The latest time that some threads did a certain thing. Marks serve only to explain a race.
@@ -109,6 +109,11 @@ struct BlockRecord {
     return stamp.time < barrier &&
            (departures.empty() || stamp.time < departures[stamp.thread][is_load ? 1 : 0]);
   }
+  // The clock's time for one of its agents, as its stamps count time.
+  Time time_in(const Clock& clock, u64 agent) const {
+    const Time time = clock.at(agent);
+    return time != 0 ? time + clock_offset : 0;
+  }
   bool is_known_to(const Clock& clock, Stamp stamp, bool is_load, Tag tag = Tag::kNone) const;
 };
 
@@ -130,7 +135,7 @@ class EpochTable {
   void assign(const std::vector<std::shared_ptr<BlockRecord>>& blocks);
   [[noreturn]] static void run_out();
   Time now() const { return now_; }
-  // For a epoch table that serves one cluster at a time.
+  // For an epoch table that serves one cluster at a time.
   void forget_blocks() {
     runs_.clear();
     latest_block_ = nullptr;
@@ -143,7 +148,12 @@ class EpochTable {
   const BlockRecord& block_at(Time time) const { return *runs_[run_at(time)].block; }
 
   // Accesses before this time precede everything still to come.
-  Time dead_watermark() const { return first_unsettled_ != 0 ? first_unsettled_ : now_ + 1; }
+  Time dead_watermark() const {
+    return std::min(first_unsettled_ != 0 ? first_unsettled_ : now_ + 1, alive_from_);
+  }
+  // Holds that watermark back, until it is called again with kLast.
+  void keep_alive_from(Time time) { alive_from_ = time; }
+  bool is_settled_until(Time time) const { return is_all_settled() || first_unsettled_ > time; }
   bool is_all_settled() const { return first_unsettled_ == 0; }
   void settle(const StreamClock& past);
   // Starts time again if much of it is used and all is dead. Every stamp then has to be forgotten.
@@ -174,6 +184,7 @@ class EpochTable {
 
   Time now_ = 1;
   Time first_unsettled_ = 0;
+  Time alive_from_ = kLast;
   std::deque<Run> runs_;
   const BlockRecord* latest_block_ = nullptr;  // of the last run
   mutable size_t recent_run_ = 0;

@@ -37,8 +37,37 @@ struct Viewer {
         warp, lane, [&](const Clock& clock) { return block.is_known_to(clock, stamp, is_load, tag); });
   }
 
+  // Quick tests for all that the threads of a block, or of one of its warps, did up to that time. They may
+  // say no when each thread's part does lie in its past.
+  bool follows_block(const BlockRecord& block, Time time) const {
+    if (!block.departures.empty()) return false;
+    if (&block == &order.record() && time < order.last_barrier().time) return true;
+    return order.has_clock_that(
+        warp, lane, [&](const Clock& clock) { return time < block.time_in(clock, block.block_agent()); });
+  }
+  bool follows_warp(const BlockRecord& block, u32 other, Time time, bool is_load) const {
+    const WarpOrder& own = order.warp(warp);
+    if (&block == &order.record() && other == warp &&
+        time < std::max(own.all.watermark(), is_load ? own.loads.watermark() : 0))
+      return true;
+    return order.has_clock_that(warp, lane, [&](const Clock& clock) {
+      return time < block.time_in(clock, block.warp_agent(other, Reach::kAll)) ||
+             (is_load && time < block.time_in(clock, block.warp_agent(other, Reach::kLoads)));
+    });
+  }
+
   bool knows_it_ran(const BlockRecord& block, Stamp stamp) const {
     return follows(block, stamp, true) || follows(block, stamp, true, Tag::kRan);
+  }
+};
+
+// The same for an agent whose knowledge is one clock, such as a copy.
+struct ClockViewer {
+  const Clock& clock;
+
+  bool knows(u64 agent, Time time) const { return clock.at(agent) > time; }
+  bool follows(const BlockRecord& block, Stamp stamp, bool is_load, Tag tag) const {
+    return block.is_known_to(clock, stamp, is_load, tag);
   }
 };
 

@@ -59,15 +59,10 @@ const std::shared_ptr<order::OperationRecord>& CheckedDevice::record_of(const or
 void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to,
                                const Piece& from, u64 size) {
   const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
-  if (from.region != nullptr)
-    races.access_range(record, *from.region, from.offset, from.offset + size, nullptr);
-  if (to.region != nullptr) {
-    const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
-      return is_defined && to.region->is_range_defined(begin, end - begin) &&
-             std::memcmp(to.region->data + begin, from.bytes + (begin - to.offset), end - begin) == 0;
-    };
-    races.access_range(record, *to.region, to.offset, to.offset + size, &keeps);
-  }
+  const auto span_at = [&](u32 offset) { return check::Span{offset, static_cast<u32>(offset + size)}; };
+  if (from.region != nullptr) races.read(record, *from.region, span_at(from.offset));
+  if (to.region != nullptr)
+    races.write(record, *to.region, span_at(to.offset), {.bytes = from.bytes, .source = from.region});
   std::memmove(to.bytes, from.bytes, size);
 
   const bool is_to_host = to.region == nullptr || to.region->object->is_host_visible();
@@ -97,12 +92,9 @@ void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
     if (Region* region = target.region) {
-      const std::function<bool(u32, u32)> keeps = [&](u32 begin, u32 end) {
-        const auto is_kept = [&](const u8& byte) { return byte == value.at(&byte - region->data); };
-        return region->is_range_defined(begin, end - begin) &&
-               std::all_of(region->data + begin, region->data + end, is_kept);
-      };
-      races.access_range(record_of(operation), *region, target.offset, target.offset + target.size, &keeps);
+      races.write(record_of(operation), *region,
+                  {target.offset, static_cast<u32>(target.offset + target.size)},
+                  {.bytes = reinterpret_cast<const u8*>(&value.value), .period = value.bytes});
       region->define_range(target.offset, target.size);
     }
     std::memset(target.bytes, value.at(0), target.size);
@@ -114,9 +106,8 @@ void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value
 }
 
 void CheckedDevice::claim(const order::Operation& operation, u64 address) {
-  const std::function<bool(u32, u32)> keeps = [](u32, u32) { return false; };
   while (Region* region = machine.memory.region_at(address)) {
-    races.access_range(record_of(operation), *region, 0, region->size, &keeps);
+    races.claim(record_of(operation), *region);
     address += region->size;
   }
   findings.send_counts();
@@ -146,7 +137,7 @@ void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChec
     --history.launches_to_skip;
     return;
   }
-  races.shorten_journals(machine.memory, machine.thread_pool);
+  races.shorten_journals();
   for (bool is_worth_trying = true; is_worth_trying;) {
     check::ParallelChecker attempt(races, findings, checker.record(), history.hints, machine.thread_pool);
     if (grid.run_in_parallel(attempt)) {
@@ -161,24 +152,22 @@ void CheckedDevice::try_in_parallel(machine::Grid& grid, const check::LaunchChec
 }
 
 void CheckedDevice::sweep_if_due() {
-  if (races.is_due_for_sweep()) races.sweep(machine.memory);
+  if (races.is_due_for_sweep()) races.sweep();
 }
 
 void CheckedDevice::settle(const order::StreamClock& past) {
   note_work(nullptr);
   if (exploration) exploration->settle(past);
-  order::EpochTable& epochs = races.epochs();
-  epochs.settle(past);
-  races.discard_settled_journals();
-  const bool has_rewound = epochs.rewind();
+  races.settle(past);
+  const order::EpochTable& epochs = races.epochs();
   // Tidying only frees memory, and visits every region, so it waits until there may be much to free.
   constexpr u64 kInstructionsBetweenTidying = 1 << 18;
   const bool is_due = machine.warp_instructions - tidied_after_ > kInstructionsBetweenTidying &&
                       epochs.dead_watermark() != tidied_at_;
-  if (!has_rewound && !is_due) return;
+  if (!is_due) return;
   tidied_at_ = epochs.dead_watermark();
   tidied_after_ = machine.warp_instructions;
-  machine.memory.for_each_region([&](Region& region) { races.tidy(region, has_rewound); });
+  races.tidy();
 }
 
 }  // namespace warpsan::run

@@ -29,7 +29,7 @@ class Generator {
 
   std::string kernel(const std::string& name) {
     text_ = fmt::format(".visible .entry {}() {{\n", name);
-    emit(".shared .align 16 .b8 tile0[{0}], tile1[{0}], flags[{0}]", kArrayBytes);
+    emit(".shared .align 16 .b8 tile0[{0}], tile1[{0}], flags[{0}], sink[{0}], gates[{0}]", kArrayBytes);
     emit(".reg .b32 %lane, %thread, %warp, %block, %id, %index, %value, %got, %pass");
     emit(".reg .b64 %at, %base, %long, %got64");
     emit(".reg .pred %p");
@@ -39,7 +39,9 @@ class Generator {
     emit("mov.u32 %pass, 0");
     emit("shr.u32 %warp, %thread, 5");
     emit("mad.lo.u32 %id, %block, {}, %thread", shape_.threads);
+    if (shape_.is_async || shape_.cluster > 1) begin_async_work();
     statements({}, 4 + dice_.below(14));
+    if (shape_.cluster > 1) cluster_barrier("");
     emit("ret");
     return text_ + "}\n";
   }
@@ -86,7 +88,10 @@ class Generator {
   }
   u32 warps() const { return divide_up(shape_.threads, kWarpSize); }
   Actor any_actor() { return actors_[dice_.below(actors_.size())]; }
-  const char* any_scope() { return dice_.pick({"cta", "gpu", "gpu", "sys"}); }
+  const char* any_scope() {
+    if (shape_.cluster > 1 && dice_.one_in(3)) return "cluster";
+    return dice_.pick({"cta", "gpu", "gpu", "sys"});
+  }
 
   Index any_index() {
     Index index{.source = dice_.pick({"%id", "%id", "%id", "%id", "%thread", "%lane", "%block", "%warp"})};
@@ -146,7 +151,7 @@ class Generator {
   }
 
   void write_access(const Context& context) {
-    const Array& array = arrays_[dice_.below(arrays_.size())];
+    Array array = arrays_[dice_.below(arrays_.size())];
     const u32 bytes = shape_.mixes_widths && dice_.one_in(3) ? dice_.pick({1, 2, 4, 8}) : array.bytes;
     const bool is_pair = shape_.mixes_widths && dice_.one_in(6);
     const u32 whole = is_pair ? 2 * bytes : bytes;
@@ -155,6 +160,7 @@ class Generator {
     if (context.is_one_thread) index = {.source = "0", .add = any_actor().thread};
     const u32 offset = dice_.below(stride / whole) * whole;
     set_address(array, index, stride, offset);
+    if (array.space == "shared" && shape_.cluster > 1 && dice_.one_in(2)) array.space = map_to_peer();
     set_value();
     if (bytes >= 4 && !is_pair && dice_.one_in(6)) {
       atomic(array.space, bytes);
@@ -164,12 +170,18 @@ class Generator {
 
     const bool loads = dice_.one_in(2);
     const std::string order = dice_.one_in(6) ? strong_order(loads ? "acquire" : "release") : "";
-    const std::string form = fmt::format("{}.{}{}.u{}", order, array.space, is_pair ? ".v2" : "", 8 * bytes);
+    const bool is_cached = loads && order.empty() && array.space == "global" && dice_.one_in(8);
+    const std::string form = fmt::format("{}.{}{}{}.u{}", order, array.space, is_cached ? ".nc" : "",
+                                         is_pair ? ".v2" : "", 8 * bytes);
     const std::string value = bytes == 8 ? "%long" : "%value";
     const std::string result = bytes == 8 ? "%got64" : "%got";
     if (!loads) return emit("st{} [%at], {}", form, is_pair ? "{" + value + ", " + value + "}" : value);
     emit("ld{} {}, [%at]", form, is_pair ? "{" + result + ", " + value + "}" : result);
     use_result(bytes);
+    if (order != ".volatile" || dice_.one_in(2)) return;
+    // That makes it data, and not a hint.
+    set_address({"shared", "sink"}, {.source = "%thread"}, 4, 0);
+    emit("st.shared.u32 [%at], %got");
   }
 
   // A load counts only if its value is used.
@@ -278,9 +290,146 @@ class Generator {
     skip_unless_equal("%pass", 2 + dice_.below(2), again);
   }
 
+  void cluster_barrier(std::string_view order) {
+    emit("barrier.cluster.arrive{}", order);
+    emit("barrier.cluster.wait");
+  }
+
+  // Moves the address to a block of the cluster, and returns its space.
+  std::string map_to_peer() {
+    emit("mapa.shared::cluster.u64 %at, %at, {}", dice_.below(shape_.cluster));
+    return "shared::cluster";
+  }
+
+  // Each mbarrier waits for one arrival, and serves for one phase.
+  void begin_async_work() {
+    emit(".reg .b64 %from, %gate");
+    const u32 end = new_label();
+    skip_unless_equal("%thread", 0, end);
+    for (u32 gate = 0; gate < kGates; ++gate) emit("mbarrier.init.shared.b64 [gates+{}], 1", 8 * gate);
+    place(end);
+    shape_.cluster > 1 ? cluster_barrier("") : emit("bar.sync 0");
+  }
+
+  const Array& any_array(std::string_view space) {
+    const u32 first = space == "global" ? 0 : arrays_.size() - 2;
+    return arrays_[first + dice_.below(2)];
+  }
+
+  // Leaves the source in `%from` and the target in `%at`.
+  void set_copy_addresses(std::string_view from, std::string_view to, u32 bytes, bool is_by_one_thread) {
+    for (const std::string_view space : {from, to}) {
+      const Array& array = any_array(space);
+      Index index = dice_.one_in(4) ? any_index() : array.index;
+      if (is_by_one_thread) index = {.source = "0", .add = dice_.pick({0U, 0U, 1U, 2U, 8U})};
+      // Most of a tame kernel's copies stay away from its other accesses, and from other blocks' copies.
+      if (shape_.is_tame && !dice_.one_in(4)) {
+        set_address(array, {.source = is_by_one_thread ? "%block" : "%id"}, is_by_one_thread ? 128 : bytes,
+                    kArrayBytes / 2);
+      } else {
+        set_address(array, index, bytes, 0);
+      }
+      if (space == from) emit("mov.u64 %from, %at");
+    }
+  }
+
+  void small_copy(bool is_by_one_thread) {
+    const u32 bytes = dice_.pick({4, 4, 4, 8, 16});
+    set_copy_addresses("global", "shared", bytes, is_by_one_thread);
+    emit("cp.async.ca.shared.global [%at], [%from], {}", bytes);
+  }
+
+  void wait_for_bulk_copies() {
+    emit("cp.async.bulk.wait_group{} {}", dice_.one_in(3) ? ".read" : "", dice_.pick({0, 0, 0, 1}));
+  }
+
+  // By one thread of each block, or of one.
+  template <typename Write>
+  void as_leader(const Write& write, bool is_in_each_block = true) {
+    const u32 end = new_label();
+    skip_unless_equal(is_in_each_block ? "%thread" : "%id", any_actor().thread, end);
+    write();
+    place(end);
+  }
+
+  void bulk_store() {
+    as_leader(
+        [&] {
+          set_copy_addresses("shared", "global", 16, true);
+          emit("fence.proxy.async");
+          const bool reduces = dice_.one_in(4);
+          emit("cp{}.async.bulk.global.shared::cta.bulk_group{} [%at], [%from], {}", reduces ? ".reduce" : "",
+               reduces ? ".add.u32" : "", dice_.pick({16, 32, 128}));
+          if (!dice_.one_in(8)) emit("cp.async.bulk.commit_group");
+          if (!dice_.one_in(3)) wait_for_bulk_copies();
+        },
+        dice_.one_in(2));
+  }
+
+  // One thread of each block ends a new mbarrier's phase, in one of the ways that there are.
+  void open_gate() {
+    const u32 gate = 8 * gates_++;
+    const u32 way = dice_.below(shape_.cluster > 1 ? 4 : 3);
+    as_leader([&] {
+      if (way == 0) return emit("mbarrier.arrive.shared.b64 _, [gates+{}]", gate);
+      if (way == 1) {
+        small_copy(true);
+        return emit("cp.async.mbarrier.arrive.noinc.shared.b64 [gates+{}]", gate);
+      }
+      const u32 bytes = way == 2 ? dice_.pick({16, 32, 128}) : 4;
+      emit("mbarrier.arrive.expect_tx.shared.b64 _, [gates+{}], {}", gate, bytes);
+      set_copy_addresses("global", "shared", std::min(bytes, 16U), true);
+      if (way == 3) return store_to_neighbour(gate);
+      emit("fence.proxy.async");
+      emit("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%at], [%from], {}, [gates+{}]",
+           bytes, gate);
+    });
+    if (!dice_.one_in(4)) wait_at_gate(gate);
+  }
+
+  void store_to_neighbour(u32 gate) {
+    set_value();
+    emit("mov.u32 %index, %cluster_ctarank");
+    emit("xor.b32 %index, %index, 1");
+    emit("mov.u64 %gate, gates");
+    emit("mapa.shared::cluster.u64 %gate, %gate, %index");
+    emit("mapa.shared::cluster.u64 %at, %at, %index");
+    emit("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%at], %value, [%gate+{}]", gate);
+  }
+
+  void wait_at_gate(u32 gate) {
+    const u32 again = new_label();
+    const u32 end = new_label();
+    if (dice_.one_in(3)) skip_unless_equal(dice_.one_in(2) ? "%warp" : "%thread", 0, end);
+    place(again);
+    emit("mbarrier.try_wait.parity.shared.b64 %p, [gates+{}], 0", gate);
+    emit("@!%p bra L{}", again);
+    place(end);
+  }
+
+  void async_statement(const Context& context) {
+    const u32 roll = dice_.below(context.depth == 0 ? 12 : 7);
+    if (roll < 3) {
+      small_copy(false);
+      if (!dice_.one_in(4)) emit("cp.async.commit_group");
+      if (dice_.one_in(2) || shape_.is_tame) emit("cp.async.wait_group 0");
+      return;
+    }
+    if (roll < 4) return emit("cp.async.commit_group");
+    if (roll < 6)
+      return dice_.one_in(2) ? emit("cp.async.wait_all") : emit("cp.async.wait_group {}", dice_.below(2));
+    if (roll < 7) return wait_for_bulk_copies();
+    if (roll < 9 || gates_ == kGates) return bulk_store();
+    if (roll < 10 && gates_ > 0) return wait_at_gate(8 * dice_.below(gates_));
+    open_gate();
+  }
+
   void statement(const Context& context) {
     const u32 roll = dice_.below(100);
     const bool is_outermost = context.depth == 0;
+    if (shape_.is_async && dice_.one_in(3)) return async_statement(context);
+    if (shape_.cluster > 1 && is_outermost && dice_.one_in(8))
+      return cluster_barrier(dice_.one_in(4) ? ".relaxed" : "");
     if (roll < 12 && context.has_whole_blocks) return emit("bar.sync 0");
     if (roll < 20) return emit("bar.warp.sync {}", context.lanes);
     if (roll < 24) return emit("shfl.sync.bfly.b32 %got, %lane, 0, 31, {}", context.lanes);
@@ -298,6 +447,7 @@ class Generator {
   }
 
   static constexpr u32 kDeepest = 2;
+  static constexpr u32 kGates = 4;
 
   const Shape& shape_;
   Dice& dice_;
@@ -305,6 +455,7 @@ class Generator {
   std::array<Actor, 3> actors_;
   std::string text_;
   u32 labels_ = 0;
+  u32 gates_ = 0;
   u32 named_barriers_ = 0;
 };
 

@@ -1,4 +1,5 @@
-// Makes small random kernels in PTX, with barriers, atomics, fences, scopes, divergence and mixed widths.
+// Makes small random kernels in PTX, with barriers, atomics, fences, scopes, divergence, mixed widths,
+// asynchronous copies, mbarriers and clusters.
 // Most of their accesses are ordered, so that a single wrong edge changes the verdict on some location.
 #pragma once
 
@@ -30,9 +31,11 @@ inline constexpr u32 kArrayBytes = 8192;
 struct Shape {
   u32 blocks = 1;
   u32 threads = 32;
+  u32 cluster = 1;
   std::vector<u64> arrays;      // the addresses of global ones; the first holds the flags
   bool repeats_values = false;  // stores write 0 or 1, so that many leave memory as it was
   bool mixes_widths = false;
+  bool is_async = false;
   bool is_tame = false;  // it has fewer races, so that many launches have none
 };
 

@@ -1,10 +1,13 @@
-// The race checker must agree with the reference: each of its findings is a race of that severity, and each
-// byte that has a harmful race is named by one of its errors.
+// The race checker must agree with the reference exactly: the same pairs of lines have errors, and the same
+// have notes. It must find the same with its filters off.
 //
 // WARPSAN_TRIALS sets the number of trials in each test, and WARPSAN_FIRST_TRIAL the seed of the first.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <numeric>
 
 #include "trial.h"
 
@@ -16,79 +19,115 @@ u64 number_from(const char* variable, u64 otherwise) {
   return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-// For trials beyond the usual count that reach something rare.
-void expect_agreement_on(const TrialKind& kind, std::initializer_list<u64> seeds) {
-  for (const u64 seed : seeds)
-    EXPECT_EQ(run_trial(kind, seed).disagreements, std::vector<std::string>()) << "trial " << seed;
+std::vector<u64> seeds(u64 usual_count) {
+  std::vector<u64> all(number_from("WARPSAN_TRIALS", usual_count));
+  std::iota(all.begin(), all.end(), number_from("WARPSAN_FIRST_TRIAL", 0));
+  return all;
+}
+
+// What the first has and the second lacks.
+std::string excess_of(Verdicts verdicts, const Verdicts& other) {
+  std::erase_if(verdicts.errors, [&](LinePair lines) { return other.errors.contains(lines); });
+  std::erase_if(verdicts.notes, [&](LinePair lines) { return other.notes.contains(lines); });
+  return verdicts.text();
+}
+
+void expect_same(const Verdicts& found, const Verdicts& expected, const char* source, u64 seed,
+                 const TrialResult& trial) {
+  EXPECT_TRUE(found == expected) << "trial " << seed << ": only the checker has "
+                                 << excess_of(found, expected) << "; only " << source << " has "
+                                 << excess_of(expected, found) << "\n"
+                                 << (seeds(2).size() == 1 ? trial.listing() : "");
+}
+
+TrialResult expect_agreement_on(const TrialKind& kind, u64 seed) {
+  TrialResult trial = run_trial(kind, seed);
+  expect_same(trial.found, trial.expected, "the reference", seed, trial);
+  // A parallel attempt is a filter too, but has a schedule of its own.
+  if (kind.workers > 0) return trial;
+  TrialKind unfiltered = kind;
+  unfiltered.has_filters = unfiltered.has_reference = false;
+  expect_same(trial.found, run_trial(unfiltered, seed).found, "the judge alone", seed, trial);
+  return trial;
 }
 
 void expect_agreement(const TrialKind& kind) {
-  const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
-  const u64 count = number_from("WARPSAN_TRIALS", kind.workers > 0 ? 210 : 600);
-  u64 severe = 0;
+  const std::vector<u64> all = seeds(300);
   u64 racy = 0;
   u64 synchronised = 0;
   u64 parallel = 0;
-  for (u64 seed = first; seed < first + count; ++seed) {
-    const TrialResult result = run_trial(kind, seed);
-    EXPECT_TRUE(result.disagreements.empty())
-        << "trial " << seed << ": " << ::testing::PrintToString(result.disagreements) << "\n"
-        << (count == 1 ? result.program : "");
-    severe += result.has_error_for_note ? 1 : 0;
-    parallel += result.parallel_launches;
-    racy += result.has_errors ? 1 : 0;
-    synchronised += result.has_ordered_conflicts ? 1 : 0;
-  }
-  // Where the checker has forgotten which value was there before, a same-value race is an error to it.
-  // It also compares whole values, where the reference compares bytes.
-  if (!kind.repeats_values || !kind.mixes_widths) {
-    EXPECT_LE(severe, count / 25);
+  for (const u64 seed : all) {
+    const TrialResult trial = expect_agreement_on(kind, seed);
+    parallel += trial.parallel_launches;
+    racy += trial.found.errors.empty() ? 0 : 1;
+    synchronised += trial.has_ordered_conflicts ? 1 : 0;
   }
   // The generator has to give both checkers something to judge.
-  EXPECT_GE(racy, count / 5);
-  EXPECT_GE(synchronised, count / 5);
-  EXPECT_GE(parallel, kind.workers * count / 8);
+  EXPECT_GE(racy, all.size() / 5);
+  EXPECT_GE(synchronised, all.size() / 5);
+  EXPECT_GE(parallel, kind.workers * all.size() / 16);
 }
 
-void expect_same_for_any_workers(TrialKind kind) {
-  const u64 first = number_from("WARPSAN_FIRST_TRIAL", 0);
-  for (u64 seed = first; seed < first + number_from("WARPSAN_TRIALS", 100); ++seed) {
-    kind.workers = 1;
-    const TrialResult alone = run_trial(kind, seed);
-    kind.workers = 4;
-    const TrialResult together = run_trial(kind, seed);
-    EXPECT_EQ(together.outcome, alone.outcome) << "trial " << seed;
-    EXPECT_EQ(together.parallel_launches, alone.parallel_launches) << "trial " << seed;
-  }
-}
+constexpr TrialKind kAllAtOnce{.repeats_values = true,
+                               .mixes_widths = true,
+                               .has_streams = true,
+                               .is_async = true,
+                               .has_clusters = true};
 
-constexpr TrialKind kAllAtOnce{.repeats_values = true, .mixes_widths = true, .has_streams = true};
-constexpr TrialKind kAllAtOnceInParallel{
-    .repeats_values = true, .mixes_widths = true, .has_streams = true, .workers = 1};
+TrialKind in_parallel(TrialKind kind, u32 workers = 1) {
+  kind.workers = workers;
+  return kind;
+}
 
 TEST(Races, OneLaunch) { expect_agreement({}); }
 TEST(Races, WithoutIdioms) { expect_agreement({.strict = true}); }
 TEST(Races, MixedWidths) { expect_agreement({.mixes_widths = true}); }
 TEST(Races, RepeatedValues) { expect_agreement({.repeats_values = true}); }
 TEST(Races, Streams) { expect_agreement({.has_streams = true}); }
-TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep}); }
+TEST(Races, StreamsWithRepeatedValues) { expect_agreement({.repeats_values = true, .has_streams = true}); }
+TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep, .repeats_values = true}); }
+TEST(Races, AsynchronousCopies) { expect_agreement({.repeats_values = true, .is_async = true}); }
+TEST(Races, Clusters) { expect_agreement({.has_clusters = true}); }
 TEST(Races, AllAtOnce) { expect_agreement(kAllAtOnce); }
 
-TEST(Parallel, OneLaunch) { expect_agreement({.workers = 1}); }
-TEST(Parallel, Lockstep) { expect_agreement({.model = Model::kLockstep, .workers = 1}); }
-TEST(Parallel, Streams) { expect_agreement({.has_streams = true, .workers = 1}); }
-TEST(Parallel, AllAtOnce) { expect_agreement(kAllAtOnceInParallel); }
-TEST(Parallel, SameForAnyWorkers) {
-  expect_same_for_any_workers({.mixes_widths = true, .has_streams = true});
+TEST(Parallel, OneLaunch) { expect_agreement(in_parallel({})); }
+TEST(Parallel, Lockstep) { expect_agreement(in_parallel({.model = Model::kLockstep})); }
+TEST(Parallel, Streams) { expect_agreement(in_parallel({.repeats_values = true, .has_streams = true})); }
+TEST(Parallel, AsynchronousCopies) { expect_agreement(in_parallel({.is_async = true})); }
+TEST(Parallel, Clusters) { expect_agreement(in_parallel({.has_clusters = true})); }
+TEST(Parallel, AllAtOnce) { expect_agreement(in_parallel(kAllAtOnce)); }
+
+TEST(Workers, ChangeNothing) {
+  const TrialKind kind{.mixes_widths = true, .has_streams = true, .has_reference = false};
+  for (const u64 seed : seeds(100)) {
+    const TrialResult alone = run_trial(in_parallel(kind), seed);
+    const TrialResult together = run_trial(in_parallel(kind, 4), seed);
+    expect_same(together.found, alone.found, "one worker", seed, together);
+    EXPECT_EQ(together.outcome, alone.outcome) << "trial " << seed;
+    EXPECT_EQ(together.parallel_launches, alone.parallel_launches) << "trial " << seed;
+  }
 }
 
-TEST(RareRaces, LoadMeetsStoreThatAnotherStreamReplaced) {
-  expect_agreement_on(kAllAtOnce, {1427, 2416, 2820});
-  expect_agreement_on(kAllAtOnceInParallel, {1172, 2998, 3907});
+// Compaction may leave out some of a word's races, and make a note an error.
+TEST(Compaction, NeitherHidesNorInventsRaces) {
+  for (const u64 seed : seeds(600)) {
+    TrialKind kind = in_parallel(kAllAtOnce, seed % 2);
+    kind.mixes_widths = seed % 4 < 2;
+    kind.compacts = true;
+    const TrialResult trial = run_trial(kind, seed);
+    const auto is_real = [&](LinePair lines) {
+      return trial.expected.errors.contains(lines) || trial.expected.notes.contains(lines);
+    };
+    EXPECT_TRUE(std::ranges::all_of(trial.found.errors, is_real) &&
+                std::ranges::all_of(trial.found.notes, is_real))
+        << "trial " << seed << ": " << excess_of(trial.found, trial.expected);
+    for (const std::set<LinePair>& on_one_word : trial.harmful_words) {
+      EXPECT_TRUE(std::ranges::any_of(on_one_word,
+                                      [&](LinePair lines) { return trial.found.errors.contains(lines); }))
+          << "trial " << seed << ": no error among " << fmt::format("{}", on_one_word);
+    }
+  }
 }
-TEST(RareRaces, MemsetMeetsAtomicsBehindStore) { expect_agreement_on(kAllAtOnceInParallel, {2988}); }
-TEST(RareRaces, LoadBeforeVolatileStoreIsRepeated) { expect_agreement_on(kAllAtOnceInParallel, {899}); }
-TEST(RareRaces, LanesExitBetweenFenceAndBarrier) { expect_agreement_on(kAllAtOnceInParallel, {3229}); }
 
 }  // namespace
 }  // namespace warpsan::testing

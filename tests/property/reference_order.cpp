@@ -12,7 +12,7 @@ void raise(std::vector<u32>& times, Moment moment) {
 
 void raise(std::vector<u32>& times, const std::vector<u32>& other) {
   times.resize(std::max(times.size(), other.size()));
-  for (size_t agent = 0; agent < other.size(); ++agent) times[agent] = std::max(times[agent], other[agent]);
+  std::ranges::transform(other, times, times.begin(), [](u32 a, u32 b) { return std::max(a, b); });
 }
 
 bool reaches(const std::vector<u32>& times, Moment moment) {
@@ -38,14 +38,19 @@ void Knowledge::join(const Knowledge& other) {
 }
 
 void ReferenceOrder::Gift::join(const Gift& other) {
-  to_block.join(other.to_block);
-  to_device.join(other.to_device);
+  for (size_t index = 0; index < by_distance.size(); ++index)
+    by_distance[index].join(other.by_distance[index]);
 }
 
-Agent ReferenceOrder::start_block(u32 count, const Knowledge& past) {
+Agent ReferenceOrder::start_block(u32 count, const Knowledge& past, std::optional<Agent> cluster) {
   const Agent first = threads_.size();
-  threads_.resize(first + count, {.block = first, .known = past});
+  threads_.resize(first + count, {.block = first, .cluster = cluster.value_or(first), .known = past});
   return first;
+}
+
+lower::Scope ReferenceOrder::distance(Agent a, Agent b) const {
+  if (threads_[a].block == threads_[b].block) return lower::Scope::kCta;
+  return threads_[a].cluster == threads_[b].cluster ? lower::Scope::kCluster : lower::Scope::kGpu;
 }
 
 Knowledge ReferenceOrder::past_of(Agent agent) const {
@@ -87,18 +92,18 @@ void ReferenceOrder::order_in_lockstep(const std::vector<Agent>& lanes) {
 }
 
 void ReferenceOrder::fence(const std::vector<Agent>& lanes, lower::Fence fence) {
-  const bool is_wide = fence.scope == lower::Scope::kGpu;
   for (const Agent lane : lanes) {
-    Thread& thread = threads_[lane];
-    for (const auto& [word, gift] : thread.held) {
-      if (fence.acquires) thread.acquire(gift.to_block);
-      if (fence.acquires && is_wide) thread.acquire(gift.to_device);
+    for (auto& [word, gift] : threads_[lane].held) {
+      for (const lower::Scope distance : kScopes) {
+        if (fence.acquires && distance <= fence.scope) threads_[lane].acquire(gift[distance]);
+      }
     }
   }
   order_in_lockstep(lanes);
   for (const Agent lane : lanes) {
-    if (fence.releases) threads_[lane].fenced.to_block.join(past_of(lane));
-    if (fence.releases && is_wide) threads_[lane].fenced.to_device.join(past_of(lane));
+    for (const lower::Scope distance : kScopes) {
+      if (fence.releases && distance <= fence.scope) threads_[lane].fenced[distance].join(past_of(lane));
+    }
   }
 }
 
@@ -145,35 +150,32 @@ void ReferenceOrder::complete(Agent block, u32 id) { receive(std::exchange(phase
 
 void ReferenceOrder::read_strongly(Agent agent, Location word, const lower::Access& access) {
   Thread& thread = threads_[agent];
-  const bool is_wide = access.scope == lower::Scope::kGpu;
   Gift& held = thread.held[word];
-  for (const auto& [block, gift] : published_[word]) {
-    if (block == thread.block) held.to_block.join(gift.to_block);
-    if (is_wide && !narrowed_.contains(word)) held.to_device.join(gift.to_device);
+  for (auto& [block, gift] : published_[word]) {
+    const lower::Scope apart = distance(block, agent);
+    if (apart <= std::min(access.scope, last_scopes_[word])) held[apart].join(gift[apart]);
   }
-  if (access.acquires() || (has_idioms_ && (access.is_volatile || access.atomic.is_bare))) {
-    thread.acquire(held.to_block);
-    if (is_wide) thread.acquire(held.to_device);
+  if (!access.acquires() && !(has_idioms_ && (access.is_volatile || access.atomic.is_bare))) return;
+  for (const lower::Scope apart : kScopes) {
+    if (apart <= access.scope) thread.acquire(held[apart]);
   }
 }
 
 void ReferenceOrder::write_strongly(Agent agent, Location word, const lower::Access& access) {
   Thread& thread = threads_[agent];
-  const bool is_wide = access.scope == lower::Scope::kGpu;
   Gift& released = thread.released[word];
-  if (access.releases()) released.to_block.join(past_of(agent));
-  if (access.releases() && is_wide) released.to_device.join(past_of(agent));
-  Gift gift = thread.fenced;
-  gift.join(released);
-  const bool was_narrowed = narrowed_.erase(word) > 0;
-  if (!is_wide) {
-    gift.to_device = {};
-    narrowed_.insert(word);
+  Gift gift;
+  for (const lower::Scope apart : kScopes) {
+    if (apart > access.scope) continue;
+    if (access.releases()) released[apart].join(past_of(agent));
+    gift[apart] = thread.fenced[apart];
+    gift[apart].join(released[apart]);
   }
-  if (!is_wide || was_narrowed) {
-    std::erase_if(published_[word], [&](const auto& entry) { return entry.first != thread.block; });
-  }
+  const lower::Scope narrowest = std::min(access.scope, last_scopes_[word]);
+  std::erase_if(published_[word],
+                [&](const auto& entry) { return distance(entry.first, agent) > narrowest; });
   published_[word][thread.block].join(gift);
+  last_scopes_[word] = access.scope;
 }
 
 }  // namespace warpsan::testing

@@ -3,14 +3,14 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <optional>
 #include <vector>
 
 #include "machine/events.h"
 
 namespace warpsan::testing {
 
-// A thread, a copy or a memset, numbered across the whole run.
+// A thread, an asynchronous operation, a copy or a memset, numbered across the whole run.
 using Agent = u32;
 
 // One agent's moment. Its times count from 1.
@@ -45,8 +45,10 @@ class ReferenceOrder {
  public:
   ReferenceOrder(bool has_idioms, bool is_lockstep) : has_idioms_(has_idioms), is_lockstep_(is_lockstep) {}
 
-  // Returns the first of `count` new agents that form a block.
-  Agent start_block(u32 count, const Knowledge& past);
+  // Returns the first of `count` new agents that form a block, in a cluster of its own unless one is given.
+  Agent start_block(u32 count, const Knowledge& past, std::optional<Agent> cluster);
+  // The narrowest scope that has both.
+  lower::Scope distance(Agent a, Agent b) const;
   Agent block_of(Agent agent) const { return threads_[agent].block; }
   Moment step(Agent agent) { return {agent, ++threads_[agent].time}; }
   // All that the agent knows and has done.
@@ -62,21 +64,32 @@ class ReferenceOrder {
   void arrive(const std::vector<Agent>& lanes, u32 id, bool waits);
   void complete(Agent block, u32 id);
 
+  // For edges that pass through asynchronous operations, mbarriers and a cluster's barrier.
+  void learn(Agent agent, Moment moment) { threads_[agent].known.learn(moment); }
+  void acquire(Agent agent, const Knowledge& given) { threads_[agent].acquire(given); }
+  const Knowledge& fenced_for(Agent agent, lower::Scope scope) const {
+    return threads_[agent].fenced.by_distance[static_cast<size_t>(scope)];
+  }
+
   void read_strongly(Agent agent, Location word, const lower::Access& access);
   void write_strongly(Agent agent, Location word, const lower::Access& access);
   void overwrite(Location byte) { published_.erase(byte); }
 
  private:
-  // Knowledge on its way to other threads: any of the device, or only those of the block.
+  static constexpr std::array kScopes{lower::Scope::kCta, lower::Scope::kCluster, lower::Scope::kGpu};
+
+  // Knowledge on its way to other threads, by how far away they are.
   struct Gift {
-    Knowledge to_block;
-    Knowledge to_device;
+    std::array<Knowledge, kScopes.size()> by_distance;
+
+    Knowledge& operator[](lower::Scope distance) { return by_distance[static_cast<size_t>(distance)]; }
 
     void join(const Gift& other);
   };
 
   struct Thread {
     Agent block = 0;
+    Agent cluster = 0;
     u32 time = 0;
     Knowledge known;
     Knowledge acquired;  // the part of that which came through memory
@@ -108,7 +121,7 @@ class ReferenceOrder {
   std::vector<Thread> threads_{1};
   std::map<std::pair<Agent, u32>, Phase> phases_;
   std::map<Location, std::map<Agent, Gift>> published_;  // by the writers' blocks
-  std::set<Location> narrowed_;                          // last written with block scope
+  std::map<Location, lower::Scope> last_scopes_;         // of the strong writes
 };
 
 }  // namespace warpsan::testing

@@ -5,191 +5,238 @@
 namespace warpsan::testing {
 namespace {
 
-using AccessKind = lower::Access::Kind;
+using Kind = lower::Access::Kind;
+using lower::VolatileClass;
 
-// Memory shows only the last lane's value. An earlier one's is the same if those after it changed nothing.
-std::array<std::optional<u8>, 8> value_of(const machine::AccessEvent& event, u32 lane, u32 element) {
-  const lower::Access& access = *event.access;
-  const u32 offset = event.offset(lane) + element * access.element_bytes;
-  for (const u32 later : EachLane(event.where.lanes & ~low_bits(lane + 1))) {
-    const bool keeps = access.kind == AccessKind::kLoad || has_lane(event.failed, later) ||
-                       (access.atomic.is_cas && event.changed_bytes[later] == 0) ||
-                       (access.kind == AccessKind::kStore && has_lane(event.unchanged, later));
-    if (event.offset(later) == event.offset(lane) && !keeps) return {};
-  }
-  std::array<std::optional<u8>, 8> value;
-  for (u32 byte = 0; byte < access.element_bytes; ++byte) {
-    if (!event.region->taint(offset + byte, 1)) value[byte] = event.region->data[offset + byte];
-  }
-  return value;
+bool is_strong(const Touch& touch) { return touch.is_threads && touch.access.is_strong(); }
+bool is_volatile(const Touch& touch) { return touch.is_threads && touch.access.is_volatile; }
+bool is_store(const Touch& touch) { return touch.access.kind == Kind::kStore; }
+bool is_load(const Touch& touch) { return touch.access.kind == Kind::kLoad; }
+bool is_atomic(const Touch& touch) { return touch.access.kind == Kind::kAtomic; }
+
+bool synchronises(const Touch& touch) {
+  if (is_volatile(touch)) return is_load(touch) && touch.access.use.volatile_class == VolatileClass::kPoll;
+  return is_strong(touch) || is_atomic(touch);
 }
+
+bool are_equal(const Touch::Value& a, const Touch::Value& b, u8 bytes) {
+  for (const u32 byte : EachLane(bytes)) {
+    if (!a[byte] || a[byte] != b[byte]) return false;
+  }
+  return true;
+}
+
+bool have_same_value(const Touch& a, const Touch& b) {
+  const auto has_value = [](const Touch& touch) { return is_store(touch) || !synchronises(touch); };
+  return has_value(a) && has_value(b) && are_equal(a.value, b.value, a.bytes & b.bytes);
+}
+
+bool leaves_alone(const Touch& cas, const Touch& other) {
+  return cas.is_threads && cas.access.atomic.is_cas && cas.access.element_bytes == 4 && other.is_threads &&
+         other.access.element_bytes < 4 && (cas.changed_bytes & other.bytes) == 0;
+}
+
+LinePair lines_of(const Touch& a, const Touch& b) { return std::minmax(a.line, b.line); }
 
 }  // namespace
 
-void ReferenceRaces::begin(const Knowledge& past, const lower::Program* program, u32 threads) {
-  past_ = past;
-  program_ = program;
-  threads_ = threads;
-  started_.clear();
+u32 ReferenceRaces::begin(const std::set<u32>& past) {
+  pasts_.push_back(past);
+  return pasts_.size() - 1;
 }
 
-Knowledge ReferenceRaces::end() const {
-  Knowledge past = past_;
-  for (const Agent agent : started_) past.join(order_.past_of(agent));
-  return past;
+void ReferenceRaces::end() {
+  for (const VolatileRace& race : std::exchange(volatile_races_, {})) {
+    Verdicts& verdicts = words_[race.location].verdicts;
+    if (!polls_.contains({pasts_.size() - 1, race.location.address}))
+      (race.is_error ? verdicts.errors : verdicts.notes).insert(race.lines);
+  }
 }
 
-void ReferenceRaces::block_started(u32 block_slot, u64 /*block*/) {
-  blocks_[first_slot_ + block_slot] = order_.start_block(threads_, past_);
-  for (u32 thread = 0; thread < threads_; ++thread) started_.push_back(block_at(block_slot) + thread);
-}
-
-std::vector<Agent> ReferenceRaces::agents(const machine::Where& where) const {
-  std::vector<Agent> lanes;
-  for (const u32 lane : EachLane(where.lanes))
-    lanes.push_back(block_at(where.block_slot) + where.warp * kWarpSize + lane);
-  return lanes;
-}
-
-void ReferenceRaces::fenced(const machine::Where& where, lower::Fence fence) {
-  order_.fence(agents(where), fence);
-}
-
-void ReferenceRaces::on_collective(const machine::CollectiveEvent& event) {
-  if (event.collective.kind == lower::Collective::Kind::kSyncWarp)
-    return order_.warp_barrier(agents(event.where));
-  order_.collective(agents(event.where));
-}
-
-void ReferenceRaces::arrived(const machine::BarrierArrival& event) {
-  order_.arrive(agents(event.where), event.id, event.barrier.kind != lower::Barrier::Kind::kArrive);
-}
-
-void ReferenceRaces::transferred(u64 address, std::span<const u8> bytes, bool writes) {
-  block_started(0, 0);
-  const Moment moment = order_.step(block_at(0));
-  const lower::Access access{.kind = writes ? AccessKind::kStore : AccessKind::kLoad, .element_bytes = 1};
-  for (const u8 byte : bytes)
-    touch(0, {.moment = moment, .access = access, .writes = writes, .address = address++, .value = {byte}});
-}
-
-void ReferenceRaces::accessed(const machine::AccessEvent& event) {
-  const lower::Access& access = *event.access;
-  const Agent block = block_at(event.where.block_slot);
-  const Agent shared_by = event.region->is_shared() ? block : 0;
-  if (access.is_strong()) order_.run_together(agents(event.where));
-  for (const u32 lane : EachLane(event.where.lanes)) {
-    Record record{.moment = order_.step(block + event.where.warp * kWarpSize + lane),
-                  .access = access,
-                  .line = program_->site(event.where.pc).ptx_line,
-                  .writes = access.kind != AccessKind::kLoad && !has_lane(event.failed, lane)};
-    if (access.atomic.is_cas && record.writes) record.changed_bytes = event.changed_bytes[lane];
-    for (u32 element = 0; element < access.elements; ++element) {
-      record.address = event.region->address + event.offset(lane) + element * access.element_bytes;
-      record.value = value_of(event, lane, element);
-      touch(shared_by, record);
+void ReferenceRaces::add(Location first, std::span<const std::optional<u8>> values, const Touch& touch) {
+  const u64 end = first.address + values.size();
+  for (u64 word = first.address & ~u64{3}; word < end; word += 4) {
+    Touch part = touch;
+    part.operation = pasts_.size() - 1;
+    for (u64 at = std::max(word, first.address); at < std::min(word + 4, end); ++at) {
+      part.bytes |= 1 << at % 4;
+      part.value[at % 4] = values[at - first.address];
     }
-    for (u32 element = 0; element < access.elements && access.is_strong(); ++element)
-      synchronise({shared_by, event.region->address + event.offset(lane) + element * access.element_bytes},
-                  record);
+    add({first.shared_by, word}, part);
   }
 }
 
-void ReferenceRaces::touch(Agent shared_by, Record record) {
-  const lower::Access& access = record.access;
-  for (u64 at = record.address; at < record.address + access.element_bytes; ++at) {
-    std::vector<Record>& earlier = records_[{shared_by, at}];
-    record.may_rely_on_value = false;
-    record.ordered_value = shared_by == 0 ? std::optional<u8>(0) : std::nullopt;
-    for (const Record& old : earlier) {
-      if (old.writes && precedes(old, record)) record.ordered_value = old.byte_at(at);
-      if (old.writes && are_morally_strong(old, record)) record.may_rely_on_value = true;
-    }
-    compare({shared_by, at}, earlier, record);
-    earlier.push_back(record);
-    if (access.kind == AccessKind::kStore) order_.overwrite({shared_by, at});
+void ReferenceRaces::add(Location location, Touch fresh) {
+  const bool is_global = location.shared_by == 0;
+  Word& word =
+      words_.try_emplace(location, Word{is_global ? Touch::Value{0, 0, 0, 0} : Touch::Value{}}).first->second;
+  if (!is_store(fresh))
+    look_for_rivals(word, fresh.bytes, [&](size_t index) { return is_before(word, index, fresh); });
+  if (is_load(fresh)) fresh.value = value_for(word, fresh, is_global, true);
+  if (fresh.is_threads && fresh.access.is_read_only) check_read_only_cache(word, fresh);
+  compare(location, word, fresh);
+
+  if (fresh.is_threads && fresh.access.use.is_poll) polls_.emplace(fresh.operation, location.address);
+  for (const u32 byte : EachLane(fresh.writes && synchronises(fresh) ? fresh.bytes : 0)) {
+    word.initial[byte].reset();
+    for (Touch& old : word.touches) old.value[byte].reset();
   }
+  word.touches.push_back(fresh);
 }
 
-void ReferenceRaces::synchronise(Location word, const Record& record) {
-  const lower::Access& access = record.access;
-  if (access.kind != AccessKind::kStore && !access.atomic.is_reduction)
-    order_.read_strongly(record.moment.agent, word, access);
-  if (record.writes) order_.write_strongly(record.moment.agent, word, access);
+bool ReferenceRaces::precedes(const Touch& old, const Touch& fresh) const {
+  return order_->precedes(old.moment, old.is_threads && !old.writes, fresh.moment.agent);
 }
 
-void ReferenceRaces::compare(Location byte, std::span<Record> earlier, const Record& fresh) {
-  const bool stores = fresh.access.kind == AccessKind::kStore;
-  bool keeps_value = false;
-  for (const Record& old : earlier) {
-    if (old.writes) keeps_value = stores && old.byte_at(byte.address) == fresh.byte_at(byte.address);
-  }
-  for (size_t index = 0; index < earlier.size(); ++index) {
-    Record& old = earlier[index];
-    if (!old.writes && !fresh.writes) continue;
-    if (precedes(old, fresh) || is_observed(earlier.subspan(index), fresh)) {
-      ordered_conflicts_ += old.moment.agent != fresh.moment.agent ? 1 : 0;
-      old.is_overwritten |= stores && old.access.kind == AccessKind::kStore;
-      continue;
-    }
-    const bool is_allowed = are_morally_strong(old, fresh);
-    if (is_allowed && !(old.access.is_volatile && fresh.access.is_volatile)) continue;
-    RacesAt& races = races_[byte];
-    races.pairs.insert(std::minmax(old.line, fresh.line));
-    if (is_allowed || !is_error(old, fresh, byte.address)) continue;
-    races.has_error = true;
-    const bool reads_same =
-        old.byte_at(byte.address) && old.byte_at(byte.address) == fresh.byte_at(byte.address) &&
-        ((!old.writes && old.may_rely_on_value) || (!fresh.writes && fresh.may_rely_on_value));
-    races.must_be_reported |= !(old.is_overwritten && keeps_value) && !reads_same;
-  }
+bool ReferenceRaces::are_morally_strong(const Touch& a, const Touch& b) const {
+  return is_strong(a) && is_strong(b) && a.access.element_bytes == b.access.element_bytes &&
+         std::min(a.access.scope, b.access.scope) >= order_->distance(a.moment.agent, b.moment.agent);
 }
 
-bool ReferenceRaces::precedes(const Record& old, const Record& fresh) const {
-  const bool are_strong = old.access.is_strong() && fresh.access.is_strong();
-  return order_.precedes(old.moment, !old.writes, fresh.moment.agent) ||
-         (are_strong && order_.ran_before(old.moment, fresh.moment.agent));
-}
-
-bool ReferenceRaces::are_morally_strong(const Record& a, const Record& b) const {
-  const bool are_wide = a.access.scope == lower::Scope::kGpu && b.access.scope == lower::Scope::kGpu;
-  return a.access.is_strong() && b.access.is_strong() && a.access.element_bytes == b.access.element_bytes &&
-         (are_wide || order_.block_of(a.moment.agent) == order_.block_of(b.moment.agent));
-}
-
-bool ReferenceRaces::is_observed(std::span<const Record> from_write, const Record& fresh) const {
-  const Record& write = from_write[0];
-  if (!write.writes) return false;
-  const Record* source = &write;
-  for (const Record& later : from_write.subspan(1)) {
-    if (later.access.kind == AccessKind::kStore) {
-      if (write.access.kind != AccessKind::kStore) return false;
+bool ReferenceRaces::is_observed(const Word& word, size_t write, const Touch& fresh) const {
+  const Touch& written = word.touches[write];
+  if (!written.writes || !is_strong(written)) return false;
+  const Touch* source = &written;
+  for (const Touch& later : std::span(word.touches).subspan(write + 1)) {
+    if ((later.bytes & written.bytes & fresh.bytes) == 0) continue;
+    if (is_store(later)) {
+      if (!is_store(written)) return false;
       source = &later;
-    } else if (source->moment.agent == write.moment.agent && later.access.observes() &&
-               are_morally_strong(write, later) && are_morally_strong(*source, later) &&
-               order_.precedes(later.moment, !later.writes, fresh.moment.agent)) {
+    } else if (source->moment.agent == written.moment.agent && later.access.observes() &&
+               are_morally_strong(written, later) && are_morally_strong(*source, later) &&
+               precedes(later, fresh)) {
       return true;
     }
   }
   return false;
 }
 
-bool ReferenceRaces::is_error(const Record& old, const Record& fresh, u64 at) {
-  const auto leaves_alone = [](const Record& cas, const Record& other) {
-    const u32 bytes = other.access.element_bytes;
-    return cas.access.atomic.is_cas && cas.access.element_bytes == 4 && bytes < 4 &&
-           (cas.changed_bytes >> other.address % 4 & low_bits(bytes)) == 0;
+bool ReferenceRaces::is_before(const Word& word, size_t index, const Touch& fresh) const {
+  const Touch& old = word.touches[index];
+  return precedes(old, fresh) || is_observed(word, index, fresh) ||
+         (is_strong(old) && is_strong(fresh) && order_->ran_before(old.moment, fresh.moment.agent));
+}
+
+Touch::Value ReferenceRaces::value_for(const Word& word, const Touch& load, bool is_global,
+                                       bool counts_own_launch) const {
+  Touch::Value value = word.initial;
+  for (size_t index = 0; index < word.touches.size(); ++index) {
+    const Touch& old = word.touches[index];
+    const bool is_own = old.operation == load.operation;
+    if (!old.writes || (old.bytes & load.bytes) == 0 || (is_own && !counts_own_launch) ||
+        !is_before(word, index, load))
+      continue;
+    const bool may_pass = is_strong(load) && synchronises(old) && is_global && is_own;
+    for (const u32 byte : EachLane(old.bytes)) value[byte] = may_pass ? std::nullopt : old.value[byte];
+  }
+  return value;
+}
+
+void ReferenceRaces::check_read_only_cache(Word& word, const Touch& load) {
+  const Touch::Value cached = value_for(word, load, true, false);
+  for (size_t index = 0; index < word.touches.size(); ++index) {
+    const Touch& old = word.touches[index];
+    if (old.writes && old.operation == load.operation &&
+        !are_equal(old.value, cached, old.bytes & load.bytes) && is_before(word, index, load))
+      word.verdicts.errors.insert(lines_of(old, load));
+  }
+}
+
+// For two unordered accesses, of which one writes.
+ReferenceRaces::Verdict ReferenceRaces::judge(const Touch& old, const Touch& fresh) const {
+  const Verdict unless_same = have_same_value(old, fresh) ? Verdict::kNote : Verdict::kError;
+  if (are_morally_strong(old, fresh)) {
+    const Touch& load = old.writes ? fresh : old;
+    const bool are_volatile = is_volatile(old) && is_volatile(fresh);
+    if (load.writes) return are_volatile ? Verdict::kNote : Verdict::kNone;
+    const VolatileClass use = is_volatile(load) ? load.access.use.volatile_class : VolatileClass::kPoll;
+    if (use == VolatileClass::kSteering) return unless_same;
+    if (use == VolatileClass::kPoll || !are_volatile) return Verdict::kNone;
+    return use == VolatileClass::kData ? unless_same : Verdict::kNote;
+  }
+  if (is_strong(old) && is_strong(fresh) && old.access.element_bytes == fresh.access.element_bytes)
+    return unless_same;
+  if (is_atomic(old) && is_atomic(fresh))
+    return old.is_threads && fresh.is_threads ? Verdict::kNote : Verdict::kNone;
+  if (leaves_alone(old, fresh) || leaves_alone(fresh, old)) return Verdict::kNote;
+  const bool may_be_overwritten = is_store(old) && is_store(fresh) && old.operation != fresh.operation;
+  return unless_same == Verdict::kError && may_be_overwritten ? Verdict::kRivals : unless_same;
+}
+
+void ReferenceRaces::compare(Location location, Word& word, const Touch& fresh) {
+  for (size_t index = 0; index < word.touches.size(); ++index) {
+    const Touch& old = word.touches[index];
+    if ((old.bytes & fresh.bytes) == 0 || (!old.writes && !fresh.writes)) continue;
+    if (is_before(word, index, fresh)) {
+      ordered_conflicts_ += old.moment.agent != fresh.moment.agent ? 1 : 0;
+      continue;
+    }
+    const Verdict verdict = judge(old, fresh);
+    if (verdict == Verdict::kNone) continue;
+    const Touch& load = old.writes ? fresh : old;
+    const bool yields_to_polls = are_morally_strong(old, fresh) &&
+                                 (load.writes || load.access.use.volatile_class == VolatileClass::kData);
+    if (!yields_to_polls) {
+      (verdict == Verdict::kError ? word.verdicts.errors : word.verdicts.notes).insert(lines_of(old, fresh));
+    } else if (!polls_.contains({old.operation, location.address})) {
+      volatile_races_.push_back({location, lines_of(old, fresh), verdict == Verdict::kError});
+    }
+    if (verdict == Verdict::kRivals) word.rivals.emplace_back(index, word.touches.size());
+  }
+}
+
+void ReferenceRaces::look_for_rivals(Word& word, u8 bytes, const std::function<bool(size_t)>& is_seen) {
+  const auto bytes_left_of = [&](size_t index) {
+    const Touch& store = word.touches[index];
+    u8 left = is_seen(index) ? store.bytes : 0;
+    for (size_t next = index + 1; next < word.touches.size(); ++next) {
+      const Touch& later = word.touches[next];
+      const bool follows = later.operation == store.operation
+                               ? !is_strong(store) || !is_strong(later)
+                               : pasts_[later.operation].contains(store.operation);
+      if (later.writes && (later.bytes & left & bytes) != 0 && follows && is_seen(next)) left &= ~later.bytes;
+    }
+    return left;
   };
-  const bool are_atomic = old.access.kind == AccessKind::kAtomic && fresh.access.kind == AccessKind::kAtomic;
-  if (are_atomic && old.access.element_bytes != fresh.access.element_bytes) return false;
-  if (leaves_alone(old, fresh) || leaves_alone(fresh, old)) return false;
-  // An atomic's result depends on what it reads, so it never counts as writing the same value.
-  const auto updates = [](const Record& each) {
-    return each.writes && each.access.kind == AccessKind::kAtomic;
+  std::map<size_t, u8> left;
+  const auto left_of = [&](size_t index) {
+    return left.contains(index) ? left[index] : left[index] = bytes_left_of(index);
   };
-  if (updates(old) || updates(fresh) || !old.byte_at(at) || old.byte_at(at) != fresh.byte_at(at)) return true;
-  if (old.writes && fresh.writes) return false;
-  return (old.writes ? fresh : old).ordered_value != old.byte_at(at);
+  for (const auto& [first, second] : word.rivals) {
+    const Touch& a = word.touches[first];
+    const Touch& b = word.touches[second];
+    if (word.verdicts.errors.contains(lines_of(a, b))) continue;
+    if (!are_equal(a.value, b.value, bytes & left_of(first) & left_of(second)))
+      word.verdicts.errors.insert(lines_of(a, b));
+  }
+}
+
+Verdicts ReferenceRaces::verdicts() const {
+  Verdicts all;
+  for (const auto& [location, word] : words_) {
+    all.errors.insert(word.verdicts.errors.begin(), word.verdicts.errors.end());
+    all.notes.insert(word.verdicts.notes.begin(), word.verdicts.notes.end());
+  }
+  return all;
+}
+
+std::set<std::set<LinePair>> ReferenceRaces::harmful_words() const {
+  std::set<std::set<LinePair>> harmful;
+  for (const auto& [location, word] : words_) {
+    std::set<LinePair> lines = word.verdicts.notes;
+    lines.insert(word.verdicts.errors.begin(), word.verdicts.errors.end());
+    if (!word.verdicts.errors.empty()) harmful.insert(lines);
+  }
+  return harmful;
+}
+
+void ReferenceRaces::host_waits_for(const std::set<u32>& operations) {
+  for (auto& entry : words_) {
+    Word& word = entry.second;
+    const auto is_seen = [&](size_t index) { return operations.contains(word.touches[index].operation); };
+    look_for_rivals(word, 0xF, is_seen);
+    std::erase_if(word.rivals, [&](const auto& pair) { return is_seen(pair.first) && is_seen(pair.second); });
+  }
 }
 
 }  // namespace warpsan::testing

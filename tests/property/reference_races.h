@@ -1,94 +1,87 @@
-// A slow, obvious race checker. It keeps every access to every byte, and compares each new one with them all.
+// A slow, obvious race checker. It keeps every access to every word with its value, compares each new one
+// with them all, and judges each pair as the rulebook says. It shares no code with the checker that it is
+// compared with.
 #pragma once
 
 #include <optional>
-#include <set>
+#include <span>
 
 #include "reference_order.h"
+#include "rig.h"
 
 namespace warpsan::testing {
 
-// The PTX lines of two accesses, the lower first. A copy or a memset has line 0.
-using LinePair = std::pair<u32, u32>;
+// One agent's access to one word.
+struct Touch {
+  // By byte. Nothing if it is undefined, or not known.
+  using Value = std::array<std::optional<u8>, 4>;
 
-// The races on one byte.
-struct RacesAt {
-  std::set<LinePair> pairs;
-  bool has_error = false;
-  // False if the errors are only those that the rulebook lets pass as same-value notes: a store that had
-  // been overwritten in order, or a read that was free to see that value anyway.
-  bool must_be_reported = false;
+  Moment moment;
+  bool is_threads = true;  // and not an asynchronous operation's, a copy's or a memset's
+  // For those others only its kind counts.
+  lower::Access access;
+  u32 line = 0;
+  bool writes = false;
+  u8 changed_bytes = 0;  // by a CAS
+  // These are filled in by ReferenceRaces.
+  u32 operation = 0;
+  u8 bytes = 0;  // a bit for each
+  Value value;   // what a write left, or what the writes that precede a load had left
 };
 
-class ReferenceRaces : public machine::Observer {
+class ReferenceRaces {
  public:
-  ReferenceRaces(bool has_idioms, bool is_lockstep) : order_(has_idioms, is_lockstep) {}
+  explicit ReferenceRaces(const ReferenceOrder& order) : order_(&order) {}
 
-  // Each launch, copy or memset lies between these two calls. The second returns all that lies in its past.
-  void begin(const Knowledge& past, const lower::Program* program, u32 threads);
-  Knowledge end() const;
-  // After a copy from these bytes, or a memset of them.
-  void transferred(u64 address, std::span<const u8> bytes, bool writes);
+  void use_order(const ReferenceOrder& order) { order_ = &order; }
 
-  // In a parallel run every block takes its slot to be the first.
-  void count_slots_from(u32 first) { first_slot_ = first; }
+  // Each launch, copy or memset lies between these two calls. `past` has the numbers of the operations before
+  // it. The first returns its own.
+  u32 begin(const std::set<u32>& past);
+  void end();
+  // `first` is the first byte, and `values` has what it has left in each.
+  void add(Location first, std::span<const std::optional<u8>> values, const Touch& touch);
+  // For a race that has only one side.
+  void note(u32 line) { words_[{}].verdicts.notes.emplace(line, line); }
+  void host_waits_for(const std::set<u32>& operations);
 
-  const std::map<Location, RacesAt>& races() const { return races_; }
+  Verdicts verdicts() const;
+  std::set<std::set<LinePair>> harmful_words() const;
   u64 ordered_conflicts() const { return ordered_conflicts_; }
 
-  void block_started(u32 block_slot, u64 block) override;
-  void exited(const machine::Where& where) override { order_.run_together(agents(where)); }
-  void accessed(const machine::AccessEvent& event) override;
-  void fenced(const machine::Where& where, lower::Fence fence) override;
-  void on_collective(const machine::CollectiveEvent& event) override;
-  void on_diverge(const machine::Where& where) override { order_.run_together(agents(where)); }
-  void arrived(const machine::BarrierArrival& event) override;
-  void barrier_completed(u32 block_slot, u32 id) override { order_.complete(block_at(block_slot), id); }
-
-  void block_finished(u32 /*block_slot*/) override {}
-  void accessed_invalidly(const machine::InvalidAccess& /*event*/) override {}
-  void used_undefined(const machine::UndefinedUse& /*event*/) override {}
-  void split_barrier(const machine::Where& /*where*/, LaneMask /*absent*/) override {}
-  void waited(const machine::FragileWait& /*event*/) override {}
-
  private:
-  // What one element of an access read or left in memory, less the bytes that are undefined or were not seen.
-  using Value = std::array<std::optional<u8>, 8>;
+  enum class Verdict : u8 { kNone, kNote, kError, kRivals };
 
-  struct Record {
-    Moment moment;
-    lower::Access access;
-    u32 line = 0;
-    bool writes = false;
-    bool may_rely_on_value = false;  // a read that is morally strong with an earlier write
-    bool is_overwritten = false;     // a store, by one that it precedes
-    u64 address = 0;                 // of the element
-    Value value;
-    u8 changed_bytes = 0;             // by a CAS
-    std::optional<u8> ordered_value;  // for a load: the byte as the last write that precedes it left it
-
-    std::optional<u8> byte_at(u64 at) const { return value[at - address]; }
+  struct Word {
+    Touch::Value initial;
+    std::vector<Touch> touches;
+    std::vector<std::pair<size_t, size_t>> rivals;
+    Verdicts verdicts;
   };
 
-  Agent block_at(u32 block_slot) const { return blocks_.at(first_slot_ + block_slot); }
-  std::vector<Agent> agents(const machine::Where& where) const;
-  void touch(Agent shared_by, Record record);
-  void synchronise(Location word, const Record& record);
-  void compare(Location byte, std::span<Record> earlier, const Record& fresh);
-  bool precedes(const Record& old, const Record& fresh) const;
-  bool are_morally_strong(const Record& a, const Record& b) const;
-  bool is_observed(std::span<const Record> from_write, const Record& fresh) const;
-  static bool is_error(const Record& old, const Record& fresh, u64 at);
+  // A race between volatile accesses, which is no finding if the word turns out to be polled.
+  struct VolatileRace {
+    Location location;
+    LinePair lines;
+    bool is_error = false;
+  };
 
-  ReferenceOrder order_;
-  Knowledge past_;
-  const lower::Program* program_ = nullptr;
-  u32 threads_ = 0;
-  u32 first_slot_ = 0;
-  std::map<u32, Agent> blocks_;  // by slot
-  std::vector<Agent> started_;
-  std::map<Location, std::vector<Record>> records_;
-  std::map<Location, RacesAt> races_;
+  void add(Location location, Touch fresh);
+  bool precedes(const Touch& old, const Touch& fresh) const;
+  bool are_morally_strong(const Touch& a, const Touch& b) const;
+  bool is_observed(const Word& word, size_t write, const Touch& fresh) const;
+  bool is_before(const Word& word, size_t index, const Touch& fresh) const;
+  Touch::Value value_for(const Word& word, const Touch& load, bool is_global, bool counts_own_launch) const;
+  Verdict judge(const Touch& old, const Touch& fresh) const;
+  void compare(Location location, Word& word, const Touch& fresh);
+  void check_read_only_cache(Word& word, const Touch& load);
+  void look_for_rivals(Word& word, u8 bytes, const std::function<bool(size_t)>& is_seen);
+
+  const ReferenceOrder* order_;
+  std::vector<std::set<u32>> pasts_;  // by operation
+  std::map<Location, Word> words_;
+  std::set<std::pair<u32, u64>> polls_;  // by an operation, of an address
+  std::vector<VolatileRace> volatile_races_;
   u64 ordered_conflicts_ = 0;
 };
 

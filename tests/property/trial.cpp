@@ -1,40 +1,16 @@
 #include "trial.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include <deque>
 #include <sstream>
 
-#include "both_observers.h"
-#include "check/launch_checker.h"
 #include "generator.h"
-#include "lower/lower.h"
-#include "machine/grid.h"
 #include "ptx/parser.h"
-#include "run/checked_device.h"
 #include "watched_attempt.h"
 
 namespace warpsan::testing {
 namespace {
-
-class RaceSink : public report::Sink {
- public:
-  std::set<LinePair> errors;
-  std::set<LinePair> notes;
-
-  void finding(u32 /*id*/, const report::Finding& finding) override {
-    if (finding.kind != report::Kind::kDataRace) return;
-    const LinePair lines = std::minmax(finding.sites.front().ptx_line, finding.sites.back().ptx_line);
-    (finding.severity == report::Severity::kError ? errors : notes).insert(lines);
-  }
-  void count(u32 /*id*/, u64 /*count*/) override {}
-  void unexplored(const std::string& /*message*/) override {}
-  void gap(const report::Gap& /*gap*/) override {}
-  void totals(const report::Totals& /*totals*/) override {}
-  void progress(const report::Progress& /*progress*/) override {}
-};
 
 Settings settings_for(const TrialKind& kind, u64 seed) {
   const auto target = static_cast<VectorTarget>(seed % 3);
@@ -49,197 +25,188 @@ class Trial {
  public:
   Trial(const TrialKind& kind, u64 seed)
       : kind_(kind),
-        sweeps_(seed % 4 >= 2),
         dice_(seed),
-        device_(settings_for(kind, seed), sink_),
+        rig_(settings_for(kind, seed)),
         reference_(!kind.strict, kind.model == Model::kLockstep) {
-    for (u32 i = 0; i < 3; ++i) {
-      const machine::Object array{
-          .kind = machine::Object::Kind::kVariable, .size = kArrayBytes, .name = "array"};
-      arrays_.push_back(device_.machine.memory.allocate(array).address);
-    }
+    check::ShadowSettings& shadows = device_.races.shadow_settings();
+    shadows.has_filters = kind.has_filters;
+    if (kind.compacts) shadows.longest_trace = 0;
+    for (u32 i = 0; i < 3; ++i) arrays_.push_back(rig_.allocate(kArrayBytes));
+
     std::vector<Shape> shapes(kind.has_streams ? 2 + dice_.below(3) : 1);
     for (size_t i = 0; i < shapes.size(); ++i) {
-      const u32 blocks = kind.workers > 0 ? dice_.pick({2, 3, 5}) : dice_.pick({1, 1, 2, 3});
-      shapes[i] = {blocks,
-                   dice_.pick({3U, 32U, 40U, 64U, 96U}),
-                   arrays_,
-                   kind.repeats_values,
-                   kind.mixes_widths,
-                   kind.workers > 0};
+      shapes[i] = any_shape();
       text_ += generate_kernel(fmt::format("kernel{}", i), shapes[i], dice_);
     }
     module_ = ptx::parse(text_).value();
-    for (size_t i = 0; i < shapes.size(); ++i) {
+    bool has_ended = true;
+    for (size_t i = 0; i < shapes.size() && has_ended; ++i) {
       if (kind.has_streams) call_host();
-      if (!launch(*module_.find_function(fmt::format("kernel{}", i)), shapes[i])) return;
+      has_ended =
+          launch(fmt::format("kernel{}", i), {shapes[i].blocks, shapes[i].threads, shapes[i].cluster});
     }
-    if (kind.has_streams) call_host();
+    if (kind.has_streams && has_ended) call_host();
+    host_waits_for(std::array{0U, 1U, 2U});
   }
 
   TrialResult result() {
-    TrialResult result = compare();
-    result.parallel_launches = device_.parallel_launches;
-    result.outcome = fmt::format("errors {}, notes {}, {} steps", sink_.errors, sink_.notes,
-                                 device_.machine.warp_instructions);
+    TrialResult result{.program = text_ + calls_,
+                       .found = rig_.verdicts(),
+                       .expected = reference_.races().verdicts().without_needless_notes(),
+                       .harmful_words = reference_.races().harmful_words(),
+                       .has_ordered_conflicts = reference_.races().ordered_conflicts() > 0,
+                       .parallel_launches = static_cast<u32>(device_.parallel_launches),
+                       .outcome = fmt::format("{} steps", device_.machine.warp_instructions)};
     for (const u64 address : arrays_) {
-      const auto* bytes = reinterpret_cast<const char*>(device_.machine.memory.region_at(address)->data);
+      const auto* bytes = reinterpret_cast<const char*>(region_at(address).data);
       result.outcome += fmt::format(", {:x}", std::hash<std::string_view>()({bytes, kArrayBytes}));
     }
-    std::istringstream lines(text_);
-    u32 number = 0;
-    for (std::string line; std::getline(lines, line);)
-      result.program += fmt::format("{:4} {}\n", ++number, line);
-    result.program += fmt::format("{}the errors: {}\nthe notes: {}\n", calls_, sink_.errors, sink_.notes);
     return result;
   }
 
  private:
-  // What lies before the next operation of a stream, or of the host, in the terms of each checker.
-  struct Past {
-    order::StreamClock operations;
-    Knowledge known;
+  machine::Region& region_at(u64 address) { return *device_.machine.memory.region_at(address); }
 
-    void join(const Past& other) {
-      operations.join(other.operations);
-      known.join(other.known);
-    }
-  };
+  Shape any_shape() {
+    const bool is_tame = kind_.workers > 0;
+    const u32 cluster = kind_.has_clusters && !dice_.one_in(4) ? 2 : 1;
+    const u32 clusters = is_tame ? dice_.pick({2, 3, 5}) : dice_.pick({1, 1, 2, 3});
+    return {.blocks = cluster * (cluster > 1 ? std::min(clusters, 2U) : clusters),
+            .threads = dice_.pick({3U, 32U, 40U, 64U, 96U}),
+            .cluster = cluster,
+            .arrays = arrays_,
+            .repeats_values = kind_.repeats_values,
+            .mixes_widths = kind_.mixes_widths,
+            .is_async = kind_.is_async,
+            .is_tame = is_tame};
+  }
 
   template <typename Perform>
-  void enqueue(const std::string& call, const lower::Program* program, u32 threads, const Perform& perform) {
-    const u32 id = dice_.below(streams_.size());
-    calls_ += fmt::format("stream {}: {}\n", id, call);
-    Past& stream = streams_[id];
-    stream.join(host_);
-    reference_.begin(stream.known, program, threads);
-    perform(order::Operation{.stream = id, .index = stream.operations.at(id), .past = stream.operations});
-    if (sweeps_) device_.races.sweep(device_.machine.memory);
-    stream.known = reference_.end();
-    stream.operations.raise(id, stream.operations.at(id) + 1);
+  void enqueue(const std::string& call, const lower::Program* program, Geometry geometry,
+               const Perform& perform) {
+    const u32 stream = dice_.below(Rig::kStreams);
+    calls_ += fmt::format("stream {}: {}\n", stream, call);
+    pasts_[stream].join(host_);
+    reference_.begin(pasts_[stream], program, geometry);
+    perform(rig_.enqueue(stream));
+    pasts_[stream] = reference_.end();
+    if (kind_.compacts) device_.races.sweep();
   }
 
   // Returns whether it ended.
-  bool launch(const ptx::Function& kernel, const Shape& shape) {
-    const Settings& settings = device_.machine.settings;
+  bool launch(const std::string& name, Geometry geometry) {
     const lower::Program& program =
-        programs_.emplace_back(lower::lower(module_, kernel, {}, settings.vector_target).value());
-    for (const std::string& message : program.messages) ADD_FAILURE() << message;
-    const Dim3 grid{shape.blocks, 1, 1};
-    const Dim3 block{shape.threads, 1, 1};
+        programs_.emplace_back(lower_kernel(module_, name, device_.machine.settings.vector_target));
     bool has_ended = false;
-    const std::string call = fmt::format("{}<<<{}, {}>>>", kernel.name, shape.blocks, shape.threads);
-    enqueue(call, &program, shape.threads, [&](const order::Operation& operation) {
-      check::LaunchChecker checker(device_.races, device_.findings, operation,
-                                   {.program = &program,
-                                    .grid = grid,
-                                    .block = block,
-                                    .is_lockstep = kind_.model == Model::kLockstep});
-      BothObservers observers(checker, reference_);
-      machine::Grid running(device_.machine, {&program, grid, block}, observers, [](u64 /*blocks*/) {});
-      if (kind_.workers > 0) try_in_parallel(running, checker);
-      machine::Grid::State state = running.run();
-      while (state == machine::Grid::State::kYielded) state = running.run();
-      checker.finish();
-      has_ended = state == machine::Grid::State::kFinished;
+    const std::string call = fmt::format("{}<<<{}, {}>>> in clusters of {}", name, geometry.blocks,
+                                         geometry.threads, geometry.cluster);
+    enqueue(call, &program, geometry, [&](const order::Operation& operation) {
+      check::LaunchChecker checker = rig_.checker_for(operation, program, geometry);
+      BothObservers both(checker, reference_);
+      machine::Grid grid(device_.machine, Rig::config_for(program, geometry),
+                         kind_.has_reference ? static_cast<machine::Observer&>(both) : checker,
+                         [](u64 /*blocks*/) {});
+      if (kind_.workers > 0) try_in_parallel(grid, checker);
+      has_ended = Rig::run(grid, checker);
     });
     return has_ended;
   }
 
   void try_in_parallel(machine::Grid& grid, const check::LaunchChecker& checker) {
-    if (kind_.workers > 1) return device_.try_in_parallel(grid, checker, 1);
+    if (!kind_.has_reference) return device_.try_in_parallel(grid, checker, 1);
     check::ProofHints hints;
-    for (bool is_worth_trying = true; is_worth_trying;) {
-      ReferenceRaces watcher = reference_;
+    for (bool is_worth_trying = grid.may_run_in_parallel(1); is_worth_trying;) {
+      Reference watcher = reference_;
       check::ParallelChecker attempt(device_.races, device_.findings, checker.record(), hints,
                                      device_.machine.thread_pool);
       WatchedAttempt watched(attempt, watcher);
       if (grid.run_in_parallel(watched)) {
-        reference_ = std::move(watcher);
+        reference_ = watcher;
         ++device_.parallel_launches;
+        calls_ += "  in parallel\n";
         return;
       }
       is_worth_trying = attempt.deserves_another_attempt();
     }
   }
 
-  void transfer() {
-    const u32 offset = dice_.pick({0, 0, 2, 128});
-    const u64 address = arrays_[1 + dice_.below(2)] + offset;
-    std::vector<u8> bytes(dice_.pick({1, 4, 130}), dice_.below(kind_.repeats_values ? 2 : 256));
-    const bool writes = dice_.one_in(2);
-    const std::string call = fmt::format("{} {} bytes at {}", writes ? "set" : "copy", bytes.size(), address);
-    enqueue(call, nullptr, 1, [&](const order::Operation& operation) {
-      if (writes) device_.fill(operation, address, {bytes[0]}, bytes.size());
-      if (!writes) device_.copy(operation, reinterpret_cast<u64>(bytes.data()), address, bytes.size());
-      reference_.transferred(address, bytes, writes);
-    });
+  u64 any_address() { return arrays_[1 + dice_.below(2)] + dice_.pick({0, 0, 2, 128}); }
+
+  void set_memory() {
+    const u64 address = any_address();
+    const u32 size = dice_.pick({1, 4, 130});
+    const u32 value = dice_.below(kind_.repeats_values ? 2 : 256);
+    enqueue(fmt::format("set {} bytes at {} to {}", size, address, value), nullptr, {1, 1},
+            [&](const order::Operation& operation) {
+              device_.fill(operation, address, {value}, size);
+              reference_.transferred(region_at(address), address, size, true);
+            });
+  }
+
+  // To the host, from it, or between the two arrays.
+  void copy_memory() {
+    std::vector<u8> host(dice_.pick({1, 4, 130}));
+    for (size_t index = 0; index < host.size(); index += 4) host[index] = dice_.below(2);
+    const u64 address = any_address();
+    const u64 other_array = arrays_[region_at(address).address == arrays_[1] ? 2 : 1];
+    const auto in_host = reinterpret_cast<u64>(host.data());
+    const u32 way = dice_.below(3);
+    const u64 from = way == 0 ? in_host : address;
+    const u64 to = way == 0 ? address : (way == 1 ? in_host : other_array);
+    enqueue(fmt::format("copy {} bytes from {} to {}", host.size(), from, to), nullptr, {1, 1},
+            [&](const order::Operation& operation) {
+              device_.copy(operation, to, from, host.size());
+              if (from != in_host) reference_.transferred(region_at(from), from, host.size(), false);
+              if (to != in_host) reference_.transferred(region_at(to), to, host.size(), true);
+            });
+  }
+
+  void host_waits_for(std::span<const u32> streams) {
+    for (const u32 stream : streams) host_.join(pasts_[stream]);
+    rig_.host_waits_for(streams);
+    reference_.host_waits_for(host_);
   }
 
   void call_host() {
-    while (dice_.one_in(2)) {
-      const u32 awaited = dice_.below(streams_.size());
+    while (!dice_.one_in(3)) {
+      const u32 awaited = dice_.below(Rig::kStreams);
       if (dice_.one_in(2)) {
-        transfer();
+        dice_.one_in(2) ? set_memory() : copy_memory();
       } else if (dice_.one_in(2)) {
-        calls_ += fmt::format("the other stream waits for stream {}\n", awaited);
-        streams_[1 - awaited].join(streams_[awaited]);
+        const u32 stream = dice_.below(Rig::kStreams);
+        calls_ += fmt::format("stream {} waits for stream {}\n", stream, awaited);
+        rig_.make_wait(stream, awaited);
+        pasts_[stream].join(pasts_[awaited]);
       } else {
         calls_ += fmt::format("the host waits for stream {}\n", awaited);
-        host_.join(streams_[awaited]);
-        device_.settle(host_.operations);
+        host_waits_for({&awaited, 1});
       }
     }
   }
 
-  TrialResult compare() const {
-    std::set<LinePair> unordered;
-    std::set<LinePair> harmful;
-    std::map<std::set<LinePair>, u64> missed;
-    const auto is_reported = [&](LinePair lines) { return sink_.errors.contains(lines); };
-    for (const auto& [byte, races] : reference_.races()) {
-      unordered.insert(races.pairs.begin(), races.pairs.end());
-      if (races.has_error) harmful.insert(races.pairs.begin(), races.pairs.end());
-      if (races.must_be_reported && std::ranges::none_of(races.pairs, is_reported))
-        missed.try_emplace(races.pairs, byte.address);
-    }
-
-    TrialResult result{.has_errors = !sink_.errors.empty(),
-                       .has_ordered_conflicts = reference_.ordered_conflicts() > 0};
-    for (const auto& [pairs, address] : missed) {
-      const bool is_noted =
-          std::ranges::any_of(pairs, [&](LinePair lines) { return sink_.notes.contains(lines); });
-      result.disagreements.push_back(
-          fmt::format("{}: address {}, lines {}", is_noted ? "only a note" : "missed", address, pairs));
-    }
-    for (const LinePair& lines : sink_.errors) {
-      if (!unordered.contains(lines))
-        result.disagreements.push_back(fmt::format("false error: lines {}", lines));
-      result.has_error_for_note |= !harmful.contains(lines);
-    }
-    for (const LinePair& lines : sink_.notes) {
-      if (!unordered.contains(lines))
-        result.disagreements.push_back(fmt::format("false note: lines {}", lines));
-    }
-    return result;
-  }
-
   TrialKind kind_;
-  bool sweeps_;  // after each operation
   Dice dice_;
   std::string text_ = ".version 9.0\n.target sm_90\n.address_size 64\n";
   std::string calls_;
   ptx::Module module_;
   std::deque<lower::Program> programs_;
-  RaceSink sink_;
-  run::CheckedDevice device_;
-  ReferenceRaces reference_;
+  Rig rig_;
+  run::CheckedDevice& device_ = rig_.device();
+  Reference reference_;
   std::vector<u64> arrays_;
-  std::array<Past, 2> streams_;
-  Past host_;
+  std::array<Reference::Past, Rig::kStreams> pasts_;
+  Reference::Past host_;
 };
 
 }  // namespace
+
+std::string TrialResult::listing() const {
+  std::string numbered;
+  std::istringstream lines(program);
+  u32 number = 0;
+  for (std::string line; std::getline(lines, line);) numbered += fmt::format("{:4} {}\n", ++number, line);
+  return numbered;
+}
 
 TrialResult run_trial(const TrialKind& kind, u64 seed) { return Trial(kind, seed).result(); }
 

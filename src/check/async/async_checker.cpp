@@ -35,6 +35,7 @@ AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Finding
       global_([this](const AsyncOp& async_op) { return is_over(async_op); }),
       state_{{launch, races.blocks(), findings}},
       clusters_(launch, races.blocks(), findings) {
+  races.explain_with(state_);
   const lower::Program& program = *launch.program;
   const auto uses = [&](Proxy proxy) -> bool& { return uses_proxy_[static_cast<size_t>(proxy)]; };
   uses(Proxy::kShared) = std::ranges::any_of(program.matrices, &lower::Matrix::is_wgmma);
@@ -70,28 +71,17 @@ void AsyncChecker::block_finished(u32 block_slot) {
       [&](const Where& where, u32 absent) { misuse.partial_product(where, absent); });
 }
 
-// Unless it has escaped, only its own cluster can know of its issue without knowing of its end.
+// Unless it has been published, only its own cluster can know of its issue without knowing of its end.
 bool AsyncChecker::is_over(const AsyncOp& async_op) const {
   if (async_op.is_published) return false;
   return async_op.block->is_finished ||
          (launch_.cluster_size() == 1 && async_op.is_over_for_block(races_.block(async_op.where.block_slot)));
 }
 
-void AsyncChecker::check_lane(const machine::AccessEvent& event, u32 lane, const AsyncPart& part,
-                              u32 offset) {
-  const Access& access = *event.access;
-  if (part.writes && part.async_op.reduces() && access.kind == Access::Kind::kAtomic) return;
+bool AsyncChecker::may_race(const machine::AccessEvent& event, u32 lane, const AsyncPart& part) {
+  if (part.writes && part.async_op.reduces() && event.access->kind == Access::Kind::kAtomic) return false;
   const Viewer viewer{races_.block(event.where.block_slot), event.where.warp, lane};
-  if (part.async_op.has_ended_for(viewer, part.lane, part.writes)) return;
-  const Stamp stamp{viewer.order.warp(viewer.warp).time, viewer.warp * kWarpSize + lane};
-  findings_.add(
-      {.earlier = Party::async(part.async_op, part.lane, part.writes),
-       .later = Party::thread(viewer.order.record(), stamp, access, access.kind != Access::Kind::kLoad),
-       .region = event.region,
-       .offset = offset,
-       .order = &viewer.order,
-       .async = &state_},
-      1);
+  return !part.async_op.has_ended_for(viewer, part.lane, part.writes);
 }
 
 void AsyncChecker::check_shared(const machine::AccessEvent& event) {
@@ -107,12 +97,11 @@ void AsyncChecker::check_shared(const machine::AccessEvent& event) {
   if (!owner.async_ops.may_meet({base + event.begin, base + event.end}, writes)) return;
   KnownComplete known_complete(order, where.warp);
   for (const u32 lane : EachLane(where.lanes)) {
-    const u32 address = base + event.offset(lane);
-    owner.async_ops.for_each_conflict({address, address + event.access->bytes()},
-                                      writes && !has_lane(event.failed, lane),
-                                      [&](const AsyncPart& part, u32 met) {
-                                        if (!known_complete.has(part.async_op))
-                                          check_lane(event, lane, part, met - base);
+    const Span span{event.offset(lane), event.offset(lane) + event.access->bytes()};
+    owner.async_ops.for_each_conflict({base + span.begin, base + span.end}, writes,
+                                      [&](const AsyncPart& part, u32 /*address*/) {
+                                        if (!known_complete.has(part.async_op) && may_race(event, lane, part))
+                                          races_.suspect(*event.region, span);
                                       });
   }
 }
@@ -123,20 +112,21 @@ void AsyncChecker::check_global(const machine::AccessEvent& event) {
   if (!global_.may_meet(*event.region, {event.begin, event.end}, writes)) return;
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 offset = event.offset(lane);
-    global_.for_each_conflict(*event.region, {offset, offset + event.access->bytes()},
-                              writes && !has_lane(event.failed, lane),
-                              [&](const AsyncPart& part, u32 met) { check_lane(event, lane, part, met); });
+    global_.for_each_conflict(*event.region, {offset, offset + event.access->bytes()}, writes,
+                              [&](const AsyncPart& part) {
+                                if (may_race(event, lane, part)) findings_.speculative()->abort_speculation();
+                              });
   }
 }
 
 void AsyncChecker::accessed(const machine::AccessEvent& event) {
   if (event.access->route.is_async) return;
-  event.region->is_shared() ? check_shared(event) : check_global(event);
+  if (event.region->is_shared()) return check_shared(event);
+  if (is_attempt()) check_global(event);
 }
 
 void AsyncChecker::released(const Where& where) {
-  if (signals_ && published_ops_of(where).released(where, races_.block(where.block_slot)) &&
-      findings_.speculative() != nullptr)
+  if (signals_ && is_attempt() && published_ops_of(where).released(where, races_.block(where.block_slot)))
     findings_.speculative()->abort_speculation();
 }
 
@@ -144,7 +134,16 @@ void AsyncChecker::released(const Where& where) {
 void AsyncChecker::add_map_reader(const AsyncOp& copy, const machine::ByteRange& map) {
   const auto reader = std::make_shared<AsyncOp>(copy);
   state_.groups[copy.where.block_slot].add_copy(reader);
-  global_.add(reader, {&map, 1}, false);
+  if (is_attempt()) return global_.add(reader, {&map, 1}, false);
+  const auto values = [&](u32 word) {
+    return std::pair(WordValue::in(*map.region, word), WordValue::in(*map.region, word));
+  };
+  races_.accessed(*map.region, {.async_op = reader, .span = {map.begin, map.end}, .lane = map.lane}, values,
+                  nullptr, 0);
+}
+
+void AsyncChecker::overwriting(const machine::ByteRange& range) {
+  overwritten_.append(*range.region, {range.begin, range.end});
 }
 
 void AsyncChecker::issued(const machine::IssueEvent& event) {
@@ -166,33 +165,36 @@ void AsyncChecker::issued(const machine::IssueEvent& event) {
     groups.add_product(*async_op, launch_.op(where.pc)->detail);
   }
   IssueCheck(*this, event, async_op).run();
+  overwritten_.clear();
 
   const auto is_global = [](std::span<const machine::ByteRange> byte_ranges) {
     return !byte_ranges.empty() && !byte_ranges[0].region->is_shared();
   };
-  if (is_global(event.reads)) global_.add(async_op, event.reads, false);
-  if (is_global(event.writes)) global_.add(async_op, event.writes, true);
-  if (signals_ && (is_global(event.reads) || is_global(event.writes))) published_ops_of(where).add(async_op);
-  if (event.tensor_map && writes_maps_) add_map_reader(*async_op, *event.tensor_map);
+  if (is_attempt() && (is_global(event.reads) || is_global(event.writes))) {
+    global_.add(async_op, event.reads, false);
+    global_.add(async_op, event.writes, true);
+    if (signals_) published_ops_of(where).add(async_op);
+  }
+  if (event.tensor_map && writes_maps_ && !event.tensor_map->region->is_shared())
+    add_map_reader(*async_op, *event.tensor_map);
   if (event.mbarrier && event.mbarrier->region->block_slot != where.block_slot && !event.writes.empty())
     clusters_.sent(async_op, *event.writes[0].region, event.copy->is_bulk() && !is_global(event.reads));
 }
 
 void AsyncChecker::acquired_map(const Where& where, const machine::ByteRange& map) {
-  if (findings_.speculative() != nullptr || map.region->is_shared()) return;
+  if (is_attempt() || map.region->is_shared()) return;
   BlockOrder& order = races_.block(where.block_slot);
   const Viewer viewer = viewer_at(order, where);
   Time known = 0;
   Time unknown = EpochTable::kLast;
-  races_.recall(order, *map.region, {map.begin, map.end}, false,
-                [&](const BlockRecord& block, Stamp stamp, const AccessKind&, u32) {
-                  if (block.owner != order.record().owner) return;
-                  known = std::max(known, stamp.time + 1);
-                  if (!viewer.follows(block, stamp, false, Tag::kTensorMapProxy))
-                    unknown = std::min(unknown, stamp.time);
-                });
+  races_.for_each_recent_write(*map.region, {map.begin, map.end}, [&](const Party& write, u32 /*offset*/) {
+    if (write.owner != order.record().owner.get()) return;
+    known = std::max(known, write.stamp.time + 1);
+    if (!viewer.follows(*write.block, write.stamp, false, Tag::kTensorMapProxy))
+      unknown = std::min(unknown, write.stamp.time);
+  });
   Clock acquired;
-  acquired.raise(map_agent(map), std::min(known, unknown));
+  acquired.raise(order::map_agent(map), std::min(known, unknown));
   order.take(where, acquired);
 }
 

@@ -1,8 +1,8 @@
-// Races in which one side is an asynchronous copy or product. docs/rulebook.md has the rules.
+// Follows a launch's asynchronous copies and products, and all that orders them. docs/async.md has the rules.
 //
-// An ordinary access is checked against the async operations that came before it. An async operation is
-// checked against those, and against the ordinary accesses that the race checker remembers, all by what its
-// issuer knows.
+// Their races are the judge's to decide. This hands it their ranges, and is the filter for what meets an
+// operation that may still be in flight in shared memory. In a parallel attempt it does the same for global
+// memory, where a suspect ends the attempt. Missing proxy fences are found here.
 #pragma once
 
 #include "check/async/async_state.h"
@@ -11,7 +11,7 @@
 #include "check/async/published_ops.h"
 #include "check/async/shared_async_ops.h"
 #include "check/async/store_stamps.h"
-#include "check/race/detector.h"
+#include "check/race/launch_races.h"
 
 namespace warpsan::check {
 
@@ -19,7 +19,6 @@ class AsyncChecker final : public machine::AsyncObserver {
  public:
   static bool is_needed_for(const LaunchInfo& launch);
 
-  // Beside other blocks, it leaves global memory's ordinary accesses to the proof of the attempt.
   AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Findings& findings);
 
   void block_started(u32 block_slot);
@@ -30,7 +29,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   // Before the race checker sees it.
   void accessed(const machine::AccessEvent& event);
 
-  void overwriting(const machine::ByteRange& /*range*/) override {}
+  void overwriting(const machine::ByteRange& range) override;
   void issued(const machine::IssueEvent& event) override;
   void executed(const Where& where, const lower::Async& op) override;
   void acquired_map(const Where& where, const machine::ByteRange& map) override;
@@ -48,8 +47,9 @@ class AsyncChecker final : public machine::AsyncObserver {
     PublishedOps published_ops;  // kept by rank 0
   };
 
+  bool is_attempt() const { return findings_.speculative() != nullptr; }
   bool is_over(const AsyncOp& async_op) const;
-  void check_lane(const machine::AccessEvent& event, u32 lane, const AsyncPart& part, u32 offset);
+  bool may_race(const machine::AccessEvent& event, u32 lane, const AsyncPart& part);
   void check_shared(const machine::AccessEvent& event);
   void check_global(const machine::AccessEvent& event);
   PublishedOps& published_ops_of(const Where& where) {
@@ -65,6 +65,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   bool writes_maps_ = false;
   bool signals_;              // the kernel can release to other blocks
   std::deque<Block> blocks_;  // by slot
+  SavedBytes overwritten_;    // by the operation that is about to be issued
   GlobalAsyncOps global_;
   AsyncState state_;
   Clusters clusters_;

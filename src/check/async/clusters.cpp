@@ -1,6 +1,7 @@
 #include "check/async/clusters.h"
 
 #include "check/async/misuse.h"
+#include "order/fences.h"
 
 namespace warpsan::check {
 
@@ -73,7 +74,7 @@ void Clusters::reached(const Where& where, const machine::Region& region, bool i
 
 void Clusters::arrived(const Where& where, bool is_relaxed) {
   BlockOrder& order = orders_[where.block_slot];
-  first_of(where).arrivals.join(is_relaxed ? order.give_relaxed(where, lower::Scope::kCluster)
+  first_of(where).arrivals.join(is_relaxed ? order::give_relaxed(order, where, lower::Scope::kCluster)
                                            : order.give(where));
 }
 

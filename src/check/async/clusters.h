@@ -1,9 +1,9 @@
 // The order that a cluster's barrier gives, and that an access to a peer falls within the peer's life.
 #pragma once
 
-#include "check/async/async_op.h"
 #include "check/findings.h"
 #include "check/resident_blocks.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 

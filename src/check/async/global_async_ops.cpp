@@ -40,8 +40,7 @@ void GlobalAsyncOps::search(Ranges& ranges, Span span, bool are_writes, const Vi
   for (const u32 index : met) {
     const Entry& entry = ranges.entries[index];
     const AsyncOp& async_op = *ranges.async_ops[entry.async_op];
-    if (!is_over_(async_op))
-      visit({async_op, entry.lane, are_writes}, std::max(span.begin, entry.span.begin));
+    if (!is_over_(async_op)) visit({async_op, entry.lane, are_writes});
   }
 }
 
@@ -51,7 +50,8 @@ void GlobalAsyncOps::add(const std::shared_ptr<const AsyncOp>& async_op,
   Ranges* ranges = nullptr;
   for (const machine::ByteRange& range : byte_ranges) {
     if (range.region->is_shared()) continue;
-    if (std::exchange(region, range.region) != range.region) {
+    if (region != range.region) {
+      region = range.region;
       ranges = &regions_[region][writes ? 1 : 0];
       if (ranges->entries.size() >= ranges->prune_at) prune(*ranges);
       ranges->async_ops.push_back(async_op);
@@ -67,7 +67,8 @@ void GlobalAsyncOps::prune(Ranges& ranges) const {
   u32 async_op = lower::kNone;
   bool is_kept = false;
   for (const Entry& entry : ranges.entries) {
-    if (std::exchange(async_op, entry.async_op) != entry.async_op) {
+    if (async_op != entry.async_op) {
+      async_op = entry.async_op;
       is_kept = !is_over_(*ranges.async_ops[async_op]);
       if (is_kept) kept.async_ops.push_back(std::move(ranges.async_ops[async_op]));
     }

@@ -1,20 +1,20 @@
-// The ranges of global memory that async operations have touched.
+// The ranges of global memory that one cluster's async operations have touched, during a parallel attempt.
 //
-// The race checker has each as an ordinary access at its issue, which finds all that is not ordered even with
-// that. These lists are for what follows the issue but not the end. Most are never searched, so an index is
-// made only when something comes near.
+// The attempt's proof has each as an ordinary access at its issue, which finds all that is not ordered even
+// with that. These lists are for what follows the issue but not the end. Most are never searched, so an index
+// is made only when something comes near.
 #pragma once
 
 #include <unordered_map>
 
-#include "check/async/async_op.h"
-#include "check/race/extent.h"
+#include "check/trace/extent.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 
 class GlobalAsyncOps {
  public:
-  using Visit = std::function<void(const AsyncPart&, u32 offset)>;
+  using Visit = std::function<void(const AsyncPart&)>;
 
   // `is_over` says of an async operation that nothing can race with it any more.
   explicit GlobalAsyncOps(std::function<bool(const AsyncOp&)> is_over) : is_over_(std::move(is_over)) {}

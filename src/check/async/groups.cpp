@@ -50,6 +50,8 @@ void Groups::add_copy(const std::shared_ptr<AsyncOp>& async_op) {
   async_op->groups = copies.commits;
   async_op->open = async_op->where.lanes;
   copies.open.add(async_op);
+  if (async_op->copy->is_bulk() && !async_op->mbarrier)
+    warps_[async_op->where.warp].stores.push_back(async_op);
 }
 
 void Groups::add_product(AsyncOp& async_op, u32 matrix) {
@@ -85,6 +87,8 @@ void Groups::wait(const Where& where, const lower::Async& op, BlockOrder& order)
     copies.freed.add(async_op);
     return false;
   });
+  std::erase_if(warps_[where.warp].stores,
+                [](const auto& store) { return (store->where.lanes & ~nonzero_lanes(store->freed)) == 0; });
 }
 
 // The hardware does a product for the whole warpgroup, so one warp's wait stands for all.
@@ -107,11 +111,8 @@ void Groups::wait_for_products(const Where& where, u32 pending, BlockOrder& orde
 }
 
 void Groups::for_each_pending_store(const std::function<void(const AsyncOp&)>& visit) {
-  for (Warp& warp : warps_) {
-    warp.copies[static_cast<size_t>(lower::Queue::kBulkCopies)].open.sift([&](const auto& async_op) {
-      if (!async_op->mbarrier) visit(*async_op);
-      return true;
-    });
+  for (const Warp& warp : warps_) {
+    for (const std::shared_ptr<const AsyncOp>& store : warp.stores) visit(*store);
   }
 }
 

@@ -3,11 +3,11 @@
 
 #include <map>
 
-#include "check/async/async_op.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 
-// Flights that matter only while some table still has them.
+// Operations that matter only while some table still has them.
 class AsyncOpList {
  public:
   void add(const std::shared_ptr<AsyncOp>& async_op);
@@ -58,6 +58,8 @@ class Groups {
 
   struct Warp {
     std::array<Copies, 2> copies;  // by queue
+    std::vector<std::shared_ptr<const AsyncOp>>
+        stores;  // bulk copies that may still be reading their sources
     Products products;
   };
 

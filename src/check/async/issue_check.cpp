@@ -3,11 +3,7 @@
 namespace warpsan::check {
 namespace {
 
-Party party_of(const AsyncPart& part) { return Party::async(part.async_op, part.lane, part.writes); }
-
-Party actor_for(const BlockRecord& block, Stamp stamp, const lower::Access& access) {
-  return Party::thread(block, stamp, access, access.kind != lower::Access::Kind::kLoad);
-}
+Span span_of(const machine::ByteRange& range) { return {range.begin, range.end}; }
 
 Span addresses_of(const machine::ByteRange& range) {
   return {range.address(), range.address() + range.size()};
@@ -26,16 +22,55 @@ IssueCheck::IssueCheck(AsyncChecker& checker, const machine::IssueEvent& event,
 
 void IssueCheck::run() {
   if (event_.tensor_map) check_global_proxy(*event_.tensor_map, lower::Proxy::kTensorMap);
-  for (const ByteRange& range : event_.reads)
+  for (const ByteRange& range : event_.reads) {
     range.region->is_shared() ? read_shared(range) : touch_global(range, false);
-  for (const ByteRange& range : event_.writes)
+    hand_to_detector(range, lower::Access::Kind::kLoad, 0);
+  }
+  u32 position = 0;
+  for (const ByteRange& range : event_.writes) {
     range.region->is_shared() ? write_shared(range) : touch_global(range, true);
+    hand_to_detector(range, async_op_->reduces() ? lower::Access::Kind::kAtomic : lower::Access::Kind::kStore,
+                     position);
+    position += range.size();
+  }
+}
+
+// What one of the writes has left in a word. `position` is where its old bytes are.
+WordValue IssueCheck::value_left_by(const ByteRange& range, u32 position, u32 word) const {
+  // The lanes of a `cp.async` may have one target, and take effect in turn.
+  const ByteRange* const end =
+      async_op_->is_small_copy() ? event_.writes.data() + event_.writes.size() : &range + 1;
+  for (const ByteRange* later = &range + 1; later != end; ++later) {
+    position += range.size();
+    if (later->region == range.region && later->begin == range.begin)
+      return checker_.overwritten_.value_of(position, span_of(range), word);
+  }
+  return WordValue::in(*range.region, word);
+}
+
+void IssueCheck::hand_to_detector(const ByteRange& range, lower::Access::Kind kind, u32 position) {
+  if (checker_.is_attempt() && !range.region->is_shared()) return;
+  const RangeAccess access{.async_op = async_op_,
+                           .span = span_of(range),
+                           .kind = kind,
+                           .lane = range.lane,
+                           .is_quiet = range.is_unchanged};
+  const SavedBytes& old = checker_.overwritten_;
+  const auto values = [&](u32 word) {
+    const WordValue present = WordValue::in(*range.region, word);
+    if (!access.writes()) return std::pair(present, present);
+    return std::pair(present.with(old.value_of(position, access.span, word), bytes_in(access.span, word)),
+                     value_left_by(range, position, word));
+  };
+  checker_.races_.accessed(*range.region, access, std::cref(values), access.is_store() ? &old : nullptr,
+                           position);
 }
 
 AsyncChecker::Block& IssueCheck::begin_in(const ByteRange& range) {
   AsyncChecker::Block& block = checker_.blocks_[range.region->block_slot];
   const u32 rank = lane_bit(range.region->block_slot % checker_.launch_.cluster_size());
-  if ((std::exchange(begun_ranks_, begun_ranks_ | rank) & rank) == 0) block.async_ops.begin(async_op_);
+  if ((begun_ranks_ & rank) == 0) block.async_ops.begin(async_op_);
+  begun_ranks_ |= rank;
   return block;
 }
 
@@ -55,20 +90,21 @@ void IssueCheck::report(const ByteRange& range, bool writes, u32 offset, const P
   last_reported_ = key;
 }
 
-void IssueCheck::meet_async_op(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset) {
+// Returns whether the two cannot race.
+bool IssueCheck::is_clear_of(const ByteRange& range, bool writes, const AsyncPart& part) {
   const AsyncOp& other = part.async_op;
-  if ((&other == async_op_.get() && part.lane == range.lane) ||
-      (writes && part.writes && other.reduces() && async_op_->reduces()))
-    return;
-  if (!ended_.has(other) && !follows(range, part)) {
-    const bool is_same_value = writes && part.writes && range.is_unchanged;
-    return report(range, writes, offset, party_of(part),
-                  is_same_value ? Conflict::kSameValue : Conflict::kOrdinary);
-  }
+  return (&other == async_op_.get() && part.lane == range.lane) ||
+         (writes && part.writes && other.reduces() && async_op_->reduces()) || ended_.has(other) ||
+         follows(range, part);
+}
+
+void IssueCheck::meet_in_shared(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset) {
+  if (!is_clear_of(range, writes, part)) return checker_.races_.suspect(*range.region, span_of(range));
   // The smaller copies write as ordinary stores do.
-  const bool needs_fence = !writes && range.region->is_shared() && !other.copy->is_bulk();
+  const AsyncOp& other = part.async_op;
+  const bool needs_fence = !writes && !other.copy->is_bulk();
   if (needs_fence && !fenced_.has(other) && !follows(range, part, Tag::kSharedProxy)) {
-    report(range, writes, offset, party_of(part), Conflict::kUnfencedCopy);
+    report(range, writes, offset, Party::async(other, part.lane, part.writes), Conflict::kUnfencedCopy);
     fenced_.add(other);
   }
 }
@@ -90,14 +126,12 @@ void IssueCheck::check_store(const ByteRange& range, bool is_source, Stamp store
     fenced_stores_[warp] = store.time;
     return;
   }
-  const bool is_ordered = follows(range, block, store);
-  if (is_ordered && follows(range, block, store, false, Tag::kSharedProxy)) return;
-  // A target is checked by other means against those that are not ordered.
-  if (!is_ordered && !is_source) return;
+  // A store that is not even ordered is the judge's to report.
+  if (!follows(range, block, store) || follows(range, block, store, Tag::kSharedProxy)) return;
   const bool is_read = is_source || async_op_->reduces();
-  const Conflict unfenced = is_read ? Conflict::kUnfencedShared : Conflict::kUnfencedTarget;
-  report(range, !is_read, offset, actor_for(block, store, checker_.launch_.program->accesses[store.site]),
-         is_ordered ? unfenced : Conflict::kOrdinary);
+  report(range, !is_read, offset,
+         Party::thread(block, store, checker_.launch_.program->accesses[store.site], true),
+         is_read ? Conflict::kUnfencedShared : Conflict::kUnfencedTarget);
 }
 
 void IssueCheck::check_stores(const ByteRange& range, bool is_source) {
@@ -108,28 +142,13 @@ void IssueCheck::check_stores(const ByteRange& range, bool is_source) {
   });
 }
 
-// Against the ordinary accesses that the race checker has.
-void IssueCheck::check_remembered(const ByteRange& range, bool writes) {
-  Stamp cleared;
-  checker_.races_.recall(
-      order_, *range.region, {range.begin, range.end}, writes,
-      [&](const BlockRecord& other, Stamp stamp, const AccessKind& site, u32 offset) {
-        if (std::bit_cast<u64>(std::exchange(cleared, stamp)) == std::bit_cast<u64>(stamp)) return;
-        if (site.is_atomic() && writes && async_op_->reduces()) return;
-        if (follows(range, other, stamp, !site.writes)) return;
-        report(range, writes, offset, actor_for(other, stamp, *site.access),
-               writes && site.is_store() && range.is_unchanged ? Conflict::kSameValue : Conflict::kOrdinary);
-      });
-}
-
 void IssueCheck::read_shared(const ByteRange& range) {
   AsyncChecker::Block& block = begin_in(range);
   const auto base = static_cast<u32>(range.region->address);
   block.async_ops.for_each_conflict(addresses_of(range), false, [&](const AsyncPart& part, u32 address) {
-    meet_async_op(range, false, part, address - base);
+    meet_in_shared(range, false, part, address - base);
   });
   check_stores(range, true);
-  if (block.stores.has_strong_writes()) check_remembered(range, false);
   block.async_ops.add_other(range, false, viewer(range));
 }
 
@@ -137,9 +156,8 @@ void IssueCheck::write_shared(const ByteRange& range) {
   AsyncChecker::Block& block = begin_in(range);
   const auto base = static_cast<u32>(range.region->address);
   block.async_ops.for_each_conflict(addresses_of(range), true, [&](const AsyncPart& part, u32 address) {
-    meet_async_op(range, true, part, address - base);
+    meet_in_shared(range, true, part, address - base);
   });
-  check_remembered(range, true);
   if (event_.copy->is_bulk()) check_stores(range, false);
   if (async_op_->reduces()) return block.async_ops.add_other(range, true, viewer(range));
   block.async_ops.add_write(range);
@@ -147,32 +165,32 @@ void IssueCheck::write_shared(const ByteRange& range) {
 }
 
 void IssueCheck::touch_global(const ByteRange& range, bool writes) {
-  const Span span{range.begin, range.end};
-  if (checker_.global_.may_meet(*range.region, span, writes)) {
-    checker_.global_.for_each_conflict(*range.region, span, writes, [&](const AsyncPart& part, u32 offset) {
-      meet_async_op(range, writes, part, offset);
+  if (checker_.global_.may_meet(*range.region, span_of(range), writes)) {
+    checker_.global_.for_each_conflict(*range.region, span_of(range), writes, [&](const AsyncPart& part) {
+      if (!is_clear_of(range, writes, part)) checker_.findings_.speculative()->abort_speculation();
     });
   }
   if ((!writes || async_op_->reduces()) && event_.copy->is_bulk())
     check_global_proxy(range, lower::Proxy::kGlobal);
 }
 
-// A write that is not even ordered is the race checker's to report.
+// A write that is not even ordered is the judge's to report.
 void IssueCheck::check_global_proxy(const ByteRange& range, lower::Proxy proxy) {
-  if (checker_.findings_.speculative() != nullptr || range.region->is_shared()) return;
-  checker_.races_.recall(
-      order_, *range.region, {range.begin, range.end}, false,
-      [&](const BlockRecord& block, Stamp stamp, const AccessKind& site, u32 offset) {
-        const bool is_same_proxy = site.access->route.is_async && proxy == lower::Proxy::kGlobal;
-        if (is_same_proxy || block.owner != order_.record().owner || !follows(range, block, stamp)) return;
-        const auto has_write = [&](const Viewer& issuer) {
-          return proxy == lower::Proxy::kGlobal ? issuer.follows(block, stamp, false, Tag::kGlobalProxy)
-                                                : issuer.knows(map_agent(range), stamp.time);
-        };
-        if (holds_for_issuers(range, has_write)) return;
-        report(range, false, offset, actor_for(block, stamp, *site.access),
-               proxy == lower::Proxy::kGlobal ? Conflict::kUnfencedGlobal : Conflict::kUnfencedMap);
-      });
+  if (checker_.is_attempt() || range.region->is_shared()) return;
+  checker_.races_.for_each_recent_write(*range.region, span_of(range), [&](const Party& write, u32 offset) {
+    if (write.owner != order_.record().owner.get()) return;
+    const bool is_same_proxy =
+        proxy == lower::Proxy::kGlobal && (write.async_op != nullptr || write.access->route.is_async);
+    if (is_same_proxy || !follows(range, *write.block, write.stamp)) return;
+    const auto has_write = [&](const Viewer& issuer) {
+      return proxy == lower::Proxy::kGlobal
+                 ? issuer.follows(*write.block, write.stamp, false, Tag::kGlobalProxy)
+                 : issuer.knows(order::map_agent(range), write.stamp.time);
+    };
+    if (holds_for_issuers(range, has_write)) return;
+    report(range, false, offset, write,
+           proxy == lower::Proxy::kGlobal ? Conflict::kUnfencedGlobal : Conflict::kUnfencedMap);
+  });
 }
 
 }  // namespace warpsan::check

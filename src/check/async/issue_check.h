@@ -1,4 +1,5 @@
-// Checks a new async operation against all that came before it, and enters it in shared memory's tables.
+// Hands a new async operation's ranges to the race detector, enters them in shared memory's tables, and looks
+// for missing proxy fences.
 #pragma once
 
 #include "check/async/async_checker.h"
@@ -48,10 +49,9 @@ class IssueCheck {
       return test(Viewer{order_, event_.where.warp, lane});
     });
   }
-  bool follows(const ByteRange& range, const BlockRecord& block, Stamp stamp, bool is_load = false,
-               Tag tag = Tag::kNone) const {
-    return holds_for_issuers(
-        range, [&](const Viewer& issuer) { return issuer.follows(block, stamp, is_load, tag); });
+  bool follows(const ByteRange& range, const BlockRecord& block, Stamp stamp, Tag tag = Tag::kNone) const {
+    return holds_for_issuers(range,
+                             [&](const Viewer& issuer) { return issuer.follows(block, stamp, false, tag); });
   }
   bool follows(const ByteRange& range, const AsyncPart& part, Tag tag = Tag::kNone) const {
     return holds_for_issuers(range, [&](const Viewer& issuer) {
@@ -60,11 +60,13 @@ class IssueCheck {
   }
   AsyncChecker::Block& begin_in(const ByteRange& range);
   void report(const ByteRange& range, bool writes, u32 offset, const Party& earlier, Conflict conflict);
-  void meet_async_op(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset);
+  WordValue value_left_by(const ByteRange& range, u32 position, u32 word) const;
+  void hand_to_detector(const ByteRange& range, lower::Access::Kind kind, u32 position);
+  bool is_clear_of(const ByteRange& range, bool writes, const AsyncPart& part);
+  void meet_in_shared(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset);
   void read_shared(const ByteRange& range);
   void write_shared(const ByteRange& range);
   void touch_global(const ByteRange& range, bool writes);
-  void check_remembered(const ByteRange& range, bool writes);
   void check_stores(const ByteRange& range, bool is_source);
   void check_store(const ByteRange& range, bool is_source, Stamp store, u32 offset);
   void check_global_proxy(const ByteRange& range, lower::Proxy proxy);

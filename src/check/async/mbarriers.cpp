@@ -1,6 +1,7 @@
 #include "check/async/mbarriers.h"
 
 #include "check/async/misuse.h"
+#include "order/fences.h"
 
 namespace warpsan::check {
 namespace {
@@ -59,7 +60,8 @@ Mbarriers::Use& Mbarriers::use(State& state, const machine::ByteRange& place, co
     found = state.uses.insert(found, {.is_wait = is_wait});
   }
   found->moment = now(where);
-  orders_[where.block_slot].mark_mbarrier(where);
+  WarpOrder& warp = orders_[where.block_slot].warp(where.warp);
+  warp.mbarrier = {warp.time, where.pc, where.lanes};
   return *found;
 }
 
@@ -161,7 +163,7 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   phase.has_bytes |= op.kind != lower::Async::Kind::kSignal || op.delivers;
   const lower::Scope scope =
       place.region->block_slot == where.block_slot ? lower::Scope::kCta : lower::Scope::kCluster;
-  phase.clock.join(op.is_relaxed ? order.give_relaxed(where, scope) : order.give(where));
+  phase.clock.join(op.is_relaxed ? order::give_relaxed(order, where, scope) : order.give(where));
   if (op.kind == lower::Async::Kind::kArriveForCopies) {
     const Time time = order.warp(where.warp).time;
     const bool is_whole = where.lanes == order.warp(where.warp).live;
@@ -194,7 +196,7 @@ void Mbarriers::acquire(const State& state, const machine::MbarrierTest& event, 
   clock.raise(state.agent, state.base + phases);
   BlockOrder& order = orders_[where.block_slot];
   if (event.access.acquires()) return order.take(where, clock);
-  order.hold(where, clock);
+  order::take_at_next_fence(order, where, clock);
   order.take(where, order::without_effects(clock));
 }
 

@@ -8,9 +8,9 @@
 #include <deque>
 #include <map>
 
-#include "check/async/async_op.h"
 #include "check/findings.h"
 #include "check/resident_blocks.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 

@@ -1,8 +1,8 @@
 // The findings about mbarriers, clusters and the operands of copies that are neither races nor hangs.
 #pragma once
 
-#include "check/async/async_op.h"
 #include "check/findings.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 

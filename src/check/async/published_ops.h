@@ -5,7 +5,7 @@
 #include <deque>
 #include <map>
 
-#include "check/async/async_op.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 

@@ -3,8 +3,8 @@
 // together.
 #pragma once
 
-#include "check/async/async_op.h"
-#include "check/race/extent.h"
+#include "check/trace/extent.h"
+#include "check/vocabulary.h"
 
 namespace warpsan::check {
 

@@ -2,7 +2,7 @@
 // next barrier, but the asynchronous proxy sees it only after a fence, however long ago it was.
 #pragma once
 
-#include "check/race/extent.h"
+#include "check/trace/extent.h"
 #include "check/vocabulary.h"
 #include "machine/async/events.h"
 
@@ -14,16 +14,11 @@ class StoreStamps {
     stamps_.clear();
     extent_ = {};
     shift_ = kWidest;
-    has_strong_writes_ = false;
   }
-
-  // These need not be ordered with each other, so the last does not stand for the rest.
-  bool has_strong_writes() const { return has_strong_writes_; }
 
   // In place of a site, a stamp has the index of its access.
   void add(const machine::AccessEvent& event, Time time) {
     const u32 bytes = event.access->bytes();
-    has_strong_writes_ |= event.access->is_strong();
     while (event.access->element_bytes < 1U << shift_) halve();
     const auto base = static_cast<u32>(event.region->address);
     extent_.add({base + event.begin, base + event.end});
@@ -62,7 +57,6 @@ class StoreStamps {
   std::vector<Stamp> stamps_;
   Span extent_;
   u32 shift_ = kWidest;
-  bool has_strong_writes_ = false;
 };
 
 }  // namespace warpsan::check

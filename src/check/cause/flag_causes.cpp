@@ -23,7 +23,8 @@ class FlagCauses : Evidence {
     const auto covers = [&](const Clock& clock) {
       return race.earlier.block->is_known_to(clock, race.earlier.stamp, !race.earlier.writes);
     };
-    return covers(thread.held.narrow) || covers(thread.held.middle) || covers(thread.held.wide);
+    return covers(thread.unacquired.narrow) || covers(thread.unacquired.middle) ||
+           covers(thread.unacquired.wide);
   }
 
   const ThreadSync* find_holder() const {
@@ -41,7 +42,7 @@ class FlagCauses : Evidence {
   bool missing_acquire() const {
     const ThreadSync* holder = find_holder();
     if (holder == nullptr) return false;
-    const Pc read = holder->held_at;
+    const Pc read = holder->unacquired_at;
     out.blame(FlagCause{.kind = FlagCause::kNoAcquire, .read = read});
     if (reader.fence.time > reader.sense.time && reader.fence.is_narrow && !in_one_block)
       out.blame(FlagCause{.kind = FlagCause::kNarrowAcquireFence, .read = read, .fence = reader.fence.pc});

@@ -26,7 +26,7 @@ class Timeline {
     events.reserve(timed_.size() + 2);
     for (const Timed& each : timed_) events.push_back(each.event);
     const std::optional<Pc> awaited =
-        in_one_block ? race_.order->barrier_awaited_by(earlier.warp()) : std::nullopt;
+        in_one_block ? race_.order->warp(earlier.warp()).awaited_barrier : std::nullopt;
     if (awaited) events.push_back({RaceEvent::kWaitAtBarrier, warp_at(earlier, *awaited)});
     events.push_back({RaceEvent::kLaterAccess});
     return events;

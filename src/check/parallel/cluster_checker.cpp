@@ -1,5 +1,8 @@
 #include "check/parallel/cluster_checker.h"
 
+#include "order/release.h"
+#include "order/warp_sync.h"
+
 namespace warpsan::check {
 
 using lower::Access;
@@ -18,7 +21,7 @@ machine::Observer& ClusterChecker::enter(u32 worker, u64 turn, bool is_alone) {
   turn_ = turn;
   is_alone_ = is_alone;
   worker_state_ = &parent_.worker_states_[worker];
-  worker_state_->recent.resize(parent_.first_sites_.size());
+  worker_state_->recent.resize(parent_.accesses_.size());
   pages_ = &parent_.journal_->pages(worker);
   pages_->begin_turn(turn + switches_, block_);
   return *this;
@@ -63,24 +66,21 @@ void ClusterChecker::access_global(const machine::AccessEvent& event) {
   ParallelChecker::RegionState& region_state = *use->region_state;
   const Access& access = *event.access;
   BlockOrder& order = races().block(event.where.block_slot);
-  if (std::exchange(block_, event.where.block) != event.where.block)
+  if (block_ != event.where.block) {
+    block_ = event.where.block;
     pages_->begin_turn(turn_ + ++switches_, block_);
-  order.before_access(event);
+  }
+  order::before_access(order, event);
 
-  JournalEntry& entry = pages_->add(event, parent_.first_sites_[event.access_index], region_state.number,
-                                    order.warp(event.where.warp).time);
-  entry.quiet |= event.unchanged;
+  const WarpAccess& entry = pages_->add(event, region_state.number, order.warp(event.where.warp).time);
   if (region_state.written != nullptr) {
     if (!event.pattern->is_distinct) return speculative_notes.abort_speculation();
     worker_state_->write_bitmap->add(*region_state.written, event.footprint());
   } else if (region_state.lines) {
     const u32 stride = event.begin - std::exchange(use->last_begins[event.where.warp], event.begin);
     region_state.lines->prefetch(event.begin + stride);
-    const Visitor visitor{
-        event, entry, order, parent_.detector_.sites(), parent_.released_, worker_state_->visits};
+    const Visitor visitor{event, entry, order, parent_.released_, worker_state_->visits};
     if (!region_state.lines->enter(visitor)) return speculative_notes.abort_speculation();
-    // Only the shadow can tell whether a proxy fence lies between.
-    if (access.route.is_proxied && entry.follows_write) return speculative_notes.abort_speculation();
   }
   if (access.is_strong() || !region_state.sync_clocks.empty())
     synchronise(event, order, region_state.sync_clocks);
@@ -91,9 +91,9 @@ void ClusterChecker::access_global(const machine::AccessEvent& event) {
 void ClusterChecker::synchronise(const machine::AccessEvent& event, BlockOrder& order,
                                  SyncClocks& sync_clocks) {
   const bool reads_only = event.access->kind == Access::Kind::kLoad;
-  if (order.synchronises(event, sync_clocks)) {
+  if (order::synchronises(order, event, sync_clocks)) {
     if (reads_only || (is_alone_ && parent_.releases_)) {
-      for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, sync_clocks);
+      order::synchronise(order, event, sync_clocks);
     } else if (has_any_in(sync_clocks, event.begin, event.end)) {
       speculative_notes.abort_speculation();
     } else {
@@ -101,7 +101,7 @@ void ClusterChecker::synchronise(const machine::AccessEvent& event, BlockOrder& 
     }
   }
   if (!event.access->is_strong()) return;
-  order.after_strong_access(event);
+  order::after_strong_access(order, event);
   std::unique_ptr<BlockRecord>& released = parent_.released_[block_];
   const BlockRecord& record = order.record();
   if (is_alone_ && record.has_released && (released == nullptr || !record.departures.empty()))

@@ -26,7 +26,7 @@ class Comparison {
       : visitor_(visitor),
         event_(visitor.event),
         access_(*event_.access),
-        site_(visitor.sites[visitor.entry.site]),
+        writes_(access_.kind != Access::Kind::kLoad),
         kind_(static_cast<u32>(access_.kind)) {}
 
   bool enter(Line& line, u32 attempt, u64 words) {
@@ -38,12 +38,11 @@ class Comparison {
       line.latest = {};
     }
     const u64 written = line.words[1] | line.words[2];
-    if (((site_.writes ? written | line.words[0] : written) & words) != 0 && !check(line, words))
-      return false;
+    if (((writes_ ? written | line.words[0] : written) & words) != 0 && !check(line, words)) return false;
 
     Visit* earlier = line.latest[kind_];
-    if (earlier != nullptr && earlier->entry->site != visitor_.entry.site) {
-      line.is_mixed[kind_] |= !conflict_alike(*visitor_.sites[earlier->entry->site].access, access_);
+    if (earlier != nullptr && earlier->entry->access != &access_) {
+      line.is_mixed[kind_] |= !conflict_alike(*earlier->entry->access, access_);
     } else if (earlier != nullptr && is_repeated(*earlier)) {
       earlier = earlier->earlier;
     }
@@ -55,15 +54,14 @@ class Comparison {
 
  private:
   [[gnu::noinline]] bool check(Line& line, u64 words) {
-    visitor_.entry.follows_read |= (line.words[0] & words) != 0;
-    visitor_.entry.follows_write |= ((line.words[1] | line.words[2]) & words) != 0;
+    // Only a serial run can tell whether a proxy fence lies between.
+    if (access_.route.is_proxied && ((line.words[1] | line.words[2]) & words) != 0) return false;
     // What a plain store of whole words follows need not be kept: whatever does not follow the store too
     // conflicts with it.
     const bool replaces = access_.kind == Access::Kind::kStore && !access_.is_strong();
-    for (u32 kind = site_.writes ? 0 : 1; kind < Line::kKinds; ++kind) {
+    for (u32 kind = writes_ ? 0 : 1; kind < Line::kKinds; ++kind) {
       if ((line.words[kind] & words) == 0 || line.latest[kind] == nullptr) continue;
-      if (!line.is_mixed[kind] && never_conflict(visitor_.sites[line.latest[kind]->entry->site], site_))
-        continue;
+      if (!line.is_mixed[kind] && never_conflict(*line.latest[kind]->entry->access, access_)) continue;
       for (Visit** link = &line.latest[kind]; *link != nullptr;) {
         Visit& visit = **link;
         if ((visit.words & words) != 0 && !is_harmless(visit)) return false;
@@ -78,11 +76,11 @@ class Comparison {
 
   // Whether each lane touches just the bytes that it touched then.
   bool is_repeated(const Visit& visit) const {
-    const JournalEntry& old = *visit.entry;
-    const JournalEntry& fresh = visitor_.entry;
+    const WarpAccess& old = *visit.entry;
+    const WarpAccess& fresh = visitor_.entry;
     if (visit.block != event_.where.block || old.warp != fresh.warp || old.lanes != fresh.lanes ||
         old.begin != fresh.begin || old.is_contiguous != fresh.is_contiguous ||
-        visitor_.sites[old.site].access->bytes() != access_.bytes()) {
+        old.access->bytes() != access_.bytes()) {
       return false;
     }
     if (old.steps == nullptr || fresh.steps == nullptr) return old.steps == fresh.steps;
@@ -90,8 +88,7 @@ class Comparison {
   }
 
   bool is_harmless(const Visit& visit) {
-    const JournalEntry& old = *visit.entry;
-    const AccessKind& old_site = visitor_.sites[old.site];
+    const WarpAccess& old = *visit.entry;
     const BlockOrder& order = visitor_.order;
     const bool in_one_block = visit.block == event_.where.block;
     // The read-only cache is not kept coherent, so no order helps there.
@@ -100,19 +97,20 @@ class Comparison {
       if (in_one_block && old.time < order.watermark(false)) return true;
       if (event_.pattern->is_distinct && is_repeated(visit)) return true;
       const lower::Scope distance = in_one_block ? lower::Scope::kCta : lower::Scope::kGpu;
-      if (conflict_between(old_site, site_, distance, 0) == Conflict::kNone) return true;
+      if (!need_order(*old.access, access_, distance)) return true;
     }
     const BlockRecord* block = in_one_block ? &order.record() : visitor_.released[visit.block].get();
-    if (!is_cached && block != nullptr && order.knows_all_before(*block, old.time, event_.where.warp))
+    if (!is_cached && block != nullptr && block->departures.empty() &&
+        old.time < order.known_to_warp(block->block_agent(), event_.where.warp))
       return true;
-    return is_harmless_by_lane(old, old_site, is_cached ? nullptr : block);
+    return is_harmless_by_lane(old, is_cached ? nullptr : block);
   }
 
   // Without a `block`, nothing orders the two.
-  bool is_harmless_by_lane(const JournalEntry& old, const AccessKind& old_site, const BlockRecord* block) {
+  bool is_harmless_by_lane(const WarpAccess& old, const BlockRecord* block) {
     if (std::exchange(compared_, &old) == &old) return true;
-    const u32 old_bytes = old_site.access->bytes();
-    const Lanes old_offsets = old.offsets(old_bytes);
+    const u32 old_bytes = old.access->bytes();
+    const Lanes old_offsets = old.offsets();
     const u32 reach = old_bytes + access_.bytes() - 1;
     const bool is_own_warp = block == &visitor_.order.record() && old.warp == event_.where.warp;
     for (const u32 lane : EachLane(event_.where.lanes)) {
@@ -121,10 +119,9 @@ class Comparison {
           old.lanes & lanes_where([&](u32 other) { return last_byte - old_offsets[other] < reach; });
       if (is_own_warp) met &= ~lane_bit(lane);
       for (const u32 other : EachLane(met)) {
-        const Stamp stamp{old.time, old.warp * kWarpSize + other, old.site};
         if (block == nullptr ||
-            !visitor_.order.precedes(*block, stamp, !old_site.writes, event_.where.warp, lane,
-                                     access_.is_strong() && old_site.access->is_strong()))
+            !visitor_.order.precedes(*block, old.stamp(other), old.is_load(), event_.where.warp, lane,
+                                     access_.is_strong() && old.access->is_strong()))
           return false;
       }
     }
@@ -134,9 +131,9 @@ class Comparison {
   const Visitor& visitor_;
   const machine::AccessEvent& event_;
   const Access& access_;
-  const AccessKind& site_;
+  bool writes_;
   u32 kind_;
-  const JournalEntry* compared_ = nullptr;  // which the next line is likely to have too
+  const WarpAccess* compared_ = nullptr;  // which the next line is likely to have too
 };
 
 // The lines that an access touches, each once.
@@ -184,9 +181,8 @@ class Touched {
 
 bool LineLists::enter(const Visitor& visitor) const {
   const machine::AccessEvent& event = visitor.event;
-  const AccessKind& site = visitor.sites[visitor.entry.site];
-  if (site.is_store() && !event.pattern->is_distinct &&
-      conflict_between(site, site, lower::Scope::kCta, 0) != Conflict::kNone)
+  if (visitor.entry.is_store() && !event.pattern->is_distinct &&
+      need_order(*event.access, *event.access, lower::Scope::kCta))
     return false;
   const Touched touched(event);
   for (const auto& chunk : touched.chunks()) __builtin_prefetch(lines_ + chunk.index, 1);

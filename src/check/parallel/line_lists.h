@@ -5,24 +5,38 @@
 // of two accesses comes first, unless one happens before the other.
 #pragma once
 
-#include "check/race/journal.h"
+#include "check/judge/rule.h"
+#include "check/trace/journal.h"
 #include "check/vocabulary.h"
 #include "support/spin_lock.h"
 
 namespace warpsan::check {
 
+// Whether two accesses of these instructions have to be ordered for the attempt to stand. The judge needs to
+// know which value a volatile store has replaced, so that is so for a volatile store and any other write.
+inline bool need_order(const lower::Access& a, const lower::Access& b, lower::Scope distance) {
+  const auto kind_of = [](const lower::Access& access) {
+    AccessKind kind = AccessKind::of(access, access.kind != lower::Access::Kind::kLoad);
+    kind.changed_bytes = kWholeWord;
+    return kind;
+  };
+  const bool are_writes = kind_of(a).writes && kind_of(b).writes;
+  return (are_writes && (a.is_volatile || b.is_volatile)) ||
+         conflict_between(kind_of(a), kind_of(b), distance) != Conflict::kNone;
+}
+
 // Whether two instructions' accesses are no finding, however they meet.
-inline bool never_conflict(const AccessKind& a, const AccessKind& b) {
-  const bool is_cached = (a.access->is_read_only && b.writes) || (b.access->is_read_only && a.writes);
-  return !is_cached && conflict_between(a, b, lower::Scope::kGpu, 0) == Conflict::kNone;
+inline bool never_conflict(const lower::Access& a, const lower::Access& b) {
+  const bool is_cached = (a.is_read_only && b.kind != lower::Access::Kind::kLoad) ||
+                         (b.is_read_only && a.kind != lower::Access::Kind::kLoad);
+  return !is_cached && !need_order(a, b, lower::Scope::kGpu);
 }
 
 // A warp access, as it is entered.
 struct Visitor {
   const machine::AccessEvent& event;
-  JournalEntry& entry;
+  const WarpAccess& entry;
   const BlockOrder& order;
-  const AccessKinds& sites;
   // By block: its record when it last released, or null.
   const std::vector<std::unique_ptr<BlockRecord>>& released;
   Arena& room;
@@ -30,7 +44,7 @@ struct Visitor {
 
 struct Visit {
   Visit* earlier;
-  const JournalEntry* entry;
+  const WarpAccess* entry;
   u64 words;
   u32 block;
 };

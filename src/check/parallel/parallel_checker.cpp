@@ -6,7 +6,7 @@
 namespace warpsan::check {
 namespace {
 
-// A journal keeps every access, where cells keep only what matters. So a launch with more runs serially.
+// A journal keeps every access, where a trace can be compacted. So a launch with more runs serially.
 constexpr u64 kMostNominalBytes = u64{1} << 30;
 
 bool fits_bitmap(const lower::Access& access) {
@@ -23,13 +23,13 @@ ParallelChecker::ParallelChecker(RaceDetector& detector, Findings& findings,
       launch_(std::move(launch)),
       hints_(hints),
       thread_pool_(thread_pool),
-      first_sites_(detector.sites_.add_all(*launch_->launch->program)),
+      accesses_(launch_->launch->program->accesses),
       attempt_(++detector.attempts_),
       releases_(lower::SyncTraits(*launch_->launch->program).releases),
       journal_(std::make_shared<Journal>(launch_, thread_pool.size())),
       worker_states_(thread_pool.size()),
       released_(launch_->launch->grid.volume()) {
-  hints.resize(first_sites_.size());
+  hints.resize(accesses_.size());
   if (launch_->first_block_id == 0) launch_->first_block_id = detector.epochs_.reserve(released_.size());
 }
 
@@ -70,36 +70,33 @@ ParallelChecker::RegionState* ParallelChecker::join(machine::Region& region, u32
   RegionState& region_state = entry->second;
   if (std::ranges::find(region_state.accesses, access) == region_state.accesses.end())
     region_state.accesses.push_back(access);
-  const AccessKinds& sites = detector_.sites_;
-  const bool suits_all = std::ranges::all_of(region_state.accesses, [&](u32 other) {
-    return never_conflict(sites[first_sites_[access]], sites[first_sites_[other]]);
-  });
+  const bool suits_all = std::ranges::all_of(
+      region_state.accesses, [&](u32 other) { return never_conflict(accesses_[access], accesses_[other]); });
   if (is_new) {
-    Shadow& shadow = Shadow::of(region);
-    region_state.region = &region;
+    Shadow& shadow = detector_.shadow_of(region);
+    region_state.shadow = &shadow;
     region_state.number = region_states_.size() - 1;
     // What an earlier launch released to its own blocks alone is of no use to anyone.
-    std::ranges::copy_if(shadow.sync_clocks,
+    std::ranges::copy_if(shadow.sync_clocks(),
                          std::inserter(region_state.sync_clocks, region_state.sync_clocks.end()),
-                         [](const auto& sync_clock) { return !sync_clock.second.wide.is_empty(); });
+                         [](const auto& sync_clock) { return sync_clock.second.reaches_other_blocks(); });
     if (!suits_all || hints_[access]) choose_proof(region_state, access);
   }
-  if (region_state.lines ||
-      (region_state.written != nullptr ? fits_bitmap(*sites[first_sites_[access]].access) : suits_all))
+  if (region_state.lines || (region_state.written != nullptr ? fits_bitmap(accesses_[access]) : suits_all))
     return &region_state;
   learn_to_use_lines(region_state);
   return nullptr;
 }
 
 void ParallelChecker::choose_proof(RegionState& region_state, u32 access) {
-  Shadow& shadow = Shadow::of(*region_state.region);
-  const u32 words = region_state.region->size / 4;
-  if (!hints_[access] && fits_bitmap(launch_->launch->program->accesses[access])) {
-    region_state.written = shadow.written ? &*shadow.written : &shadow.written.emplace(words);
+  AttemptRoom& room = region_state.shadow->attempt_room();
+  const u32 words = region_state.shadow->region().size / 4;
+  if (!hints_[access] && fits_bitmap(accesses_[access])) {
+    region_state.written = room.written ? &*room.written : &room.written.emplace(words);
     return;
   }
-  if (shadow.lines == nullptr) shadow.lines = map_zeroed((words / Line::kWords + 1) * sizeof(Line), 0);
-  region_state.lines.emplace(reinterpret_cast<Line*>(shadow.lines.get()), attempt_);
+  if (room.lines == nullptr) room.lines = map_zeroed((words / Line::kWords + 1) * sizeof(Line), 0);
+  region_state.lines.emplace(reinterpret_cast<Line*>(room.lines.get()), attempt_);
 }
 
 void ParallelChecker::learn_to_use_lines(const RegionState& region_state) {
@@ -120,12 +117,6 @@ bool ParallelChecker::has_room_for(u64 bytes) {
   return nominal_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= kMostNominalBytes;
 }
 
-bool ParallelChecker::may_meet_other_work(const RegionState& region_state) const {
-  const Shadow& shadow = Shadow::of(*region_state.region);
-  return shadow.may_have_unordered(region_state.writes, true, *launch_) ||
-         shadow.may_have_unordered(region_state.reads, false, *launch_);
-}
-
 bool ParallelChecker::accept() {
   thread_pool_.for_each(worker_states_.size(), [&](u32 /*worker*/, u64 index) {
     const std::unique_ptr<WriteBitmap>& write_bitmap = worker_states_[index].write_bitmap;
@@ -137,17 +128,15 @@ bool ParallelChecker::accept() {
     for (const auto& [key, use] : worker_state.uses)
       (use.writes ? use.region_state->writes : use.region_state->reads).add(use.span);
   }
-  for (const auto& entry : region_states_) {
-    if (!launch_->follows_all_earlier() && may_meet_other_work(entry.second)) return false;
+  for (const auto& [region, state] : region_states_) {
+    if (!state.shadow->can_take(*launch_, state.reads, state.writes)) return false;
   }
 
-  const Time newest = journal_->close(detector_.epochs_);
+  journal_->close(detector_.epochs_);
   detector_.keep(journal_, nominal_bytes_);
-  for (auto& [region, region_state] : region_states_) {
-    Shadow& shadow = Shadow::of(*region_state.region);
-    shadow.attach({journal_, region_state.number, region_state.reads, region_state.writes}, newest,
-                  detector_.global_horizon());
-    shadow.sync_clocks = std::move(region_state.sync_clocks);
+  for (auto& [region, state] : region_states_) {
+    state.shadow->take(journal_, state.number, state.reads, state.writes);
+    state.shadow->sync_clocks() = std::move(state.sync_clocks);
   }
   notes_.release_to(findings_);
   return true;

@@ -3,8 +3,8 @@
 // What lies within a block is checked as ever. For global memory there is only a proof that nothing is to be
 // found: where it fails, the attempt is given up, and the race checker sees a serial run. A region needs no
 // proof while all the instructions that touch it suit each other, as loads do, or atomics. One that only gets
-// plain stores has Claims, and any other has Lines. If a proof turns out too weak, the attempt is made again,
-// and the kernel's proof hints remember it.
+// plain stores has a WriteBitmap, and any other has LineLists. If a proof turns out too weak, the attempt is
+// made again, and the kernel's proof hints remember it.
 #pragma once
 
 #include <deque>
@@ -13,10 +13,11 @@
 #include "check/parallel/write_bitmap.h"
 #include "check/race/detector.h"
 #include "machine/parallel/events.h"
+#include "support/thread_pool.h"
 
 namespace warpsan::check {
 
-// By access: whether the regions that it touches have needed Lines. This never changes a result.
+// By access: whether the regions that it touches have needed LineLists. This never changes a result.
 using ProofHints = std::vector<bool>;
 
 class ParallelChecker final : public machine::ParallelObserver {
@@ -35,7 +36,7 @@ class ParallelChecker final : public machine::ParallelObserver {
 
   // What the launch does with one region.
   struct RegionState {
-    machine::Region* region = nullptr;
+    Shadow* shadow = nullptr;
     u16 number = 0;
     std::optional<LineLists> lines;
     machine::WordSet* written = nullptr;
@@ -69,14 +70,13 @@ class ParallelChecker final : public machine::ParallelObserver {
   // Returns whether it has none.
   bool learn_from_dispute(const WriteBitmap& write_bitmap);
   bool has_room_for(u64 bytes);
-  bool may_meet_other_work(const RegionState& region_state) const;
 
   RaceDetector& detector_;
   Findings& findings_;
   std::shared_ptr<OperationRecord> launch_;
   ProofHints& hints_;
   ThreadPool& thread_pool_;
-  const std::vector<u32>& first_sites_;
+  const std::vector<lower::Access>& accesses_;
   u32 attempt_;
   bool releases_;
   std::shared_ptr<Journal> journal_;

@@ -1,30 +1,149 @@
 #include "check/race/detector.h"
 
-#include "check/race/access_check.h"
+#include <cstring>
 
 namespace warpsan::check {
+namespace {
 
-void RaceDetector::keep(std::shared_ptr<Journal> journal, u64 nominal_bytes) {
-  // Each worker leaves some room unused, and each block has a record.
-  constexpr u64 kSlack = 256 << 10;
-  const u64 bytes = nominal_bytes + kSlack + sizeof(BlockRecord) * journal->launch().launch->grid.volume();
-  journals_.emplace_back(std::move(journal), bytes);
-  journal_bytes_ += bytes;
+using Kind = lower::Access::Kind;
+
+bool leaves_unchanged(const machine::Region& region, Span span, Incoming incoming) {
+  const u8* const target = region.data + span.begin;
+  const u32 compared = incoming.period != 0 ? std::min(incoming.period, span.size()) : span.size();
+  return std::memcmp(target, incoming.bytes, compared) == 0 &&
+         std::memcmp(target + compared, target, span.size() - compared) == 0 &&
+         region.is_range_defined(span.begin, span.size()) &&
+         (incoming.source == nullptr ||
+          incoming.source->is_range_defined(incoming.bytes - incoming.source->data, span.size()));
 }
 
-void RaceDetector::discard_settled_journals() {
+WordValue incoming_value(Span span, Incoming incoming, u32 word) {
+  WordValue value;
+  for (const u32 byte : EachLane(bytes_in(span, word))) {
+    const u32 distance = 4 * word + byte - span.begin;
+    const u8* const source = incoming.bytes + (incoming.period != 0 ? distance % incoming.period : distance);
+    value.bits |= u32{*source} << 8 * byte;
+    if (incoming.source == nullptr || incoming.source->defined_bytes(source - incoming.source->data, 1) != 0)
+      value.known |= 1 << byte;
+  }
+  return value;
+}
+
+}  // namespace
+
+Shadow& RaceDetector::new_shadow(machine::Region& region) {
+  region.notes = std::make_unique<Shadow>(region, shadow_settings_);
+  auto& shadow = static_cast<Shadow&>(*region.notes);
+  if (region.is_shared()) return shadow;
+  if (shadows_.size() == shadows_.capacity()) {
+    std::erase_if(shadows_, std::mem_fn(&std::weak_ptr<Shadow*>::expired));
+    shadows_.reserve(2 * shadows_.size());
+  }
+  shadows_.push_back(shadow.handle());
+  return shadow;
+}
+
+template <typename Visit>
+void RaceDetector::for_each_shadow(const Visit& visit) {
+  for (const std::weak_ptr<Shadow*>& handle : shadows_) {
+    if (const std::shared_ptr<Shadow*> shadow = handle.lock()) visit(**shadow);
+  }
+}
+
+void RaceDetector::access(machine::Region& region, RangeAccess range, const Judge::RangeValues& values,
+                          const SavedBytes* old) {
+  Shadow& shadow = shadow_of(region);
+  const EpochView view = global_view();
+  Scene scene{region, view, reporter_};
+  const Viewpoint viewpoint = Viewpoint::host_call(*range.host_call);
+  shadow.access(scene, std::move(range), viewpoint, values, old, 0);
+  if (scene.has_rivals) note_dispute(shadow);
+}
+
+void RaceDetector::read(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span) {
+  const auto values = [&](u32 word) {
+    return std::pair(WordValue::in(region, word), WordValue::in(region, word));
+  };
+  access(region, {.host_call = call, .span = span}, values, nullptr);
+}
+
+void RaceDetector::write(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span,
+                         Incoming incoming) {
+  const bool is_quiet = leaves_unchanged(region, span, incoming);
+  const bool saves = !is_quiet && span.size() <= kMostOverwrittenBytes;
+  overwritten_.clear();
+  if (saves) overwritten_.append(region, span);
+  const auto values = [&](u32 word) {
+    return std::pair(WordValue::in(region, word), incoming_value(span, incoming, word));
+  };
+  access(region, {.host_call = call, .span = span, .kind = Kind::kStore, .is_quiet = is_quiet}, values,
+         saves ? &overwritten_ : nullptr);
+}
+
+void RaceDetector::claim(const std::shared_ptr<OperationRecord>& call, machine::Region& region) {
+  const auto values = [&](u32 word) { return std::pair(WordValue::in(region, word), WordValue()); };
+  access(region, {.host_call = call, .span = {0, region.size}, .kind = Kind::kAtomic}, values, nullptr);
+  shadow_of(region).sync_clocks().clear();
+}
+
+// The host may settle one of two rivals long before the other, so neither may be forgotten until it has both.
+void RaceDetector::note_dispute(const Shadow& shadow) {
+  if (disputed_.empty()) epochs_.keep_alive_from(epochs_.dead_watermark());
+  disputed_until_ = epochs_.now();
+  const std::shared_ptr<Shadow*> handle = shadow.handle().lock();
+  if (std::ranges::find(disputed_, handle, &std::weak_ptr<Shadow*>::lock) == disputed_.end())
+    disputed_.push_back(handle);
+}
+
+void RaceDetector::settle(const order::StreamClock& past) {
+  const EpochView view = global_view();
+  for (const std::weak_ptr<Shadow*>& handle : disputed_) {
+    const std::shared_ptr<Shadow*> shadow = handle.lock();
+    if (shadow == nullptr) continue;  // freeing the memory has looked for them
+    Scene scene{(*shadow)->region(), view, reporter_};
+    (*shadow)->look_for_rivals(scene, Viewpoint::host(past));
+  }
+
+  epochs_.settle(past);
+  if (!disputed_.empty() && (epochs_.is_settled_until(disputed_until_) || !reporter_.awaits_excuse())) {
+    reporter_.excuse_overwritten();
+    for (const std::weak_ptr<Shadow*>& handle : std::exchange(disputed_, {})) {
+      if (const std::shared_ptr<Shadow*> shadow = handle.lock()) (*shadow)->end_disputes();
+    }
+    epochs_.keep_alive_from(EpochTable::kLast);
+  }
   for (; !journals_.empty() && journals_.front().first->launch().is_settled; journals_.pop_front()) {
     journals_.front().first->discard();
     journal_bytes_ -= journals_.front().second;
   }
+  if (epochs_.rewind()) for_each_shadow([](Shadow& shadow) { shadow.region().notes.reset(); });
 }
 
-void RaceDetector::shorten_journals(machine::GlobalMemory& memory, ThreadPool& thread_pool) {
+void RaceDetector::tidy() {
+  for_each_shadow([&](Shadow& shadow) { shadow.tidy(global_view()); });
+}
+
+void RaceDetector::keep(std::shared_ptr<Journal> journal, u64 nominal_bytes) {
+  // Each worker leaves some room unused, and each block has a record.
+  constexpr u64 kSlack = 256 << 10;
+  const u64 bytes = nominal_bytes + journal->value_bytes() + kSlack +
+                    sizeof(BlockRecord) * journal->launch().launch->grid.volume();
+  journals_.emplace_back(std::move(journal), bytes);
+  journal_bytes_ += bytes;
+}
+
+void RaceDetector::shorten_journals() {
   if (journal_bytes_ <= shorten_at_) return;
-  // Journals may also take the room that cells would.
-  shorten_at_ = kFreeJournalBytes;
-  memory.for_each_region([&](machine::Region& region) {
-    if (region.notes != nullptr) shorten_at_ += Shadow::of(region).cell_bytes_for_journals();
+  // They may also take a few times the memory that they are about.
+  constexpr u64 kBytesPerByte = 4;
+  shorten_at_ = kMostJournalBytes;
+  for_each_shadow([&](const Shadow& shadow) {
+    Span touched;
+    for (const JournalParts::Part& part : shadow.journals()) {
+      touched.add(part.reads);
+      touched.add(part.writes);
+    }
+    shorten_at_ += touched.is_empty() ? 0 : kBytesPerByte * touched.size();
   });
   if (journal_bytes_ <= shorten_at_) return;
 
@@ -33,57 +152,24 @@ void RaceDetector::shorten_journals(machine::GlobalMemory& memory, ThreadPool& t
   for (; journal_bytes_ > shorten_at_ / kShareKept; journals_.pop_front())
     journal_bytes_ -= journals_.front().second;
   const Time kept_from = journals_.empty() ? ~Time{0} : journals_.front().first->launch().start;
-  memory.for_each_region([&](machine::Region& region) {
-    if (region.notes != nullptr)
-      Shadow::of(region).replay_journals(global_horizon(), kept_from, &thread_pool);
+  for_each_shadow([&](Shadow& shadow) { shadow.shorten_journals(global_view(), kept_from); });
+}
+
+void RaceDetector::sweep() {
+  // The trace of a region of this size takes about as much room as the records of one launch.
+  constexpr u64 kRegionBytesPerRecord = 256;
+  u64 work = 0;
+  std::unordered_set<const OperationRecord*> journalled;
+  for_each_shadow([&](Shadow& shadow) {
+    if (shadow.journals().empty() || shadow.region().size <= kRegionBytesPerRecord * sweep_at_)
+      shadow.compact(global_view(), epochs_.now() + 1);
+    for (const JournalParts::Part& part : shadow.journals()) journalled.insert(&part.journal->launch());
+    work += 1 + shadow.mark_times(epochs_);
   });
-}
-
-LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record,
-                         RaceReporter* reporter)
-    : detector_(detector),
-      reporter_(reporter != nullptr ? *reporter : detector.reporter_),
-      cluster_epochs_(reporter != nullptr && record->launch->cluster_size() > 1
-                          ? std::make_unique<EpochTable>()
-                          : nullptr),
-      epochs_(reporter != nullptr ? cluster_epochs_.get() : &detector.epochs_),
-      record_(std::move(record)),
-      first_sites_(detector.sites_.first_sites(*record_->launch->program)),
-      has_volatile_stores_(
-          std::ranges::any_of(record_->launch->program->accesses, [](const lower::Access& access) {
-            return access.is_volatile && access.kind == lower::Access::Kind::kStore;
-          })) {
-  // Its times are compared with the watermarks of the launch.
-  if (cluster_epochs_ != nullptr) cluster_epochs_->reserve(record_->start);
-}
-
-void LaunchRaces::block_started(u32 block_slot, u64 index) {
-  const bool runs_beside_others = epochs_ != &detector_.epochs_;
-  if (block_slot == blocks_.size())
-    blocks_.add(std::make_unique<BlockOrder>(epochs_, runs_beside_others, detector_.has_idioms_));
-  const u32 rank = block_slot % record_->launch->cluster_size();
-  if (rank == 0 && cluster_epochs_ != nullptr) cluster_epochs_->forget_blocks();
-  blocks_[block_slot].start(record_, index, blocks_[block_slot - rank]);
-}
-
-void LaunchRaces::check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order) {
-  const Horizon horizon{detector_.sites_, epochs(), nullptr, 0, detector_.vectors_};
-  AccessCheck(event, site, order, horizon, reporter_).run();
-}
-
-void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks) {
-  if (order.synchronises(event, sync_clocks)) {
-    for (const u32 lane : EachLane(event.where.lanes)) order.synchronise(event, lane, sync_clocks);
-  }
-  if (!event.access->is_strong()) return;
-  order.after_strong_access(event);
-  const bool may_meet_volatile_store = has_volatile_stores_ || !record_->follows_all_earlier();
-  if (!event.access->use.is_poll || !may_meet_volatile_store) return;
-  for (const u32 lane : EachLane(event.where.lanes)) {
-    for (u32 byte = 0; byte < event.access->bytes(); byte += 4) {
-      reporter_.note_poll(*record_, event.region->address + event.offset(lane) + byte);
-    }
-  }
+  epochs_.forget_unmarked(journalled);
+  // Each launch pays for looking at this many times, at most.
+  constexpr u64 kWorkPerRecord = 256;
+  sweep_at_ = std::max({kFirstSweep, 2 * u64{epochs_.record_count()}, work / kWorkPerRecord});
 }
 
 }  // namespace warpsan::check

@@ -1,109 +1,88 @@
-// The race checker: happens-before over threads, launches, copies and memsets.
+// The race detector: happens-before over threads, asynchronous operations, launches, copies and memsets.
 //
-// It follows FastTrack (Flanagan and Freund) in keeping one stamp where one is enough, but never drops an
-// access that could still race, and it stamps by barrier interval rather than by thread. It judges order,
-// not outcomes. It does not see the host's own loads and stores, nor an order that a lock gave by luck.
+// Each region has a Shadow, in which filters clear nearly all accesses and one judge decides the rest. This
+// is the part that serves the whole device: the host's calls and waits, and the freeing of what they settle.
+//
+// It judges order, not outcomes. It does not see the host's own loads and stores, nor an order that a lock
+// gave by luck.
 #pragma once
 
-#include <functional>
-
-#include "check/race/lone_access.h"
-#include "check/race/races.h"
-#include "check/resident_blocks.h"
-#include "machine/global_memory.h"
+#include "check/race/shadow.h"
 #include "support/settings.h"
 
 namespace warpsan::check {
 
+// The bytes that a copy or a memset is about to write.
+struct Incoming {
+  const u8* bytes = nullptr;
+  u32 period = 0;                           // after which a memset's repeat; 0 for a copy
+  const machine::Region* source = nullptr;  // that they lie in, if some may be undefined
+};
+
 class RaceDetector {
  public:
   RaceDetector(Findings& findings, const Settings& settings)
-      : reporter_(findings), has_idioms_(!settings.strict), vectors_(settings.vector_target) {}
+      : reporter_(findings), has_idioms_(!settings.strict), shadow_settings_{settings.vector_target} {}
 
   EpochTable& epochs() { return epochs_; }
-  const AccessKinds& sites() const { return sites_; }
+  // To be changed only before the first access.
+  ShadowSettings& shadow_settings() { return shadow_settings_; }
 
-  // Before a copy or a memset touches a range. For a write, `keeps` says whether it will leave the bytes
-  // between two offsets as they are; for a read it is null.
-  void access_range(const std::shared_ptr<OperationRecord>& owner, machine::Region& region, u32 begin,
-                    u32 end, const std::function<bool(u32, u32)>* keeps);
-  // Frees what can be forgotten once the epoch table has been settled.
-  void tidy(machine::Region& region, bool forgets_all) const;
-  void discard_settled_journals();
-  // Journals grow with each launch until the host waits, so at some point the older ones go into the cells.
-  void shorten_journals(machine::GlobalMemory& memory, ThreadPool& thread_pool);
-  // Frees the records of blocks and operations that no shadow refers to. Not during a parallel attempt.
-  void sweep(machine::GlobalMemory& memory);
+  // Before a copy or a memset touches memory.
+  void read(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span);
+  void write(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span,
+             Incoming incoming);
+  // For a stream-ordered allocation or free, which conflicts with any access whatever its value.
+  void claim(const std::shared_ptr<OperationRecord>& call, machine::Region& region);
+
+  // The host has waited for this work.
+  void settle(const order::StreamClock& past);
+  // Frees what the waits have made needless. It visits every region.
+  void tidy();
+  // Journals grow with each launch until the host waits, so at some point the older ones are compacted.
+  void shorten_journals();
+  // Frees the records of blocks and operations that later ones have replaced in every trace, for programs
+  // that seldom wait. Not during a parallel attempt.
+  void sweep();
   bool is_due_for_sweep() const { return epochs_.record_count() >= sweep_at_; }
 
  private:
   friend class LaunchRaces;
   friend class ParallelChecker;
 
-  static constexpr u64 kFreeJournalBytes = 256 << 20;
+  static constexpr u64 kMostJournalBytes = 256 << 20;
   static constexpr u64 kFirstSweep = 2048;
 
-  Horizon global_horizon() const { return {sites_, epochs_, nullptr, epochs_.dead_watermark(), vectors_}; }
+  // Several workers may call this at once for shared memory, and one at a time for the rest.
+  Shadow& shadow_of(machine::Region& region) {
+    return region.notes != nullptr ? static_cast<Shadow&>(*region.notes) : new_shadow(region);
+  }
+  Shadow& new_shadow(machine::Region& region);
+  template <typename Visit>
+  void for_each_shadow(const Visit& visit);
+  EpochView global_view() const { return {epochs_, nullptr, epochs_.dead_watermark()}; }
+
+  void access(machine::Region& region, RangeAccess range, const Judge::RangeValues& values,
+              const SavedBytes* old);
+  void note_dispute(const Shadow& shadow);
   void keep(std::shared_ptr<Journal> journal, u64 nominal_bytes);
 
   EpochTable epochs_;
-  AccessKinds sites_;
   RaceReporter reporter_;
   bool has_idioms_;
-  VectorTarget vectors_;
+  ShadowSettings shadow_settings_;
+  std::vector<std::weak_ptr<Shadow*>> shadows_;  // of global memory
+  SavedBytes overwritten_;
+
+  // The shadows that have rival stores, which all came before this time.
+  std::vector<std::weak_ptr<Shadow*>> disputed_;
+  Time disputed_until_ = 0;
+
   u32 attempts_ = 0;
-  std::deque<std::pair<std::shared_ptr<Journal>, u64>> journals_;  // and what each counts as
+  std::deque<std::pair<std::shared_ptr<Journal>, u64>> journals_;  // and the bytes that each counts as
   u64 journal_bytes_ = 0;
-  u64 shorten_at_ = kFreeJournalBytes;
+  u64 shorten_at_ = kMostJournalBytes;
   u64 sweep_at_ = kFirstSweep;  // this many records
-};
-
-// The detector's part in one launch.
-class LaunchRaces {
- public:
-  // With a `reporter`, its blocks run beside others and keep their own time, and it sees only shared memory.
-  LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord> record, RaceReporter* reporter);
-
-  BlockOrder& block(u32 block_slot) { return blocks_[block_slot]; }
-  const ResidentBlocks& blocks() const { return blocks_; }
-  void block_started(u32 block_slot, u64 index);
-  void accessed(const machine::AccessEvent& event) {
-    u32& site = first_sites_[event.access_index];
-    if (site == 0) site = detector_.sites_.add(*event.access);
-    BlockOrder& order = blocks_[event.where.block_slot];
-    order.before_access(event);
-    Shadow& shadow = Shadow::of(*event.region);
-    shadow.prepare(event.access->element_bytes, event.begin, event.end);
-    const bool is_shared = event.region->is_shared();
-    const Time watermark = is_shared ? order.shared_watermark() : record_->watermark;
-    const Time dead_watermark = is_shared ? watermark : detector_.epochs_.dead_watermark();
-    // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
-    const LoneAccess lone{event,     shadow,         order.warp(event.where.warp), site,
-                          watermark, dead_watermark, event.region->is_private()};
-    if (!lone.log()) check_cells(event, site, order);
-    if (event.access->is_strong() || !shadow.sync_clocks.empty())
-      synchronise(event, order, shadow.sync_clocks);
-  }
-  // recall.cpp: the ordinary accesses to a range that may not precede what the block does now, or for global
-  // memory, those of this launch.
-  using Recalled = std::function<void(const BlockRecord&, Stamp, const AccessKind&, u32 offset)>;
-  void recall(const BlockOrder& order, machine::Region& region, Span span, bool counts_reads,
-              const Recalled& visit);
-  void finish() { reporter_.finish(*record_); }
-
- private:
-  const EpochTable& epochs() const { return epochs_ != nullptr ? *epochs_ : detector_.epochs_; }
-  void check_cells(const machine::AccessEvent& event, u32 site, const BlockOrder& order);
-  void synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks);
-
-  RaceDetector& detector_;
-  RaceReporter& reporter_;
-  std::unique_ptr<EpochTable> cluster_epochs_;  // for a cluster that runs beside others
-  EpochTable* epochs_;
-  std::shared_ptr<OperationRecord> record_;
-  std::vector<u32>& first_sites_;
-  bool has_volatile_stores_;
-  ResidentBlocks blocks_;
 };
 
 }  // namespace warpsan::check

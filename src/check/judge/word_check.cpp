@@ -1,0 +1,278 @@
+#include "check/judge/word_check.h"
+
+#include "order/handover.h"
+
+namespace warpsan::check {
+namespace {
+
+constexpr u32 kNone = History::kNone;
+
+lower::Scope distance_between(const Party& a, const Party& b) {
+  return a.is_host_call() || b.is_host_call() ? lower::Scope::kGpu : a.block->scope_with(*b.block);
+}
+
+lower::Scope greatest_distance_in(const machine::Region& region) {
+  if (region.is_private()) return lower::Scope::kCta;
+  return region.is_shared() ? lower::Scope::kCluster : lower::Scope::kGpu;
+}
+
+// The writes that a reader follows, as far as it matters what they overwrite. Within an operation, a weak
+// write and another of a different value are either ordered or an error, so the later counts as overwriting.
+class Overwrites {
+ public:
+  void add(const OperationRecord& owner, const AccessKind& kind) {
+    const Write write{&owner, kind.is_strong(), kind.bytes};
+    if (std::ranges::find(writes_, write) == writes_.end()) writes_.push_back(write);
+  }
+
+  ByteMask bytes_left_of(const OperationRecord& owner, const AccessKind& kind) const {
+    ByteMask left = kind.bytes;
+    for (const Write& later : writes_) {
+      const bool overwrites = later.owner == &owner ? !(later.is_strong && kind.is_strong())
+                                                    : owner.operation.precedes(later.owner->operation);
+      left &= overwrites ? ~later.bytes : kWholeWord;
+    }
+    return left;
+  }
+
+ private:
+  struct Write {
+    const OperationRecord* owner = nullptr;
+    bool is_strong = false;
+    ByteMask bytes = 0;
+
+    bool operator==(const Write&) const = default;
+  };
+
+  std::vector<Write> writes_;
+};
+
+}  // namespace
+
+bool WordCheck::follows(u32 index, bool are_both_strong) const {
+  const bool may_outlive_its_time =
+      history_.kind_of(index).agent == AccessKind::Agent::kAsync && scene_.region.is_shared();
+  if (history_[index].time < std::max(viewpoint_.watermark, scene_.view.dead_watermark) &&
+      !may_outlive_its_time)
+    return true;
+  return viewpoint_.follows(history_.party_of(index, scene_.view), are_both_strong);
+}
+
+// For its own word, a strong write precedes what follows a strong read of it, or of the atomics after it. A
+// store also precedes all that its thread's later stores precede in this way.
+u32 WordCheck::observer_of(u32 write, ByteMask bytes) const {
+  const AccessKind& kind = history_.kind_of(write);
+  if (!kind.writes || !kind.is_strong()) return kNone;
+  const Party writer = history_.party_of(write, scene_.view);
+  const auto hides_write = [&](u32 index) {
+    return history_.kind_of(index).is_store() && (history_.kind_of(index).bytes & bytes) != 0;
+  };
+  // The observer is usually among the last, so look there first, and only then for a store in between.
+  for (u32 index = history_.size(); index-- > write + 1;) {
+    const AccessKind& read = history_.kind_of(index);
+    if (!read.observes() || read.bytes != kind.bytes) continue;
+    const lower::Scope distance = distance_between(writer, history_.party_of(index, scene_.view));
+    if (!are_morally_strong(kind, read, distance) || !follows(index)) continue;
+    u32 source = history_.last_store() == kNone ? write : std::min(index, history_.last_store());
+    while (source > write && !hides_write(source)) --source;
+    if (source <= write) return index;
+    const Party storer = history_.party_of(source, scene_.view);
+    if (kind.is_store() && storer.block == writer.block && storer.stamp.thread == writer.stamp.thread &&
+        are_morally_strong(history_.kind_of(source), read, distance))
+      return index;
+  }
+  return kNone;
+}
+
+bool WordCheck::sees(u32 write, ByteMask bytes, bool is_strong) const {
+  const AccessKind& kind = history_.kind_of(write);
+  return follows(write, is_strong && kind.is_strong()) || observer_of(write, kind.bytes & bytes) != kNone;
+}
+
+Race WordCheck::race_with(const Party& earlier, ByteMask bytes, Conflict conflict) const {
+  return {.earlier = earlier,
+          .later = party_,
+          .conflict = conflict,
+          .region = &scene_.region,
+          .offset = 4 * word_ + std::countr_zero(bytes),
+          .order = viewpoint_.order,
+          .async = scene_.async};
+}
+
+// A range counts once for each access that it meets, however many words the two share.
+void WordCheck::report(const Race& race) {
+  const auto identity = [](const Party& party) {
+    return std::tuple(party.owner, party.async_op, party.access, party.stamp.time, u32{party.stamp.thread});
+  };
+  const bool is_repeat = access_.range != nullptr && identity(scene_.last_reported) == identity(race.earlier);
+  scene_.last_reported = race.earlier;
+  history_.has_race = true;
+  history_.has_error |= is_error(race.conflict);
+  scene_.reporter.report(race, is_repeat ? 0 : count_);
+}
+
+void WordCheck::look_for_rivals(ByteMask bytes) {
+  struct Final {
+    u32 index = 0;
+    ByteMask bytes = 0;
+    Party party;
+  };
+  std::vector<Final> finals;  // the latest of each kind, operation and value
+  Overwrites overwrites;
+  for (u32 index = history_.size(); index-- > 0 && history_[index].time >= scene_.view.dead_watermark;) {
+    const AccessKind& kind = history_.kind_of(index);
+    if (!kind.writes || (kind.bytes & bytes) == 0 || !sees(index, bytes, false)) continue;
+    const Party party = history_.party_of(index, scene_.view);
+    const ByteMask left = overwrites.bytes_left_of(*party.owner, kind) & bytes;
+    overwrites.add(*party.owner, kind);
+    if (left == 0) continue;
+    const WordValue value = history_.value_of(index);
+    bool is_repeat = false;
+    for (const Final& later : finals) {
+      const History::Group& group = history_.groups()[history_[later.index].group];
+      const WordValue later_value = history_.value_of(later.index);
+      is_repeat |= later.party.owner == party.owner && group.kind == kind && later_value == value;
+      const ByteMask common = left & later.bytes;
+      if ((group.rivals & History::rival_bit(history_[index].group)) == 0 ||
+          later.party.owner == party.owner || later_value.equals(value, common) ||
+          conflict_between(kind, group.kind, lower::Scope::kGpu) != Conflict::kOrdinary)
+        continue;
+      history_.has_error = true;
+      scene_.reporter.deny_excuse(
+          {party, later.party, Conflict::kOrdinary, &scene_.region, 4 * word_ + std::countr_zero(common)});
+    }
+    if (!is_repeat && kind.is_store()) finals.push_back({index, left, party});
+  }
+}
+
+// The read-only cache is not kept coherent within a launch, so a load may get the value from before it.
+void WordCheck::check_read_only_cache() {
+  const ByteMask bytes = access_.kind.bytes;
+  const auto is_own = [&](u32 index) {
+    return history_[index].time >= party_.owner->start &&
+           history_.party_of(index, scene_.view).owner == party_.owner;
+  };
+  const WordValue cached = history_.value_for_load(
+      access_, scene_.view, [&](u32 write) { return !is_own(write) && sees(write, bytes, false); });
+  for (const History::Group& group : history_.groups()) {
+    const ByteMask common = group.kind.writes ? group.kind.bytes & bytes : 0;
+    for (u32 index = common != 0 ? group.last : kNone; index != kNone; index = history_[index].previous) {
+      const bool is_silent =
+          history_.value_of(index).equals(cached, common) && viewpoint_.watermark >= history_.exact_since;
+      if (!is_own(index) || is_silent || !sees(index, bytes, false)) continue;
+      report(race_with(history_.party_of(index, scene_.view), common, Conflict::kReadOnlyCache));
+      break;
+    }
+  }
+}
+
+bool WordCheck::is_polled_by(const OperationRecord& launch) const {
+  for (const History::Group& group : history_.groups()) {
+    if (group.kind.access() == nullptr || !group.kind.access()->use.is_poll) continue;
+    for (u32 index = group.last; index != kNone && history_[index].time >= launch.start;
+         index = history_[index].previous) {
+      if (history_.party_of(index, scene_.view).owner == &launch) return true;
+    }
+  }
+  return false;
+}
+
+u32 WordCheck::judge_pair(u32 index) {
+  const History::Record& record = history_[index];
+  const AccessKind& kind = history_.kind_of(index);
+  const Party earlier = history_.party_of(index, scene_.view);
+  const bool is_between_operations = earlier.owner != party_.owner;
+  const Conflict conflict = classify(
+      {.earlier = {kind, history_.value_of(index)},
+       .later = {access_.kind, access_.value},
+       .distance = distance_between(earlier, party_),
+       .has_whole_history = viewpoint_.watermark >= history_.exact_since,
+       .is_between_operations = is_between_operations,
+       .is_handed_over = party_.is_store() && earlier.access != nullptr && earlier.access->use.is_consumed &&
+                         order::has_taken_over(*viewpoint_.order, *earlier.block, earlier.stamp)});
+  if (conflict == Conflict::kNone ||
+      (depends_on_polls(conflict) && is_between_operations && is_polled_by(*earlier.owner)))
+    return record.previous;
+  report(race_with(earlier, kind.bytes & access_.kind.bytes, conflict));
+  if (conflict == Conflict::kOverwritten) rivals_ |= History::rival_bit(record.group);
+
+  // A group is one instruction, so it has nothing more to show unless an earlier record could be worse.
+  if (earlier.is_host_call() || conflict == Conflict::kHandedOver) return record.previous;
+  if (conflict == Conflict::kOverwritten)
+    return record.time < party_.owner->start ? record.previous_value : record.previous;
+  const bool is_same_value = conflict == Conflict::kSameValue || conflict == Conflict::kVolatileSameValue;
+  return is_same_value ? record.previous_value : kNone;
+}
+
+bool WordCheck::check_group(History::Group& group) {
+  const ByteMask common = group.kind.bytes & access_.kind.bytes;
+  const Conflict worst = conflict_between(group.kind, access_.kind, greatest_distance_in(scene_.region));
+  if (common == 0 || worst == Conflict::kNone) return false;
+  if (depends_on_polls(worst) && scene_.reporter.is_polled(*party_.owner, scene_.region, word_)) return false;
+
+  const BlockOrder* const order = viewpoint_.order;
+  const u32 after_witness = group.witness != kNone && follows(group.witness) ? group.witness + 1 : 0;
+  const bool is_known =
+      order != nullptr && group.known_by == order->record().start && group.known_from <= after_witness;
+  const u32 first = std::max(after_witness, is_known ? group.known_until + 1 : 0);
+  // Whether the records that have been looked at precede the access, and all the threads of its block.
+  bool precede_access = true;
+  bool precede_block = order != nullptr && group.kind.access() != nullptr && group.last > first + kWarpSize;
+
+  for (u32 index = group.last; index != kNone && index >= first;) {
+    if (precede_block && history_[index].time >= std::max(viewpoint_.watermark, scene_.view.dead_watermark)) {
+      const Party earlier = history_.party_of(index, scene_.view);
+      precede_block = order->precedes_all(*earlier.block, earlier.stamp, !earlier.writes);
+    }
+    if (precede_block || follows(index)) {
+      index = history_[index].previous;
+    } else if (const u32 observer = observer_of(index, common); observer != kNone) {
+      precede_access &= common == group.kind.bytes;
+      index = has_observed_all(observer, group) ? kNone : history_[index].previous;
+    } else {
+      precede_access = false;
+      const bool ran_before = group.kind.is_strong() && access_.kind.is_strong() && follows(index, true);
+      index = ran_before ? history_[index].previous : judge_pair(index);
+    }
+  }
+  if (precede_block) {
+    group.known_by = order->record().start;
+    group.known_from = after_witness;
+    group.known_until = group.last;
+  }
+  return precede_access;
+}
+
+// An observer of one atomic has observed those before it too, unless a store lies between.
+bool WordCheck::has_observed_all(u32 observer, const History::Group& group) const {
+  const auto is_wide = [](const AccessKind& kind) { return kind.access()->scope == lower::Scope::kGpu; };
+  return is_wide(group.kind) && is_wide(history_.kind_of(observer)) &&
+         (history_.last_store() == kNone || history_.last_store() < group.first);
+}
+
+void WordCheck::run(const WordAccess& access, const Party& party, u64 count) {
+  access_ = access;
+  party_ = party;
+  count_ = count;
+  history_.compact_if_long(scene_.view);
+  const AccessKind& kind = access_.kind;
+  if (history_.has_rivals && !kind.is_store()) look_for_rivals(kind.bytes);
+  if (kind.is_load()) {
+    access_.value = history_.value_for_load(
+        access_, scene_.view, [&](u32 write) { return sees(write, kind.bytes, kind.is_strong()); });
+    history_.has_stale_load |=
+        !kind.synchronises() && !access_.value.equals(access.value, access.value.known & kind.bytes);
+  }
+  if (kind.access() != nullptr && kind.access()->is_read_only) check_read_only_cache();
+
+  const u32 index = history_.size();
+  for (History::Group& group : history_.groups()) {
+    if (group.last != kNone && check_group(group) && kind.writes) group.witness = index;
+  }
+  history_.add(access_);
+  if (rivals_ == 0) return;
+  history_.group_for(kind).rivals |= rivals_;
+  history_.has_rivals = scene_.has_rivals = true;
+}
+
+}  // namespace warpsan::check

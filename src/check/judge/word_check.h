@@ -1,0 +1,57 @@
+// Compares one access with a word's history, reports the races, and adds it to the history.
+#pragma once
+
+#include "check/judge/history.h"
+#include "check/judge/reporter.h"
+#include "check/vocabulary.h"
+
+namespace warpsan::check {
+
+// What the checks of one event have in common.
+struct Scene {
+  const machine::Region& region;
+  const EpochView& view;
+  RaceReporter& reporter;
+  const AsyncState* async = nullptr;
+  bool has_rivals = false;  // set if a check finds some
+  Party last_reported;      // against a range
+};
+
+class WordCheck {
+ public:
+  WordCheck(Scene& scene, History& history, u32 word, const Viewpoint& viewpoint)
+      : scene_(scene), history_(history), word_(word), viewpoint_(viewpoint) {}
+
+  // For a load, the access's value is what it has seen. `count` is what a race adds to its finding's count.
+  void run(const WordAccess& access, const Party& party, u64 count);
+  // For an agent that reads the word: reports the stores of different values, from different operations, of
+  // which it could get either.
+  void look_for_rivals(ByteMask bytes);
+
+ private:
+  bool follows(u32 index, bool are_both_strong = false) const;
+  // The strong read that shows the viewer to follow a strong write, or kNone.
+  u32 observer_of(u32 write, ByteMask bytes) const;
+  bool has_observed_all(u32 observer, const History::Group& group) const;
+  bool sees(u32 write, ByteMask bytes, bool is_strong) const;
+
+  void check_read_only_cache();
+  // Returns whether all the group's records precede the access.
+  bool check_group(History::Group& group);
+  // Returns the next record of the group that is worth looking at.
+  u32 judge_pair(u32 index);
+  bool is_polled_by(const OperationRecord& launch) const;
+  Race race_with(const Party& earlier, ByteMask bytes, Conflict conflict) const;
+  void report(const Race& race);
+
+  Scene& scene_;
+  History& history_;
+  u32 word_;
+  const Viewpoint& viewpoint_;
+  WordAccess access_;
+  Party party_;
+  u64 count_ = 0;
+  u32 rivals_ = 0;
+};
+
+}  // namespace warpsan::check

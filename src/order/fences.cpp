@@ -1,0 +1,107 @@
+#include "order/fences.h"
+
+#include "order/warp_sync.h"
+
+namespace warpsan::order {
+namespace {
+
+void acquire_at_fence(WarpOrder& warp, LaneMask lanes, bool reaches_peers, bool is_wide) {
+  for (const u32 lane : EachLane(warp.threads.empty() ? 0 : lanes)) {
+    ThreadSync& thread = warp.threads[lane];
+    thread.acquired.join(std::exchange(thread.unacquired.narrow, {}));
+    if (reaches_peers) thread.acquired.join(std::exchange(thread.unacquired.middle, {}));
+    if (is_wide) {
+      thread.acquired.join(std::exchange(thread.unacquired.wide, {}));
+      thread.unacquired_by_address.clear();
+    }
+    warp.has_acquired |= !thread.acquired.is_empty();
+  }
+}
+
+}  // namespace
+
+void on_fence(BlockOrder& order, const Where& where, lower::Fence fence) {
+  WarpOrder& warp = order.warp(where.warp);
+  const bool is_wide = fence.scope == lower::Scope::kGpu;
+  const bool reaches_peers = order.is_clustered() && fence.scope != lower::Scope::kCta;
+  if (fence.acquires) acquire_at_fence(warp, where.lanes, reaches_peers, is_wide);
+  if (order.is_lockstep()) meet_in_lockstep(order, where);
+  const Time now = order.tick(warp);
+  order.record().trail.fence = warp.trail.fence = {now, where.pc, where.lanes, !is_wide, nullptr, where.warp};
+  if (!fence.releases) return;
+
+  const Clock common = order.warp_knowledge(where.warp);
+  for (const u32 lane : EachLane(where.lanes)) {
+    ThreadSync::Fenced fenced{common, now};
+    order.add_lane_knowledge(fenced.others, where.warp, lane_bit(lane));
+    auto& [narrow, middle, wide] = warp.thread(lane).fenced;
+    if (is_wide) wide = fenced;
+    if (reaches_peers) middle = fenced;
+    narrow = std::move(fenced);
+  }
+
+  if (!order.has_idioms()) return;
+  if (!warp.is_whole(where.lanes) || warp.has_acquired) {
+    warp.fenced_apart |= where.lanes;
+    return;
+  }
+  warp.to_carry.narrow = common;
+  order.add_own_times(warp.to_carry.narrow, where.warp, where.lanes, now);
+  if (is_wide) warp.to_carry.wide = warp.to_carry.narrow;
+  if (reaches_peers) warp.to_carry.middle = warp.to_carry.narrow;
+}
+
+Released fences_of(BlockOrder& order, u32 warp, u32 lane) {
+  if (order.warp(warp).threads.empty()) return {};
+  ThreadSync& thread = order.warp(warp).threads[lane];
+  auto& [narrow, middle, wide] = thread.fenced;
+  const u64 agent = order.record().thread_agent(warp * kWarpSize + lane, Reach::kAll);
+  const bool are_one_fence = narrow.own != 0 && narrow.own == wide.own;
+  narrow.others.raise(agent, std::exchange(narrow.own, 0));
+  if (are_one_fence) wide = narrow;
+  wide.others.raise(agent, std::exchange(wide.own, 0));
+  middle.others.raise(agent, std::exchange(middle.own, 0));
+  Released fences{narrow.others, wide.others, middle.others};
+  fences.join(thread.carried);
+  return fences;
+}
+
+Released fences_to_carry(BlockOrder& order, u32 warp) {
+  const WarpOrder& own = order.warp(warp);
+  Released fences = own.to_carry;
+  for (const u32 lane : EachLane(own.fenced_apart & own.live)) fences.join(fences_of(order, warp, lane));
+  fences.join(own.carried);
+  return fences;
+}
+
+void carry_fences(BlockOrder& order, u32 warp, LaneMask lanes) {
+  WarpOrder& own = order.warp(warp);
+  if ((own.live & ~lanes) == 0) {
+    own.carried = fences_to_carry(order, warp);
+    own.to_carry = {};
+    own.fenced_apart = 0;
+    return;
+  }
+  Released fences;
+  for (const u32 lane : EachLane(lanes)) fences.join(fences_of(order, warp, lane));
+  for (const u32 lane : EachLane(lanes)) own.threads[lane].carried = fences;
+  if (!fences.narrow.is_empty()) own.fenced_apart |= lanes;
+}
+
+Clock give_relaxed(BlockOrder& order, const Where& where, lower::Scope scope) {
+  Clock clock = without_effects(order.give(where));
+  Released fences = order.warp(where.warp).carried;
+  for (const u32 lane : EachLane(where.lanes)) fences.join(fences_of(order, where.warp, lane));
+  clock.join(order.is_clustered() && scope != lower::Scope::kCta ? fences.middle : fences.narrow);
+  return clock;
+}
+
+void take_at_next_fence(BlockOrder& order, const Where& where, const Clock& clock) {
+  for (const u32 lane : EachLane(where.lanes)) {
+    ThreadSync& thread = order.warp(where.warp).thread(lane);
+    thread.unacquired.narrow.join(clock);
+    thread.unacquired_at = where.pc;
+  }
+}
+
+}  // namespace warpsan::order

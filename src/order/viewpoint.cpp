@@ -1,0 +1,32 @@
+#include "order/viewpoint.h"
+
+namespace warpsan::order {
+
+bool Viewpoint::follows(const OperationRecord& earlier) const {
+  if (awaited != nullptr)
+    return earlier.is_settled || earlier.operation.index < awaited->at(earlier.operation.stream);
+  if (order == nullptr)
+    return &earlier == owner || earlier.precedes(*owner) || earlier.is_known_to(owner->known);
+  return &earlier != owner &&
+         holds_for_all(lanes, [&](u32 lane) { return order->knows(earlier, warp, lane); });
+}
+
+bool Viewpoint::follows(const Party& earlier, bool are_both_strong) const {
+  if (earlier.is_host_call()) return follows(*earlier.owner);
+  if (earlier.async_op == nullptr && order != nullptr) {
+    return holds_for_all(lanes, [&](u32 lane) {
+      return order->precedes(*earlier.block, earlier.stamp, !earlier.writes, warp, lane, are_both_strong);
+    });
+  }
+  if (follows(*earlier.owner)) return true;
+  if (awaited != nullptr) return false;
+  if (earlier.async_op == nullptr)
+    return earlier.block->is_known_to(owner->known, earlier.stamp, !earlier.writes);
+  if (order == nullptr)
+    return earlier.async_op->has_ended_for(ClockViewer{owner->known}, earlier.lane(), earlier.writes);
+  return holds_for_all(lanes, [&](u32 lane) {
+    return earlier.async_op->has_ended_for(Viewer{*order, warp, lane}, earlier.lane(), earlier.writes);
+  });
+}
+
+}  // namespace warpsan::order
