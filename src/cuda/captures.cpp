@@ -11,6 +11,20 @@ u32 exchange_capture_mode(u32 mode) {
   return std::exchange(current, mode);
 }
 
+void Captures::Member::follow(const std::vector<u64>& nodes) {
+  for (const u64 node : nodes) {
+    if (followed.contains(node)) continue;
+    followed.insert(node);
+    position.nodes.push_back(node);
+  }
+}
+
+void Captures::Member::follow_only(const std::vector<u64>& nodes) {
+  followed.clear();
+  position.nodes.clear();
+  follow(nodes);
+}
+
 Status Captures::begin(const Stream& stream, u32 mode, Position position) {
   constexpr u32 kModes = 3;
   if (mode >= kModes) return Status::kInvalidValue;
@@ -20,7 +34,8 @@ Status Captures::begin(const Stream& stream, u32 mode, Position position) {
   if (owns_graph) position.graph = graphs_.create();
   if (!graphs_.nodes_of(position.graph)) return Status::kInvalidValue;
   captures_[position.graph] = {stream.serial, owns_graph};
-  streams_[stream.serial] = {std::move(position), stream};
+  streams_[stream.serial] = {{position.graph}, stream};
+  streams_.at(stream.serial).follow(position.nodes);
   return Status::kSuccess;
 }
 
@@ -62,7 +77,18 @@ StatusOr<CaptureStatus> Captures::status_of_capture(const Stream& stream) const 
                                                                    : CaptureStatus::kActive;
 }
 
-Captures::Position* Captures::position_of(const Stream& stream) {
+Status Captures::update_position(const Stream& stream, const std::vector<u64>& nodes, bool replaces) {
+  if (!is_capturing(stream)) return Status::kIllegalState;
+  Member& member = streams_.at(stream.serial);
+  if (replaces) {
+    member.follow_only(nodes);
+  } else {
+    member.follow(nodes);
+  }
+  return Status::kSuccess;
+}
+
+const Captures::Position* Captures::position_of(const Stream& stream) const {
   const auto entry = streams_.find(stream.serial);
   return entry == streams_.end() ? nullptr : &entry->second.position;
 }
@@ -102,10 +128,11 @@ Status Captures::refuse_event(u64 event) {
 }
 
 Status Captures::add(const Stream& stream, Command command) {
-  Position& position = streams_.at(stream.serial).position;
+  Member& member = streams_.at(stream.serial);
+  const Position& position = member.position;
   if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
   const StatusOr<u64> node = graphs_.add(position.graph, position.nodes, std::move(command));
-  if (node) position.nodes = {*node};
+  if (node) member.follow_only({*node});
   return status_of(node);
 }
 
@@ -121,12 +148,9 @@ Status Captures::wait(const Stream& stream, u64 event) {
   const Position& recorded = events_.at(event);
   if (!captures_.contains(recorded.graph)) return Status::kInvalidValue;
   if (stream.is_legacy_default()) return invalidate_all(Status::kCaptureImplicit);
-  Position& position =
-      streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream}).first->second.position;
-  if (position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);
-  for (const u64 node : recorded.nodes) {
-    if (std::ranges::count(position.nodes, node) == 0) position.nodes.push_back(node);
-  }
+  Member& member = streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream}).first->second;
+  if (member.position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);
+  member.follow(recorded.nodes);
   return Status::kSuccess;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "cuda/graphs.h"
@@ -33,7 +34,9 @@ class Captures {
   bool is_capturing(const Stream& stream) const { return streams_.contains(stream.serial); }
   StatusOr<CaptureStatus> status_of_capture(const Stream& stream) const;
   // Null unless the stream is capturing.
-  Position* position_of(const Stream& stream);
+  const Position* position_of(const Stream& stream) const;
+  // Adds to the nodes that the stream's next work follows, or replaces them.
+  Status update_position(const Stream& stream, const std::vector<u64>& nodes, bool replaces);
   // The legacy stream would wait for a blocking one, which cannot be done while that is capturing.
   bool blocks(const Stream& stream) const;
   bool is_any_open() const { return !captures_.empty(); }
@@ -63,7 +66,10 @@ class Captures {
   struct Member {
     Position position;
     Stream stream;
+    std::set<u64> followed;  // the nodes of `position`, for looking up
 
+    void follow(const std::vector<u64>& nodes);
+    void follow_only(const std::vector<u64>& nodes);
     // Whether work in `other` would have to wait for this stream, with no event.
     bool blocks(const Stream& other) const {
       return other.is_legacy_default() && stream.context == other.context &&

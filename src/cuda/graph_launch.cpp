@@ -44,6 +44,11 @@ class Graphs::Launcher {
  private:
   Status issue(const Node& node, u32 branch, const Completions& dependencies) {
     const Command& command = node.command;
+    // Most nodes are one operation, which can do its own waiting.
+    if (node.is_enabled && !std::holds_alternative<std::monostate>(command.work)) {
+      graphs_.timeline_.submit(branch, command.call, command.work, dependencies);
+      return Status::kSuccess;
+    }
     const bool is_child = command.kind == Command::Kind::kChild;
     const bool is_conditional = command.kind == Command::Kind::kConditional;
     StatusOr<Completions> awaited = dependencies;

@@ -1,7 +1,9 @@
 // CUDA graphs, as the program builds them and as they run.
 //
 // A launch issues the nodes on streams of the executable's own, one for each branch, so the only order among
-// them is that of the edges.
+// them is that of the edges. All of a launch follows its stream's earlier work and the executable's last
+// launch, and the stream's later work follows all of it. That is why the next launch can use the same
+// branches without gaining any order; a branch shared by two independent nodes would hide their races.
 #pragma once
 
 #include <map>

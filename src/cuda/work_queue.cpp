@@ -27,7 +27,7 @@ bool is_in_host_function() { return in_host_function; }
 void WorkQueue::push(order::StreamOrder::Appended appended, Work work) {
   if (std::holds_alternative<KernelWork>(work)) ++launches_;
   const u32 stream = appended.operation.stream;
-  std::deque<Task>& tasks = streams_[stream];
+  std::list<Task>& tasks = streams_[stream];
   tasks.push_back({std::move(appended.operation), std::move(appended.predecessors), std::move(work)});
   if (tasks.size() == 1) classify_first(stream);
 }
@@ -107,7 +107,7 @@ WorkQueue::Turn WorkQueue::run_host_function(Task& task, HostWork& host) {
 }
 
 void WorkQueue::pop(u32 stream) {
-  std::deque<Task>& tasks = streams_.at(stream);
+  std::list<Task>& tasks = streams_.at(stream);
   const order::StreamPosition end = tasks.front().operation.end();
   if (std::holds_alternative<KernelWork>(tasks.front().work)) --launches_;
   ++operations_done_;

@@ -6,9 +6,9 @@
 // their streams' numbers, which makes a run repeatable.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <future>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -100,7 +100,7 @@ class WorkQueue {
   void pop(u32 stream);
 
   run::Simulator& simulator_;
-  std::map<u32, std::deque<Task>> streams_;  // those that have any
+  std::map<u32, std::list<Task>> streams_;  // those that have any
   std::set<u32> ready_;
   std::multimap<order::StreamPosition, u32> blocked_;  // by what each waits for
   u64 launches_ = 0;

@@ -57,16 +57,9 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNo
                                                 const cudaGraphEdgeData* dependencyData,
                                                 size_t numDependencies, unsigned flags) {
   return with_stream(handle_of(stream), [&](const Stream& found) {
-    cuda::Captures::Position* position = found.system().captures().position_of(found);
-    if (position == nullptr) return Status::kIllegalState;
     if (!are_plain(dependencyData, numDependencies)) return refuse_edges(*found.context);
-    const std::vector<u64> nodes = numbers_of(dependencies, numDependencies);
-    if (flags == cudaStreamSetCaptureDependencies) position->nodes.clear();
-    for (const u64 node : nodes) {
-      std::erase(position->nodes, node);
-      position->nodes.push_back(node);
-    }
-    return Status::kSuccess;
+    return found.system().captures().update_position(found, numbers_of(dependencies, numDependencies),
+                                                     flags == cudaStreamSetCaptureDependencies);
   });
 }
 
