@@ -41,7 +41,7 @@ class CheckedDevice {
   void fill(const order::Operation& operation, u64 to, Filler value, u64 size);
   void claim(const order::Operation& operation, u64 address);
   void settle(const order::StreamClock& past);
-  void note_work(const order::Operation* actor) {
+  void note_work(const order::Operation* actor) const {
     if (exploration) exploration->note_work(actor);
   }
   // Between operations.
