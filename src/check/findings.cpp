@@ -38,9 +38,39 @@ void Findings::add_worded(const Key& key, u64 count, const std::function<report:
     recent_key_ = key;
     recent_id_ = entry->second;
   }
-  if (entries_[recent_id_].is_sent) changed_.push_back(recent_id_);
-  entries_[recent_id_].is_sent = false;
-  entries_[recent_id_].count += count;
+  add_count(recent_id_, count);
+}
+
+void Findings::add_count(u32 id, u64 count) {
+  if (entries_[id].is_sent) changed_.push_back(id);
+  entries_[id].is_sent = false;
+  entries_[id].count += count;
+}
+
+void Findings::add_provisional_error(const Race& note, u64 count) {
+  const auto [entry, is_new] = ids_by_key_.try_emplace(note.key());
+  if (is_new) {
+    Race race = note;
+    race.conflict = Conflict::kOrdinary;
+    const report::Finding error = prepare_finding(race).finding;
+    const auto known = ids_by_lines_.find(identity_of(error));
+    const size_t next_id = entries_.size();
+    entry->second = known != ids_by_lines_.end() ? known->second : send(error, race.rank());
+    if (entry->second == next_id) unconfirmed_[next_id] = {error, prepare_finding(note).finding};
+  }
+  const u32 id = entry->second;
+  if (unconfirmed_.contains(id) && !provisional_errors_.contains(id)) {
+    provisional_errors_.insert(id);
+    sink_->finding(id, unconfirmed_[id].error);
+  }
+  add_count(id, count);
+}
+
+void Findings::withdraw_provisional_errors() {
+  for (const u32 id : std::exchange(provisional_errors_, {})) {
+    unconfirmed_[id].note.count = std::max<u64>(entries_[id].count, 1);
+    sink_->finding(id, unconfirmed_[id].note);
+  }
 }
 
 void Findings::add_gap(const report::Gap& gap) {
@@ -64,7 +94,9 @@ u32 Findings::send(report::Finding finding, u32 rank) {
   const auto [found, is_new] = ids_by_lines_.try_emplace(identity, entries_.size());
   if (is_new) note_new(finding);
   Entry& entry = entries_[found->second];
-  if (is_new || rank > entry.rank) {
+  const bool confirms = unconfirmed_.erase(found->second) != 0;
+  provisional_errors_.erase(found->second);
+  if (is_new || confirms || rank > entry.rank) {
     entry.rank = rank;
     finding.count = std::max(finding.count, entry.count);
     sink_->finding(found->second, finding);
@@ -80,7 +112,7 @@ u32 Findings::add_rerun(const report::Finding& finding) {
 
 void Findings::send_counts() {
   for (const u32 id : changed_) {
-    sink_->count(id, entries_[id].count);
+    sink_->count(id, std::max<u64>(entries_[id].count, 1));
     entries_[id].is_sent = true;
   }
   changed_.clear();

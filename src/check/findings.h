@@ -8,6 +8,7 @@
 #include <bitset>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,7 +33,7 @@ class Findings {
   explicit Findings(report::Sink& sink) : sink_(&sink) {}
   explicit Findings(SpeculativeFindings& speculative) : speculative_(&speculative) {}
 
-  // Null unless the findings are provisional.
+  // Null unless they are those of a parallel attempt.
   SpeculativeFindings* speculative() const { return speculative_; }
 
   // `diagnose` returns a report::Diagnosis, and is called only for a new key. Of the findings about the same
@@ -48,6 +49,13 @@ class Findings {
   void add(const Race& race, u64 count);
   void add(const PreparedFinding& prepared, u64 count);
 
+  // For a race that has a note's conflict, but may yet turn out to be harmful. It is shown as an ordinary
+  // error until it is withdrawn, so that a process that dies first is not called clean. Any other error on
+  // its lines confirms it.
+  void add_provisional_error(const Race& note, u64 count);
+  bool has_provisional_errors() const { return !provisional_errors_.empty(); }
+  void withdraw_provisional_errors();
+
   // One that a rerun showed. The `warpsan` command unites it with any that the base schedule shows.
   u32 add_rerun(const report::Finding& finding);
   void replace_rerun(u32 id, const report::Finding& finding) { sink_->finding(id, finding); }
@@ -59,6 +67,12 @@ class Findings {
   void add_gap(const report::Gap& gap);
 
  private:
+  // The two forms of a finding that has not been confirmed.
+  struct Unconfirmed {
+    report::Finding error;
+    report::Finding note;
+  };
+
   struct Entry {
     u64 count = 0;
     u32 rank = 0;
@@ -66,6 +80,7 @@ class Findings {
   };
 
   void add_worded(const Key& key, u64 count, const std::function<report::Finding()>& word, u32 rank);
+  void add_count(u32 id, u64 count);
   u32 send(report::Finding finding, u32 rank);
   void note_new(const report::Finding& finding);
 
@@ -75,8 +90,10 @@ class Findings {
 
   std::map<Key, u32> ids_by_key_;
   std::map<std::string, u32> ids_by_lines_;
-  std::vector<Entry> entries_;  // by id
-  std::vector<u32> changed_;    // the ids whose counts have not been sent
+  std::vector<Entry> entries_;              // by id
+  std::vector<u32> changed_;                // the ids whose counts have not been sent
+  std::map<u32, Unconfirmed> unconfirmed_;  // by id
+  std::set<u32> provisional_errors_;        // those of them that are shown as errors
   KindSet new_errors_;
   Key recent_key_;
   u32 recent_id_ = 0;

@@ -1,5 +1,7 @@
 #include "order/block_order.h"
 
+#include "support/invariant.h"
+
 namespace warpsan::order {
 
 // The last block's record serves again unless something has kept it.
@@ -147,6 +149,7 @@ void BlockOrder::pass_barrier(Pc pc) {
     if (!warp.acquired.is_empty()) acquired_.join(std::exchange(warp.acquired, {}));
   }
   barrier_ = {tick(), pc};
+  invariant(std::ranges::max(watermarks_) < barrier_.time, "watermarks only rise");
   for (WarpOrder& warp : warps_) {
     warp.time = barrier_.time;
     warp.all.set_watermark(0);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "support/invariant.h"
+
 namespace warpsan::order {
 
 lower::Scope BlockRecord::scope_with(const BlockRecord& other) const {
@@ -67,6 +69,7 @@ size_t EpochTable::run_at(Time time) const {
   const bool is_recent = recent_run_ < runs_.size() && runs_[recent_run_].start <= time &&
                          (recent_run_ + 1 == runs_.size() || time < runs_[recent_run_ + 1].start);
   if (!is_recent) recent_run_ = std::ranges::upper_bound(runs_, time, {}, &Run::start) - runs_.begin() - 1;
+  invariant(recent_run_ < runs_.size(), "a time that is not dead has a block");
   return recent_run_;
 }
 

@@ -1,6 +1,7 @@
 #include "check/filter/cells.h"
 
 #include "check/filter/rows.h"
+#include "support/invariant.h"
 
 namespace warpsan::check {
 namespace {
@@ -233,6 +234,8 @@ void Cells::catch_up(const Trace& trace, const EpochView& view, Roles roles, u32
     if ((roles & bit_for(role)) == 0) continue;
     const auto index = static_cast<size_t>(role);
     if (cells_[index] == nullptr) cells_[index] = zeroed_array<Cell>((region_size_ >> shift_) + kWarpSize);
+    invariant(cursors_[index].accesses <= trace.end().accesses,
+              "the cells are told when the trace gets shorter");
     const std::span<const WarpAccess> fresh = trace.accesses().subspan(cursors_[index].accesses);
     using Signature = void(Cells&, const EpochView&, std::span<const WarpAccess>, Role);
     if (!fresh.empty()) Vectorised<Enter, Signature>::pick(vectors_)(*this, view, fresh, role);

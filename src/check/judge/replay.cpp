@@ -1,5 +1,7 @@
 #include "check/judge/replay.h"
 
+#include "support/invariant.h"
+
 namespace warpsan::check {
 namespace {
 
@@ -71,6 +73,8 @@ void Replay::link(u32& head, u32 access) {
 }
 
 void Replay::catch_up(const Trace& trace) {
+  invariant(indexed_.accesses <= trace.end().accesses && indexed_.ranges <= trace.end().ranges,
+            "the index is told when the trace gets shorter");
   if (by_word_ == nullptr) {
     by_word_ = zeroed_array<u32>(region_size_ / 4 + 1);
     by_line_ = zeroed_array<u32>(region_size_ / 4 / kLineWords + 1);

@@ -28,52 +28,13 @@ Race as_explained(Race race) {
 }  // namespace
 
 void RaceReporter::report(const Race& race, u64 count) {
-  if (race.conflict == Conflict::kOverwritten) return open_dispute(race, count);
+  if (race.conflict == Conflict::kOverwritten) return findings_.add_provisional_error(race, count);
   if (!depends_on_polls(race.conflict)) return findings_.add(as_explained(race), count);
   if (SpeculativeFindings* speculative = findings_.speculative()) return speculative->abort_speculation();
   Launch& launch = launches_[race.later.owner];
   const auto [entry, is_new] = launch.indices.try_emplace(race.key(), launch.undecided.size());
   if (is_new) launch.undecided.push_back({prepare_finding(race)});
   launch.undecided[entry->second].counts[address_of(*race.region, race.offset / 4)] += count;
-}
-
-RaceReporter::Dispute& RaceReporter::dispute_about(const Race& error) {
-  Dispute*& dispute = disputes_by_key_[error.key()];
-  if (dispute != nullptr) return *dispute;
-  const report::Finding finding = prepare_finding(error).finding;
-  dispute = &disputes_.try_emplace(report::identity_of(finding), Dispute{finding}).first->second;
-  return *dispute;
-}
-
-void RaceReporter::set_state(Dispute& dispute, Dispute::State state) {
-  if (dispute.state == Dispute::State::kOpen) --awaiting_excuse_;
-  if (state == Dispute::State::kOpen) ++awaiting_excuse_;
-  dispute.state = state;
-  report::Finding& shown = state == Dispute::State::kExcused ? *dispute.note : dispute.error;
-  shown.count = std::max<u64>(dispute.count, 1);
-  if (dispute.id) return findings_.replace_rerun(*dispute.id, shown);
-  dispute.id = findings_.add_rerun(shown);
-}
-
-void RaceReporter::open_dispute(Race race, u64 count) {
-  const Race note = race;
-  race.conflict = Conflict::kOrdinary;
-  Dispute& dispute = dispute_about(race);
-  if (dispute.state == Dispute::State::kDenied) return findings_.add(race, count);
-  dispute.count += count;
-  if (!dispute.note) dispute.note = prepare_finding(note).finding;
-  if (dispute.state == Dispute::State::kExcused) set_state(dispute, Dispute::State::kOpen);
-}
-
-void RaceReporter::deny_excuse(const Race& race) {
-  Dispute& dispute = dispute_about(race);
-  if (dispute.state != Dispute::State::kDenied) set_state(dispute, Dispute::State::kDenied);
-}
-
-void RaceReporter::excuse_overwritten() {
-  for (auto& [identity, dispute] : disputes_) {
-    if (dispute.state == Dispute::State::kOpen) set_state(dispute, Dispute::State::kExcused);
-  }
 }
 
 void RaceReporter::finish(const OperationRecord& launch) {

@@ -20,11 +20,10 @@ class RaceReporter {
 
   void report(const Race& race, u64 count);
 
-  // A race that is kOverwritten stands as an error until it is excused, so that a process that dies first is
-  // not called clean. It stays one if a read could have got either value.
-  bool awaits_excuse() const { return awaiting_excuse_ != 0; }
-  void deny_excuse(const Race& race);
-  void excuse_overwritten();
+  // A race that is kOverwritten stands as an error until it is excused. It stays one if it is reported as
+  // kOrdinary.
+  bool awaits_excuse() const { return findings_.has_provisional_errors(); }
+  void excuse_overwritten() { findings_.withdraw_provisional_errors(); }
 
   void note_poll(const OperationRecord& launch, const machine::Region& region, u32 word) {
     if (findings_.speculative() == nullptr) launches_[&launch].polled.insert(address_of(region, word));
@@ -48,26 +47,9 @@ class RaceReporter {
     std::vector<Undecided> undecided;
   };
 
-  // The rival stores of two source lines.
-  struct Dispute {
-    enum class State : u8 { kExcused, kOpen, kDenied };
-
-    report::Finding error;
-    std::optional<report::Finding> note;
-    std::optional<u32> id;  // of whichever has been sent
-    State state = State::kExcused;
-    u64 count = 0;
-  };
-
   static u64 address_of(const machine::Region& region, u32 word) { return region.address + u64{4} * word; }
-  Dispute& dispute_about(const Race& error);
-  void set_state(Dispute& dispute, Dispute::State state);
-  void open_dispute(Race race, u64 count);
 
   Findings& findings_;
-  std::map<std::string, Dispute> disputes_;  // by the identity of the error
-  std::map<Findings::Key, Dispute*> disputes_by_key_;
-  u32 awaiting_excuse_ = 0;
   std::map<const OperationRecord*, Launch> launches_;
 };
 

@@ -99,12 +99,16 @@ Race WordCheck::race_with(const Party& earlier, ByteMask bytes, Conflict conflic
           .async = scene_.async};
 }
 
-// A range counts once for each access that it meets, however many words the two share.
+// A host call counts once for each access that it meets, and an asynchronous operation once for each
+// instruction, however many words they share.
 void WordCheck::report(const Race& race) {
-  const auto identity = [](const Party& party) {
-    return std::tuple(party.owner, party.async_op, party.access, party.stamp.time, u32{party.stamp.thread});
-  };
-  const bool is_repeat = access_.range != nullptr && identity(scene_.last_reported) == identity(race.earlier);
+  const Party& last = scene_.last_reported;
+  const Party& earlier = race.earlier;
+  const bool is_same_site =
+      last.owner == earlier.owner && (earlier.is_host_call() || last.pc() == earlier.pc());
+  const bool is_same_access =
+      is_same_site && last.stamp.time == earlier.stamp.time && last.stamp.thread == earlier.stamp.thread;
+  const bool is_repeat = party_.is_host_call() ? is_same_access : party_.async_op != nullptr && is_same_site;
   scene_.last_reported = race.earlier;
   history_.has_race = true;
   history_.has_error |= is_error(race.conflict);
@@ -138,8 +142,8 @@ void WordCheck::look_for_rivals(ByteMask bytes) {
           conflict_between(kind, group.kind, lower::Scope::kGpu) != Conflict::kOrdinary)
         continue;
       history_.has_error = true;
-      scene_.reporter.deny_excuse(
-          {party, later.party, Conflict::kOrdinary, &scene_.region, 4 * word_ + std::countr_zero(common)});
+      scene_.reporter.report(
+          {party, later.party, Conflict::kOrdinary, &scene_.region, 4 * word_ + std::countr_zero(common)}, 0);
     }
     if (!is_repeat && kind.is_store()) finals.push_back({index, left, party});
   }

@@ -1,5 +1,7 @@
 #include "check/trace/trace.h"
 
+#include "support/invariant.h"
+
 namespace warpsan::check {
 namespace {
 
@@ -42,6 +44,8 @@ WarpAccess Trace::adopt(WarpAccess access, const SavedValues& values) {
 }
 
 void Trace::insert(Position position, std::span<const WarpAccess> adopted) {
+  invariant(position.accesses <= accesses_.size() && position.ranges <= ranges_.size(),
+            "a journal's place lies within the trace");
   accesses_.insert(accesses_.begin() + position.accesses, adopted.begin(), adopted.end());
   for (RangeAccess& later : std::span(ranges_).subspan(position.ranges)) later.position += adopted.size();
 }
@@ -57,6 +61,7 @@ void Trace::append(RangeAccess range, const SavedValues& values) {
 }
 
 void Trace::drop_dead(const EpochView& view) {
+  invariant(newest_ < view.dead_watermark, "only dead accesses are dropped unread");
   accesses_.clear();
   entry_bytes_ = 0;
   // A few steps stay, since the next barrier interval or block is likely to have them again.
