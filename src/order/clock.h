@@ -2,6 +2,13 @@
 //
 // It is a Patricia trie (Okasaki and Gill, "Fast Mergeable Integer Maps"). Copies share their nodes, and a
 // join skips whatever two clocks share, so passing a clock through a lock costs only what has changed.
+//
+// At a barrier of a whole grid everything changes, and every block would compare it all again. So the nodes
+// of a clock that a word publishes get a *version*. Such a clock only grows, so of two nodes from it the
+// later holds all of the earlier, and a join skips them too. A node also remembers the last version that it
+// was found to hold.
+//
+// Invariant: a node with a version is all that the published clock then had for the node's range of agents.
 #pragma once
 
 #include <utility>
@@ -35,17 +42,17 @@ class Clock {
   void join(const Clock& other) {
     if (other.root_ != nullptr && other.root_ != root_) *this = joined(*this, other);
   }
-  // Until this is called, only one block's checker at a time may copy it, which spares the atomic counts.
-  void open_to_all_blocks() const;
   // Shares no node, and so no count that other threads are changing.
   Clock private_copy() const { return renamed(0); }
 
  private:
+  friend class PublishedClock;
   struct Node;
 
   explicit Clock(Node&& node);
   static Clock joined(const Clock& a, const Clock& b);
   static Clock joined_below(const Clock& wide, const Clock& other);
+  void publish(u64 version) const;
   void destroy();
 
   Node* root_ = nullptr;
@@ -55,22 +62,53 @@ struct Clock::Node {
   u64 prefix = 0;  // a leaf's agent, or the bits above `bit` that all agents below have
   u64 bit = 0;     // that tells the two children apart; 0 for a leaf
   Time time = 0;
+  u32 users = 1;
   Clock zero;
   Clock one;
-  u32 users = 1;
-  bool is_open = false;
+  // 0 until it is published. Until then only one block's checker at a time may copy it, which spares the
+  // atomic counts.
+  u64 version = 0;
+  u64 holds_version = 0;  // any thread may change this
 
+  static Node branch(u64 prefix, u64 bit, Clock zero, Clock one) {
+    return {.prefix = prefix, .bit = bit, .zero = std::move(zero), .one = std::move(one)};
+  }
+  // Whether its versions show that it has all of the other, which lies within its range.
+  bool is_known_to_hold(const Node& other) const;
   bool spans(u64 agent) const { return (agent & ~(2 * bit - 1)) == prefix; }
+};
+
+// A clock that only grows, and that any block may read. No block may be running while it changes.
+class PublishedClock {
+ public:
+  PublishedClock() = default;
+  // The two may grow apart, so a copy starts a series of versions of its own.
+  PublishedClock(const PublishedClock& other) : clock_(other.clock_) {}
+  PublishedClock(PublishedClock&& other) noexcept
+      : clock_(std::move(other.clock_)), version_(std::exchange(other.version_, 0)) {}
+  PublishedClock& operator=(PublishedClock other) noexcept {
+    clock_ = std::move(other.clock_);
+    version_ = other.version_;
+    return *this;
+  }
+  ~PublishedClock() = default;
+
+  const Clock& clock() const { return clock_; }
+  void join(const Clock& other);
+
+ private:
+  Clock clock_;
+  u64 version_ = 0;
 };
 
 inline Clock::Clock(const Clock& other) : root_(other.root_) {
   if (root_ != nullptr)
-    root_->is_open ? __atomic_add_fetch(&root_->users, 1, __ATOMIC_RELAXED) : ++root_->users;
+    root_->version != 0 ? __atomic_add_fetch(&root_->users, 1, __ATOMIC_RELAXED) : ++root_->users;
 }
 
 inline Clock::~Clock() {
   if (root_ == nullptr) return;
-  if ((root_->is_open ? __atomic_sub_fetch(&root_->users, 1, __ATOMIC_ACQ_REL) : --root_->users) == 0)
+  if ((root_->version != 0 ? __atomic_sub_fetch(&root_->users, 1, __ATOMIC_ACQ_REL) : --root_->users) == 0)
     destroy();
 }
 

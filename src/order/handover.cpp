@@ -2,14 +2,14 @@
 
 namespace warpsan::order {
 
-void hand_over(BlockOrder& order, u32 warp, Clock& handed) {
-  handed.join(order.handed());
-  handed.join(order.warp(warp).handed);
+void hand_over(BlockOrder& order, u32 warp, PublishedClock& handed) {
+  Clock own = order.handed();
+  own.join(order.warp(warp).handed);
   if (const Time barrier = order.last_barrier().time; barrier != 0) {
     order.record().has_released = true;  // so that its loads are not merged with other blocks'
-    handed.raise(order.record().block_agent(), barrier);
+    own.raise(order.record().block_agent(), barrier);
   }
-  handed.open_to_all_blocks();
+  handed.join(own);
 }
 
 bool has_taken_over(const BlockOrder& order, const BlockRecord& loader, Stamp stamp) {

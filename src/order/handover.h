@@ -13,7 +13,7 @@ inline bool may_hand_over(const BlockOrder& order, const machine::AccessEvent& e
 }
 
 // For a strong write by the warp. `handed` is the word's.
-void hand_over(BlockOrder& order, u32 warp, Clock& handed);
+void hand_over(BlockOrder& order, u32 warp, PublishedClock& handed);
 // Whether the load was consumed before a signal that reached this block before a barrier.
 bool has_taken_over(const BlockOrder& order, const BlockRecord& loader, Stamp stamp);
 

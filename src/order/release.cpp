@@ -43,7 +43,7 @@ class WordSync {
     Released read;
     if (const auto found = sync_clocks_.find(offset); found != sync_clocks_.end()) {
       read = found->second.read_by(order_.record(), reach_, order_.is_clustered());
-      if (access_.use.is_poll && reach_ == Scope::kGpu) warp_.handed.join(found->second.handed);
+      if (access_.use.is_poll && reach_ == Scope::kGpu) warp_.handed.join(found->second.handed.clock());
     }
     if (read.is_empty() && warp_.threads.empty()) return;
 

@@ -11,7 +11,7 @@ SyncClock::Key SyncClock::key_for(const BlockRecord& block) {
 Released SyncClock::read_by(const BlockRecord& reader, Scope reach, bool is_clustered) const {
   reach = std::min(reach, last_scope_);
   Released read;
-  if (reach == Scope::kGpu) read.wide = wide_;
+  if (reach == Scope::kGpu) read.wide = wide_.clock();
   if (by_block_.empty()) return read;
   const auto [launch, cluster, own] = key_for(reader);
   for (auto next = by_block_.lower_bound({launch, cluster, 0});
@@ -36,7 +36,6 @@ void SyncClock::write(const std::shared_ptr<BlockRecord>& writer, Scope scope, c
     keep_only_within(narrowest, *writer);
   last_scope_ = scope;
   wide_.join(released.wide);
-  wide_.open_to_all_blocks();
   if (released.narrow.is_empty()) return;
 
   writer->has_released |= !released.wide.is_empty() || !released.middle.is_empty();

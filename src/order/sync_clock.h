@@ -14,12 +14,12 @@ class SyncClock {
  public:
   // `reach` is the widest scope whose threads the read can synchronise with.
   Released read_by(const BlockRecord& reader, lower::Scope reach, bool is_clustered) const;
-  bool reaches_other_blocks() const { return !wide_.is_empty(); }
+  bool reaches_other_blocks() const { return !wide_.clock().is_empty(); }
 
   // For a strong write with that scope.
   void write(const std::shared_ptr<BlockRecord>& writer, lower::Scope scope, const Released& released);
 
-  Clock handed;  // see handover.h
+  PublishedClock handed;  // see handover.h
 
  private:
   // The start of the launch, and the indices of the cluster and the block.
@@ -33,7 +33,7 @@ class SyncClock {
   static Key key_for(const BlockRecord& block);
   void keep_only_within(lower::Scope narrowest, const BlockRecord& writer);
 
-  Clock wide_;
+  PublishedClock wide_;
   std::map<Key, Entry> by_block_;
   size_t prune_at_ = 2;
   lower::Scope last_scope_ = lower::Scope::kGpu;  // of a write
