@@ -4,6 +4,15 @@ namespace warpsan::machine {
 
 void Pattern::find_footprint(u32 bytes) const {
   const u64 one_lane = low_bits(bytes / 4);
+  footprint_id_ = id;
+  if (span + bytes <= 256) {
+    u64 words = 0;
+    for (const u32 step : steps) words |= one_lane << step / 4;
+    footprint_[0] = {words, 0};
+    footprint_size_ = 1;
+    return;
+  }
+
   u32 size = 0;
   WordChunk chunk{.index = steps[first_lane(lanes)] / 256};
   const auto add = [&](u32 index, u64 words) {
@@ -19,7 +28,6 @@ void Pattern::find_footprint(u32 bytes) const {
   }
   footprint_[size] = chunk;
   footprint_size_ = size + 1;
-  footprint_id_ = id;
 }
 
 }  // namespace warpsan::machine

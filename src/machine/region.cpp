@@ -68,9 +68,15 @@ bool Region::is_unwritten(u32 offset, u32 count) const {
 
 u32 Region::defined_bytes(u32 offset, u32 bytes) const {
   if (is_range_defined(offset, bytes)) return low_bits(bytes);
-  u32 defined = 0;
-  for (u32 byte = 0; byte < bytes; ++byte) defined |= taint(offset + byte, 1) ? 0 : 1U << byte;
-  return defined;
+  u64 defined = 0;
+  for (u32 word = offset / 4; 4 * word < offset + bytes; ++word) {
+    const u8 state = state_of(word);
+    u32 in_word = state & kDefined;
+    for (u32 byte = 0; (state & kHasStoredTaint) != 0 && byte < 4; ++byte)
+      in_word &= ~(taint(4 * word + byte, 1) ? 1U << byte : 0);
+    defined |= u64{in_word} << 4 * (word - offset / 4);
+  }
+  return defined >> offset % 4 & low_bits(bytes);
 }
 
 Taint Region::taint(u32 offset, u32 bytes) const {

@@ -76,7 +76,9 @@ size_t EpochTable::run_at(Time time) const {
 void EpochTable::settle(const StreamClock& past) {
   streams_.settle(past);
   first_unsettled_ = streams_.is_empty() ? 0 : streams_.first_start();
-  while (runs_.size() > 1 && runs_[1].start <= dead_watermark()) runs_.pop_front();
+  const auto after_first_live = std::ranges::upper_bound(runs_, dead_watermark(), {}, &Run::start);
+  if (2 * (after_first_live - runs_.begin()) > std::ssize(runs_))
+    runs_.erase(runs_.begin(), after_first_live - 1);
   if (!is_all_settled()) return;
   runs_.clear();
   latest_block_ = nullptr;

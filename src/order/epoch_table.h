@@ -185,7 +185,7 @@ class EpochTable {
   Time now_ = 1;
   Time first_unsettled_ = 0;
   Time alive_from_ = kLast;
-  std::deque<Run> runs_;
+  std::vector<Run> runs_;                      // by start; up to half may be dead
   const BlockRecord* latest_block_ = nullptr;  // of the last run
   mutable size_t recent_run_ = 0;
   StreamRecords streams_;

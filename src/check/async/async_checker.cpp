@@ -135,7 +135,7 @@ void AsyncChecker::add_map_reader(const AsyncOp& copy, const machine::ByteRange&
   const auto reader = std::make_shared<AsyncOp>(copy);
   state_.groups[copy.where.block_slot].add_copy(reader);
   if (is_attempt()) return global_.add(reader, {&map, 1}, false);
-  const auto values = [&](u32 word) {
+  const auto values = [&](Span /*piece*/, u32 /*position*/, u32 word) {
     return std::pair(WordValue::in(*map.region, word), WordValue::in(*map.region, word));
   };
   races_.accessed(*map.region, {.async_op = reader, .span = {map.begin, map.end}, .lane = map.lane}, values,

@@ -22,48 +22,58 @@ IssueCheck::IssueCheck(AsyncChecker& checker, const machine::IssueEvent& event,
 
 void IssueCheck::run() {
   if (event_.tensor_map) check_global_proxy(*event_.tensor_map, lower::Proxy::kTensorMap);
-  for (const ByteRange& range : event_.reads) {
+  for (const ByteRange& range : event_.reads)
     range.region->is_shared() ? read_shared(range) : touch_global(range, false);
-    hand_to_detector(range, lower::Access::Kind::kLoad, 0);
-  }
-  u32 position = 0;
-  for (const ByteRange& range : event_.writes) {
+  hand_to_detector(event_.reads, lower::Access::Kind::kLoad);
+  for (const ByteRange& range : event_.writes)
     range.region->is_shared() ? write_shared(range) : touch_global(range, true);
-    hand_to_detector(range, async_op_->reduces() ? lower::Access::Kind::kAtomic : lower::Access::Kind::kStore,
-                     position);
-    position += range.size();
+  hand_to_detector(event_.writes,
+                   async_op_->reduces() ? lower::Access::Kind::kAtomic : lower::Access::Kind::kStore);
+}
+
+// One lane's ranges in one region go together.
+void IssueCheck::hand_to_detector(std::span<const ByteRange> ranges, lower::Access::Kind kind) {
+  u32 position = 0;
+  while (!ranges.empty()) {
+    const ByteRange& first = ranges.front();
+    const auto is_apart = [&](const ByteRange& range) {
+      return range.region != first.region || range.lane != first.lane;
+    };
+    const std::span<const ByteRange> pieces(ranges.begin(), std::ranges::find_if(ranges, is_apart));
+    ranges = ranges.subspan(pieces.size());
+    if (!checker_.is_attempt() || first.region->is_shared()) hand_to_detector(pieces, kind, position, ranges);
+    for (const ByteRange& piece : pieces) position += piece.size();
   }
 }
 
-// What one of the writes has left in a word. `position` is where its old bytes are.
-WordValue IssueCheck::value_left_by(const ByteRange& range, u32 position, u32 word) const {
-  // The lanes of a `cp.async` may have one target, and take effect in turn.
-  const ByteRange* const end =
-      async_op_->is_small_copy() ? event_.writes.data() + event_.writes.size() : &range + 1;
-  for (const ByteRange* later = &range + 1; later != end; ++later) {
-    position += range.size();
-    if (later->region == range.region && later->begin == range.begin)
-      return checker_.overwritten_.value_of(position, span_of(range), word);
+// `position` is where their old bytes are, and `later` has the ranges that follow them.
+void IssueCheck::hand_to_detector(std::span<const ByteRange> pieces, lower::Access::Kind kind, u32 position,
+                                  std::span<const ByteRange> later) {
+  machine::Region& region = *pieces[0].region;
+  RangeAccess access{.async_op = async_op_, .kind = kind, .lane = pieces[0].lane, .is_quiet = true};
+  if (pieces.size() > 1) access.pieces.reserve(pieces.size());
+  for (const ByteRange& piece : pieces) {
+    access.span.add(span_of(piece));
+    access.is_quiet &= piece.is_unchanged;
+    if (pieces.size() > 1) access.pieces.push_back(span_of(piece));
   }
-  return WordValue::in(*range.region, word);
-}
 
-void IssueCheck::hand_to_detector(const ByteRange& range, lower::Access::Kind kind, u32 position) {
-  if (checker_.is_attempt() && !range.region->is_shared()) return;
-  const RangeAccess access{.async_op = async_op_,
-                           .span = span_of(range),
-                           .kind = kind,
-                           .lane = range.lane,
-                           .is_quiet = range.is_unchanged};
   const SavedBytes& old = checker_.overwritten_;
-  const auto values = [&](u32 word) {
-    const WordValue present = WordValue::in(*range.region, word);
-    if (!access.writes()) return std::pair(present, present);
-    return std::pair(present.with(old.value_of(position, access.span, word), bytes_in(access.span, word)),
-                     value_left_by(range, position, word));
+  const auto values = [&](Span piece, u32 bytes_before, u32 word) {
+    const WordValue present = WordValue::in(region, word);
+    if (kind == lower::Access::Kind::kLoad) return std::pair(present, present);
+    const WordValue before =
+        present.with(old.value_of(position + bytes_before, piece, word), bytes_in(piece, word));
+    // The lanes of a `cp.async` may have one target, and take effect in turn.
+    const auto is_same_target = [&](const ByteRange& range) {
+      return range.region == &region && range.begin == piece.begin;
+    };
+    const size_t distance = std::ranges::find_if(later, is_same_target) - later.begin();
+    if (!async_op_->is_small_copy() || distance == later.size()) return std::pair(before, present);
+    return std::pair(before, old.value_of(position + (distance + 1) * piece.size(), piece, word));
   };
-  checker_.races_.accessed(*range.region, access, std::cref(values), access.is_store() ? &old : nullptr,
-                           position);
+  const SavedBytes* const saved = access.is_store() ? &old : nullptr;
+  checker_.races_.accessed(region, std::move(access), std::cref(values), saved, position);
 }
 
 AsyncChecker::Block& IssueCheck::begin_in(const ByteRange& range) {

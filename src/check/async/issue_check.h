@@ -60,8 +60,9 @@ class IssueCheck {
   }
   AsyncChecker::Block& begin_in(const ByteRange& range);
   void report(const ByteRange& range, bool writes, u32 offset, const Party& earlier, Conflict conflict);
-  WordValue value_left_by(const ByteRange& range, u32 position, u32 word) const;
-  void hand_to_detector(const ByteRange& range, lower::Access::Kind kind, u32 position);
+  void hand_to_detector(std::span<const ByteRange> ranges, lower::Access::Kind kind);
+  void hand_to_detector(std::span<const ByteRange> pieces, lower::Access::Kind kind, u32 position,
+                        std::span<const ByteRange> later);
   bool is_clear_of(const ByteRange& range, bool writes, const AsyncPart& part);
   void meet_in_shared(const ByteRange& range, bool writes, const AsyncPart& part, u32 offset);
   void read_shared(const ByteRange& range);

@@ -68,9 +68,7 @@ class CellRows {
   void enter(const WarpAccess& access) {
     const Lanes offsets = access.offsets();
     const u32 bytes = access.access->bytes();
-    const u32 end =
-        access.is_contiguous ? access.begin + kWarpSize * bytes : V::bounds(offsets).second + bytes;
-    cells_.stamped_.add({access.begin, end});
+    if (!cells_.is_shared_) cells_.stamped_.add({access.begin, V::bounds(offsets).second + bytes});
     const u32 first_thread = access.warp * kWarpSize;
     Cell* const cells = cells_.cells_of(access.role);
     const BlockRecord& block = view_.block_at(access.time);
@@ -81,12 +79,14 @@ class CellRows {
     if (access.has_one_address()) {
       const u32 who = (first_thread + first_lane(access.lanes)) |
                       (lane_count(access.lanes) > 1 ? Cell::kWarp : Cell::kThread);
-      for (u32 granule = access.begin >> cells_.shift_; granule < end >> cells_.shift_; ++granule)
+      for (u32 granule = access.begin >> cells_.shift_; granule < (access.begin + bytes) >> cells_.shift_;
+           ++granule)
         merge_one(granule, who);
       return;
     }
     const bool replaces = access.supersedes_earlier();
-    const bool is_distinct = access.is_contiguous || replaces || V::are_distinct(offsets, access.lanes);
+    if (replaces && !access.is_contiguous) return replace_by_lane(access, offsets, cells);
+    const bool is_distinct = access.is_distinct || V::are_distinct(offsets, access.lanes);
     for_each_row(offsets, access.lanes, access.is_contiguous, bytes, [&](const Row<Target>& row) {
       Lanes whos;
       for (u32 i = 0; i < kWarpSize; ++i) whos[i] = first_thread + row.lanes[i];
@@ -117,6 +117,20 @@ class CellRows {
     const u32 count = bytes >> cells_.shift_;
     for (u32 index = 0; index < count; ++index)
       visit(Row<Target>(offsets, lanes, is_contiguous, cells_.shift_, count, index));
+  }
+
+  // A lane's cells lie side by side, so this takes fewer stores than rows would.
+  void replace_by_lane(const WarpAccess& store, const Lanes& offsets, Cell* cells) const {
+    const u32 shift = cells_.shift_;
+    const auto fill = [&](auto count) {
+      for (const u32 lane : EachLane(store.lanes))
+        std::fill_n(cells + (offsets[lane] >> shift), count(),
+                    Cell{store.time, store.warp * kWarpSize + lane});
+    };
+    const u32 count = store.access->bytes() >> shift;
+    if (count == 1) return fill(std::integral_constant<u32, 1>());
+    if (count == 4) return fill(std::integral_constant<u32, 4>());
+    fill([&] { return count; });
   }
 
   // Returns the positions that needed no lookup of a block: those from before its launch, and its block's
@@ -221,8 +235,10 @@ void Cells::enter_ranges(const Trace& trace, const EpochView& view, Role role) {
         role != (range.writes() ? Role::kWrite : Role::kRead))
       continue;
     stamped_.add(range.span);
-    for (u32 granule = range.span.begin >> shift_; granule << shift_ < range.span.end; ++granule)
-      merge(cells_of(role)[granule], {range.time(), Cell::kLaunch}, *range.async_op->block, view);
+    for (const Span span : range.spans()) {
+      for (u32 granule = span.begin >> shift_; granule << shift_ < span.end; ++granule)
+        merge(cells_of(role)[granule], {range.time(), Cell::kLaunch}, *range.async_op->block, view);
+    }
   }
 }
 
@@ -255,7 +271,7 @@ void Cells::check(const Trace& trace, const EpochView& view, const machine::Acce
 void Cells::check(const Trace& trace, const EpochView& view, Span span, const Viewpoint& viewpoint,
                   Roles roles, Suspects& suspects) {
   catch_up(trace, view, roles, 0);
-  const Span part = span.within(stamped_);
+  const Span part = is_shared_ ? span : span.within(stamped_);
   for (const Role role : kAllRoles) {
     if (part.is_empty() || (roles & bit_for(role)) == 0) continue;
     Cell cleared;

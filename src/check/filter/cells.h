@@ -62,7 +62,7 @@ class Cells {
   bool is_shared_;
   VectorTarget vectors_;
   u32 shift_ = kWidestShift;
-  Span stamped_;
+  Span stamped_;  // in global memory, where a range can be long
   std::array<Zeroed<Cell>, kRoles> cells_;
   std::array<Trace::Position, kRoles> cursors_;
 };

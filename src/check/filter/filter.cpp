@@ -62,16 +62,26 @@ void Filter::check(const Trace& trace, const EpochView& view, const machine::Acc
       if (own.overlaps(common)) suspects.add(own.within(common));
     }
   });
-  const Roles roles =
-      roles_near(span, writes, viewpoint.watermark) & ~(role == Role::kSync ? bit_for(role) : 0);
+  const Time watermark = viewpoint.watermark;
+  Roles roles = roles_near(span, writes, watermark) & ~(role == Role::kSync ? bit_for(role) : 0);
+  if ((roles & bit_for(Role::kWrite)) != 0 && !other_writes_.may_touch(span, watermark) &&
+      event.access->element_bytes >= 4 && !event.access->route.is_async && misses_stores(event, watermark))
+    roles &= ~bit_for(Role::kWrite);
   if (roles != 0) cells_.check(trace, view, event, viewpoint, roles, suspects);
+
+  const Time time = viewpoint.order->warp(viewpoint.warp).time;
+  role == Role::kWrite&& fits_bitmap(event) ? note_store(event, time, watermark)
+                                            : note(role, writes, time, span, watermark);
 }
 
 void Filter::check(const Trace& trace, const EpochView& view, const RangeAccess& range,
                    const Viewpoint& viewpoint, Suspects& suspects) {
-  for_each_host_call(range.span, range.writes(), viewpoint, [&](Span common) { suspects.add(common); });
   const Roles roles = roles_near(range.span, range.writes(), viewpoint.watermark);
-  if (roles != 0) cells_.check(trace, view, range.span, viewpoint, roles, suspects);
+  if (roles == 0 && !has_host_calls_since(viewpoint.watermark)) return;
+  for (const Span span : range.spans()) {
+    for_each_host_call(span, range.writes(), viewpoint, [&](Span common) { suspects.add(common); });
+    if (roles != 0) cells_.check(trace, view, span, viewpoint, roles, suspects);
+  }
 }
 
 void Filter::note(const RangeAccess& range, Time watermark) {

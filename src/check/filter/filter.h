@@ -21,19 +21,24 @@ class Filter {
   }
 
   // The first step. If it clears the access, it also takes note of it. `watermark` is the access's own.
-  bool clears(const machine::AccessEvent& event, Role role, const WarpOrder& warp, Time watermark) {
+  [[gnu::always_inline]] bool clears(const machine::AccessEvent& event, Role role, const WarpOrder& warp,
+                                     Time watermark) {
     const Span span{event.begin, event.end};
     const bool writes = event.access->kind != lower::Access::Kind::kLoad;
     const auto is_near = [&](const Extent& extent) { return extent.may_touch(span, watermark); };
     if (newest_host_call_ >= watermark || is_near(other_writes_) || (writes && is_near(reads_))) return false;
     if (role != Role::kSync && (is_near(sync_writes_) || (writes && is_near(sync_reads_)))) return false;
-    if (role == Role::kWrite) return clears_store(event, warp.time, watermark);
+    if (role == Role::kWrite) {
+      if (!fits_bitmap(event) || !misses_stores(event, watermark)) return false;
+      note_store(event, warp.time, watermark);
+      return true;
+    }
     if (is_near(stores_) && !has_only_own_stores(span, event.where.warp, warp, watermark)) return false;
     extent_for(role, writes).add(warp.time, span, watermark);
     return true;
   }
 
-  // The second step, which takes no note.
+  // The second step. For a range, it takes no note.
   void check(const Trace& trace, const EpochView& view, const machine::AccessEvent& event, Role role,
              const Viewpoint& viewpoint, Suspects& suspects);
   void check(const Trace& trace, const EpochView& view, const RangeAccess& range, const Viewpoint& viewpoint,
@@ -71,21 +76,26 @@ class Filter {
            !stores_of_other_warps_.may_touch(span, watermark);
   }
 
-  bool clears_store(const machine::AccessEvent& event, Time time, Time watermark) {
-    if (event.access->kind != lower::Access::Kind::kStore || event.access->element_bytes < 4 ||
-        !event.pattern->is_distinct)
-      return false;
+  static bool fits_bitmap(const machine::AccessEvent& event) {
+    return event.access->kind == lower::Access::Kind::kStore && event.access->element_bytes >= 4 &&
+           event.pattern->is_distinct;
+  }
+
+  // For an access of whole words.
+  bool misses_stores(const machine::AccessEvent& event, Time watermark) const {
+    return stores_.newest() < watermark ||
+           (watermark >= stored_since_ && !stored_words_.contains_any(event.footprint()));
+  }
+
+  void note_store(const machine::AccessEvent& event, Time time, Time watermark) {
     if (stores_.newest() < watermark) {
       stored_words_.clear();
       stored_since_ = watermark;
     }
-    const machine::Footprint footprint = event.footprint();
-    if (watermark < stored_since_ || stored_words_.contains_any(footprint)) return false;
-    stored_words_.insert(footprint);
+    stored_words_.insert(event.footprint());
     if (event.where.warp != last_storing_warp_) stores_of_other_warps_ = stores_;
     last_storing_warp_ = event.where.warp;
     stores_.add(time, {event.begin, event.end}, watermark);
-    return true;
   }
 
   Role role_of_synchronising(const lower::Access& access, Time dead_watermark);
@@ -101,7 +111,7 @@ class Filter {
   Extent sync_writes_;
   u32 sync_bytes_ = 0;  // the width of those two's accesses
 
-  // The stores that the first step has cleared.
+  // The stores of whole words by a launch that runs serially.
   Extent stores_;
   Extent stores_of_other_warps_;  // than the last one to store
   u32 last_storing_warp_ = 0;

@@ -108,15 +108,20 @@ bool Judge::check(Scene& scene, const RangeAccess& range, const Viewpoint& viewp
   // Then it has no race, and a history that is made later will have it from the trace.
   const bool follows_all = party.is_host_call() && party.owner->follows_all_earlier() && disputed_.is_empty();
   bool is_judged = false;
-  suspects_.for_each_in(range.span, [&](u32 word) {
+  const auto check_word = [&](Span span, u32 position, u32 word) {
     is_judged = true;
     if (follows_all && (slots_ == nullptr || slots_.get()[word] == 0)) return;
-    const std::pair<WordValue, WordValue> change = values(word);
+    const std::pair<WordValue, WordValue> change = values(span, position, word);
     History& history = history_of(word, scene.view, [&] { return change.first; });
-    WordCheck(scene, history, word, viewpoint)
-        .run({AccessKind::of(range, word), stamp, change.second, &range}, party, 1);
+    const WordAccess access{AccessKind::of(range, bytes_in(span, word)), stamp, change.second, &range};
+    WordCheck(scene, history, word, viewpoint).run(access, party, 1);
     put_away(word);
-  });
+  };
+  u32 position = 0;
+  for (const Span span : range.spans()) {
+    suspects_.for_each_in(span, [&](u32 word) { check_word(span, position, word); });
+    position += span.size();
+  }
   return is_judged;
 }
 

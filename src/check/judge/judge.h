@@ -32,8 +32,8 @@ class Judge {
 
   // These two come before the access is added to the trace, and return whether it touches a suspect word.
   bool check(Scene& scene, const machine::AccessEvent& event, const Viewpoint& viewpoint);
-  // The values of a word before and after a range's access.
-  using RangeValues = std::function<std::pair<WordValue, WordValue>(u32 word)>;
+  // The values of a word before and after a range's piece, which has `position` bytes before it.
+  using RangeValues = std::function<std::pair<WordValue, WordValue>(Span piece, u32 position, u32 word)>;
   bool check(Scene& scene, const RangeAccess& range, const Viewpoint& viewpoint, const RangeValues& values);
   // For the host.
   void look_for_rivals(Scene& scene, const Viewpoint& viewpoint);

@@ -21,12 +21,18 @@ class Rewind {
 
   void undo(const RangeAccess& range) {
     if (view_.is_dead(range)) return;
-    const AccessKind kind = AccessKind::of(range, word_);
     const Stamp stamp =
         range.async_op != nullptr ? range.async_op->issue_stamp(range.lane) : Stamp{range.time()};
-    steps_.push_back({{kind, stamp, value_, &range}, range.supersedes_earlier()});
-    if (range.writes() && !range.is_quiet)
-      value_ = value_.with(values_.overwritten_by(range, word_), kind.bytes);
+    u32 position = 0;
+    for (const Span span : range.spans()) {
+      if (span.overlaps({4 * word_, 4 * word_ + 4})) {
+        const AccessKind kind = AccessKind::of(range, bytes_in(span, word_));
+        steps_.push_back({{kind, stamp, value_, &range}, range.supersedes_earlier()});
+        if (range.writes() && !range.is_quiet)
+          value_ = value_.with(values_.overwritten_by(range, span, position, word_), kind.bytes);
+      }
+      position += span.size();
+    }
   }
 
   void undo(const WarpAccess& access) {

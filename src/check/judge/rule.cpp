@@ -36,8 +36,8 @@ bool has_value(const AccessKind& kind) { return kind.is_store() || !kind.synchro
 
 }  // namespace
 
-AccessKind AccessKind::of(const RangeAccess& range, u32 word) {
-  AccessKind kind{nullptr, Agent::kHostCall, range.kind, range.writes(), bytes_in(range.span, word)};
+AccessKind AccessKind::of(const RangeAccess& range, ByteMask bytes) {
+  AccessKind kind{nullptr, Agent::kHostCall, range.kind, range.writes(), bytes};
   if (range.async_op == nullptr) return kind;
   kind.instruction = range.owner().launch->op(range.async_op->where.pc);
   kind.agent = Agent::kAsync;

@@ -23,7 +23,7 @@ struct AccessKind {
   static AccessKind of(const lower::Access& access, bool writes, ByteMask bytes = kWholeWord) {
     return {&access, Agent::kThread, access.kind, writes, bytes};
   }
-  static AccessKind of(const RangeAccess& range, u32 word);
+  static AccessKind of(const RangeAccess& range, ByteMask bytes);
 
   // Null unless it is a thread's.
   const lower::Access* access() const {

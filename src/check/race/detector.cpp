@@ -61,7 +61,7 @@ void RaceDetector::access(machine::Region& region, RangeAccess range, const Judg
 }
 
 void RaceDetector::read(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span) {
-  const auto values = [&](u32 word) {
+  const auto values = [&](Span /*piece*/, u32 /*position*/, u32 word) {
     return std::pair(WordValue::in(region, word), WordValue::in(region, word));
   };
   access(region, {.host_call = call, .span = span}, values, nullptr);
@@ -73,7 +73,7 @@ void RaceDetector::write(const std::shared_ptr<OperationRecord>& call, machine::
   const bool saves = !is_quiet && span.size() <= kMostOverwrittenBytes;
   overwritten_.clear();
   if (saves) overwritten_.append(region, span);
-  const auto values = [&](u32 word) {
+  const auto values = [&](Span /*piece*/, u32 /*position*/, u32 word) {
     return std::pair(WordValue::in(region, word), incoming_value(span, incoming, word));
   };
   access(region, {.host_call = call, .span = span, .kind = Kind::kStore, .is_quiet = is_quiet}, values,
@@ -81,7 +81,9 @@ void RaceDetector::write(const std::shared_ptr<OperationRecord>& call, machine::
 }
 
 void RaceDetector::claim(const std::shared_ptr<OperationRecord>& call, machine::Region& region) {
-  const auto values = [&](u32 word) { return std::pair(WordValue::in(region, word), WordValue()); };
+  const auto values = [&](Span /*piece*/, u32 /*position*/, u32 word) {
+    return std::pair(WordValue::in(region, word), WordValue());
+  };
   access(region, {.host_call = call, .span = {0, region.size}, .kind = Kind::kAtomic}, values, nullptr);
   shadow_of(region).sync_clocks().clear();
 }

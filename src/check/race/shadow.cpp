@@ -29,14 +29,6 @@ Judge& Shadow::judge(const EpochView& view) {
   return *judge_;
 }
 
-void Shadow::check_cells(const EpochView& view, const machine::AccessEvent& event, Role role,
-                         const Viewpoint& viewpoint) {
-  take_in_journals(view);
-  filter_.check(trace_, view, event, role, viewpoint, suspects_);
-  filter_.note(role, event.access->kind != lower::Access::Kind::kLoad,
-               viewpoint.order->warp(viewpoint.warp).time, {event.begin, event.end}, viewpoint.watermark);
-}
-
 void Shadow::access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint,
                     const Judge::RangeValues& values, const SavedBytes* old, u32 position) {
   const EpochView& view = scene.view;
@@ -49,8 +41,10 @@ void Shadow::access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint,
   filter_.note(range, viewpoint.watermark);
   range.is_judged =
       suspects_.bounds().overlaps(range.span) && judge(view).check(scene, range, viewpoint, values);
-  if (range.is_store())
-    sync_clocks_.erase(sync_clocks_.lower_bound(range.span.begin), sync_clocks_.lower_bound(range.span.end));
+  if (range.is_store() && !sync_clocks_.empty()) {
+    for (const Span span : range.spans())
+      sync_clocks_.erase(sync_clocks_.lower_bound(span.begin), sync_clocks_.lower_bound(span.end));
+  }
   trace_.add(std::move(range), old, position);
 }
 

@@ -33,14 +33,17 @@ class Shadow : public machine::RegionNotes {
   // It expires with the region.
   std::weak_ptr<Shadow*> handle() const { return handle_; }
 
-  void access(Scene& scene, const machine::AccessEvent& event, const Viewpoint& viewpoint) {
+  [[gnu::always_inline]] void access(Scene& scene, const machine::AccessEvent& event,
+                                     const Viewpoint& viewpoint) {
     const WarpOrder& warp = viewpoint.order->warp(viewpoint.warp);
     if (trace_.newest() < scene.view.dead_watermark || trace_.bytes() > compact_at_)
       make_room(scene.view, viewpoint.watermark);
     if (journals_.newest() >= viewpoint.watermark) take_in_journals(scene.view);
     const Role role = filter_.role_of(*event.access, scene.view.dead_watermark);
-    if (!filter_.clears(event, role, warp, viewpoint.watermark))
-      check_cells(scene.view, event, role, viewpoint);
+    if (!filter_.clears(event, role, warp, viewpoint.watermark)) {
+      if (journals_.newest() != 0) take_in_journals(scene.view);
+      filter_.check(trace_, scene.view, event, role, viewpoint, suspects_);
+    }
     const bool is_judged = suspects_.bounds().overlaps({event.begin, event.end}) &&
                            judge(scene.view).check(scene, event, viewpoint);
     trace_.add(event, warp.time, role, is_judged);
@@ -77,8 +80,6 @@ class Shadow : public machine::RegionNotes {
   JournalParts::Admit admit(const EpochView& view);
   void sift_journals(const EpochView& view, Time kept_from);
   void take_in_journals(const EpochView& view);
-  void check_cells(const EpochView& view, const machine::AccessEvent& event, Role role,
-                   const Viewpoint& viewpoint);
   Judge& judge(const EpochView& view);
 
   Trace trace_;

@@ -16,8 +16,22 @@ void shift_times(BlockRecord& block, Time offset) {
 
 }  // namespace
 
+// It stops only when the launch is sure to have too many.
+u32 Journal::Pages::save_values(const machine::AccessEvent& event) {
+  constexpr size_t kBytesBetweenCounts = 16 << 10;
+  const u32 saved = values_.add(event);
+  if (const size_t fresh = values_.bytes() - counted_value_bytes_; fresh >= kBytesBetweenCounts) {
+    counted_value_bytes_ += fresh;
+    saves_values_ =
+        all_value_bytes_->fetch_add(fresh, std::memory_order_relaxed) + fresh <= kMostOverwrittenBytes;
+  }
+  return saved;
+}
+
 Journal::Journal(std::shared_ptr<OperationRecord> launch, u32 workers)
-    : launch_(std::move(launch)), workers_(workers), blocks_(launch_->launch->grid.volume()) {}
+    : launch_(std::move(launch)), workers_(workers), blocks_(launch_->launch->grid.volume()) {
+  for (WorkerState& worker : workers_) worker.pages.all_value_bytes_ = &counted_value_bytes_;
+}
 
 void Journal::end_block(u32 worker, const std::shared_ptr<BlockRecord>& record, Time now) {
   blocks_[record->index] = {record->start, now - record->start + 1};

@@ -5,6 +5,7 @@
 // region's trace.
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "check/trace/trace.h"
@@ -14,7 +15,7 @@ namespace warpsan::check {
 
 // What a launch or a host call overwrote is kept only up to this size. Without it, the judge cannot excuse a
 // race with an access from before that write.
-inline constexpr size_t kMostOverwrittenBytes = 1 << 20;
+inline constexpr size_t kMostOverwrittenBytes = 256 << 10;
 
 class Journal {
  public:
@@ -50,9 +51,14 @@ class Journal {
       const u32* steps = nullptr;
     };
 
+    u32 save_values(const machine::AccessEvent& event);
+
     Arena entries_;
     Arena steps_;
     SavedValues values_;
+    bool saves_values_ = true;
+    size_t counted_value_bytes_ = 0;
+    std::atomic<size_t>* all_value_bytes_ = nullptr;  // that the workers have counted so far
     std::vector<Run> runs_;
     Run next_run_;
     const WarpAccess* next_entry_ = nullptr;  // that would lengthen the last run
@@ -104,6 +110,7 @@ class Journal {
   Time first_time_ = 0;
   Time newest_ = 0;
   size_t value_bytes_ = 0;
+  std::atomic<size_t> counted_value_bytes_ = 0;
   // These are made when the entries are first needed.
   std::vector<Run> runs_;
   std::vector<Time> time_offsets_;
@@ -120,12 +127,14 @@ inline const WarpAccess& Journal::Pages::add(const machine::AccessEvent& event, 
     steps = recent.steps;
     nominal_bytes_ += sizeof(u32) * lane_count(pattern.lanes);
   }
-  const u32 saved = values_.bytes() <= kMostOverwrittenBytes ? values_.add(event) : 0;
+  const u32 saved =
+      event.access->kind != lower::Access::Kind::kLoad && saves_values_ ? save_values(event) : 0;
   auto* const entry = entries_.take<WarpAccess>();
   if (entry != next_entry_) runs_.emplace_back(next_run_).first = entry;
   next_entry_ = entry + 1;
   ++runs_.back().count;
-  *entry = WarpAccess::of(event, steps, time);
+  *entry = {.steps = steps};
+  entry->fill(event, time, Role::kRead, false);
   entry->saved = saved;
   entry->region = region;
   return *entry;

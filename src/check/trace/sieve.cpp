@@ -41,9 +41,12 @@ class Compaction {
 
   bool keeps(const RangeAccess& range) {
     if (view_.is_dead(range)) return false;
-    if (range.writes() && !range.is_quiet) change(range.span);
+    for (const Span span : range.spans()) {
+      if (range.writes() && !range.is_quiet) change(span);
+    }
     if (sieve_.keeps(range)) return true;
-    drop(range.span, range.async_op != nullptr ? std::max(range.time(), watermark_) : range.time());
+    for (const Span span : range.spans())
+      drop(span, range.async_op != nullptr ? std::max(range.time(), watermark_) : range.time());
     return false;
   }
 
@@ -98,10 +101,10 @@ Sieve::Site* Sieve::site_of(const void* instruction, const OperationRecord& owne
   return &site;
 }
 
-bool Sieve::repeats(const Fingerprint& fingerprint, std::span<const u32> steps) {
+bool Sieve::repeats(const Fingerprint& fingerprint, std::span<const std::byte> details) {
   if (later_entries_.size() == kMostLaterEntries) later_entries_.clear();
-  const auto [later, is_new] = later_entries_.try_emplace(fingerprint, steps);
-  return !is_new && std::ranges::equal(later->second, steps);
+  const auto [later, is_new] = later_entries_.try_emplace(fingerprint, details);
+  return !is_new && std::ranges::equal(later->second, details);
 }
 
 bool Sieve::keeps(const WarpAccess& access, const Author& author) {
@@ -126,23 +129,25 @@ bool Sieve::keeps(const WarpAccess& access, const Author& author) {
   const u64 shape = hash_of(steps) << 38 | u64{access.is_contiguous} << 37 | u64{access.warp} << 32;
   return !repeats({id_of(&instruction), id_of(author.block), shape | access.begin,
                    u64{access.lanes} << 32 | access.quiet},
-                  steps);
+                  std::as_bytes(steps));
 }
 
 bool Sieve::keeps(const RangeAccess& range) {
   const AsyncOp* const async_op = range.async_op.get();
   const BlockRecord* const block = async_op != nullptr ? async_op->block.get() : nullptr;
   Site* const site = range.writes() ? nullptr : site_of(nullptr, range.owner());
-  if (is_covered(range.span, site)) return false;
-  if (site != nullptr) site->add(range.span, block != nullptr && block->is_sealed());
-  if (range.supersedes_earlier()) superseded_.add(range.span);
+  if (std::ranges::all_of(range.spans(), [&](Span span) { return is_covered(span, site); })) return false;
+  for (const Span span : range.spans()) {
+    if (site != nullptr) site->add(span, block != nullptr && block->is_sealed());
+    if (range.supersedes_earlier()) superseded_.add(span);
+  }
 
   // A stream's operations end in turn, and so do those of one thread that end in the same way.
   const u64 span = u64{range.span.begin} << 32 | range.span.end;
   const u64 kind = static_cast<u64>(range.kind) << 1 | u64{range.is_quiet};
   if (async_op == nullptr) return !repeats({0, range.owner().operation.stream, span, kind}, {});
   const u64 issuer = u64{async_op->where.pc} << 32 | async_op->issue_stamp(range.lane).thread << 8 | kind;
-  return !repeats({async_op->agent, id_of(block), span, issuer}, {});
+  return !repeats({async_op->agent, id_of(block), span, issuer}, std::as_bytes(std::span(range.pieces)));
 }
 
 bool Sieve::covers(const OperationRecord& launch, Span reads, Span writes) {

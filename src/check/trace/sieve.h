@@ -76,7 +76,7 @@ class Sieve {
     std::vector<Span> pending;  // of that owner; they stand only for what earlier operations did
   };
 
-  // The words of an entry that repeat exactly what it did.
+  // Who made an entry, and what it did, but for its steps or pieces.
   using Fingerprint = std::array<u64, 4>;
   struct HashFingerprint {
     size_t operator()(const Fingerprint& fingerprint) const;
@@ -86,12 +86,12 @@ class Sieve {
   bool is_covered(Span span, const Site* site) const {
     return (site != nullptr && site->cover.contains(span)) || superseded_.contains(span);
   }
-  bool repeats(const Fingerprint& fingerprint, std::span<const u32> steps);
+  bool repeats(const Fingerprint& fingerprint, std::span<const std::byte> details);
 
   u32 region_size_;
   Cover superseded_;
   std::map<std::pair<const void*, u32>, Site> sites_;
-  std::unordered_map<Fingerprint, std::span<const u32>, HashFingerprint> later_entries_;
+  std::unordered_map<Fingerprint, std::span<const std::byte>, HashFingerprint> later_entries_;
 };
 
 // `watermark` is that of the latest work. What has been lost from before it is remembered less exactly.

@@ -23,10 +23,12 @@ u32* Trace::room_for_steps(u32 count) {
 }
 
 void Trace::add(RangeAccess range, const SavedBytes* old, u32 position) {
-  range.saved = old != nullptr && !range.is_quiet ? values_.add(*old, position, range.span.size()) : 0;
+  u32 size = 0;
+  for (const Span span : range.spans()) size += span.size();
+  range.saved = old != nullptr && !range.is_quiet ? values_.add(*old, position, size) : 0;
   range.position = accesses_.size();
   newest_ = std::max(newest_, range.time());
-  entry_bytes_ += kBytesPerRange;
+  entry_bytes_ += kBytesPerRange + sizeof(Span) * range.pieces.size();
   ranges_.push_back(std::move(range));
 }
 

@@ -28,13 +28,13 @@ class Trace {
   u32 grain() const { return grain_; }
   size_t bytes() const { return entry_bytes_ + values_.bytes(); }
 
-  void add(const machine::AccessEvent& event, Time time, Role role, bool is_judged) {
+  [[gnu::always_inline]] void add(const machine::AccessEvent& event, Time time, Role role, bool is_judged) {
     const u32* const steps = needs_steps(*event.pattern) ? steps_of(event) : nullptr;
     const u32 saved = values_.add(event);
-    WarpAccess& added = accesses_.emplace_back(WarpAccess::of(event, steps, time));
+    WarpAccess& added = accesses_.emplace_back();
+    added.fill(event, time, role, is_judged);
+    added.steps = steps;
     added.saved = saved;
-    added.role = role;
-    added.is_judged = is_judged;
     entry_bytes_ += sizeof(WarpAccess);
     newest_ = std::max(newest_, time);
     grain_ |= grain_of(*event.access);

@@ -109,14 +109,15 @@ u32 SavedValues::add_swap(const machine::AccessEvent& event) {
   return position;
 }
 
-// The record says whether some bytes are undefined, and has the bytes and, if so, a flag for each.
+// The record has the bytes, after a word that says how far on a flag for each follows, or is 0 if all are
+// defined.
 u32 SavedValues::add(const SavedBytes& saved, u32 position, u32 size) {
   const u8* const defined = &saved.defined_[position];
   if (std::memchr(defined, 1, size) == nullptr) return 0;
   const bool has_undefined = std::memchr(defined, 0, size) != nullptr;
   const u32 words = divide_up(size, 4U);
   const u32 record = take(1 + words * (has_undefined ? 2 : 1));
-  words_[record] = has_undefined ? 1 : 0;
+  words_[record] = has_undefined ? sizeof(u32) * words : 0;
   std::memcpy(&words_[record + 1], &saved.bytes_[position], size);
   if (has_undefined) std::memcpy(&words_[record + 1 + words], defined, size);
   return record;
@@ -138,11 +139,11 @@ WordValue SavedValues::overwritten_by(const WarpAccess& store, u32 lane, u32 off
   return view.value_of(*store.access, lane, offset, word);
 }
 
-WordValue SavedValues::overwritten_by(const RangeAccess& store, u32 word) const {
+WordValue SavedValues::overwritten_by(const RangeAccess& store, Span span, u32 position, u32 word) const {
   if (store.saved == 0) return {};
-  const auto* const bytes = reinterpret_cast<const u8*>(&words_[store.saved + 1]);
-  const u8* const defined = words_[store.saved] != 0 ? bytes + align_up(store.span.size(), 4U) : nullptr;
-  return value_among(bytes, defined, store.span, word);
+  const auto* const bytes = reinterpret_cast<const u8*>(&words_[store.saved + 1]) + position;
+  const u8* const defined = words_[store.saved] != 0 ? bytes + words_[store.saved] : nullptr;
+  return value_among(bytes, defined, span, word);
 }
 
 ByteMask SavedValues::bytes_changed_by(const WarpAccess& cas, u32 lane) const {

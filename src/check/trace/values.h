@@ -80,7 +80,8 @@ class SavedValues {
 
   // `offset` is the lane's.
   WordValue overwritten_by(const WarpAccess& store, u32 lane, u32 offset, u32 word) const;
-  WordValue overwritten_by(const RangeAccess& store, u32 word) const;
+  // For its piece with this span, which has `position` bytes before it.
+  WordValue overwritten_by(const RangeAccess& store, Span span, u32 position, u32 word) const;
   ByteMask bytes_changed_by(const WarpAccess& cas, u32 lane) const;
 
  private:

@@ -33,17 +33,21 @@ struct WarpAccess {
   u8 warp;
   Role role : 2;
   bool is_contiguous : 1;
-  bool is_judged : 1;  // otherwise a filter has shown that it follows all that it conflicts with
+  bool is_distinct : 1;  // as in machine::Pattern
+  bool is_judged : 1;    // otherwise a filter has shown that it follows all that it conflicts with
 
-  static WarpAccess of(const machine::AccessEvent& event, const u32* kept_steps, Time now) {
-    return {.access = event.access,
-            .steps = kept_steps,
-            .time = now,
-            .lanes = event.where.lanes,
-            .begin = event.begin,
-            .quiet = event.failed | event.unchanged,
-            .warp = static_cast<u8>(event.where.warp),
-            .is_contiguous = event.pattern->is_contiguous};
+  // It is filled in where it is to stay, since copying a record that has just been written is slow.
+  void fill(const machine::AccessEvent& event, Time now, Role filed_as, bool by_judge) {
+    access = event.access;
+    time = now;
+    lanes = event.where.lanes;
+    begin = event.begin;
+    quiet = event.failed | event.unchanged;
+    warp = event.where.warp;
+    role = filed_as;
+    is_contiguous = event.pattern->is_contiguous;
+    is_distinct = event.pattern->is_distinct;
+    is_judged = by_judge;
   }
 
   bool has_one_address() const { return steps == nullptr && !is_contiguous; }
@@ -103,6 +107,7 @@ struct RangeAccess {
   std::shared_ptr<const OperationRecord> host_call;  // one of these two is set
   std::shared_ptr<const AsyncOp> async_op;
   Span span;
+  std::vector<Span> pieces;  // if it touches only parts of the span, as a tensor copy does
   // An atomic is a reduction, or else a stream-ordered allocation or free, whose effect has no value.
   lower::Access::Kind kind = lower::Access::Kind::kLoad;
   u8 lane = 0;
@@ -111,6 +116,7 @@ struct RangeAccess {
   u32 saved = 0;
   u32 position = 0;  // how many warp accesses the trace has before it
 
+  std::span<const Span> spans() const { return pieces.empty() ? std::span(&span, 1) : pieces; }
   bool writes() const { return kind != lower::Access::Kind::kLoad; }
   bool is_store() const { return kind == lower::Access::Kind::kStore; }
   bool supersedes_earlier() const { return is_store() && !is_judged; }

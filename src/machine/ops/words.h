@@ -125,7 +125,8 @@ struct WordAccess {
     }
     if (region.defined_words().contains_all(footprint)) return event.where.lanes;
     const LaneMask defined = defined_lanes(event);
-    note_partly_defined(event, event.where.lanes & ~defined);
+    if (kWords > 1 || region.may_have_partly_defined_words())
+      note_partly_defined(event, event.where.lanes & ~defined);
     for (const u32 lane : EachLane(event.where.lanes & ~defined))
       region.define_words(event.offset(lane), kWords);
     return defined;
