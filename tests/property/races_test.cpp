@@ -25,6 +25,8 @@ std::vector<u64> seeds(u64 usual_count) {
   return all;
 }
 
+std::string listing_of(const TrialResult& trial) { return seeds(2).size() == 1 ? trial.listing() : ""; }
+
 // What the first has and the second lacks.
 std::string excess_of(Verdicts verdicts, const Verdicts& other) {
   std::erase_if(verdicts.errors, [&](LinePair lines) { return other.errors.contains(lines); });
@@ -37,7 +39,7 @@ void expect_same(const Verdicts& found, const Verdicts& expected, const char* so
   EXPECT_TRUE(found == expected) << "trial " << seed << ": only the checker has "
                                  << excess_of(found, expected) << "; only " << source << " has "
                                  << excess_of(expected, found) << "\n"
-                                 << (seeds(2).size() == 1 ? trial.listing() : "");
+                                 << listing_of(trial);
 }
 
 TrialResult expect_agreement_on(const TrialKind& kind, u64 seed) {
@@ -124,7 +126,9 @@ TEST(Compaction, NeitherHidesNorInventsRaces) {
     for (const std::set<LinePair>& on_one_word : trial.harmful_words) {
       EXPECT_TRUE(std::ranges::any_of(on_one_word,
                                       [&](LinePair lines) { return trial.found.errors.contains(lines); }))
-          << "trial " << seed << ": no error among " << fmt::format("{}", on_one_word);
+          << "trial " << seed << ": no error among " << fmt::format("{}\n", on_one_word) << "the checker has "
+          << trial.found.text() << "\nthe reference has " << trial.expected.text() << "\n"
+          << listing_of(trial);
     }
   }
 }

@@ -119,6 +119,7 @@ void Reference::accessed(const machine::AccessEvent& event) {
     const Agent agent = agents(event.where.with_lanes(lane_bit(lane)))[0];
     Touch touch{order_.step(agent), true, access, launch_.program->site(event.where.pc).ptx_line,
                 access.kind != Kind::kLoad && !has_lane(event.failed, lane)};
+    touch.is_quiet = has_lane(event.unchanged, lane);
     if (access.atomic.is_cas && touch.writes) touch.changed_bytes = event.changed_bytes[lane];
     add(location_of(*event.region, event.offset(lane)), bytes_left_by(event, lane), touch);
     for (u32 element = 0; element < access.elements && access.is_strong(); ++element) {

@@ -77,7 +77,7 @@ void ReferenceRaces::add(Location location, Touch fresh) {
   compare(location, word, fresh);
 
   if (fresh.is_threads && fresh.access.use.is_poll) polls_.emplace(fresh.operation, location.address);
-  for (const u32 byte : EachLane(fresh.writes && synchronises(fresh) ? fresh.bytes : 0)) {
+  for (const u32 byte : EachLane(fresh.writes && synchronises(fresh) && !fresh.is_quiet ? fresh.bytes : 0)) {
     word.initial[byte].reset();
     for (Touch& old : word.touches) old.value[byte].reset();
   }
@@ -181,7 +181,7 @@ void ReferenceRaces::compare(Location location, Word& word, const Touch& fresh) 
     } else if (!polls_.contains({old.operation, location.address})) {
       volatile_races_.push_back({location, lines_of(old, fresh), verdict == Verdict::kError});
     }
-    if (verdict == Verdict::kRivals) word.rivals.emplace_back(index, word.touches.size());
+    if (verdict == Verdict::kRivals) word.rivals.insert({{old.line, old.bytes}, {fresh.line, fresh.bytes}});
   }
 }
 
@@ -198,16 +198,19 @@ void ReferenceRaces::look_for_rivals(Word& word, u8 bytes, const std::function<b
     }
     return left;
   };
-  std::map<size_t, u8> left;
-  const auto left_of = [&](size_t index) {
-    return left.contains(index) ? left[index] : left[index] = bytes_left_of(index);
-  };
-  for (const auto& [first, second] : word.rivals) {
-    const Touch& a = word.touches[first];
-    const Touch& b = word.touches[second];
-    if (word.verdicts.errors.contains(lines_of(a, b))) continue;
-    if (!are_equal(a.value, b.value, bytes & left_of(first) & left_of(second)))
-      word.verdicts.errors.insert(lines_of(a, b));
+  std::vector<std::pair<const Touch*, u8>> finals;
+  for (size_t index = 0; index < word.touches.size() && !word.rivals.empty(); ++index) {
+    const Touch& later = word.touches[index];
+    const u8 left = is_store(later) && (later.bytes & bytes) != 0 ? bytes_left_of(index) & bytes : 0;
+    if (left == 0) continue;
+    for (const auto& [earlier, earlier_left] : finals) {
+      const bool are_rivals =
+          word.rivals.contains({{earlier->line, earlier->bytes}, {later.line, later.bytes}});
+      if (are_rivals && earlier->operation != later.operation &&
+          !are_equal(earlier->value, later.value, left & earlier_left))
+        word.verdicts.errors.insert(lines_of(*earlier, later));
+    }
+    finals.emplace_back(&later, left);
   }
 }
 
@@ -235,7 +238,6 @@ void ReferenceRaces::host_waits_for(const std::set<u32>& operations) {
     Word& word = entry.second;
     const auto is_seen = [&](size_t index) { return operations.contains(word.touches[index].operation); };
     look_for_rivals(word, 0xF, is_seen);
-    std::erase_if(word.rivals, [&](const auto& pair) { return is_seen(pair.first) && is_seen(pair.second); });
   }
 }
 

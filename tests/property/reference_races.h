@@ -22,7 +22,8 @@ struct Touch {
   lower::Access access;
   u32 line = 0;
   bool writes = false;
-  u8 changed_bytes = 0;  // by a CAS
+  u8 changed_bytes = 0;   // by a CAS
+  bool is_quiet = false;  // a store that has left memory as it was
   // These are filled in by ReferenceRaces.
   u32 operation = 0;
   u8 bytes = 0;  // a bit for each
@@ -52,10 +53,13 @@ class ReferenceRaces {
  private:
   enum class Verdict : u8 { kNone, kNote, kError, kRivals };
 
+  // A line, and the bytes of a word that it touches.
+  using Instruction = std::pair<u32, u8>;
+
   struct Word {
     Touch::Value initial;
     std::vector<Touch> touches;
-    std::vector<std::pair<size_t, size_t>> rivals;
+    std::set<std::pair<Instruction, Instruction>> rivals;  // the earlier first
     Verdicts verdicts;
   };
 

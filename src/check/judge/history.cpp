@@ -90,7 +90,7 @@ void History::add(const WordAccess& access) {
     const Record& last = records_[group.last];
     if (last.time == record.time && last.thread == record.thread && group.last + 1 > last_write_ + 1) return;
   }
-  if (access.kind.writes && access.kind.synchronises()) {
+  if (access.kind.writes && access.kind.synchronises() && !access.is_quiet) {
     for (const u32 byte : EachLane(access.kind.bytes)) known_from_[byte] = size() + 1;
   }
   append(record, access.value);

@@ -18,6 +18,7 @@ struct WordAccess {
   Stamp stamp;
   WordValue value;                     // as in UnorderedPair; for an atomic, what it left
   const RangeAccess* range = nullptr;  // unless it is a thread's
+  bool is_quiet = false;               // a thread's store that has left memory as it was
 };
 
 class History {
@@ -70,7 +71,8 @@ class History {
   WordValue value_for_load(const WordAccess& load, const EpochView& view, const Follows& follows) const;
 
   Group& group_for(const AccessKind& kind);
-  // A write that synchronises makes the earlier values of its bytes unknown: a trace does not keep them.
+  // A write that synchronises, unless it is quiet, makes the earlier values of its bytes unknown: a trace
+  // does not keep them.
   void add(const WordAccess& access);
   // For a write that was added last, and that follows all that shares a byte with it.
   void make_last_the_witness();

@@ -89,7 +89,7 @@ bool Judge::check(Scene& scene, const machine::AccessEvent& event, const Viewpoi
       AccessKind kind = AccessKind::of(access, writes, bytes_in(span, word));
       if (access.atomic.is_cas && writes) kind.changed_bytes = event.changed_bytes[lane];
       WordCheck(scene, history, word, of_lane)
-          .run({kind, stamp, value_left_by(event, lane, word)},
+          .run({kind, stamp, value_left_by(event, lane, word), nullptr, has_lane(event.unchanged, lane)},
                Party::thread(order.record(), stamp, access, writes), count);
       count = 0;
       judged_.push_back(word);

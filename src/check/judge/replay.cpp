@@ -57,7 +57,8 @@ class Rewind {
     AccessKind kind = AccessKind::of(instruction, has_lane(access.writing_lanes(), lane),
                                      bytes_in({offset, offset + instruction.bytes()}, word_));
     if (instruction.atomic.is_cas) kind.changed_bytes = values_.bytes_changed_by(access, lane);
-    steps_.push_back({{kind, access.stamp(lane), value_}, access.supersedes_earlier()});
+    steps_.push_back({{kind, access.stamp(lane), value_, nullptr, has_lane(access.quiet, lane)},
+                      access.supersedes_earlier()});
     if (!kind.writes || has_lane(access.quiet, lane)) return;
     value_ = value_.with(kind.is_store() ? values_.overwritten_by(access, lane, offset, word_) : WordValue(),
                          kind.bytes);

@@ -86,7 +86,9 @@ u32 WordCheck::observer_of(u32 write, ByteMask bytes) const {
 
 bool WordCheck::sees(u32 write, ByteMask bytes, bool is_strong) const {
   const AccessKind& kind = history_.kind_of(write);
-  return follows(write, is_strong && kind.is_strong()) || observer_of(write, kind.bytes & bytes) != kNone;
+  if (follows(write, is_strong && kind.is_strong())) return true;
+  // The host sees the work that it has waited for, and no more.
+  return viewpoint_.awaited == nullptr && observer_of(write, kind.bytes & bytes) != kNone;
 }
 
 Race WordCheck::race_with(const Party& earlier, ByteMask bytes, Conflict conflict) const {

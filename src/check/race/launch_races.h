@@ -40,7 +40,9 @@ class LaunchRaces {
   // After the machine has done the operation's work. The values and `old` are as for Shadow::access.
   void accessed(machine::Region& region, RangeAccess range, const Judge::RangeValues& values,
                 const SavedBytes* old, u32 position);
-  void suspect(machine::Region& region, Span span) { detector_.shadow_of(region).suspect(span); }
+  void suspect(machine::Region& region, Span span) {
+    detector_.shadow_of(region).suspect(span, blocks_[region.block_slot].shared_watermark());
+  }
   // In global memory, since the launch began: see Judge.
   void for_each_recent_write(machine::Region& region, Span span, const Judge::VisitWrite& visit);
 

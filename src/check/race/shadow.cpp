@@ -124,7 +124,7 @@ void Shadow::drop_dead(const EpochView& view) {
   if (judge_ != nullptr) judge_->forget_index();
   if (!trace_.ranges().empty()) return;
   if (judge_ != nullptr) judge_->forget_all();
-  if (has_filters_) suspects_.clear();
+  if (has_filters_ && suspected_at_ < view.dead_watermark) suspects_.clear();
 }
 
 void Shadow::make_room(const EpochView& view, Time watermark) {

@@ -51,8 +51,11 @@ class Shadow : public machine::RegionNotes {
   // `old` is as for Trace::add.
   void access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint, const Judge::RangeValues& values,
               const SavedBytes* old, u32 position);
-  // For the filters of asynchronous operations in shared memory.
-  void suspect(Span span) { suspects_.add(span); }
+  // For the filter of asynchronous operations in shared memory, ahead of the access that it is about.
+  void suspect(Span span, Time dead_watermark) {
+    suspects_.add(span);
+    suspected_at_ = dead_watermark;
+  }
 
   // See Judge.
   void look_for_rivals(Scene& scene, const Viewpoint& host) {
@@ -94,6 +97,7 @@ class Shadow : public machine::RegionNotes {
   machine::Region& region_;
   bool has_filters_;
   size_t longest_trace_;
+  Time suspected_at_ = 0;  // the dead watermark at the last call of `suspect`
   Time newest_when_tidied_ = 0;
   AttemptRoom attempt_room_;
   std::shared_ptr<Shadow*> handle_ = std::make_shared<Shadow*>(this);
