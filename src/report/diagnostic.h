@@ -153,7 +153,7 @@ struct Totals {
 // Why a launch is saved. The command keeps a faulty one if any process has one.
 enum class LaunchChoice : u8 { kFirst, kFaulty };
 
-// Where the engine sends what it learns, as soon as it learns it. One thread calls it at a time.
+// Where the checked process sends what it learns, as soon as it learns it. One thread calls it at a time.
 class Sink {
  public:
   virtual ~Sink() = default;

@@ -41,10 +41,10 @@ std::string missing_shards(const ShardSet& set) {
 }
 
 // A repeated shard has tried no other schedules, but it holds more than one that is truncated.
-void add_twin(Report& shard, Report twin) {
+void add_repeat(Report& shard, Report repeat) {
   const Settings settings = shard.settings;
-  twin.totals.exploration = {};
-  shard = unite_shards({std::move(shard), std::move(twin)});
+  repeat.totals.exploration = {};
+  shard = unite_shards({std::move(shard), std::move(repeat)});
   shard.settings = settings;
 }
 
@@ -142,7 +142,7 @@ class Merger {
       if (const auto [entry, is_new] = set.try_emplace(number, moved); !is_new) {
         complain(fmt::format("shard {} of {} is repeated, in `{}` and `{}`", number,
                              shard.report.settings.shards, entry->second.file, shard.file));
-        add_twin(entry->second.report, std::move(moved.report));
+        add_repeat(entry->second.report, std::move(moved.report));
       }
       return;
     }

@@ -1,6 +1,5 @@
 // A launch, and the device as it was just before that launch began. Every replay starts from one: the reruns
-// of
-// `--schedules`, a saved launch, and a suspect launch of `--gpu`.
+// of `--schedules`, a saved launch, and a suspect launch of `--gpu`.
 //
 // A checkpoint either refers to a device that is standing still, which costs nothing, or owns a device that
 // never runs. It has memory with its definedness, textures, the heap and the clock. It has none of the

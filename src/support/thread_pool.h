@@ -25,7 +25,7 @@ class ThreadPool {
 
   u32 size() const { return shares_.size(); }
   u32 workers() const { return workers_.load(std::memory_order_relaxed); }
-  // Sends the others to sleep. Hand 0 may call this during a loop too.
+  // Sends the others to sleep. Worker 0 may call this during a loop too.
   void set_workers(u32 workers);
   // Starts them early, and returns. Each runs `warm_up` before it joins any loop.
   void start(void (*warm_up)()) { hire(workers(), warm_up); }

@@ -15,7 +15,7 @@
 #include "check/filter/suspects.h"
 #include "check/judge/replay.h"
 #include "check/judge/word_check.h"
-#include "check/trace/sieve.h"
+#include "check/trace/compaction.h"
 
 namespace warpsan::check {
 

@@ -101,20 +101,20 @@ Race WordCheck::race_with(const Party& earlier, ByteMask bytes, Conflict conflic
           .async = scene_.async};
 }
 
-// A host call counts once for each access that it meets, and an asynchronous operation once for each
-// instruction, however many words they share.
+// A range counts once for each instruction or host call that it meets, however many words they share. But a
+// host call counts each word of a kernel's.
+u64 WordCheck::count_against(const Party& earlier) {
+  if (access_.range == nullptr || (party_.is_host_call() && earlier.access != nullptr)) return count_;
+  const std::pair site(earlier.owner, earlier.is_host_call() ? lower::kNone : earlier.pc());
+  if (std::ranges::find(scene_.counted, site) != scene_.counted.end()) return 0;
+  scene_.counted.push_back(site);
+  return count_;
+}
+
 void WordCheck::report(const Race& race) {
-  const Party& last = scene_.last_reported;
-  const Party& earlier = race.earlier;
-  const bool is_same_site =
-      last.owner == earlier.owner && (earlier.is_host_call() || last.pc() == earlier.pc());
-  const bool is_same_access =
-      is_same_site && last.stamp.time == earlier.stamp.time && last.stamp.thread == earlier.stamp.thread;
-  const bool is_repeat = party_.is_host_call() ? is_same_access : party_.async_op != nullptr && is_same_site;
-  scene_.last_reported = race.earlier;
   history_.has_race = true;
   history_.has_error |= is_error(race.conflict);
-  scene_.reporter.report(race, is_repeat ? 0 : count_);
+  scene_.reporter.report(race, count_against(race.earlier));
 }
 
 void WordCheck::look_for_rivals(ByteMask bytes) {

@@ -13,8 +13,8 @@ struct Scene {
   const EpochView& view;
   RaceReporter& reporter;
   const AsyncState* async = nullptr;
-  bool has_rivals = false;  // set if a check finds some
-  Party last_reported;      // against a range
+  bool has_rivals = false;                                     // set if a check finds some
+  std::vector<std::pair<const OperationRecord*, Pc>> counted;  // against a range
 };
 
 class WordCheck {
@@ -42,6 +42,7 @@ class WordCheck {
   u32 judge_pair(u32 index);
   bool is_polled_by(const OperationRecord& launch) const;
   Race race_with(const Party& earlier, ByteMask bytes, Conflict conflict) const;
+  u64 count_against(const Party& earlier);
   void report(const Race& race);
 
   Scene& scene_;

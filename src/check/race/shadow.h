@@ -69,7 +69,7 @@ class Shadow : public machine::RegionNotes {
   void take(std::shared_ptr<Journal> journal, u16 region, Span reads, Span writes);
   std::span<const JournalParts::Part> journals() const { return journals_.parts(); }
 
-  // These lose values: see Sieve.
+  // These lose values: see Compactor.
   void shorten_journals(const EpochView& view, Time kept_from);
   void compact(const EpochView& view, Time watermark);
   // Marks the times that it refers to, and returns how many it has looked at.

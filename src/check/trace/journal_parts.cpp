@@ -76,18 +76,19 @@ Time JournalParts::sift_into(Trace& trace, Time kept_from, u32 region_size, cons
   std::vector<std::vector<WarpAccess>> entries(std::ranges::find_if(parts_, is_kept) - parts_.begin());
   if (entries.empty()) return 0;
 
-  Sieve sieve(region_size);
+  Compactor compactor(region_size);
   Time dropped_before = 0;
   for (size_t index = parts_.size(); index-- > 0;) {
     const Part& part = parts_[index];
     const OperationRecord& launch = part.journal->launch();
     const bool is_moved = index < entries.size();
-    const Sieve::Author author{launch, nullptr, !part.journal->has_releases(), launch.follows_all_earlier()};
+    const Compactor::Author author{launch, nullptr, !part.journal->has_releases(),
+                                   launch.follows_all_earlier()};
     bool has_dropped = true;
-    if (!sieve.covers(launch, part.reads, part.writes)) {
+    if (!compactor.covers(launch, part.reads, part.writes)) {
       has_dropped = false;
       for_each_from_last(part, [&](const Journal::Run& run, const WarpAccess& entry) {
-        const bool is_needed = sieve.keeps(entry, author);
+        const bool is_needed = compactor.keeps(entry, author);
         if (is_needed && is_moved) entries[index].push_back(adopted(trace, *part.journal, run, entry));
         has_dropped |= !is_needed;
       });

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "check/trace/sieve.h"
+#include "check/trace/compaction.h"
 
 namespace warpsan::check {
 

@@ -31,9 +31,9 @@ class Forgotten {
 };
 
 // It has to be shown the entries from the newest to the oldest.
-class Sieve {
+class Compactor {
  public:
-  explicit Sieve(u32 region_size) : region_size_(region_size), superseded_(region_size) {}
+  explicit Compactor(u32 region_size) : region_size_(region_size), superseded_(region_size) {}
 
   // Who made an entry.
   struct Author {

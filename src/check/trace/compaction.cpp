@@ -1,4 +1,4 @@
-#include "check/trace/sieve.h"
+#include "check/trace/compaction.h"
 
 #include <string_view>
 
@@ -16,15 +16,16 @@ size_t hash_of(std::span<const T> items) {
 
 u64 id_of(const void* thing) { return reinterpret_cast<u64>(thing); }
 
-// Goes through a trace from its end, and notes which values are lost with the entries that the sieve drops.
-class Compaction {
+// Goes through a trace from its end, and notes which values are lost with the entries that the compactor
+// drops.
+class TraceCompaction {
  public:
-  Compaction(u32 region_size, const EpochView& view, Time watermark, Forgotten& forgotten)
+  TraceCompaction(u32 region_size, const EpochView& view, Time watermark, Forgotten& forgotten)
       : region_size_(region_size),
         view_(view),
         watermark_(watermark),
         forgotten_(forgotten),
-        sieve_(region_size),
+        compactor_(region_size),
         changed_(region_size / 4 + 1) {}
 
   bool keeps(const WarpAccess& access) {
@@ -34,7 +35,7 @@ class Compaction {
     if (!access.is_load() && access.quiet != access.lanes)
       access.for_each_span([&](Span span) { change(span); });
     const bool ran_alone = launch.follows_all_earlier() && access.time < launch.next_start;
-    if (sieve_.keeps(access, {launch, &block, block.is_sealed(), ran_alone})) return true;
+    if (compactor_.keeps(access, {launch, &block, block.is_sealed(), ran_alone})) return true;
     access.for_each_span([&](Span span) { drop(span, access.time); });
     return false;
   }
@@ -44,7 +45,7 @@ class Compaction {
     for (const Span span : range.spans()) {
       if (range.writes() && !range.is_quiet) change(span);
     }
-    if (sieve_.keeps(range)) return true;
+    if (compactor_.keeps(range)) return true;
     for (const Span span : range.spans())
       drop(span, range.async_op != nullptr ? std::max(range.time(), watermark_) : range.time());
     return false;
@@ -66,7 +67,7 @@ class Compaction {
   const EpochView& view_;
   Time watermark_;
   Forgotten& forgotten_;
-  Sieve sieve_;
+  Compactor compactor_;
   machine::WordSet changed_;
 };
 
@@ -84,12 +85,12 @@ void Forgotten::age(Time watermark) {
   words_.reset();
 }
 
-size_t Sieve::HashFingerprint::operator()(const Fingerprint& fingerprint) const {
+size_t Compactor::HashFingerprint::operator()(const Fingerprint& fingerprint) const {
   return hash_of(std::span<const u64>(fingerprint));
 }
 
 // Null if there are too many.
-Sieve::Site* Sieve::site_of(const void* instruction, const OperationRecord& owner) {
+Compactor::Site* Compactor::site_of(const void* instruction, const OperationRecord& owner) {
   const std::pair key(instruction, owner.operation.stream);
   if (sites_.size() == kMostSites && !sites_.contains(key)) return nullptr;
   Site& site = sites_.try_emplace(key, region_size_).first->second;
@@ -101,13 +102,13 @@ Sieve::Site* Sieve::site_of(const void* instruction, const OperationRecord& owne
   return &site;
 }
 
-bool Sieve::repeats(const Fingerprint& fingerprint, std::span<const std::byte> details) {
+bool Compactor::repeats(const Fingerprint& fingerprint, std::span<const std::byte> details) {
   if (later_entries_.size() == kMostLaterEntries) later_entries_.clear();
   const auto [later, is_new] = later_entries_.try_emplace(fingerprint, details);
   return !is_new && std::ranges::equal(later->second, details);
 }
 
-bool Sieve::keeps(const WarpAccess& access, const Author& author) {
+bool Compactor::keeps(const WarpAccess& access, const Author& author) {
   const lower::Access& instruction = *access.access;
   const bool is_plain_read = access.is_load() && !instruction.is_strong() && !instruction.use.is_guess;
   // A CAS that failed is only a read, so it cannot stand for one that did not.
@@ -132,7 +133,7 @@ bool Sieve::keeps(const WarpAccess& access, const Author& author) {
                   std::as_bytes(steps));
 }
 
-bool Sieve::keeps(const RangeAccess& range) {
+bool Compactor::keeps(const RangeAccess& range) {
   const AsyncOp* const async_op = range.async_op.get();
   const BlockRecord* const block = async_op != nullptr ? async_op->block.get() : nullptr;
   Site* const site = range.writes() ? nullptr : site_of(nullptr, range.owner());
@@ -150,7 +151,7 @@ bool Sieve::keeps(const RangeAccess& range) {
   return !repeats({async_op->agent, id_of(block), span, issuer}, std::as_bytes(std::span(range.pieces)));
 }
 
-bool Sieve::covers(const OperationRecord& launch, Span reads, Span writes) {
+bool Compactor::covers(const OperationRecord& launch, Span reads, Span writes) {
   if (!superseded_.contains(writes)) return false;
   return is_covered(reads, launch.follows_all_earlier() ? site_of(nullptr, launch) : nullptr);
 }
@@ -161,7 +162,7 @@ Trace compacted(const Trace& trace, u32 region_size, const EpochView& view, Time
   const std::span<const WarpAccess> accesses = trace.accesses();
   const std::span<const RangeAccess> ranges = trace.ranges();
   std::vector<std::pair<const WarpAccess*, const RangeAccess*>> kept;
-  Compaction compaction(region_size, view, watermark, forgotten);
+  TraceCompaction compaction(region_size, view, watermark, forgotten);
   for (Trace::Position left = trace.end(); left.accesses + left.ranges > 0;) {
     if (left.ranges > 0 && ranges[left.ranges - 1].position == left.accesses) {
       if (compaction.keeps(ranges[--left.ranges])) kept.emplace_back(nullptr, &ranges[left.ranges]);
