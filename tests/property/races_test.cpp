@@ -122,7 +122,8 @@ TEST(Compaction, NeitherHidesNorInventsRaces) {
     };
     EXPECT_TRUE(std::ranges::all_of(trial.found.errors, is_real) &&
                 std::ranges::all_of(trial.found.notes, is_real))
-        << "trial " << seed << ": " << excess_of(trial.found, trial.expected);
+        << "trial " << seed << ": " << excess_of(trial.found, trial.expected) << "\n"
+        << listing_of(trial);
     for (const std::set<LinePair>& on_one_word : trial.harmful_words) {
       EXPECT_TRUE(std::ranges::any_of(on_one_word,
                                       [&](LinePair lines) { return trial.found.errors.contains(lines); }))

@@ -55,13 +55,14 @@ Reference::Past Reference::end() {
   Past past = launch_.past;
   past.operations.insert(launch_.number);
   for (const Agent agent : launch_.started) past.known.join(order_.past_of(agent));
+  if (!launch_.started.empty()) past.known.learn_operation(launch_.number, launch_.started.front());
   return past;
 }
 
 void Reference::block_started(u32 block_slot, u64 block) {
   const u32 rank = block % launch_.geometry.cluster;
   const Agent first =
-      order_.start_block(launch_.geometry.threads, launch_.past.known,
+      order_.start_block(launch_.number, launch_.geometry.threads, launch_.past.known,
                          rank == 0 ? std::nullopt : std::optional(block_at(block_slot - rank)));
   launch_.blocks[launch_.first_slot + block_slot] = first;
   for (u32 thread = 0; thread < launch_.geometry.threads; ++thread) launch_.started.push_back(first + thread);
@@ -132,7 +133,7 @@ void Reference::accessed(const machine::AccessEvent& event) {
 }
 
 Moment Reference::start_copy(Agent issuer) {
-  launch_.started.push_back(order_.start_block(1, order_.past_of(issuer), std::nullopt));
+  launch_.started.push_back(order_.start_block(launch_.number, 1, order_.past_of(issuer), std::nullopt));
   return order_.step(launch_.started.back());
 }
 

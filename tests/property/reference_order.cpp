@@ -3,38 +3,42 @@
 #include <algorithm>
 
 namespace warpsan::testing {
-namespace {
 
-void raise(std::vector<u32>& times, Moment moment) {
-  times.resize(std::max<size_t>(times.size(), moment.agent + 1));
-  times[moment.agent] = std::max(times[moment.agent], moment.time);
+bool Knowledge::Times::reach(Moment moment) const {
+  return moment.agent - first < times.size() && moment.time <= times[moment.agent - first];
 }
 
-void raise(std::vector<u32>& times, const std::vector<u32>& other) {
-  times.resize(std::max(times.size(), other.size()));
-  std::ranges::transform(other, times, times.begin(), [](u32 a, u32 b) { return std::max(a, b); });
+void Knowledge::Times::raise(Agent begin, std::span<const u32> others) {
+  if (others.empty()) return;
+  if (times.empty()) first = begin;
+  if (begin < first) times.insert(times.begin(), std::exchange(first, begin) - begin, 0);
+  times.resize(std::max(times.size(), begin - first + others.size()));
+  const std::span<u32> own = std::span(times).subspan(begin - first);
+  std::ranges::transform(others, own, own.begin(), [](u32 a, u32 b) { return std::max(a, b); });
 }
-
-bool reaches(const std::vector<u32>& times, Moment moment) {
-  return moment.agent < times.size() && moment.time <= times[moment.agent];
-}
-
-}  // namespace
 
 bool Knowledge::covers(Moment moment, bool is_load) const {
-  return reaches(all_, moment) || (is_load && reaches(loads_, moment));
+  return operations_.test(moment.operation) || all_.reach(moment) || (is_load && loads_.reach(moment));
 }
 
-void Knowledge::learn(Moment moment) { raise(all_, moment); }
+void Knowledge::learn(Moment moment) { all_.raise(moment.agent, {&moment.time, 1}); }
 
+void Knowledge::learn_operation(u32 operation, Agent first) {
+  operations_.set(operation);
+  for (Times* known : {&all_, &loads_})
+    known->times.resize(std::min<size_t>(known->times.size(), first - std::min(first, known->first)));
+}
+
+// An operation is known whole only from a launch's start or through memory, and a collective shares both.
 void Knowledge::join_loads(const Knowledge& other) {
-  raise(loads_, other.all_);
-  raise(loads_, other.loads_);
+  loads_.raise(other.all_);
+  loads_.raise(other.loads_);
 }
 
 void Knowledge::join(const Knowledge& other) {
-  raise(all_, other.all_);
-  raise(loads_, other.loads_);
+  operations_ |= other.operations_;
+  all_.raise(other.all_);
+  loads_.raise(other.loads_);
 }
 
 void ReferenceOrder::Gift::join(const Gift& other) {
@@ -42,9 +46,12 @@ void ReferenceOrder::Gift::join(const Gift& other) {
     by_distance[index].join(other.by_distance[index]);
 }
 
-Agent ReferenceOrder::start_block(u32 count, const Knowledge& past, std::optional<Agent> cluster) {
+Agent ReferenceOrder::start_block(u32 operation, u32 count, const Knowledge& past,
+                                  std::optional<Agent> cluster) {
   const Agent first = threads_.size();
-  threads_.resize(first + count, {.block = first, .cluster = cluster.value_or(first), .known = past});
+  threads_.resize(
+      first + count,
+      {.block = first, .cluster = cluster.value_or(first), .operation = operation, .known = past});
   return first;
 }
 

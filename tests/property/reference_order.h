@@ -2,8 +2,10 @@
 // shares no code with the checker that it is compared with.
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "machine/events.h"
@@ -17,18 +19,32 @@ using Agent = u32;
 struct Moment {
   Agent agent = 0;
   u32 time = 0;
+  u32 operation = 0;  // the launch, copy or memset that the agent belongs to
 };
 
 class Knowledge {
  public:
   bool covers(Moment moment, bool is_load) const;
   void learn(Moment moment);
+  // All that an operation has done. Its agents are those from `first` on.
+  void learn_operation(u32 operation, Agent first);
   void join(const Knowledge& other);
   void join_loads(const Knowledge& other);
 
  private:
-  std::vector<u32> all_;
-  std::vector<u32> loads_;
+  // A time for each agent from `first` on.
+  struct Times {
+    Agent first = 0;
+    std::vector<u32> times;
+
+    bool reach(Moment moment) const;
+    void raise(Agent begin, std::span<const u32> others);
+    void raise(const Times& other) { raise(other.first, other.times); }
+  };
+
+  std::bitset<128> operations_;
+  Times all_;
+  Times loads_;
 };
 
 // A byte of global memory, or of one block's shared memory.
@@ -46,11 +62,11 @@ class ReferenceOrder {
   ReferenceOrder(bool has_idioms, bool is_lockstep) : has_idioms_(has_idioms), is_lockstep_(is_lockstep) {}
 
   // Returns the first of `count` new agents that form a block, in a cluster of its own unless one is given.
-  Agent start_block(u32 count, const Knowledge& past, std::optional<Agent> cluster);
+  Agent start_block(u32 operation, u32 count, const Knowledge& past, std::optional<Agent> cluster);
   // The narrowest scope that has both.
   lower::Scope distance(Agent a, Agent b) const;
   Agent block_of(Agent agent) const { return threads_[agent].block; }
-  Moment step(Agent agent) { return {agent, ++threads_[agent].time}; }
+  Moment step(Agent agent) { return {agent, ++threads_[agent].time, threads_[agent].operation}; }
   // All that the agent knows and has done.
   Knowledge past_of(Agent agent) const;
   bool precedes(Moment moment, bool is_load, Agent agent) const;
@@ -90,6 +106,7 @@ class ReferenceOrder {
   struct Thread {
     Agent block = 0;
     Agent cluster = 0;
+    u32 operation = 0;
     u32 time = 0;
     Knowledge known;
     Knowledge acquired;  // the part of that which came through memory

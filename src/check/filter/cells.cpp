@@ -91,7 +91,7 @@ class CellRows {
       Lanes whos;
       for (u32 i = 0; i < kWarpSize; ++i) whos[i] = first_thread + row.lanes[i];
       if (replaces) return row.write(cells, access.time, whos, row.positions);
-      const LaneMask done = is_distinct ? merge_row(row, cells, access.time, whos, block) : 0;
+      const LaneMask done = is_distinct ? merge_row(row, cells, access, whos, block) : 0;
       for (const u32 i : EachLane(row.positions & ~done)) merge_one(row.granules[i], whos[i]);
     });
   }
@@ -135,15 +135,21 @@ class CellRows {
 
   // Returns the positions that needed no lookup of a block: those from before its launch, and its block's
   // own.
-  LaneMask merge_row(const Row<Target>& row, Cell* cells, Time time, const Lanes& whos,
+  LaneMask merge_row(const Row<Target>& row, Cell* cells, const WarpAccess& access, const Lanes& whos,
                      const BlockRecord& block) const {
     const auto old = row.read(cells);
+    const Time time = access.time;
     const Time earliest_own = view_.private_to != nullptr ? 0 : time;
     const Time watermark =
         std::max(view_.dead_watermark, view_.private_to != nullptr ? 0 : block.owner->watermark);
     Lanes merged;
-    for (u32 i = 0; i < kWarpSize; ++i)
-      merged[i] = whos[i] | (old.times[i] < watermark ? 0 : width_between(old.whos[i], whos[i]));
+    const Time warp_watermark = access.follows_warp && view_.private_to != nullptr ? time : 0;
+    for (u32 i = 0; i < kWarpSize; ++i) {
+      const u32 width = width_between(old.whos[i], whos[i]);
+      const bool is_replaced =
+          (old.times[i] < watermark) | ((old.times[i] < warp_watermark) & (width <= Cell::kWarp));
+      merged[i] = whos[i] | (is_replaced ? 0 : width);
+    }
     const LaneMask done =
         row.positions & V::where([&](u32 i) {
           return (old.times[i] < watermark) | (old.times[i] - earliest_own <= time - earliest_own);

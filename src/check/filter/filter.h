@@ -44,6 +44,11 @@ class Filter {
   void check(const Trace& trace, const EpochView& view, const RangeAccess& range, const Viewpoint& viewpoint,
              Suspects& suspects);
 
+  void check_cells(const Trace& trace, const EpochView& view, Span span, bool writes,
+                   const Viewpoint& viewpoint, Suspects& suspects) {
+    cells_.check(trace, view, span, viewpoint, roles_near(span, writes, viewpoint.watermark), suspects);
+  }
+
   void note(Role role, bool writes, Time time, Span span, Time watermark) {
     extent_for(role, writes).add(time, span, watermark);
   }

@@ -1,6 +1,7 @@
 // All that a filter tells the judge: the words of a region that it could not clear.
 //
-// A word stays suspect until the region's whole trace is dead, and the judge sees every access to it.
+// The judge sees every access to a suspect word. It stays one until the region's whole trace is dead, or the
+// judge runs out of room for its history.
 #pragma once
 
 #include <optional>
@@ -25,6 +26,7 @@ class Suspects {
     words_->insert(span.first_word(), span.end_word());
     bounds_.add({4 * span.first_word(), 4 * span.end_word()});
   }
+  void erase(u32 word) { words_->erase(word); }
   void clear() {
     if (words_) words_->clear();
     bounds_ = {};

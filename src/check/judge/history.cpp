@@ -44,12 +44,19 @@ Party History::party_of(u32 index, const EpochView& view) const {
 }
 
 WordValue History::value_of(u32 index) const {
-  const WordValue value = index == kNone
-                              ? initial_
-                              : WordValue{records_[index].bits, static_cast<ByteMask>(records_[index].known)};
-  ByteMask remembered = 0;
-  for (u32 byte = 0; byte < 4; ++byte) remembered |= index + 1 >= known_from_[byte] ? 1 << byte : 0;
-  return {value.bits, static_cast<ByteMask>(value.known & remembered)};
+  return {records_[index].bits, static_cast<ByteMask>(records_[index].known & remembered_in(index))};
+}
+
+// `now` is what a load gets if it follows none of the writes to come.
+void History::forget(ByteMask bytes, WordValue now) {
+  for (const u32 byte : EachLane(bytes)) known_from_[byte] = size();
+  initial_ = initial_.with(now, bytes);
+}
+
+void History::note_found(WordValue found) {
+  const ByteMask changed = found.known & present_.known & ~found.bytes_equal_to(present_);
+  if (changed != 0) forget(changed, found);
+  present_ = present_.with(found, found.known);
 }
 
 History::Group& History::group_for(const AccessKind& kind) {
@@ -90,9 +97,9 @@ void History::add(const WordAccess& access) {
     const Record& last = records_[group.last];
     if (last.time == record.time && last.thread == record.thread && group.last + 1 > last_write_ + 1) return;
   }
-  if (access.kind.writes && access.kind.synchronises() && !access.is_quiet) {
-    for (const u32 byte : EachLane(access.kind.bytes)) known_from_[byte] = size() + 1;
-  }
+  if (access.kind.writes && access.kind.synchronises() && !access.is_quiet) forget(access.kind.bytes, {});
+  if (access.kind.writes) present_ = present_.with(access.value, access.kind.bytes);
+  ++accesses_;
   append(record, access.value);
 }
 
@@ -119,6 +126,11 @@ std::vector<u32> History::fold(u32 first_live, const EpochView& view, std::vecto
   u32 later_stores = 0;
   for (u32 index = size(); index-- > first_live;) {
     const u32 group = records_[index].group;
+    // A launch that ran beside others can have left a dead record after a live one.
+    if (is_dead(index, view) && !view.is_shared) {
+      kept.push_back(index);
+      continue;
+    }
     const Party party = party_of(index, view);
     const auto latest =
         latest_by_stream.try_emplace({group, party.owner->operation.stream}, party.owner).first;
@@ -144,17 +156,17 @@ std::vector<u32> History::fold(u32 first_live, const EpochView& view, std::vecto
 void History::compact(const EpochView& view) {
   std::vector<WordValue> values(size());
   for (u32 index = 0; index < size(); ++index) values[index] = value_of(index);
-  initial_ = value_of(kNone);
   u32 first_live = 0;
   for (; first_live < size() && is_dead(first_live, view); ++first_live) {
-    if (kind_of(first_live).writes) initial_ = initial_.with(values[first_live], kind_of(first_live).bytes);
+    if (kind_of(first_live).writes)
+      initial_ = initial_.with(values[first_live], kind_of(first_live).bytes & remembered_in(first_live));
   }
   const std::vector<u32> kept = fold(first_live, view, values);
 
   const std::vector<Record> records = std::exchange(records_, {});
   const std::vector<std::shared_ptr<const void>> agents = std::exchange(agents_, {});
   for (Group& group : groups_) group = {.kind = group.kind, .rivals = group.rivals};
-  known_from_ = {};
+  for (u32& first : known_from_) first = std::ranges::lower_bound(kept, first) - kept.begin();
   last_write_ = last_store_ = kNone;
   for (const u32 index : kept) {
     Record record = records[index];

@@ -52,7 +52,7 @@ class History {
 
   static u32 rival_bit(u32 group) { return 1U << group % 32; }
 
-  explicit History(WordValue initial) : initial_(initial) {}
+  explicit History(WordValue initial) : initial_(initial), present_(initial) {}
 
   u32 size() const { return records_.size(); }
   const Record& operator[](u32 index) const { return records_[index]; }
@@ -60,7 +60,6 @@ class History {
   std::span<const Group> groups() const { return groups_; }
   const AccessKind& kind_of(u32 index) const { return groups_[records_[index].group].kind; }
   Party party_of(u32 index, const EpochView& view) const;
-  // For kNone, what the word held before the first record.
   WordValue value_of(u32 index) const;
   // These two are kNone if there is none.
   u32 last_write() const { return last_write_; }
@@ -69,6 +68,10 @@ class History {
   // What the latest writes that a load follows have left there. `follows` takes the index of a write.
   template <typename Follows>
   WordValue value_for_load(const WordAccess& load, const EpochView& view, const Follows& follows) const;
+
+  // For what an access has found in the word. The host, or a launch that is not checked, may have changed
+  // that. Their write is taken to precede all that comes after it.
+  void note_found(WordValue found);
 
   Group& group_for(const AccessKind& kind);
   // A write that synchronises, unless it is quiet, makes the earlier values of its bytes unknown: a trace
@@ -91,17 +94,30 @@ class History {
 
  private:
   static constexpr u32 kFirstCompaction = 64;
+  // A word that has had this many accesses is contended. If a load of it is sure to be in a race that no
+  // value excuses, only the last few writes are searched for its value.
+  static constexpr u32 kContended = 8192;
+  static constexpr u32 kFewWrites = 8;
 
   bool is_dead(u32 index, const EpochView& view) const;
   bool may_pass(const WordAccess& load, u32 write, const EpochView& view) const;
+  // The bytes whose value in that record is still known.
+  ByteMask remembered_in(u32 index) const {
+    ByteMask remembered = 0;
+    for (u32 byte = 0; byte < 4; ++byte) remembered |= index >= known_from_[byte] ? 1 << byte : 0;
+    return remembered;
+  }
+  void forget(ByteMask bytes, WordValue now);
   void append(Record record, WordValue value);
   std::vector<u32> fold(u32 first_live, const EpochView& view, std::vector<WordValue>& values) const;
 
   std::vector<Record> records_;
   std::vector<Group> groups_;
   std::vector<std::shared_ptr<const void>> agents_;  // each is an AsyncOp or an OperationRecord
-  WordValue initial_;
-  std::array<u32, 4> known_from_{};  // by byte: one more than the first record whose value is still known
+  std::array<u32, 4> known_from_{};                  // by byte: the first record whose value is still known
+  WordValue initial_;                                // before that record
+  WordValue present_;
+  u32 accesses_ = 0;
   u32 last_write_ = kNone;
   u32 last_store_ = kNone;
   u32 compact_at_ = kFirstCompaction;
@@ -111,13 +127,20 @@ template <typename Follows>
 WordValue History::value_for_load(const WordAccess& load, const EpochView& view,
                                   const Follows& follows) const {
   if (load.kind.synchronises()) return {};
-  WordValue value = value_of(kNone);
+  WordValue value = initial_;
   ByteMask wanted = load.kind.bytes;
-  for (u32 index = last_write_; index != kNone && wanted != 0; --index) {
-    const ByteMask bytes = kind_of(index).writes ? kind_of(index).bytes & wanted : 0;
-    if (bytes == 0 || !follows(index)) continue;
-    value = value.with(may_pass(load, index, view) ? WordValue() : value_of(index), bytes);
-    wanted &= ~bytes;
+  u32 passed = 0;
+  bool have_differed = false;
+  for (u32 index = last_write_; index != kNone && (wanted & remembered_in(index)) != 0; --index) {
+    const ByteMask bytes = kind_of(index).writes ? kind_of(index).bytes & wanted & remembered_in(index) : 0;
+    if (bytes == 0) continue;
+    if (follows(index)) {
+      value = value.with(may_pass(load, index, view) ? WordValue() : value_of(index), bytes);
+      wanted &= ~bytes;
+    } else if (accesses_ > kContended) {
+      have_differed |= !value_of(index).equals(present_, bytes);
+      if (++passed > kFewWrites && (has_error || have_differed)) return value.with({}, wanted);
+    }
   }
   return value;
 }

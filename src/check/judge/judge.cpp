@@ -54,8 +54,9 @@ void Judge::put_away(u32 word) {
   const History& history = histories_[slots_.get()[word] - 1];
   has_stale_load_ |= history.has_stale_load;
   if (history.has_rivals) disputed_.add({4 * word, 4 * word + 4});
-  const bool is_spare = history.has_error || (history.has_race && !history.has_stale_load);
+  const bool is_spare = history.has_error || !history.has_stale_load;
   if (histories_.size() <= kMostHistories || words_.back() != word || !is_spare) return;
+  if (!history.has_rivals) suspects_.erase(word);
   histories_.pop_back();
   words_.pop_back();
   slots_.get()[word] = 0;
@@ -88,6 +89,8 @@ bool Judge::check(Scene& scene, const machine::AccessEvent& event, const Viewpoi
       History& history = history_of(word, scene.view, [&] { return value_before(event, word); });
       AccessKind kind = AccessKind::of(access, writes, bytes_in(span, word));
       if (access.atomic.is_cas && writes) kind.changed_bytes = event.changed_bytes[lane];
+      if (access.kind != lower::Access::Kind::kAtomic)
+        history.note_found(writes ? overwritten_by(event, lane, word) : WordValue::in(region_, word));
       WordCheck(scene, history, word, of_lane)
           .run({kind, stamp, value_left_by(event, lane, word), nullptr, has_lane(event.unchanged, lane)},
                Party::thread(order.record(), stamp, access, writes), count);
@@ -113,6 +116,7 @@ bool Judge::check(Scene& scene, const RangeAccess& range, const Viewpoint& viewp
     if (follows_all && (slots_ == nullptr || slots_.get()[word] == 0)) return;
     const std::pair<WordValue, WordValue> change = values(span, position, word);
     History& history = history_of(word, scene.view, [&] { return change.first; });
+    history.note_found(change.first.only(bytes_in(span, word)));
     const WordAccess access{AccessKind::of(range, bytes_in(span, word)), stamp, change.second, &range};
     WordCheck(scene, history, word, viewpoint).run(access, party, 1);
     put_away(word);

@@ -21,8 +21,7 @@ namespace warpsan::check {
 
 class Judge {
  public:
-  Judge(const machine::Region& region, const Trace& trace, const Suspects& suspects,
-        const Forgotten& forgotten)
+  Judge(const machine::Region& region, const Trace& trace, Suspects& suspects, const Forgotten& forgotten)
       : region_(region),
         trace_(trace),
         suspects_(suspects),
@@ -55,7 +54,8 @@ class Judge {
   void forget_index() { replay_.clear(); }
 
  private:
-  // Past this many, the history of a word with a race is made again whenever it is needed.
+  // Past this many, a word goes back to the filter after each access, and its history is made again if need
+  // be.
   static constexpr size_t kMostHistories = 1 << 19;
 
   template <typename Present>
@@ -64,7 +64,7 @@ class Judge {
 
   const machine::Region& region_;
   const Trace& trace_;
-  const Suspects& suspects_;
+  Suspects& suspects_;
   const Forgotten& forgotten_;
   Replay replay_;
   Suspects disputed_;  // the words with rivals

@@ -58,6 +58,16 @@ bool WordCheck::follows(u32 index, bool are_both_strong) const {
   return viewpoint_.follows(history_.party_of(index, scene_.view), are_both_strong);
 }
 
+// Adds the latest strong read that precedes the viewer and is not yet among the observers.
+bool WordCheck::find_observer_after(u32 write) const {
+  for (unsearched_ = std::min(unsearched_, history_.size()); unsearched_ > write + 1;) {
+    if (!history_.kind_of(--unsearched_).observes() || !follows(unsearched_)) continue;
+    observers_.push_back(unsearched_);
+    return true;
+  }
+  return false;
+}
+
 // For its own word, a strong write precedes what follows a strong read of it, or of the atomics after it. A
 // store also precedes all that its thread's later stores precede in this way.
 u32 WordCheck::observer_of(u32 write, ByteMask bytes) const {
@@ -67,15 +77,17 @@ u32 WordCheck::observer_of(u32 write, ByteMask bytes) const {
   const auto hides_write = [&](u32 index) {
     return history_.kind_of(index).is_store() && (history_.kind_of(index).bytes & bytes) != 0;
   };
-  // The observer is usually among the last, so look there first, and only then for a store in between.
-  for (u32 index = history_.size(); index-- > write + 1;) {
+  for (size_t nth = 0; nth < observers_.size() || find_observer_after(write); ++nth) {
+    const u32 index = observers_[nth];
+    if (index < write) break;
     const AccessKind& read = history_.kind_of(index);
-    if (!read.observes() || read.bytes != kind.bytes) continue;
-    const lower::Scope distance = distance_between(writer, history_.party_of(index, scene_.view));
-    if (!are_morally_strong(kind, read, distance) || !follows(index)) continue;
+    const lower::Scope distance =
+        is_dead(index) ? lower::Scope::kGpu : distance_between(writer, history_.party_of(index, scene_.view));
+    if (index == write || read.bytes != kind.bytes || !are_morally_strong(kind, read, distance)) continue;
     u32 source = history_.last_store() == kNone ? write : std::min(index, history_.last_store());
     while (source > write && !hides_write(source)) --source;
     if (source <= write) return index;
+    if (is_dead(source)) continue;
     const Party storer = history_.party_of(source, scene_.view);
     if (kind.is_store() && storer.block == writer.block && storer.stamp.thread == writer.stamp.thread &&
         are_morally_strong(history_.kind_of(source), read, distance))
@@ -125,14 +137,15 @@ void WordCheck::look_for_rivals(ByteMask bytes) {
   };
   std::vector<Final> finals;  // the latest of each kind, operation and value
   Overwrites overwrites;
-  for (u32 index = history_.size(); index-- > 0 && history_[index].time >= scene_.view.dead_watermark;) {
+  for (u32 index = history_.size(); index-- > 0;) {
     const AccessKind& kind = history_.kind_of(index);
-    if (!kind.writes || (kind.bytes & bytes) == 0 || !sees(index, bytes, false)) continue;
+    if (!kind.writes || (kind.bytes & bytes) == 0 || is_dead(index) || !sees(index, bytes, false)) continue;
     const Party party = history_.party_of(index, scene_.view);
     const ByteMask left = overwrites.bytes_left_of(*party.owner, kind) & bytes;
     overwrites.add(*party.owner, kind);
     if (left == 0) continue;
-    const WordValue value = history_.value_of(index);
+    const WordValue value =
+        history_[index].time >= history_.exact_since ? history_.value_of(index) : WordValue();
     bool is_repeat = false;
     for (const Final& later : finals) {
       const History::Group& group = history_.groups()[history_[later.index].group];
@@ -203,9 +216,9 @@ u32 WordCheck::judge_pair(u32 index) {
   if (conflict == Conflict::kOverwritten) rivals_ |= History::rival_bit(record.group);
 
   // A group is one instruction, so it has nothing more to show unless an earlier record could be worse.
-  if (earlier.is_host_call() || conflict == Conflict::kHandedOver) return record.previous;
-  if (conflict == Conflict::kOverwritten)
-    return record.time < party_.owner->start ? record.previous_value : record.previous;
+  if (conflict == Conflict::kHandedOver) return record.previous;
+  if (conflict == Conflict::kOverwritten) return record.time < party_.owner->start ? kNone : record.previous;
+  if (earlier.is_host_call()) return record.previous_value;
   const bool is_same_value = conflict == Conflict::kSameValue || conflict == Conflict::kVolatileSameValue;
   return is_same_value ? record.previous_value : kNone;
 }
@@ -262,7 +275,7 @@ void WordCheck::run(const WordAccess& access, const Party& party, u64 count) {
   count_ = count;
   history_.compact_if_long(scene_.view);
   const AccessKind& kind = access_.kind;
-  if (history_.has_rivals && !kind.is_store()) look_for_rivals(kind.bytes);
+  if (history_.has_rivals && !kind.is_store() && scene_.reporter.awaits_excuse()) look_for_rivals(kind.bytes);
   if (kind.is_load()) {
     access_.value = history_.value_for_load(
         access_, scene_.view, [&](u32 write) { return sees(write, kind.bytes, kind.is_strong()); });

@@ -30,6 +30,9 @@ class WordCheck {
 
  private:
   bool follows(u32 index, bool are_both_strong = false) const;
+  // Then its block may have been forgotten.
+  bool is_dead(u32 index) const { return history_[index].time < scene_.view.dead_watermark; }
+  bool find_observer_after(u32 write) const;
   // The strong read that shows the viewer to follow a strong write, or kNone.
   u32 observer_of(u32 write, ByteMask bytes) const;
   bool has_observed_all(u32 observer, const History::Group& group) const;
@@ -53,6 +56,9 @@ class WordCheck {
   Party party_;
   u64 count_ = 0;
   u32 rivals_ = 0;
+  // The strong reads that precede the viewer, from the latest back to that record.
+  mutable std::vector<u32> observers_;
+  mutable u32 unsearched_ = History::kNone;
 };
 
 }  // namespace warpsan::check

@@ -17,6 +17,7 @@ Shadow::Shadow(machine::Region& region, const ShadowSettings& settings)
     : compact_at_(settings.longest_trace.value_or(longest_trace_for(region))),
       filter_(region, settings.vectors),
       suspects_(region.size),
+      written_(region.size),
       region_(region),
       has_filters_(settings.has_filters),
       longest_trace_(compact_at_) {
@@ -55,8 +56,14 @@ void Shadow::end_disputes() {
 void Shadow::for_each_recent_write(Span span, Time since, const EpochView& view,
                                    const Judge::VisitWrite& visit) {
   if (!filter_.needs_cells(span, false, since)) return;
-  for (u32 word = span.first_word(); word < span.end_word(); ++word)
-    judge(view).for_each_recent_write(word, since, view, visit);
+  take_in_journals(view);
+  // To an agent that follows nothing since that time, each word that has been written since is suspect.
+  const order::StreamClock nothing;
+  Viewpoint blind = Viewpoint::host(nothing);
+  blind.watermark = since;
+  written_.clear();
+  filter_.check_cells(trace_, view, span, false, blind, written_);
+  written_.for_each_in(span, [&](u32 word) { judge(view).for_each_recent_write(word, since, view, visit); });
 }
 
 // The histories of suspect words would miss its accesses, so they have to be made again later.

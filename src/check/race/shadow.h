@@ -46,7 +46,9 @@ class Shadow : public machine::RegionNotes {
     }
     const bool is_judged = suspects_.bounds().overlaps({event.begin, event.end}) &&
                            judge(scene.view).check(scene, event, viewpoint);
-    trace_.add(event, warp.time, role, is_judged);
+    const Time warp_watermark =
+        std::max(warp.all.watermark(), role == Role::kRead ? warp.loads.watermark() : 0);
+    trace_.add(event, warp.time, {role, is_judged, warp_watermark >= warp.time});
   }
   // `old` is as for Trace::add.
   void access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint, const Judge::RangeValues& values,
@@ -93,6 +95,7 @@ class Shadow : public machine::RegionNotes {
   SyncClocks sync_clocks_;
   std::unique_ptr<Judge> judge_;  // null until a word is suspect
   Forgotten forgotten_;
+  Suspects written_;  // room for `for_each_recent_write`
 
   machine::Region& region_;
   bool has_filters_;

@@ -17,17 +17,26 @@ class Forgotten {
  public:
   // An access can rely on the word's values only if all accesses before this time precede it.
   Time exact_since(u32 word) const {
-    return words_ && words_->contains(word) ? std::max(all_before_, words_before_) : all_before_;
+    return std::max({all_before_, older_.time_for(word), recent_.time_for(word)});
   }
   void forget_all_before(Time time) { all_before_ = std::max(all_before_, time); }
-  void forget(Span span, Time before, u32 region_size);
-  // Stops telling words apart, once what they have lost lies before the watermark.
-  void age(Time watermark);
+  // What the latest work has lost is kept apart, so that it does not count against the words of earlier work.
+  void forget(Span span, Time before, bool is_recent, u32 region_size);
+  // For the watermark of the latest work.
+  void age(Time watermark, u32 region_size);
 
  private:
+  struct Loss {
+    Time before = 0;
+    Span bounds;
+    std::optional<machine::WordSet> words;
+
+    Time time_for(u32 word) const { return words && words->contains(word) ? before : 0; }
+  };
+
   Time all_before_ = 0;
-  Time words_before_ = 0;
-  std::optional<machine::WordSet> words_;
+  Loss older_;
+  Loss recent_;
 };
 
 // It has to be shown the entries from the newest to the oldest.
@@ -94,7 +103,7 @@ class Compactor {
   std::unordered_map<Fingerprint, std::span<const std::byte>, HashFingerprint> later_entries_;
 };
 
-// `watermark` is that of the latest work. What has been lost from before it is remembered less exactly.
+// `watermark` is that of the latest work.
 Trace compacted(const Trace& trace, u32 region_size, const EpochView& view, Time watermark,
                 Forgotten& forgotten);
 

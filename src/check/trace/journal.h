@@ -134,7 +134,7 @@ inline const WarpAccess& Journal::Pages::add(const machine::AccessEvent& event, 
   next_entry_ = entry + 1;
   ++runs_.back().count;
   *entry = {.steps = steps};
-  entry->fill(event, time, Role::kRead, false);
+  entry->fill(event, time, {});
   entry->saved = saved;
   entry->region = region;
   return *entry;

@@ -28,11 +28,11 @@ class Trace {
   u32 grain() const { return grain_; }
   size_t bytes() const { return entry_bytes_ + values_.bytes(); }
 
-  [[gnu::always_inline]] void add(const machine::AccessEvent& event, Time time, Role role, bool is_judged) {
+  [[gnu::always_inline]] void add(const machine::AccessEvent& event, Time time, Filing filing) {
     const u32* const steps = needs_steps(*event.pattern) ? steps_of(event) : nullptr;
     const u32 saved = values_.add(event);
     WarpAccess& added = accesses_.emplace_back();
-    added.fill(event, time, role, is_judged);
+    added.fill(event, time, filing);
     added.steps = steps;
     added.saved = saved;
     entry_bytes_ += sizeof(WarpAccess);

@@ -21,6 +21,13 @@ inline bool is_synchronising(const lower::Access& access) {
 // How the filter files an access. Two reads never conflict, and nor do two of kSync.
 enum class Role : u8 { kRead, kWrite, kSync };
 
+// What the detector has made of an access.
+struct Filing {
+  Role role = Role::kRead;
+  bool is_judged = false;
+  bool follows_warp = false;
+};
+
 struct WarpAccess {
   const lower::Access* access;
   const u32* steps;  // from `begin`, of the lanes that took part; null if it is contiguous or has one address
@@ -33,21 +40,23 @@ struct WarpAccess {
   u8 warp;
   Role role : 2;
   bool is_contiguous : 1;
-  bool is_distinct : 1;  // as in machine::Pattern
-  bool is_judged : 1;    // otherwise a filter has shown that it follows all that it conflicts with
+  bool is_distinct : 1;   // as in machine::Pattern
+  bool follows_warp : 1;  // all that its warp has done in its role at earlier times
+  bool is_judged : 1;     // otherwise a filter has shown that it follows all that it conflicts with
 
   // It is filled in where it is to stay, since copying a record that has just been written is slow.
-  void fill(const machine::AccessEvent& event, Time now, Role filed_as, bool by_judge) {
+  void fill(const machine::AccessEvent& event, Time now, Filing filing) {
     access = event.access;
     time = now;
     lanes = event.where.lanes;
     begin = event.begin;
     quiet = event.failed | event.unchanged;
     warp = event.where.warp;
-    role = filed_as;
+    role = filing.role;
     is_contiguous = event.pattern->is_contiguous;
     is_distinct = event.pattern->is_distinct;
-    is_judged = by_judge;
+    is_judged = filing.is_judged;
+    follows_warp = filing.follows_warp;
   }
 
   bool has_one_address() const { return steps == nullptr && !is_contiguous; }
