@@ -148,7 +148,9 @@ void AsyncChecker::overwriting(const machine::ByteRange& range) {
 
 void AsyncChecker::issued(const machine::IssueEvent& event) {
   const Where& where = event.where;
-  const BlockOrder& order = races_.block(where.block_slot);
+  BlockOrder& order = races_.block(where.block_slot);
+  // A lane that exits leaves its operation behind, as it would an access.
+  order.warp(where.warp).touched[1] |= where.lanes;
   const auto async_op = std::make_shared<AsyncOp>(AsyncOp{.where = where,
                                                           .copy = event.copy,
                                                           .block = order.shared_record(),

@@ -166,7 +166,7 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   phase.clock.join(op.is_relaxed ? order::give_relaxed(order, where, scope) : order.give(where));
   if (op.kind == lower::Async::Kind::kArriveForCopies) {
     const Time time = order.warp(where.warp).time;
-    const bool is_whole = where.lanes == order.warp(where.warp).live;
+    const bool is_whole = order.warp(where.warp).is_whole(where.lanes);
     if (is_whole) phase.clock.raise(order.record().warp_copies_agent(where.warp), time);
     for (const u32 lane : EachLane(is_whole ? 0 : where.lanes))
       phase.clock.raise(order.record().thread_copies_agent(where.warp * kWarpSize + lane), time);
