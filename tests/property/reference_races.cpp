@@ -181,7 +181,9 @@ void ReferenceRaces::compare(Location location, Word& word, const Touch& fresh) 
     } else if (!polls_.contains({old.operation, location.address})) {
       volatile_races_.push_back({location, lines_of(old, fresh), verdict == Verdict::kError});
     }
-    if (verdict == Verdict::kRivals) word.rivals.insert({{old.line, old.bytes}, {fresh.line, fresh.bytes}});
+    if (verdict != Verdict::kRivals) continue;
+    word.rivals.insert({{old.line, old.bytes}, {fresh.line, fresh.bytes}});
+    last_rival_ = fresh.operation;
   }
 }
 
@@ -239,6 +241,11 @@ void ReferenceRaces::host_waits_for(const std::set<u32>& operations) {
     const auto is_seen = [&](size_t index) { return operations.contains(word.touches[index].operation); };
     look_for_rivals(word, 0xF, is_seen);
   }
+  // Once the host has waited for all the rivals, whatever it finds is all that a later read could.
+  for (u32 operation = 0; operation <= last_rival_; ++operation) {
+    if (!operations.contains(operation)) return;
+  }
+  for (auto& entry : words_) entry.second.rivals.clear();
 }
 
 }  // namespace warpsan::testing

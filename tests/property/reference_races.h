@@ -86,6 +86,7 @@ class ReferenceRaces {
   std::map<Location, Word> words_;
   std::set<std::pair<u32, u64>> polls_;  // by an operation, of an address
   std::vector<VolatileRace> volatile_races_;
+  u32 last_rival_ = 0;  // an operation
   u64 ordered_conflicts_ = 0;
 };
 

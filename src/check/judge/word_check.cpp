@@ -83,7 +83,7 @@ u32 WordCheck::observer_of(u32 write, ByteMask bytes) const {
     const AccessKind& read = history_.kind_of(index);
     const lower::Scope distance =
         is_dead(index) ? lower::Scope::kGpu : distance_between(writer, history_.party_of(index, scene_.view));
-    if (index == write || read.bytes != kind.bytes || !are_morally_strong(kind, read, distance)) continue;
+    if (index == write || (read.bytes & bytes) == 0 || !are_morally_strong(kind, read, distance)) continue;
     u32 source = history_.last_store() == kNone ? write : std::min(index, history_.last_store());
     while (source > write && !hides_write(source)) --source;
     if (source <= write) return index;
