@@ -59,7 +59,7 @@ class TraceCompaction {
     u32 word = span.first_word();
     while (word < span.end_word() && !changed_.contains(word)) ++word;
     if (word == span.end_word()) return;
-    forgotten_.forget(span, time + 1, time >= watermark_, region_size_);
+    forgotten_.forget(span, time + 1, region_size_);
   }
 
   u32 region_size_;
@@ -72,20 +72,11 @@ class TraceCompaction {
 
 }  // namespace
 
-void Forgotten::forget(Span span, Time before, bool is_recent, u32 region_size) {
-  Loss& loss = is_recent ? recent_ : older_;
-  if (!loss.words) loss.words.emplace(region_size / 4 + 1);
-  loss.words->insert(span.first_word(), span.end_word());
-  loss.bounds.add(span);
-  loss.before = std::max(loss.before, before);
-}
-
-void Forgotten::age(Time watermark, u32 region_size) {
-  if (!recent_.words || recent_.before > watermark) return;
-  for (u32 word = recent_.bounds.first_word(); word < recent_.bounds.end_word(); ++word) {
-    if (recent_.words->contains(word)) forget({4 * word, 4 * word + 4}, recent_.before, false, region_size);
-  }
-  recent_ = {};
+void Forgotten::forget(Span span, Time before, u32 region_size) {
+  if (span.size() > kMostOverwrittenBytes) return forget_all_before(before);
+  if (before_ == nullptr) before_ = zeroed_array<Time>(region_size / 4 + 1);
+  for (Time& time : std::span(before_.get() + span.first_word(), before_.get() + span.end_word()))
+    time = std::max(time, before);
 }
 
 size_t Compactor::HashFingerprint::operator()(const Fingerprint& fingerprint) const {
@@ -161,7 +152,6 @@ bool Compactor::covers(const OperationRecord& launch, Span reads, Span writes) {
 
 Trace compacted(const Trace& trace, u32 region_size, const EpochView& view, Time watermark,
                 Forgotten& forgotten) {
-  forgotten.age(watermark, region_size);
   const std::span<const WarpAccess> accesses = trace.accesses();
   const std::span<const RangeAccess> ranges = trace.ranges();
   std::vector<std::pair<const WarpAccess*, const RangeAccess*>> kept;

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <unordered_map>
 
 #include "check/trace/journal.h"
@@ -16,27 +15,13 @@ namespace warpsan::check {
 class Forgotten {
  public:
   // An access can rely on the word's values only if all accesses before this time precede it.
-  Time exact_since(u32 word) const {
-    return std::max({all_before_, older_.time_for(word), recent_.time_for(word)});
-  }
+  Time exact_since(u32 word) const { return std::max(all_before_, before_ ? before_.get()[word] : 0); }
   void forget_all_before(Time time) { all_before_ = std::max(all_before_, time); }
-  // What the latest work has lost is kept apart, so that it does not count against the words of earlier work.
-  void forget(Span span, Time before, bool is_recent, u32 region_size);
-  // For the watermark of the latest work.
-  void age(Time watermark, u32 region_size);
+  void forget(Span span, Time before, u32 region_size);
 
  private:
-  struct Loss {
-    Time before = 0;
-    Span bounds;
-    std::optional<machine::WordSet> words;
-
-    Time time_for(u32 word) const { return words && words->contains(word) ? before : 0; }
-  };
-
   Time all_before_ = 0;
-  Loss older_;
-  Loss recent_;
+  Zeroed<Time> before_;  // by word
 };
 
 // It has to be shown the entries from the newest to the oldest.
