@@ -30,7 +30,7 @@ class WordSync {
     }
     if (access_.kind == Kind::kLoad || has_lane(event_.failed, lane) || !access_.is_strong()) return;
 
-    const Released released = release(lane, event_.region->address + offset);
+    const Released released = release(lane, address_of(offset));
     const bool hands_over = may_hand_over(order_, event_);
     if (released.narrow.is_empty() && !hands_over && !sync_clocks_.contains(offset)) return;
     SyncClock& sync_clock = sync_clocks_[offset];
@@ -39,6 +39,11 @@ class WordSync {
   }
 
  private:
+  // The blocks of a cluster have their shared memory at the same addresses.
+  u64 address_of(u32 offset) const {
+    return (u64{event_.region->block_slot} << 48) + event_.region->address + offset;
+  }
+
   void acquire(u32 lane, u32 offset) {
     Released read;
     if (const auto found = sync_clocks_.find(offset); found != sync_clocks_.end()) {
@@ -48,7 +53,7 @@ class WordSync {
     if (read.is_empty() && warp_.threads.empty()) return;
 
     ThreadSync& thread = warp_.thread(lane);
-    const u64 address = event_.region->address + offset;
+    const u64 address = address_of(offset);
     if (!access_.acquires() && !(order_.has_idioms() && (access_.is_volatile || access_.atomic.is_bare))) {
       if (read.is_empty()) return;
       thread.unacquired.join(read);

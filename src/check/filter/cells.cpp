@@ -146,14 +146,13 @@ class CellRows {
     const Time warp_watermark = access.follows_warp && view_.private_to != nullptr ? time : 0;
     for (u32 i = 0; i < kWarpSize; ++i) {
       const u32 width = width_between(old.whos[i], whos[i]);
-      const bool is_replaced =
-          (old.times[i] < watermark) | ((old.times[i] < warp_watermark) & (width <= Cell::kWarp));
+      const Time bound = width <= Cell::kWarp ? std::max(watermark, warp_watermark) : watermark;
+      const bool is_replaced = old.times[i] < bound;
       merged[i] = whos[i] | (is_replaced ? 0 : width);
     }
     const LaneMask done =
-        row.positions & V::where([&](u32 i) {
-          return (old.times[i] < watermark) | (old.times[i] - earliest_own <= time - earliest_own);
-        });
+        row.positions & (V::where([&](u32 i) { return old.times[i] < watermark; }) |
+                         V::where([&](u32 i) { return old.times[i] - earliest_own <= time - earliest_own; }));
     row.write(cells, time, merged, done);
     return done;
   }

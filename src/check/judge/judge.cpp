@@ -78,7 +78,6 @@ bool Judge::check(Scene& scene, const machine::AccessEvent& event, const Viewpoi
   const lower::Access& access = *event.access;
   const BlockOrder& order = *viewpoint.order;
   Viewpoint of_lane = viewpoint;
-  judged_.clear();
   for (const u32 lane : EachLane(event.where.lanes)) {
     const Span span{event.offset(lane), event.offset(lane) + access.bytes()};
     const bool writes = access.kind != lower::Access::Kind::kLoad && !has_lane(event.failed, lane);
@@ -98,9 +97,10 @@ bool Judge::check(Scene& scene, const machine::AccessEvent& event, const Viewpoi
       judged_.push_back(word);
     });
   }
+  const bool is_judged = !judged_.empty();
   // Not before, since the trace does not yet have the event's earlier lanes.
-  for (auto word = judged_.rbegin(); word != judged_.rend(); ++word) put_away(*word);
-  return !judged_.empty();
+  for (; !judged_.empty(); judged_.pop_back()) put_away(judged_.back());
+  return is_judged;
 }
 
 bool Judge::check(Scene& scene, const RangeAccess& range, const Viewpoint& viewpoint,

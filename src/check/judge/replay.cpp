@@ -146,13 +146,14 @@ History Replay::history_of(u32 word, WordValue present, const Trace& trace, cons
   for (; range != ranges.end(); ++range) rewind.undo(trace.ranges()[*range]);
 
   History history(rewind.value());
-  for (auto step = rewind.steps().rbegin(); step != rewind.steps().rend(); ++step) {
+  for (size_t index = rewind.steps().size(); index-- > 0;) {
+    const Rewind::Step& step = rewind.steps()[index];
     history.compact_if_long(view);
-    WordAccess access = step->access;
+    WordAccess access = step.access;
     if (access.kind.is_load())
       access.value = history.value_for_load(access, view, [](u32 /*write*/) { return true; });
     history.add(access);
-    if (step->supersedes_earlier) history.make_last_the_witness();
+    if (step.supersedes_earlier) history.make_last_the_witness();
   }
   return history;
 }

@@ -121,7 +121,7 @@ bool Compactor::keeps(const WarpAccess& access, const Author& author) {
   if (author.block == nullptr) return true;
 
   const std::span<const u32> steps(access.steps, access.steps != nullptr ? lane_count(access.lanes) : 0);
-  const u64 shape = hash_of(steps) << 38 | u64{access.is_contiguous} << 37 | u64{access.warp} << 32;
+  const u64 shape = hash_of(steps) << 38 | static_cast<u64>(access.is_contiguous) << 37 | u64{access.warp} << 32;
   return !repeats({id_of(&instruction), id_of(author.block), shape | access.begin,
                    u64{access.lanes} << 32 | access.quiet},
                   std::as_bytes(steps));

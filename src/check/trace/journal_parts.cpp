@@ -8,9 +8,10 @@ namespace {
 template <typename Visit>
 void for_each_from_last(const JournalParts::Part& part, const Visit& visit) {
   const std::span<const Journal::Run> runs = part.journal->runs();
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    for (u32 index = run->count; index-- > 0;) {
-      if (run->first[index].region == part.region) visit(*run, run->first[index]);
+  for (size_t nth = runs.size(); nth-- > 0;) {
+    const auto& run = runs[nth];
+    for (u32 index = run.count; index-- > 0;) {
+      if (run.first[index].region == part.region) visit(run, run.first[index]);
     }
   }
 }
