@@ -79,7 +79,11 @@ void Groups::wait(const Where& where, const lower::Async& op, BlockOrder& order)
   if (op.queue == lower::Queue::kProducts) return wait_for_products(where, op.number, order);
   Copies& copies = warps_[where.warp].copies[static_cast<size_t>(op.queue)];
   const Time now = order.warp(where.warp).time;
-  const auto stays = [&](const auto& async_op) { return cover(*async_op, copies.commits, where, op, now); };
+  const auto stays = [&](const auto& async_op) {
+    // The wait counts as an access, so a lane that then exits takes its knowledge of the end with it.
+    for (LaneMask& touched : order.warp(where.warp).touched) touched |= async_op->open & where.lanes;
+    return cover(*async_op, copies.commits, where, op, now);
+  };
   if (!op.frees_source_only) copies.freed.sift(stays);
   copies.open.sift([&](const std::shared_ptr<AsyncOp>& async_op) {
     if (!stays(async_op)) return false;
