@@ -17,15 +17,17 @@ bool is_error(Conflict conflict) {
     case Conflict::kNarrowScope:
     case Conflict::kSteering:
     case Conflict::kReadOnlyCache:
+    case Conflict::kStaleLine:
     case Conflict::kVolatileData:
+    case Conflict::kVolatileWrites:
+    case Conflict::kVolatileOverAtomic:
     case Conflict::kUnfencedShared:
     case Conflict::kUnfencedGlobal:
     case Conflict::kUnfencedMap:
       return true;
     case Conflict::kNone:
-    case Conflict::kVolatileSameValue:
-    case Conflict::kVolatileWrites:
-    case Conflict::kVolatileHint:
+    case Conflict::kVolatilePeek:
+    case Conflict::kStopFlag:
     case Conflict::kSameValue:
     case Conflict::kOverwritten:
     case Conflict::kGuess:

@@ -35,7 +35,8 @@ void Contention::note_host_visible(const machine::AccessEvent& event) {
         event.where.block * machine::kMostWarps * kWarpSize + event.where.warp * kWarpSize + lane;
     word.is_written |= access.kind == lower::Access::Kind::kStore ||
                        (access.kind == lower::Access::Kind::kAtomic &&
-                        (!access.use.is_poll || (access.atomic.is_cas && !has_lane(event.failed, lane))));
+                        (!(access.use.is_poll || access.use.is_retried) ||
+                         (access.atomic.is_cas && !has_lane(event.failed, lane))));
     if (access.use.is_poll && lane == first_lane(event.where.lanes)) {
       word.is_polled_again |= word.poller == thread;
       word.poller = thread;

@@ -41,6 +41,12 @@ Graph::Graph(Program& target, Budget& allowance, VectorTarget vectors)
   roles_.push_back(Role::kCopy);
 }
 
+bool Graph::changes_order(const Instruction& instruction) const {
+  if (instruction.is_memory()) return access(instruction).is_strong();
+  const Code code = instruction.code();
+  return code == Code::kFence || code == Code::kBarrier || code == Code::kCollective || code == Code::kAsync;
+}
+
 Reg Graph::new_register() {
   budget.check_registers(register_count_ + 1);
   return register_count_++;

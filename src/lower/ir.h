@@ -93,6 +93,8 @@ class Graph {
   bool is_strong_read(const Instruction& instruction) const {
     return instruction.reads_memory() && access(instruction).is_strong();
   }
+  // Whether a load checked after this instruction could be ordered differently from one checked before it.
+  bool changes_order(const Instruction& instruction) const;
 
   // An index into Program::computations.
   Result<u32> decode(const isa::Spelling& spelling);

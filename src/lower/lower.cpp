@@ -15,6 +15,7 @@ void run_passes(Graph& graph, const ptx::Function& kernel, const VariableAddress
   tidy_blocks(graph);
   watch_accumulators(graph);
   defer_speculative_loads(graph);
+  hold_undecided_loads(graph);
   const Layout layout = lay_out(graph);
   assemble(graph, layout, analyse_dependences(graph, layout));
 }

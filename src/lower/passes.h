@@ -21,6 +21,9 @@ void watch_accumulators(Graph& graph);
 // Finds the weak loads whose values some lanes throw away, and moves their checks to where that is known.
 void defer_speculative_loads(Graph& graph);
 
+// The same for values that are thrown away in a later block, or in local memory.
+void hold_undecided_loads(Graph& graph);
+
 // Marks where lanes rejoin and where loops begin, and gives every operation its position.
 struct Layout {
   std::vector<Cycle> cycles;
@@ -34,7 +37,7 @@ struct LoopSlice {
   std::vector<Reg> slice;
   std::vector<Reg> values;
 };
-// Finds what each loop's exits depend on, and classes volatile loads and guesses.
+// Finds what each loop's exits depend on, and what the values of reads are used for.
 std::vector<LoopSlice> analyse_dependences(Graph& graph, const Layout& layout);
 
 // Gives registers their slots and writes the program's operations. Fails if there are too many slots.

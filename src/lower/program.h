@@ -5,6 +5,8 @@
 // local memory. So a lane's whole control state is its position in `ops`.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,10 +40,13 @@ inline constexpr u32 kSharedGranule = 128;
 enum class Code : u8 {
   kCompute,    // `detail` indexes Program::computations
   kSpecial,    // `detail` is a Special
-  kLoad,       // for these four, `detail` indexes Program::accesses and the sources are as below
+  kLoad,       // for these five, `detail` indexes Program::accesses and the sources are as below
   kCheckLoad,  // says which lanes keep the value of an earlier speculative kLoad
+  kHoldLoad,   // puts that off until a kKeepLoads; its values are both halves of a key
   kStore,
   kAtomic,
+  // Checks the held loads whose keys lie in a range, and drops the others if `detail` is 1.
+  kKeepLoads,   // sources: the first key, less `offset`, and the number of keys
   kFence,       // `detail` is a packed Fence
   kBarrier,     // `detail` is a packed Barrier; sources: id, thread count, predicate
   kCollective,  // `detail` is a packed Collective; sources: mask, then its operands
@@ -131,8 +136,18 @@ struct Constant {
   auto operator<=>(const Constant&) const = default;
 };
 
-// What a volatile load's value is used for.
-enum class VolatileClass : u8 { kHint, kData, kSteering, kPoll };
+// A load that is held under a local address has its value there. Other keys begin here.
+inline constexpr u32 kFirstRegisterKey = 1U << 30;
+
+// The ways in which a load can be no more than a first guess for an atomic.
+enum class Guess : u8 {
+  kNotOne,
+  kSeed,     // of a CAS loop on its word
+  kPretest,  // it decides whether to try one kind of atomic on its word
+  kProbe,    // it chooses the slot on which to try a CAS
+};
+
+class StopTest;
 
 // What a read-modify-write instruction does.
 struct AtomicTraits {
@@ -141,7 +156,10 @@ struct AtomicTraits {
   bool is_cas = false;
   bool adds = false;  // add, inc or dec
   bool is_integer_sum = false;
-  bool replaces = false;  // cas, exch, min, max, and or or
+  bool is_exchange = false;
+  bool replaces = false;       // cas, exch, min, max, and or or
+  bool is_packed = false;      // on two halves, each of which is an access of its own
+  std::optional<u32> literal;  // the operand that it puts in place, if that is a constant
   isa::AtomicArithmetic arithmetic;
   std::array<Slot, 3> last_sources{};  // of a 16-byte CAS, for which its operation has no room
 };
@@ -150,11 +168,14 @@ struct AtomicTraits {
 struct ValueUse {
   bool is_discarded = false;    // nothing uses it
   bool is_speculative = false;  // a load that counts only at its kCheckLoad, if it has one
-  bool is_guess = false;        // a weak load that only feeds or guards an atomic on its own address
-  bool is_poll = false;         // a strong read that decides when a spin loop ends
+  bool is_poll = false;         // a strong read that is repeated until its value lets the thread go on
+  bool steers = false;          // a volatile load that decides which barriers its thread reaches
+  bool claims_slot = false;     // a CAS that follows a Guess::kProbe
   bool is_retried = false;      // a CAS in a loop whose exit depends on it
   bool is_consumed = false;     // a weak load whose value is needed before its block signals
-  VolatileClass volatile_class = VolatileClass::kHint;
+  Guess guess = Guess::kNotOne;
+  isa::AtomicUpdate* guarded = nullptr;  // the atomic that a Guess::kPretest is for
+  const StopTest* stop_test = nullptr;   // for a volatile load of a stop flag
 };
 
 // How an access gets to memory, where that is not as an ordinary load or store does.
@@ -179,16 +200,25 @@ struct Access {
   bool sign_extends = false;
   bool is_volatile = false;
   bool is_read_only = false;  // ld.global.nc
+  bool bypasses_l1 = false;   // .cg or .cv
   ValueUse use;
   Route route;
   AtomicTraits atomic;
   Pc pc = 0;
 
   u32 bytes() const { return u32{element_bytes} * elements; }
+  // What it reads or writes indivisibly, if it is strong.
+  u32 atomic_bytes() const { return atomic.is_packed ? 2 : element_bytes; }
   bool may_be_global() const { return space == Space::kGlobal || space == Space::kGeneric; }
   bool is_strong() const { return order != Order::kWeak; }
-  // An atomic whose result is unused might as well be a `red`, and tells its thread nothing.
-  bool observes() const { return !atomic.is_reduction && !(kind == Kind::kAtomic && use.is_discarded); }
+  // A read whose result is unused tells its thread nothing. Such an atomic might as well be a `red`.
+  bool observes() const {
+    return !atomic.is_reduction && (!use.is_discarded || (kind == Kind::kLoad && acquires()));
+  }
+  // Outside the memory model, as old code expects.
+  bool acquires_without_fence() const {
+    return kind != Kind::kStore && (is_volatile || atomic.is_bare) && observes();
+  }
   bool acquires() const { return order == Order::kAcquire || order == Order::kAcqRel; }
   bool releases() const { return order == Order::kRelease || order == Order::kAcqRel; }
 };
@@ -361,6 +391,7 @@ struct Program {
   std::vector<Slot> unwritten_slots;  // may be read before they are written
   std::vector<isa::Computation> computations;
   std::vector<Access> accesses;
+  std::vector<std::shared_ptr<const StopTest>> stop_tests;
   std::vector<Async> async;
   std::vector<Matrix> matrices;
   std::vector<Loop> loops;  // parents come first

@@ -58,13 +58,6 @@ class Condition {
   std::set<Term> terms_;
 };
 
-// Whether a load checked after this instruction could be ordered differently from one checked before it.
-bool changes_order(const Graph& graph, const Instruction& instruction) {
-  if (instruction.is_memory()) return graph.access(instruction).is_strong();
-  const Code code = instruction.code();
-  return code == Code::kFence || code == Code::kBarrier || code == Code::kCollective || code == Code::kAsync;
-}
-
 class BlockPass {
  public:
   BlockPass(Graph& graph, const Liveness& liveness, BlockId id)
@@ -150,7 +143,7 @@ class BlockPass {
       const Reg reg = instruction.sources[source];
       if (!is_constant(reg)) kept(reg).add(matters, gate(instruction, source, index));
     }
-    if (changes_order(graph_, instruction)) {
+    if (graph_.changes_order(instruction)) {
       next_order_change_ = index;
     } else if (instruction.code() == Code::kLoad) {
       visit_load(index, results);

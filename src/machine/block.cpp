@@ -52,6 +52,7 @@ void start_block(Launch& launch, Cta& cta, u64 block, u64 cycles) {
     warp.taints.reset(launch.program, lanes);
     for (const lower::Slot slot : launch.program.unwritten_slots) warp.values[slot] = {};
     warp.local.clear();
+    warp.held_loads.clear();
     warp.cycles = cycles;
     warp.spin_budget = {.passes_left = kPassesPerTurn};
     warp.spun_on.reset();

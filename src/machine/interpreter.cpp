@@ -90,7 +90,7 @@ Handler* fallible_handler(Code code) {
 }
 
 Handler* access_handler_for(const Launch& launch, const Op& op) {
-  if (!lower::accesses_memory(op.code)) return nullptr;
+  if (!lower::accesses_memory(op.code) || op.code == Code::kHoldLoad) return nullptr;
   const lower::Access& access = launch.program.accesses[op.detail];
   if (access.route.tests_mbarrier) return test_mbarrier;
   const bool is_deferred = launch.worker != nullptr && lower::writes_memory(op.code) && access.is_strong() &&
@@ -197,6 +197,12 @@ struct PathRunner {
       case Code::kLoad:
       case Code::kCheckLoad:
         interpreter.access_handlers_[step.pc](step, op);
+        break;
+      case Code::kHoldLoad:
+        hold_load(step, op);
+        break;
+      case Code::kKeepLoads:
+        if (!step.warp.held_loads.empty()) keep_loads(step, op);
         break;
       case Code::kStore:
       case Code::kAtomic:

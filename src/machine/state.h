@@ -61,12 +61,22 @@ struct SpinBudget {
   u32 divergent_yields = 0;
 };
 
+// A load that has yet to be checked: see lower/held_loads.cpp.
+struct HeldLoad {
+  Pc pc = 0;
+  LaneMask lanes = 0;
+  Lanes keys;
+  Lanes low;  // the halves of its addresses
+  Lanes high;
+};
+
 struct Warp {
   u32 index = 0;
   Paths paths;
   std::vector<Lanes> values;
   RegisterTaints taints;
   LocalMemory local;
+  std::vector<HeldLoad> held_loads;
   u64 cycles = 0;
 
   SpinBudget spin_budget;

@@ -11,6 +11,7 @@
 
 #include <span>
 
+#include "order/l1_cache.h"
 #include "order/warp_order.h"
 
 namespace warpsan::order {
@@ -77,6 +78,9 @@ class BlockOrder {
   // All the live threads have met.
   void pass_barrier(Pc pc);
 
+  L1Cache& l1_cache() { return l1_cache_; }
+  const L1Cache& l1_cache() const { return l1_cache_; }
+
   // See handover.h: what its warps' polls had been handed at its last barrier.
   const Clock& handed() const { return handed_; }
 
@@ -105,6 +109,7 @@ class BlockOrder {
   Clock known_at_start_;
   Clock acquired_;
   Clock handed_;
+  L1Cache l1_cache_;
 };
 
 }  // namespace warpsan::order

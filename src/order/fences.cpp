@@ -25,6 +25,7 @@ void on_fence(BlockOrder& order, const Where& where, lower::Fence fence) {
   const bool is_wide = fence.scope == lower::Scope::kGpu;
   const bool reaches_peers = order.is_clustered() && fence.scope != lower::Scope::kCta;
   if (fence.acquires) acquire_at_fence(warp, where.lanes, reaches_peers, is_wide);
+  if (fence.acquires && is_wide) order.l1_cache().invalidate();
   if (order.is_lockstep()) meet_in_lockstep(order, where);
   const Time now = order.tick(warp);
   order.record().trail.fence = warp.trail.fence = {now, where.pc, where.lanes, !is_wide, nullptr, where.warp};

@@ -25,7 +25,7 @@ class WordSync {
     if (access_.kind == Kind::kStore) {
       sync_clocks_.erase(sync_clocks_.lower_bound(offset),
                          sync_clocks_.lower_bound(offset + access_.element_bytes));
-    } else if (!access_.atomic.is_reduction) {
+    } else if (access_.observes() || access_.acquires()) {
       acquire(lane, offset);
     }
     if (access_.kind == Kind::kLoad || has_lane(event_.failed, lane) || !access_.is_strong()) return;
@@ -49,12 +49,13 @@ class WordSync {
     if (const auto found = sync_clocks_.find(offset); found != sync_clocks_.end()) {
       read = found->second.read_by(order_.record(), reach_, order_.is_clustered());
       if (access_.use.is_poll && reach_ == Scope::kGpu) warp_.handed.join(found->second.handed.clock());
+      order_.l1_cache().learn_of(read.wide, event_);
     }
     if (read.is_empty() && warp_.threads.empty()) return;
 
     ThreadSync& thread = warp_.thread(lane);
     const u64 address = address_of(offset);
-    if (!access_.acquires() && !(order_.has_idioms() && (access_.is_volatile || access_.atomic.is_bare))) {
+    if (!access_.acquires() && !(order_.has_idioms() && access_.acquires_without_fence())) {
       if (read.is_empty()) return;
       thread.unacquired.join(read);
       thread.unacquired_at = event_.where.pc;
@@ -126,6 +127,7 @@ void after_strong_access(BlockOrder& order, const machine::AccessEvent& event) {
   const Mark mark{
       warp.time,       event.where.pc, event.where.lanes, access.scope != Scope::kGpu, event.region->object,
       event.where.warp};
+  if (access.acquires() && access.scope == Scope::kGpu) order.l1_cache().invalidate();
   if (access.kind != Kind::kStore && !access.use.is_discarded) {
     warp.trail.sense = mark;
     if (!event.region->is_shared()) order.record().trail.sense = mark;

@@ -51,6 +51,8 @@ void Reference::begin(const Past& past, const lower::Program* program, Geometry 
 }
 
 Reference::Past Reference::end() {
+  for (const auto& [region, offset, size] : launch_.reductions)
+    races_.refresh_atomics(location_of(*region, offset), bytes_at(*region, offset, size));
   races_.end();
   Past past = launch_.past;
   past.operations.insert(launch_.number);
@@ -101,6 +103,7 @@ void Reference::arrived(const machine::BarrierArrival& event) {
 }
 
 void Reference::add(Location first, const Bytes& values, const Touch& touch) {
+  if (touch.access.kind == Kind::kLoad && !launch_.reductions.empty()) races_.refresh_atomics(first, values);
   races_.add(first, values, touch);
   for (u32 byte = 0; byte < values.size() && touch.access.kind == Kind::kStore; ++byte)
     order_.overwrite({first.shared_by, first.address + byte});
@@ -116,20 +119,26 @@ void Reference::accessed(const machine::AccessEvent& event) {
   const lower::Access& access = *event.access;
   if (access.route.is_async) return;
   if (access.is_strong()) order_.run_together(agents(event.where));
+  const bool fills_l1 = access.kind == Kind::kLoad && !access.is_strong() && !event.region->is_shared();
   for (const u32 lane : EachLane(event.where.lanes)) {
     const Agent agent = agents(event.where.with_lanes(lane_bit(lane)))[0];
+    if (fills_l1) order_.fill_l1(agent, event.region->address + event.offset(lane));
     Touch touch{order_.step(agent), true, access, launch_.program->site(event.where.pc).ptx_line,
                 access.kind != Kind::kLoad && !has_lane(event.failed, lane)};
+    if (access.kind == Kind::kAtomic && !access.observes() && !event.region->is_shared())
+      launch_.reductions.emplace(event.region, event.offset(lane), access.bytes());
     touch.is_quiet = has_lane(event.unchanged, lane);
     if (access.atomic.is_cas && touch.writes) touch.changed_bytes = event.changed_bytes[lane];
     add(location_of(*event.region, event.offset(lane)), bytes_left_by(event, lane), touch);
     for (u32 element = 0; element < access.elements && access.is_strong(); ++element) {
       const Location word = location_of(*event.region, event.offset(lane) + element * access.element_bytes);
-      if (access.kind != Kind::kStore && !access.atomic.is_reduction)
+      if (access.kind != Kind::kStore && (access.observes() || access.acquires()))
         order_.read_strongly(agent, word, access);
       if (touch.writes) order_.write_strongly(agent, word, access);
     }
   }
+  if (access.acquires() && access.scope == lower::Scope::kGpu)
+    order_.drop_l1(block_at(event.where.block_slot));
 }
 
 Moment Reference::start_copy(Agent issuer) {

@@ -88,6 +88,7 @@ class Reference : public machine::Observer, public machine::AsyncObserver {
     std::vector<Agent> started;
     std::map<Agent, Issuer> issuers;
     std::map<Location, Gate> gates;
+    std::set<std::tuple<const machine::Region*, u32, u32>> reductions;  // with their offsets and sizes
   };
 
   Agent block_at(u32 block_slot) const { return launch_.blocks.at(launch_.first_slot + block_slot); }

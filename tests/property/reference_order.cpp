@@ -106,6 +106,7 @@ void ReferenceOrder::fence(const std::vector<Agent>& lanes, lower::Fence fence) 
       }
     }
   }
+  if (fence.acquires && fence.scope == lower::Scope::kGpu) drop_l1(lanes[0]);
   order_in_lockstep(lanes);
   for (const Agent lane : lanes) {
     for (const lower::Scope distance : kScopes) {
@@ -158,14 +159,29 @@ void ReferenceOrder::complete(Agent block, u32 id) { receive(std::exchange(phase
 void ReferenceOrder::read_strongly(Agent agent, Location word, const lower::Access& access) {
   Thread& thread = threads_[agent];
   Gift& held = thread.held[word];
+  const bool is_idiom = has_idioms_ && (access.is_volatile || access.atomic.is_bare) && access.observes();
   for (auto& [block, gift] : published_[word]) {
     const lower::Scope apart = distance(block, agent);
     if (apart <= std::min(access.scope, last_scopes_[word])) held[apart].join(gift[apart]);
+    if (word.shared_by != 0 || std::min(access.scope, last_scopes_[word]) != lower::Scope::kGpu) continue;
+    caches_[thread.block].heard.join(gift[lower::Scope::kGpu]);
+    if (is_idiom) caches_[thread.block].unfenced.join(gift[lower::Scope::kGpu]);
   }
-  if (!access.acquires() && !(has_idioms_ && (access.is_volatile || access.atomic.is_bare))) return;
+  if (!access.acquires() && !is_idiom) return;
   for (const lower::Scope apart : kScopes) {
     if (apart <= access.scope) thread.acquire(held[apart]);
   }
+}
+
+void ReferenceOrder::fill_l1(Agent agent, u64 address) {
+  L1& cache = caches_[block_of(agent)];
+  cache.lines.try_emplace(address / 128, cache.heard);
+}
+
+bool ReferenceOrder::may_be_missing_from_l1(Moment write, Agent reader, u64 address) const {
+  const L1& cache = caches_.at(block_of(reader));
+  return distance(write.agent, reader) == lower::Scope::kGpu && cache.unfenced.covers(write, false) &&
+         !cache.lines.at(address / 128).covers(write, false);
 }
 
 void ReferenceOrder::write_strongly(Agent agent, Location word, const lower::Access& access) {

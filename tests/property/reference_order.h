@@ -89,6 +89,9 @@ class ReferenceOrder {
 
   void read_strongly(Agent agent, Location word, const lower::Access& access);
   void write_strongly(Agent agent, Location word, const lower::Access& access);
+  void fill_l1(Agent agent, u64 address);
+  void drop_l1(Agent agent) { caches_[block_of(agent)].lines.clear(); }
+  bool may_be_missing_from_l1(Moment write, Agent reader, u64 address) const;
   void overwrite(Location byte) { published_.erase(byte); }
 
  private:
@@ -129,6 +132,12 @@ class ReferenceOrder {
     std::vector<Agent> waiting;
   };
 
+  struct L1 {
+    Knowledge heard;                 // all that its block has found released to the device
+    Knowledge unfenced;              // the part of that which it has acquired without a fence
+    std::map<u64, Knowledge> lines;  // what it had heard when it first loaded each
+  };
+
   void give(Phase& phase, Agent agent) const;
   void receive(const Phase& phase);
   void order_in_lockstep(const std::vector<Agent>& lanes);
@@ -138,6 +147,7 @@ class ReferenceOrder {
   std::vector<Thread> threads_{1};
   std::map<std::pair<Agent, u32>, Phase> phases_;
   std::map<Location, std::map<Agent, Gift>> published_;  // by the writers' blocks
+  std::map<Agent, L1> caches_;                           // by block
   std::map<Location, lower::Scope> last_scopes_;         // of the strong writes
 };
 

@@ -6,7 +6,6 @@ namespace warpsan::testing {
 namespace {
 
 using Kind = lower::Access::Kind;
-using lower::VolatileClass;
 
 bool is_strong(const Touch& touch) { return touch.is_threads && touch.access.is_strong(); }
 bool is_volatile(const Touch& touch) { return touch.is_threads && touch.access.is_volatile; }
@@ -15,7 +14,7 @@ bool is_load(const Touch& touch) { return touch.access.kind == Kind::kLoad; }
 bool is_atomic(const Touch& touch) { return touch.access.kind == Kind::kAtomic; }
 
 bool synchronises(const Touch& touch) {
-  if (is_volatile(touch)) return is_load(touch) && touch.access.use.volatile_class == VolatileClass::kPoll;
+  if (is_volatile(touch)) return touch.access.use.is_poll && !touch.access.use.steers;
   return is_strong(touch) || is_atomic(touch);
 }
 
@@ -48,8 +47,8 @@ u32 ReferenceRaces::begin(const std::set<u32>& past) {
 void ReferenceRaces::end() {
   for (const VolatileRace& race : std::exchange(volatile_races_, {})) {
     Verdicts& verdicts = words_[race.location].verdicts;
-    if (!polls_.contains({pasts_.size() - 1, race.location.address}))
-      (race.is_error ? verdicts.errors : verdicts.notes).insert(race.lines);
+    const bool is_polled = polls_.contains({pasts_.size() - 1, race.location.address});
+    record(verdicts, is_polled ? race.if_polled : race.otherwise, race.lines);
   }
 }
 
@@ -66,14 +65,35 @@ void ReferenceRaces::add(Location first, std::span<const std::optional<u8>> valu
   }
 }
 
+void ReferenceRaces::refresh_atomics(Location first, std::span<const std::optional<u8>> values) {
+  for (u64 at = first.address; at < first.address + values.size(); ++at) {
+    std::vector<Touch>* touches = nullptr;
+    if (const auto word = words_.find({first.shared_by, at & ~u64{3}}); word != words_.end())
+      touches = &word->second.touches;
+    for (size_t index = touches != nullptr ? touches->size() : 0; index-- > 0;) {
+      Touch& write = (*touches)[index];
+      if (!write.writes || !has_lane(write.bytes, at % 4)) continue;
+      if (is_atomic(write) && write.is_threads) write.value[at % 4] = values[at - first.address];
+      break;
+    }
+  }
+}
+
 void ReferenceRaces::add(Location location, Touch fresh) {
   const bool is_global = location.shared_by == 0;
   Word& word =
       words_.try_emplace(location, Word{is_global ? Touch::Value{0, 0, 0, 0} : Touch::Value{}}).first->second;
   if (!is_store(fresh))
     look_for_rivals(word, fresh.bytes, [&](size_t index) { return is_before(word, index, fresh); });
-  if (is_load(fresh)) fresh.value = value_for(word, fresh, is_global, true);
-  if (fresh.is_threads && fresh.access.is_read_only) check_read_only_cache(word, fresh);
+  if (is_load(fresh)) fresh.value = value_for(word, fresh, is_global, [](const Touch&) { return false; });
+  if (fresh.is_threads && fresh.access.is_read_only) {
+    check_cache(word, fresh, [&](const Touch& write) { return write.operation == fresh.operation; });
+  } else if (fresh.is_threads && is_global && is_load(fresh) && !is_strong(fresh)) {
+    check_cache(word, fresh, [&](const Touch& write) {
+      return write.is_threads && !pasts_.back().contains(write.operation) &&
+             order_->may_be_missing_from_l1(write.moment, fresh.moment.agent, location.address);
+    });
+  }
   compare(location, word, fresh);
 
   if (fresh.is_threads && fresh.access.use.is_poll) polls_.emplace(fresh.operation, location.address);
@@ -118,13 +138,12 @@ bool ReferenceRaces::is_before(const Word& word, size_t index, const Touch& fres
 }
 
 Touch::Value ReferenceRaces::value_for(const Word& word, const Touch& load, bool is_global,
-                                       bool counts_own_launch) const {
+                                       const Missing& is_missing) const {
   Touch::Value value = word.initial;
   for (size_t index = 0; index < word.touches.size(); ++index) {
     const Touch& old = word.touches[index];
     const bool is_own = old.operation == load.operation;
-    if (!old.writes || (old.bytes & load.bytes) == 0 || (is_own && !counts_own_launch) ||
-        !is_before(word, index, load))
+    if (!old.writes || (old.bytes & load.bytes) == 0 || is_missing(old) || !is_before(word, index, load))
       continue;
     const bool may_pass = is_strong(load) && synchronises(old) && is_global && is_own;
     for (const u32 byte : EachLane(old.bytes)) value[byte] = may_pass ? std::nullopt : old.value[byte];
@@ -132,32 +151,49 @@ Touch::Value ReferenceRaces::value_for(const Word& word, const Touch& load, bool
   return value;
 }
 
-void ReferenceRaces::check_read_only_cache(Word& word, const Touch& load) {
-  const Touch::Value cached = value_for(word, load, true, false);
+void ReferenceRaces::check_cache(Word& word, const Touch& load, const Missing& is_missing) {
+  const Touch::Value cached = value_for(word, load, true, is_missing);
   for (size_t index = 0; index < word.touches.size(); ++index) {
     const Touch& old = word.touches[index];
-    if (old.writes && old.operation == load.operation &&
-        !are_equal(old.value, cached, old.bytes & load.bytes) && is_before(word, index, load))
+    if (old.writes && is_missing(old) && !are_equal(old.value, cached, old.bytes & load.bytes) &&
+        is_before(word, index, load))
       word.verdicts.errors.insert(lines_of(old, load));
   }
 }
 
-// For two unordered accesses, of which one writes.
-ReferenceRaces::Verdict ReferenceRaces::judge(const Touch& old, const Touch& fresh) const {
+void ReferenceRaces::record(Verdicts& verdicts, Verdict verdict, LinePair lines) {
+  if (verdict != Verdict::kNone)
+    (verdict == Verdict::kError ? verdicts.errors : verdicts.notes).insert(lines);
+}
+
+// The generator makes no load that steers, guesses or reads a stop flag.
+ReferenceRaces::Verdict ReferenceRaces::judge_volatile(const Touch& old, const Touch& fresh, bool is_shared,
+                                                       bool is_polled) {
   const Verdict unless_same = have_same_value(old, fresh) ? Verdict::kNote : Verdict::kError;
-  if (are_morally_strong(old, fresh)) {
-    const Touch& load = old.writes ? fresh : old;
-    const bool are_volatile = is_volatile(old) && is_volatile(fresh);
-    if (load.writes) return are_volatile ? Verdict::kNote : Verdict::kNone;
-    const VolatileClass use = is_volatile(load) ? load.access.use.volatile_class : VolatileClass::kPoll;
-    if (use == VolatileClass::kSteering) return unless_same;
-    if (use == VolatileClass::kPoll || !are_volatile) return Verdict::kNone;
-    return use == VolatileClass::kData ? unless_same : Verdict::kNote;
+  const bool are_volatile = is_volatile(old) && is_volatile(fresh);
+  const Touch& read = old.writes ? fresh : old;
+  if (read.writes) {
+    const bool counts = are_volatile || (is_shared && (is_volatile(old) || is_volatile(fresh)));
+    return counts && !is_polled ? unless_same : Verdict::kNone;
   }
-  if (is_strong(old) && is_strong(fresh) && old.access.element_bytes == fresh.access.element_bytes)
-    return unless_same;
-  if (is_atomic(old) && is_atomic(fresh))
-    return old.is_threads && fresh.is_threads ? Verdict::kNote : Verdict::kNone;
+  if (!is_volatile(read) || read.access.use.is_poll || read.access.use.is_discarded) return Verdict::kNone;
+  if (are_volatile) return is_polled ? Verdict::kNone : unless_same;
+  return is_shared ? unless_same : Verdict::kNote;
+}
+
+// For two unordered accesses, of which one writes.
+ReferenceRaces::Verdict ReferenceRaces::judge(const Touch& old, const Touch& fresh, bool is_shared,
+                                              bool is_polled) const {
+  const Verdict unless_same = have_same_value(old, fresh) ? Verdict::kNote : Verdict::kError;
+  if (is_strong(old) && is_strong(fresh)) {
+    if (std::min(old.access.scope, fresh.access.scope) <
+        order_->distance(old.moment.agent, fresh.moment.agent))
+      return unless_same;
+    if (leaves_alone(old, fresh) || leaves_alone(fresh, old)) return Verdict::kNote;
+    const Verdict verdict = judge_volatile(old, fresh, is_shared, is_polled);
+    return verdict != Verdict::kNone || are_morally_strong(old, fresh) ? verdict : Verdict::kNote;
+  }
+  if (is_atomic(old) && is_atomic(fresh)) return Verdict::kNone;
   if (leaves_alone(old, fresh) || leaves_alone(fresh, old)) return Verdict::kNote;
   const bool may_be_overwritten = is_store(old) && is_store(fresh) && old.operation != fresh.operation;
   return unless_same == Verdict::kError && may_be_overwritten ? Verdict::kRivals : unless_same;
@@ -171,15 +207,14 @@ void ReferenceRaces::compare(Location location, Word& word, const Touch& fresh) 
       ordered_conflicts_ += old.moment.agent != fresh.moment.agent ? 1 : 0;
       continue;
     }
-    const Verdict verdict = judge(old, fresh);
-    if (verdict == Verdict::kNone) continue;
-    const Touch& load = old.writes ? fresh : old;
-    const bool yields_to_polls = are_morally_strong(old, fresh) &&
-                                 (load.writes || load.access.use.volatile_class == VolatileClass::kData);
-    if (!yields_to_polls) {
-      (verdict == Verdict::kError ? word.verdicts.errors : word.verdicts.notes).insert(lines_of(old, fresh));
-    } else if (!polls_.contains({old.operation, location.address})) {
-      volatile_races_.push_back({location, lines_of(old, fresh), verdict == Verdict::kError});
+    const bool is_shared = location.shared_by != 0;
+    const bool was_polled = polls_.contains({old.operation, location.address});
+    const Verdict verdict = judge(old, fresh, is_shared, was_polled);
+    const Verdict if_polled = judge(old, fresh, is_shared, true);
+    if (verdict == if_polled) {
+      record(word.verdicts, verdict, lines_of(old, fresh));
+    } else {
+      volatile_races_.push_back({location, lines_of(old, fresh), if_polled, verdict});
     }
     if (verdict != Verdict::kRivals) continue;
     word.rivals.insert({{old.line, old.bytes}, {fresh.line, fresh.bytes}});

@@ -42,6 +42,9 @@ class ReferenceRaces {
   void end();
   // `first` is the first byte, and `values` has what it has left in each.
   void add(Location first, std::span<const std::optional<u8>> values, const Touch& touch);
+  // In a parallel run an atomic whose result is unused takes effect after its event. So what it has left is
+  // taken from memory again, before the next load and at the launch's end.
+  void refresh_atomics(Location first, std::span<const std::optional<u8>> values);
   // For a race that has only one side.
   void note(u32 line) { words_[{}].verdicts.notes.emplace(line, line); }
   void host_waits_for(const std::set<u32>& operations);
@@ -63,22 +66,30 @@ class ReferenceRaces {
     Verdicts verdicts;
   };
 
-  // A race between volatile accesses, which is no finding if the word turns out to be polled.
+  // A race between volatile accesses, which is milder if the word turns out to be polled.
   struct VolatileRace {
     Location location;
     LinePair lines;
-    bool is_error = false;
+    Verdict if_polled = Verdict::kNone;
+    Verdict otherwise = Verdict::kNone;
   };
+
+  // Whether a cache may lack the write.
+  using Missing = std::function<bool(const Touch& write)>;
+
+  static void record(Verdicts& verdicts, Verdict verdict, LinePair lines);
+  static Verdict judge_volatile(const Touch& old, const Touch& fresh, bool is_shared, bool is_polled);
 
   void add(Location location, Touch fresh);
   bool precedes(const Touch& old, const Touch& fresh) const;
   bool are_morally_strong(const Touch& a, const Touch& b) const;
   bool is_observed(const Word& word, size_t write, const Touch& fresh) const;
   bool is_before(const Word& word, size_t index, const Touch& fresh) const;
-  Touch::Value value_for(const Word& word, const Touch& load, bool is_global, bool counts_own_launch) const;
-  Verdict judge(const Touch& old, const Touch& fresh) const;
+  Touch::Value value_for(const Word& word, const Touch& load, bool is_global,
+                         const Missing& is_missing) const;
+  Verdict judge(const Touch& old, const Touch& fresh, bool is_shared, bool is_polled) const;
   void compare(Location location, Word& word, const Touch& fresh);
-  void check_read_only_cache(Word& word, const Touch& load);
+  void check_cache(Word& word, const Touch& load, const Missing& is_missing);
   void look_for_rivals(Word& word, u8 bytes, const std::function<bool(size_t)>& is_seen);
 
   const ReferenceOrder* order_;

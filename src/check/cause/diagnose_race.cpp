@@ -45,12 +45,39 @@ Pc load_of(const Race& race) {
   return is_earlier ? race.earlier.pc() : race.later.pc();
 }
 
+// Then the program cannot have meant the race.
+bool explains_broken_update(const Explanation& explanation) {
+  return std::ranges::any_of(explanation.causes, [](const RaceCause& cause) {
+    const auto* const of_access = std::get_if<AccessCause>(&cause);
+    return std::holds_alternative<FlagCause>(cause) ||
+           (of_access != nullptr && *of_access == AccessCause::kLostUpdate);
+  });
+}
+
+void explain_stale_line(const Race& race, Explanation& out) {
+  const order::L1Cache::Line& line = *race.order->l1_cache().line_at(race.region->address + race.offset);
+  const Pc poll = race.order->l1_cache().last_flag_read();
+  out.blame(FlagCause{.kind = FlagCause::kStaleLine, .read = poll, .fill = line.filled_at});
+  out.suggest(InsertFence{InsertFence::kAfterFlagRead, lower::Scope::kGpu, poll});
+}
+
 Explanation explain(const Race& race) {
   Explanation out;
   switch (race.conflict) {
     case Conflict::kOrdinary:
-    case Conflict::kVolatileData:
       explain_missing_order(race, out);
+      break;
+    case Conflict::kVolatileData:
+    case Conflict::kVolatileWrites:
+    case Conflict::kVolatileOverAtomic:
+      explain_missing_order(race, out);
+      if (!explains_broken_update(out)) out.suggest(ChangeAccess{ChangeAccess::kAtomicRef, load_of(race)});
+      break;
+    case Conflict::kVolatilePeek:
+      out.suggest(ChangeAccess{ChangeAccess::kAtomicRef, load_of(race)});
+      break;
+    case Conflict::kStaleLine:
+      explain_stale_line(race, out);
       break;
     case Conflict::kSteering:
       explain_missing_order(race, out);
@@ -79,9 +106,7 @@ Explanation explain(const Race& race) {
       break;
     // These did no harm, and need no repair.
     case Conflict::kNone:
-    case Conflict::kVolatileSameValue:
-    case Conflict::kVolatileWrites:
-    case Conflict::kVolatileHint:
+    case Conflict::kStopFlag:
     case Conflict::kSameValue:
     case Conflict::kOverwritten:
     case Conflict::kMixedSize:

@@ -87,7 +87,7 @@ class FlagCauses : Evidence {
 
   // A volatile load that is used as data signals nothing.
   static bool is_data(const lower::Access& access) {
-    return access.is_volatile && access.use.volatile_class == lower::VolatileClass::kData;
+    return access.is_volatile && !access.use.is_poll && !access.use.steers && access.use.stop_test == nullptr;
   }
 
   void missing_fence(Pc signal, Pc sense) const {

@@ -48,7 +48,8 @@ void explain_threads(const Race& race, Explanation& out) {
   const Evidence evidence(race, out);
   if (explain_weak_signal(evidence) || explain_lost_update(evidence) || explain_rival_stores(evidence))
     return;
-  const bool is_half_atomic = race.earlier.is_atomic() != race.later.is_atomic();
+  const bool is_half_atomic =
+      race.earlier.is_atomic() != race.later.is_atomic() && race.conflict == Conflict::kOrdinary;
   if (is_half_atomic) out.blame(AccessCause::kAtomicAgainstPlain);
   explain_missing_barrier(evidence);
   if (is_half_atomic && !(race.earlier.writes && race.later.writes))

@@ -29,8 +29,8 @@ Role Filter::role_of_synchronising(const lower::Access& access, Time dead_waterm
   const bool is_wide = is_private_ || access.scope == lower::Scope::kGpu ||
                        (is_shared_ && access.scope == lower::Scope::kCluster);
   if (is_wide && std::max(sync_reads_.newest(), sync_writes_.newest()) < dead_watermark)
-    sync_bytes_ = access.element_bytes;
-  if (is_wide && sync_bytes_ == access.element_bytes) return Role::kSync;
+    sync_bytes_ = access.atomic_bytes();
+  if (is_wide && sync_bytes_ == access.atomic_bytes()) return Role::kSync;
   return access.kind == lower::Access::Kind::kLoad ? Role::kRead : Role::kWrite;
 }
 

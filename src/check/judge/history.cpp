@@ -181,7 +181,11 @@ void History::compact(const EpochView& view) {
 
 // A volatile load may be unordered with an atomic and yet have no race with it. So a parallel attempt does
 // not show which of the two came first, and the load has no one value, however the launch has run.
+// A load that is checked late may also have come before its own thread's latest writes.
 bool History::may_pass(const WordAccess& load, u32 write, const EpochView& view) const {
+  const bool is_late = load.kind.access() != nullptr && load.kind.access()->use.is_speculative;
+  if (is_late && records_[write].time == load.stamp.time && records_[write].thread == load.stamp.thread)
+    return true;
   if (!load.kind.is_strong() || !kind_of(write).synchronises() || view.is_shared) return false;
   const OperationRecord& launch = *view.block_at(load.stamp.time).owner;
   return records_[write].time >= launch.start && party_of(write, view).owner == &launch;

@@ -27,14 +27,39 @@ Race as_explained(Race race) {
 
 }  // namespace
 
-void RaceReporter::report(const Race& race, u64 count) {
+void RaceReporter::report(const Race& race, u64 count, Verdicts::Cases cases) {
   if (race.conflict == Conflict::kOverwritten) return findings_.add_provisional_error(race, count);
-  if (!depends_on_polls(race.conflict)) return findings_.add(as_explained(race), count);
+  if (cases == Verdicts::kAllCases) return findings_.add(as_explained(race), count);
   if (SpeculativeFindings* speculative = findings_.speculative()) return speculative->abort_speculation();
   Launch& launch = launches_[race.later.owner];
   const auto [entry, is_new] = launch.indices.try_emplace(race.key(), launch.undecided.size());
   if (is_new) launch.undecided.push_back({prepare_finding(race)});
-  launch.undecided[entry->second].counts[address_of(*race.region, race.offset / 4)] += count;
+  launch.undecided[entry->second].counts[{address_of(*race.region, race.offset / 4), cases}] += count;
+}
+
+void RaceReporter::note_read(const OperationRecord& launch, const machine::AccessEvent& event) {
+  if (findings_.speculative() != nullptr) return;
+  Launch& known = launches_[&launch];
+  const lower::ValueUse& use = event.access->use;
+  for (const u32 lane : EachLane(event.where.lanes)) {
+    const Span span{event.offset(lane), event.offset(lane) + event.access->bytes()};
+    const u32 thread = event.where.warp * kWarpSize + lane;
+    for (u32 word = span.first_word(); word < span.end_word(); ++word) {
+      const u64 address = address_of(*event.region, word);
+      if (use.is_poll) known.polled.insert(address);
+      if (!use.steers || known.tested_by_several.contains(address)) continue;
+      if (known.testers.try_emplace({address, event.where.block}, thread).first->second != thread)
+        known.tested_by_several.insert(address);
+    }
+  }
+}
+
+WordFacts RaceReporter::facts_of(const OperationRecord& launch, const machine::Region& region,
+                                 u32 word) const {
+  const auto found = launches_.find(&launch);
+  WordFacts facts = found != launches_.end() ? found->second.facts_of(address_of(region, word)) : WordFacts();
+  facts.is_shared = region.is_shared();
+  return facts;
 }
 
 void RaceReporter::finish(const OperationRecord& launch) {
@@ -42,8 +67,9 @@ void RaceReporter::finish(const OperationRecord& launch) {
   if (found == launches_.end()) return;
   for (const Undecided& race : found->second.undecided) {
     std::optional<u64> total;
-    for (const auto& [word, count] : race.counts) {
-      if (!found->second.polled.contains(word)) total = total.value_or(0) + count;
+    for (const auto& [key, count] : race.counts) {
+      const auto [word, cases] = key;
+      if (Verdicts::holds(cases, found->second.facts_of(word))) total = total.value_or(0) + count;
     }
     if (total) findings_.add(race.finding, *total);
   }

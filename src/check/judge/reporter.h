@@ -5,44 +5,42 @@
 #include <unordered_set>
 
 #include "check/findings.h"
+#include "check/judge/verdicts.h"
 
 namespace warpsan::check {
-
-// Races between volatile accesses are no finding on a word that either side's launch polls.
-inline bool depends_on_polls(Conflict conflict) {
-  return conflict == Conflict::kVolatileData || conflict == Conflict::kVolatileSameValue ||
-         conflict == Conflict::kVolatileWrites;
-}
 
 class RaceReporter {
  public:
   explicit RaceReporter(Findings& findings) : findings_(findings) {}
 
-  void report(const Race& race, u64 count);
+  void report(const Race& race, u64 count, Verdicts::Cases cases = Verdicts::kAllCases);
 
   // A race that is kOverwritten stands as an error until it is excused. It stays one if it is reported as
   // kOrdinary.
   bool awaits_excuse() const { return findings_.has_provisional_errors(); }
   void excuse_overwritten() { findings_.withdraw_provisional_errors(); }
 
-  void note_poll(const OperationRecord& launch, const machine::Region& region, u32 word) {
-    if (findings_.speculative() == nullptr) launches_[&launch].polled.insert(address_of(region, word));
-  }
-  bool is_polled(const OperationRecord& launch, const machine::Region& region, u32 word) const {
-    const auto found = launches_.find(&launch);
-    return found != launches_.end() && found->second.polled.contains(address_of(region, word));
-  }
-  // Sends the races between volatile accesses, now that it is known which words are polled.
+  // For a strong read that polls or steers, ahead of its check.
+  void note_read(const OperationRecord& launch, const machine::AccessEvent& event);
+  // As far as the launch's reads have shown them.
+  WordFacts facts_of(const OperationRecord& launch, const machine::Region& region, u32 word) const;
+  // Sends the races that depend on those facts, now that they are known.
   void finish(const OperationRecord& launch);
 
  private:
   struct Undecided {
     PreparedFinding finding;
-    std::map<u64, u64> counts;  // by word
+    std::map<std::pair<u64, Verdicts::Cases>, u64> counts;  // by word
   };
 
   struct Launch {
+    WordFacts facts_of(u64 word) const {
+      return {.is_polled = polled.contains(word), .has_several_testers = tested_by_several.contains(word)};
+    }
+
     std::unordered_set<u64> polled;
+    std::unordered_set<u64> tested_by_several;
+    std::map<std::pair<u64, u64>, u32> testers;  // the first thread, by word and block
     std::map<Findings::Key, size_t> indices;
     std::vector<Undecided> undecided;
   };

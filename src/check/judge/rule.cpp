@@ -1,17 +1,9 @@
 #include "check/judge/rule.h"
 
+#include "lower/stop_test.h"
+
 namespace warpsan::check {
 namespace {
-
-using lower::VolatileClass;
-
-Conflict volatile_conflict(const lower::Access& load, const lower::Access& write) {
-  if (load.kind != lower::Access::Kind::kLoad || !load.is_volatile) return Conflict::kNone;
-  const VolatileClass use = load.use.volatile_class;
-  if (use == VolatileClass::kSteering) return Conflict::kSteering;
-  if (use == VolatileClass::kPoll || !write.is_volatile) return Conflict::kNone;
-  return use == VolatileClass::kData ? Conflict::kVolatileData : Conflict::kVolatileHint;
-}
 
 bool is_threads_atomic(const AccessKind& kind) { return kind.is_atomic() && kind.access() != nullptr; }
 
@@ -26,9 +18,48 @@ bool leaves_alone(const AccessKind& cas, const AccessKind& neighbour) {
          (cas.changed_bytes & neighbour.bytes) == 0;
 }
 
-bool guesses_at(const AccessKind& load, const AccessKind& atomic) {
-  return load.access() != nullptr && load.access()->use.is_guess && !load.is_strong() &&
-         is_threads_atomic(atomic);
+bool guesses_at(const AccessKind& load, const AccessKind& atomic, WordFacts facts) {
+  if (load.access() == nullptr || !is_threads_atomic(atomic)) return false;
+  const lower::ValueUse& use = load.access()->use;
+  const lower::AtomicTraits& traits = atomic.access()->atomic;
+  return use.guess == lower::Guess::kSeed ||
+         (use.guess == lower::Guess::kPretest && use.guarded == traits.arithmetic.global) ||
+         (use.guess == lower::Guess::kProbe && traits.is_cas && !facts.has_changed_twice);
+}
+
+Conflict volatile_load_conflict(const AccessKind& load, const AccessKind& write, WordFacts facts) {
+  const lower::ValueUse& use = load.access()->use;
+  if (use.steers && facts.has_several_testers) return Conflict::kSteering;
+  if (use.is_poll || use.is_discarded) return Conflict::kNone;
+  if (guesses_at(load, write, facts)) return Conflict::kGuess;
+  if (write.access()->is_volatile) return facts.is_polled ? Conflict::kNone : Conflict::kVolatileData;
+  return facts.is_shared ? Conflict::kVolatileData : Conflict::kVolatilePeek;
+}
+
+// The memory model has no race between two strong accesses, but `volatile` does not say that one is meant.
+Conflict volatile_conflict(const AccessKind& a, const AccessKind& b, WordFacts facts) {
+  if (!a.writes || !b.writes) {
+    const auto& [read, write] = a.writes ? std::tie(b, a) : std::tie(a, b);
+    return read.access()->is_volatile ? volatile_load_conflict(read, write, facts) : Conflict::kNone;
+  }
+  const bool is_a_volatile = a.access()->is_volatile;
+  if (facts.is_polled || (!is_a_volatile && !b.access()->is_volatile)) return Conflict::kNone;
+  if (is_a_volatile == b.access()->is_volatile) return Conflict::kVolatileWrites;
+  return facts.is_shared ? Conflict::kVolatileOverAtomic : Conflict::kNone;
+}
+
+// Whether the load is of a stop flag, and the write is one that raises it.
+bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 word) {
+  const lower::Access& flag = *load.access();
+  if (flag.use.stop_test == nullptr) return false;
+  const std::optional<u32>& literal = write.kind.access()->atomic.literal;
+  const bool is_known = write.kind.is_store() ? (load.bytes & ~(write.value.known & write.kind.bytes)) == 0
+                                              : literal.has_value() && write.kind.bytes == load.bytes;
+  const u32 value = write.kind.is_store()
+                        ? write.value.only(load.bytes).bits >> 8 * std::countr_zero(load.bytes)
+                        : literal.value_or(0);
+  const u32 spare = flag.sign_extends ? 32 - 8 * flag.element_bytes : 0;
+  return is_known && flag.use.stop_test->stops_at(static_cast<s32>(value << spare) >> spare, word);
 }
 
 // What an atomic or a poll does depends on which write it meets, so it has no one value.
@@ -44,30 +75,35 @@ AccessKind AccessKind::of(const RangeAccess& range, ByteMask bytes) {
   return kind;
 }
 
-Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance) {
+Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance, WordFacts facts) {
   if (!a.writes && !b.writes) return Conflict::kNone;
-  if (are_morally_strong(a, b, distance)) {
-    if (!a.writes) return volatile_conflict(*a.access(), *b.access());
-    if (!b.writes) return volatile_conflict(*b.access(), *a.access());
-    return a.access()->is_volatile && b.access()->is_volatile ? Conflict::kVolatileWrites : Conflict::kNone;
+  if (a.is_strong() && b.is_strong()) {
+    if (std::min(a.access()->scope, b.access()->scope) < distance) return Conflict::kNarrowScope;
+    const bool is_untouched = leaves_alone(a, b) || leaves_alone(b, a);
+    const Conflict conflict = is_untouched ? Conflict::kNone : volatile_conflict(a, b, facts);
+    return conflict != Conflict::kNone || are_morally_strong(a, b, distance) ? conflict
+                                                                             : Conflict::kMixedSize;
   }
-  if (are_morally_strong(a, b, lower::Scope::kCta)) return Conflict::kNarrowScope;
   if (is_reduction_beside_atomic(a, b) || is_reduction_beside_atomic(b, a)) return Conflict::kNone;
-  if (guesses_at(a, b) || guesses_at(b, a)) return Conflict::kGuess;
-  if ((is_threads_atomic(a) && is_threads_atomic(b)) || leaves_alone(a, b) || leaves_alone(b, a))
-    return Conflict::kMixedSize;
-  return Conflict::kOrdinary;
+  if (guesses_at(a, b, facts) || guesses_at(b, a, facts)) return Conflict::kGuess;
+  return leaves_alone(a, b) || leaves_alone(b, a) ? Conflict::kMixedSize : Conflict::kOrdinary;
 }
 
-Conflict classify(const UnorderedPair& pair) {
-  const auto& [earlier, later, distance, has_whole_history, is_between_operations, is_handed_over] = pair;
-  const Conflict conflict = conflict_between(earlier.kind, later.kind, distance);
+Conflict classify(const UnorderedPair& pair, WordFacts facts) {
+  const auto& [earlier, later, word, distance, has_whole_history, is_between_operations, is_handed_over] =
+      pair;
+  const Conflict conflict = conflict_between(earlier.kind, later.kind, distance, facts);
   if (!is_error(conflict)) return conflict;
 
   // From here on it is an error, unless it is shown to be harmless.
   const bool has_values = has_whole_history && has_value(earlier.kind) && has_value(later.kind);
   if (has_values && earlier.value.equals(later.value, earlier.kind.bytes & later.kind.bytes))
-    return conflict == Conflict::kVolatileData ? Conflict::kVolatileSameValue : Conflict::kSameValue;
+    return Conflict::kSameValue;
+  if (conflict == Conflict::kVolatileData) {
+    const bool is_harmless = earlier.kind.writes ? raises_stop_flag(earlier, later.kind, word)
+                                                 : raises_stop_flag(later, earlier.kind, word);
+    return is_harmless && has_whole_history ? Conflict::kStopFlag : conflict;
+  }
   if (conflict != Conflict::kOrdinary) return conflict;
   if (has_values && is_between_operations && earlier.kind.is_store() && later.kind.is_store())
     return Conflict::kOverwritten;

@@ -41,12 +41,24 @@ struct AccessKind {
 
 // `distance` is the narrowest scope that has both threads.
 inline bool are_morally_strong(const AccessKind& a, const AccessKind& b, lower::Scope distance) {
-  return a.is_strong() && b.is_strong() && a.access()->element_bytes == b.access()->element_bytes &&
+  return a.is_strong() && b.is_strong() && a.access()->atomic_bytes() == b.access()->atomic_bytes() &&
          std::min(a.access()->scope, b.access()->scope) >= distance;
 }
 
-// For two accesses that share a byte, from their kinds alone. It is no milder at a greater distance.
-Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance);
+// What else is known of the word.
+struct WordFacts {
+  bool is_shared = false;
+  // These are about the launches of the two sides. Once one is true it stays so.
+  bool is_polled = false;
+  bool has_several_testers = false;  // threads of one block, whose loads of it steer
+  bool has_changed_twice = false;
+
+  // Those under which a race is the most serious.
+  static WordFacts worst(bool is_shared) { return {is_shared, false, true, true}; }
+};
+
+// For two accesses that share a byte, whatever their values. It is no milder at a greater distance.
+Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance, WordFacts facts);
 
 // Two accesses that share a byte, and of which neither happens before the other.
 struct UnorderedPair {
@@ -58,6 +70,7 @@ struct UnorderedPair {
 
   Side earlier;
   Side later;
+  u32 word = 0;  // its index in the region
   lower::Scope distance = lower::Scope::kGpu;
   bool has_whole_history = true;  // no value that could matter to it has been forgotten
   bool is_between_operations = false;
@@ -65,6 +78,6 @@ struct UnorderedPair {
 };
 
 // kOverwritten is a claim that the later accesses to the word have yet to bear out: see Judge.
-Conflict classify(const UnorderedPair& pair);
+Conflict classify(const UnorderedPair& pair, WordFacts facts);
 
 }  // namespace warpsan::check

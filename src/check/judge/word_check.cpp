@@ -123,10 +123,10 @@ u64 WordCheck::count_against(const Party& earlier) {
   return count_;
 }
 
-void WordCheck::report(const Race& race) {
+void WordCheck::report(const Race& race, Verdicts::Cases cases) {
   history_.has_race = true;
   history_.has_error |= is_error(race.conflict);
-  scene_.reporter.report(race, count_against(race.earlier));
+  scene_.reporter.report(race, count_against(race.earlier), cases);
 }
 
 void WordCheck::look_for_rivals(ByteMask bytes) {
@@ -154,7 +154,7 @@ void WordCheck::look_for_rivals(ByteMask bytes) {
       const ByteMask common = left & later.bytes;
       if ((group.rivals & History::rival_bit(history_[index].group)) == 0 ||
           later.party.owner == party.owner || later_value.equals(value, common) ||
-          conflict_between(kind, group.kind, lower::Scope::kGpu) != Conflict::kOrdinary)
+          conflict_between(kind, group.kind, lower::Scope::kGpu, {}) != Conflict::kOrdinary)
         continue;
       history_.has_error = true;
       scene_.reporter.report(
@@ -164,70 +164,127 @@ void WordCheck::look_for_rivals(ByteMask bytes) {
   }
 }
 
-// The read-only cache is not kept coherent within a launch, so a load may get the value from before it.
-void WordCheck::check_read_only_cache() {
+// Reports the writes that precede a load, but that its cache may lack. One of the cached value does no harm.
+void WordCheck::check_cache(Conflict conflict, const std::function<bool(u32)>& may_lack) {
   const ByteMask bytes = access_.kind.bytes;
-  const auto is_own = [&](u32 index) {
-    return history_[index].time >= party_.owner->start &&
-           history_.party_of(index, scene_.view).owner == party_.owner;
-  };
   const WordValue cached = history_.value_for_load(
-      access_, scene_.view, [&](u32 write) { return !is_own(write) && sees(write, bytes, false); });
+      access_, scene_.view, [&](u32 write) { return !may_lack(write) && sees(write, bytes, false); });
   for (const History::Group& group : history_.groups()) {
     const ByteMask common = group.kind.writes ? group.kind.bytes & bytes : 0;
     for (u32 index = common != 0 ? group.last : kNone; index != kNone; index = history_[index].previous) {
       const bool is_silent =
           history_.value_of(index).equals(cached, common) && viewpoint_.watermark >= history_.exact_since;
-      if (!is_own(index) || is_silent || !sees(index, bytes, false)) continue;
-      report(race_with(history_.party_of(index, scene_.view), common, Conflict::kReadOnlyCache));
+      if (!may_lack(index) || is_silent || !sees(index, bytes, false)) continue;
+      report(race_with(history_.party_of(index, scene_.view), common, conflict));
       break;
     }
   }
 }
 
-bool WordCheck::is_polled_by(const OperationRecord& launch) const {
+void WordCheck::check_caches() {
+  const lower::Access& load = *access_.kind.access();
+  const OperationRecord& launch = *party_.owner;
+  // The read-only cache is not kept coherent within a launch.
+  if (load.is_read_only) {
+    return check_cache(Conflict::kReadOnlyCache, [&](u32 write) {
+      return history_[write].time >= launch.start && history_.party_of(write, scene_.view).owner == &launch;
+    });
+  }
+  const order::L1Cache& cache = viewpoint_.order->l1_cache();
+  const order::L1Cache::Line* const line = cache.line_for(load, scene_.region, 4 * word_);
+  if (line == nullptr) return;
+  check_cache(Conflict::kStaleLine, [&](u32 write) {
+    if (history_.kind_of(write).access() == nullptr || is_dead(write) ||
+        history_[write].time < launch.watermark)
+      return false;
+    const Party writer = history_.party_of(write, scene_.view);
+    return distance_between(writer, party_) == lower::Scope::kGpu &&
+           cache.may_lack(*line, *writer.block, writer.stamp) &&
+           !Viewpoint::host_call(launch).follows(*writer.owner);
+  });
+}
+
+// The present launch may have more to show: see RaceReporter.
+WordFacts WordCheck::facts_for(const Party& earlier) const {
+  WordFacts facts = scene_.reporter.facts_of(*party_.owner, scene_.region, word_);
+  const auto is_probe = [](const Party& side) {
+    return side.access != nullptr && side.access->use.guess == lower::Guess::kProbe;
+  };
+  if (is_probe(earlier) || is_probe(party_)) facts.has_changed_twice = has_changed_twice(*earlier.owner);
+  if (earlier.owner == party_.owner || earlier.access == nullptr || !earlier.access->is_strong())
+    return facts;
+
+  std::map<const BlockRecord*, u32> testers;
   for (const History::Group& group : history_.groups()) {
-    if (group.kind.access() == nullptr || !group.kind.access()->use.is_poll) continue;
-    for (u32 index = group.last; index != kNone && history_[index].time >= launch.start;
+    const lower::Access* const read = group.kind.access();
+    if (read == nullptr || (!read->use.is_poll && !read->use.steers)) continue;
+    for (u32 index = group.last; index != kNone && history_[index].time >= earlier.owner->start;
          index = history_[index].previous) {
-      if (history_.party_of(index, scene_.view).owner == &launch) return true;
+      const Party reader = history_.party_of(index, scene_.view);
+      if (reader.owner != earlier.owner) continue;
+      facts.is_polled |= read->use.is_poll;
+      facts.has_several_testers |=
+          read->use.steers &&
+          testers.try_emplace(reader.block, reader.stamp.thread).first->second != reader.stamp.thread;
+      if (!read->use.steers || facts.has_several_testers) break;
     }
   }
-  return false;
+  return facts;
+}
+
+// By atomics, since either launch began.
+bool WordCheck::has_changed_twice(const OperationRecord& other) const {
+  const Time since = std::max(std::min(other.start, party_.owner->start), scene_.view.dead_watermark);
+  std::array<u32, 4> changes{};  // by byte
+  const auto count = [&](const AccessKind& kind) {
+    for (const u32 byte : EachLane(kind.is_atomic() && kind.writes ? kind.bytes : 0)) ++changes[byte];
+  };
+  count(access_.kind);
+  for (const History::Group& group : history_.groups()) {
+    for (u32 index = group.last, nth = 0; nth < 2 && index != kNone && history_[index].time >= since; ++nth) {
+      count(group.kind);
+      index = history_[index].previous;
+    }
+  }
+  return std::ranges::max(changes) > 1;
 }
 
 u32 WordCheck::judge_pair(u32 index) {
   const History::Record& record = history_[index];
   const AccessKind& kind = history_.kind_of(index);
   const Party earlier = history_.party_of(index, scene_.view);
-  const bool is_between_operations = earlier.owner != party_.owner;
-  const Conflict conflict = classify(
-      {.earlier = {kind, history_.value_of(index)},
-       .later = {access_.kind, access_.value},
-       .distance = distance_between(earlier, party_),
-       .has_whole_history = viewpoint_.watermark >= history_.exact_since,
-       .is_between_operations = is_between_operations,
-       .is_handed_over = party_.is_store() && earlier.access != nullptr && earlier.access->use.is_consumed &&
-                         order::has_taken_over(*viewpoint_.order, *earlier.block, earlier.stamp)});
-  if (conflict == Conflict::kNone ||
-      (depends_on_polls(conflict) && is_between_operations && is_polled_by(*earlier.owner)))
-    return record.previous;
-  report(race_with(earlier, kind.bytes & access_.kind.bytes, conflict));
-  if (conflict == Conflict::kOverwritten) rivals_ |= History::rival_bit(record.group);
+  const UnorderedPair pair{
+      .earlier = {kind, history_.value_of(index)},
+      .later = {access_.kind, access_.value},
+      .word = word_,
+      .distance = distance_between(earlier, party_),
+      .has_whole_history = viewpoint_.watermark >= history_.exact_since,
+      .is_between_operations = earlier.owner != party_.owner,
+      .is_handed_over = party_.is_store() && earlier.access != nullptr && earlier.access->use.is_consumed &&
+                        order::has_taken_over(*viewpoint_.order, *earlier.block, earlier.stamp)};
+  const Verdicts verdicts(pair, facts_for(earlier));
+  verdicts.for_each([&](Conflict conflict, Verdicts::Cases cases) {
+    report(race_with(earlier, kind.bytes & access_.kind.bytes, conflict), cases);
+  });
+  if (verdicts.may_be(Conflict::kOverwritten)) rivals_ |= History::rival_bit(record.group);
 
   // A group is one instruction, so it has nothing more to show unless an earlier record could be worse.
-  if (conflict == Conflict::kHandedOver) return record.previous;
-  if (conflict == Conflict::kOverwritten) return record.time < party_.owner->start ? kNone : record.previous;
-  if (earlier.is_host_call()) return record.previous_value;
-  const bool is_same_value = conflict == Conflict::kSameValue || conflict == Conflict::kVolatileSameValue;
-  return is_same_value ? record.previous_value : kNone;
+  if (verdicts.is_always(Conflict::kNone) || verdicts.may_be(Conflict::kHandedOver)) return record.previous;
+  if (verdicts.may_be(Conflict::kOverwritten))
+    return record.time < party_.owner->start ? kNone : record.previous;
+  const bool rests_on_value =
+      verdicts.may_be(Conflict::kSameValue) || (verdicts.may_be(Conflict::kStopFlag) && kind.is_store());
+  return rests_on_value || earlier.is_host_call() ? record.previous_value : kNone;
 }
 
 bool WordCheck::check_group(History::Group& group) {
   const ByteMask common = group.kind.bytes & access_.kind.bytes;
-  const Conflict worst = conflict_between(group.kind, access_.kind, greatest_distance_in(scene_.region));
+  WordFacts facts = WordFacts::worst(scene_.region.is_shared());
+  if (group.kind.is_strong() && access_.kind.is_strong())
+    facts.is_polled = scene_.reporter.facts_of(*party_.owner, scene_.region, word_).is_polled;
+  const Conflict worst =
+      conflict_between(group.kind, access_.kind, greatest_distance_in(scene_.region), facts);
   if (common == 0 || worst == Conflict::kNone) return false;
-  if (depends_on_polls(worst) && scene_.reporter.is_polled(*party_.owner, scene_.region, word_)) return false;
 
   const BlockOrder* const order = viewpoint_.order;
   const u32 after_witness = group.witness != kNone && follows(group.witness) ? group.witness + 1 : 0;
@@ -282,7 +339,7 @@ void WordCheck::run(const WordAccess& access, const Party& party, u64 count) {
     history_.has_stale_load |=
         !kind.synchronises() && !access_.value.equals(access.value, access.value.known & kind.bytes);
   }
-  if (kind.access() != nullptr && kind.access()->is_read_only) check_read_only_cache();
+  if (kind.access() != nullptr && kind.is_load()) check_caches();
 
   const u32 index = history_.size();
   for (History::Group& group : history_.groups()) {

@@ -38,15 +38,17 @@ class WordCheck {
   bool has_observed_all(u32 observer, const History::Group& group) const;
   bool sees(u32 write, ByteMask bytes, bool is_strong) const;
 
-  void check_read_only_cache();
+  void check_caches();
+  void check_cache(Conflict conflict, const std::function<bool(u32)>& may_lack);
   // Returns whether all the group's records precede the access.
   bool check_group(History::Group& group);
   // Returns the next record of the group that is worth looking at.
   u32 judge_pair(u32 index);
-  bool is_polled_by(const OperationRecord& launch) const;
+  WordFacts facts_for(const Party& earlier) const;
+  bool has_changed_twice(const OperationRecord& other) const;
   Race race_with(const Party& earlier, ByteMask bytes, Conflict conflict) const;
   u64 count_against(const Party& earlier);
-  void report(const Race& race);
+  void report(const Race& race, Verdicts::Cases cases = Verdicts::kAllCases);
 
   Scene& scene_;
   History& history_;

@@ -71,6 +71,7 @@ void ClusterChecker::access_global(const machine::AccessEvent& event) {
     pages_->begin_turn(turn_ + ++switches_, block_);
   }
   order::before_access(order, event);
+  if (order.l1_cache().load(event) != 0) return speculative_notes.abort_speculation();
 
   const WarpAccess& entry = pages_->add(event, region_state.number, order.warp(event.where.warp).time);
   if (region_state.written != nullptr) {

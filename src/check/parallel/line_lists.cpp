@@ -11,8 +11,8 @@ constexpr u32 kLineBytes = 4 * Line::kWords;
 
 bool conflict_alike(const Access& a, const Access& b) {
   const auto traits = [](const Access& access) {
-    return std::tie(access.order, access.scope, access.element_bytes, access.is_volatile,
-                    access.use.volatile_class, access.is_read_only);
+    return std::tuple(access.order, access.scope, access.atomic_bytes(), access.is_volatile,
+                      access.use.is_poll, access.use.steers, access.use.is_discarded, access.is_read_only);
   };
   return traits(a) == traits(b);
 }

@@ -22,7 +22,7 @@ inline bool need_order(const lower::Access& a, const lower::Access& b, lower::Sc
   };
   const bool are_writes = kind_of(a).writes && kind_of(b).writes;
   return (are_writes && (a.is_volatile || b.is_volatile)) ||
-         conflict_between(kind_of(a), kind_of(b), distance) != Conflict::kNone;
+         conflict_between(kind_of(a), kind_of(b), distance, WordFacts::worst(false)) != Conflict::kNone;
 }
 
 // Whether two instructions' accesses are no finding, however they meet.

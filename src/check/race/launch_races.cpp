@@ -13,10 +13,12 @@ LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord
                           : nullptr),
       epochs_(reporter != nullptr ? cluster_epochs_.get() : &detector.epochs_),
       record_(std::move(record)),
-      has_volatile_stores_(
-          std::ranges::any_of(record_->launch->program->accesses, [](const lower::Access& access) {
-            return access.is_volatile && access.kind == lower::Access::Kind::kStore;
-          })) {
+      has_volatile_stores_(std::ranges::any_of(record_->launch->program->accesses,
+                                               [](const lower::Access& access) {
+                                                 return access.is_volatile &&
+                                                        access.kind == lower::Access::Kind::kStore;
+                                               })),
+      may_read_stale_lines_(detector.has_idioms_ && order::may_read_stale_lines(*record_)) {
   // Its times are compared with the watermarks of the launch.
   if (cluster_epochs_ != nullptr) cluster_epochs_->reserve(record_->start);
 }
@@ -30,6 +32,7 @@ void LaunchRaces::block_started(u32 block_slot, u64 index) {
   const u32 rank = block_slot % record_->launch->cluster_size();
   if (rank == 0 && cluster_epochs_ != nullptr) cluster_epochs_->forget_blocks();
   blocks_[block_slot].start(record_, index, blocks_[block_slot - rank]);
+  blocks_[block_slot].l1_cache().reset(may_read_stale_lines_);
 }
 
 bool LaunchRaces::is_piece_of_copy(const machine::AccessEvent& event) const {
@@ -56,15 +59,13 @@ void LaunchRaces::for_each_recent_write(machine::Region& region, Span span, cons
 
 void LaunchRaces::synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks) {
   if (order::synchronises(order, event, sync_clocks)) order::synchronise(order, event, sync_clocks);
-  if (!event.access->is_strong()) return;
-  order::after_strong_access(order, event);
+  if (event.access->is_strong()) order::after_strong_access(order, event);
+}
+
+void LaunchRaces::note_strong_access(const machine::AccessEvent& event) {
   const bool may_meet_volatile_store = has_volatile_stores_ || !record_->follows_all_earlier();
-  if (!event.access->use.is_poll || !may_meet_volatile_store) return;
-  for (const u32 lane : EachLane(event.where.lanes)) {
-    const Span span{event.offset(lane), event.offset(lane) + event.access->bytes()};
-    for (u32 word = span.first_word(); word < span.end_word(); ++word)
-      reporter_.note_poll(*record_, *event.region, word);
-  }
+  if (event.access->use.steers || (event.access->use.is_poll && may_meet_volatile_store))
+    reporter_.note_read(*record_, event);
 }
 
 }  // namespace warpsan::check

@@ -27,6 +27,9 @@ class LaunchRaces {
     Shadow& shadow = detector_.shadow_of(*event.region);
     const EpochView view = view_of(order, *event.region);
     Scene scene{*event.region, view, reporter_, async_};
+    if (event.access->is_strong()) note_strong_access(event);
+    if (const LaneMask lanes = order.l1_cache().load(event))
+      shadow.suspect_written(event, lanes, record_->watermark);
     // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
     shadow.access(scene, event,
                   Viewpoint::threads(order, *event.region, event.where.warp, event.where.lanes));
@@ -54,6 +57,7 @@ class LaunchRaces {
   }
   // Such an access is told again as a range, with the operation that it belongs to.
   bool is_piece_of_copy(const machine::AccessEvent& event) const;
+  void note_strong_access(const machine::AccessEvent& event);
   void synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks);
 
   RaceDetector& detector_;
@@ -62,6 +66,7 @@ class LaunchRaces {
   EpochTable* epochs_;
   std::shared_ptr<OperationRecord> record_;
   bool has_volatile_stores_;
+  bool may_read_stale_lines_;
   ResidentBlocks blocks_;
   std::deque<order::BarrierPhases> barriers_;  // by slot
   const AsyncState* async_ = nullptr;

@@ -49,6 +49,12 @@ void Shadow::access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint,
   trace_.add(std::move(range), old, position);
 }
 
+void Shadow::suspect_written(const machine::AccessEvent& load, LaneMask lanes, Time since) {
+  if (journals_.newest() < since && !filter_.needs_cells({load.begin, load.end}, false, since)) return;
+  for (const u32 lane : EachLane(lanes))
+    suspects_.add({load.offset(lane), load.offset(lane) + load.access->bytes()});
+}
+
 void Shadow::end_disputes() {
   if (judge_ != nullptr) judge_->end_disputes();
 }

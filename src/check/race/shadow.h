@@ -58,6 +58,8 @@ class Shadow : public machine::RegionNotes {
     suspects_.add(span);
     suspected_at_ = dead_watermark;
   }
+  // Ahead of a load whose lanes may get a stale line. `since` is the launch's watermark.
+  void suspect_written(const machine::AccessEvent& load, LaneMask lanes, Time since);
 
   // See Judge.
   void look_for_rivals(Scene& scene, const Viewpoint& host) {

@@ -104,10 +104,13 @@ bool Compactor::repeats(const Fingerprint& fingerprint, std::span<const std::byt
 
 bool Compactor::keeps(const WarpAccess& access, const Author& author) {
   const lower::Access& instruction = *access.access;
-  const bool is_plain_read = access.is_load() && !instruction.is_strong() && !instruction.use.is_guess;
-  // A CAS that failed is only a read, so it cannot stand for one that did not.
-  const bool is_unlike_others =
-      (instruction.is_strong() && !author.ran_alone) || (instruction.atomic.is_cas && access.quiet != 0);
+  const bool is_plain_read =
+      access.is_load() && !instruction.is_strong() && instruction.use.guess == lower::Guess::kNotOne;
+  // A CAS that failed is only a read, so it cannot stand for one that did not. And the judge counts a slot's
+  // claims.
+  const bool is_unlike_others = (instruction.is_strong() && !author.ran_alone) ||
+                                (instruction.atomic.is_cas && access.quiet != 0) ||
+                                instruction.use.claims_slot;
   Site* const site =
       is_unlike_others ? nullptr : site_of(is_plain_read ? nullptr : &instruction, author.owner);
   bool is_needed = false;
@@ -121,7 +124,8 @@ bool Compactor::keeps(const WarpAccess& access, const Author& author) {
   if (author.block == nullptr) return true;
 
   const std::span<const u32> steps(access.steps, access.steps != nullptr ? lane_count(access.lanes) : 0);
-  const u64 shape = hash_of(steps) << 38 | static_cast<u64>(access.is_contiguous) << 37 | u64{access.warp} << 32;
+  const u64 shape =
+      hash_of(steps) << 38 | static_cast<u64>(access.is_contiguous) << 37 | u64{access.warp} << 32;
   return !repeats({id_of(&instruction), id_of(author.block), shape | access.begin,
                    u64{access.lanes} << 32 | access.quiet},
                   std::as_bytes(steps));

@@ -11,11 +11,11 @@
 namespace warpsan::check {
 
 // Whether the access is a way to synchronise rather than to pass data: an atomic, a `.relaxed`, `.acquire` or
-// `.release` access, or a volatile poll. Two of them never race, if their scopes and widths agree.
+// `.release` access, or a volatile poll that does not steer. Two of them never race, if their scopes and
+// widths agree.
 inline bool is_synchronising(const lower::Access& access) {
   if (!access.is_volatile) return access.is_strong();
-  return access.kind == lower::Access::Kind::kLoad &&
-         access.use.volatile_class == lower::VolatileClass::kPoll;
+  return access.use.is_poll && !access.use.steers;
 }
 
 // How the filter files an access. Two reads never conflict, and nor do two of kSync.

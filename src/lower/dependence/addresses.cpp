@@ -20,8 +20,21 @@ AddressNumbers::Number AddressNumbers::number_of(Reg reg, u32 depth) {
   const bool is_plain_load =
       definition.code() == Code::kLoad && !slicer_.graph().access(definition).is_strong();
   if (!definition.is_pure() && !is_plain_load) return itself;
-  const Number number = number_of(definition, reg, depth + 1);
+  const std::optional<Reg> stored = is_plain_load ? sole_value_of(definition, reg) : std::nullopt;
+  const Number number = stored ? number_of(*stored, depth + 1) : number_of(definition, reg, depth + 1);
   return known_[reg] = number;
+}
+
+// For a load of a local variable that only one instruction writes: the register that it stores.
+std::optional<Reg> AddressNumbers::sole_value_of(const Instruction& load, Reg result) const {
+  const std::vector<u32>& words = slicer_.words_of(load);
+  if (!slicer_.is_local(load) || words.size() != load.results.size()) return std::nullopt;
+  const u32 word = words[std::ranges::find(load.results, result) - load.results.begin()];
+  if (slicer_.stores_to(word).size() != 1) return std::nullopt;
+  const Instruction& store = *slicer_.stores_to(word)[0].instruction;
+  const std::vector<u32>& stored = slicer_.words_of(store);
+  if (stored.size() != store.sources.size() - kFirstValue) return std::nullopt;
+  return store.sources[kFirstValue + word - stored[0]];
 }
 
 AddressNumbers::Number AddressNumbers::number_of(const Instruction& definition, Reg reg, u32 depth) {

@@ -26,6 +26,7 @@ class AddressNumbers {
  private:
   Number number_of(Reg reg, u32 depth);
   Number number_of(const Instruction& definition, Reg reg, u32 depth);
+  std::optional<Reg> sole_value_of(const Instruction& load, Reg result) const;
 
   const Slicer& slicer_;
   std::unordered_map<Reg, Number> known_;

@@ -5,9 +5,9 @@
 namespace warpsan::lower {
 
 std::vector<LoopSlice> analyse_dependences(Graph& graph, const Layout& layout) {
-  const Slicer slicer(graph);
+  const Slicer slicer(graph, Variables::certain(graph));
   const Controllers whole_graph = graph_controllers(graph);
-  classify_reads(graph, slicer, whole_graph, layout.cycles);
+  classify_reads(graph, whole_graph, layout.cycles);
   mark_consumed_loads(graph, slicer, whole_graph);
   if (layout.cycles.empty()) return {};
 

@@ -4,8 +4,7 @@
 
 namespace warpsan::lower {
 
-// Marks polls, the classes of volatile loads, guesses, and the retries of CAS loops.
-void classify_reads(Graph& graph, const Slicer& slicer, const Controllers& whole_graph,
-                    const std::vector<Cycle>& cycles);
+// What a read's value is used for decides what a race on it means. docs/rulebook.md has the classes.
+void classify_reads(Graph& graph, const Controllers& whole_graph, const std::vector<Cycle>& cycles);
 
 }  // namespace warpsan::lower

@@ -31,7 +31,7 @@ void add_visible_effects(Slice& slice, const Slicer& slicer, const std::vector<N
   for (const Node node : body) {
     const Instruction& instruction = *node.instruction;
     if (instruction.code() == Code::kBarrier || instruction.code() == Code::kCollective) slice.add(node);
-    if (!instruction.writes_memory() || slicer.local_address(instruction)) continue;
+    if (!instruction.writes_memory() || slicer.is_local(instruction)) continue;
     slice.add_controllers(node.block);
     for (u32 source = 0; source < kFirstValue; ++source) slice.add_register(instruction.sources[source]);
   }
@@ -92,7 +92,9 @@ std::vector<Node> exits_of(const Slicer& slicer, const Controllers& cycle) {
 
 Slice::Dependents loads_behind_branches(const Slicer& slicer, const Controllers& whole_graph) {
   const Graph& graph = slicer.graph();
-  Slice conditions(slicer, {.region = &whole_graph, .follows_control = false, .passes_reads = false});
+  Slice conditions(
+      slicer,
+      {.region = &whole_graph, .follows_control = false, .passes_reads = false, .passes_barriers = false});
   for (BlockId block = 0; block < graph.blocks.size(); ++block) {
     if (graph.blocks[block].next.size() > 1) conditions.add(slicer.terminator(block));
   }

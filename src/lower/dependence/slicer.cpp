@@ -4,34 +4,28 @@
 
 namespace warpsan::lower {
 
-Slicer::Slicer(const Graph& graph) : graph_(graph), definitions_(graph.register_count()) {
+Slicer::Slicer(const Graph& graph, Variables variables)
+    : graph_(graph), variables_(std::move(variables)), definitions_(graph.register_count()) {
   for (BlockId block = 0; block < graph.blocks.size(); ++block) {
     for (const Instruction& instruction : graph.blocks[block].code) {
       for (const Reg reg : instruction.results) definitions_[reg].push_back({block, &instruction});
       if (!instruction.writes_memory()) continue;
-      for (const u32 word : local_words(instruction)) local_stores_[word].push_back({block, &instruction});
+      for (const u32 word : words_of(instruction)) stores_[word].push_back({block, &instruction});
     }
   }
 }
 
-std::optional<u32> Slicer::local_address(const Instruction& instruction) const {
-  if (!instruction.is_memory() || graph_.access(instruction).space != Space::kLocal) return std::nullopt;
-  const std::optional<u32> base = graph_.literal_value(instruction.sources[kAddressLow]);
-  return base ? std::optional(*base + instruction.op.offset) : std::nullopt;
+bool Slicer::has_effect(const Instruction& instruction) const {
+  if (instruction.writes_memory()) return !is_local(instruction);
+  const Code code = instruction.code();
+  return code == Code::kBarrier || code == Code::kAsync || code == Code::kAllocate || code == Code::kFree ||
+         code == Code::kPrintf;
 }
 
-std::vector<u32> Slicer::local_words(const Instruction& access) const {
-  std::vector<u32> words;
-  const std::optional<u32> address = local_address(access);
-  for (u32 byte = 0; address && byte < graph_.access(access).bytes(); byte += 4)
-    words.push_back((*address + byte) / 4);
-  return words;
-}
-
-const std::vector<Node>& Slicer::local_stores(u32 word) const {
+const std::vector<Node>& Slicer::stores_to(u32 word) const {
   static const std::vector<Node> none;
-  const auto found = local_stores_.find(word);
-  return found == local_stores_.end() ? none : found->second;
+  const auto found = stores_.find(word);
+  return found == stores_.end() ? none : found->second;
 }
 
 void Slice::add(Node node) {
@@ -81,9 +75,9 @@ void Slice::push_register(Reg reg) {
   if (push_within_region(slicer_.definitions(reg))) registers_.insert(reg);
 }
 
-void Slice::push_local_stores(const Instruction& load) {
-  for (const u32 word : slicer_.local_words(load)) {
-    if (words_.insert(word).second) push_within_region(slicer_.local_stores(word));
+void Slice::push_stores(const Instruction& load) {
+  for (const u32 word : slicer_.words_of(load)) {
+    if (words_.insert(word).second) push_within_region(slicer_.stores_to(word));
   }
 }
 
@@ -92,15 +86,15 @@ void Slice::push_controllers(BlockId block) {
 }
 
 bool Slice::passes(const Instruction& instruction) const {
-  if (instruction.role == Role::kCompare) return rules_.passes_comparisons;
-  return rules_.passes_reads || !(instruction.reads_memory() || instruction.code() == Code::kBarrier);
+  if (instruction.code() == Code::kBarrier) return rules_.passes_barriers;
+  return rules_.passes_reads || !instruction.reads_memory();
 }
 
 void Slice::close() {
   for (; done_ < nodes_.size(); ++done_) {
     const auto [block, instruction] = nodes_[done_];
     if (rules_.follows_control) push_controllers(block);
-    if (instruction->reads_memory()) push_local_stores(*instruction);
+    if (instruction->reads_memory()) push_stores(*instruction);
     if (!passes(*instruction)) continue;
     for (const Reg reg : instruction->sources) push_register(reg);
   }
@@ -114,7 +108,7 @@ Slice::Users Slice::find_users() const {
         users.of_branch[slicer_.terminator(branch).instruction].push_back(user);
     }
     if (user->reads_memory()) {
-      for (const u32 word : slicer_.local_words(*user)) users.of_word[word].push_back(user);
+      for (const u32 word : slicer_.words_of(*user)) users.of_word[word].push_back(user);
     }
     if (!passes(*user)) continue;
     for (const Reg reg : user->sources) users.of_register[reg].push_back(user);
@@ -142,7 +136,7 @@ Slice::Dependents Slice::depending_on(const std::function<bool(Node)>& is_source
       take(users.of_branch[next]);
       for (const Reg reg : next->results) take(users.of_register[reg]);
       if (!next->writes_memory()) continue;
-      for (const u32 word : slicer_.local_words(*next)) take(users.of_word[word]);
+      for (const u32 word : slicer_.words_of(*next)) take(users.of_word[word]);
     }
   }
   return dependents;

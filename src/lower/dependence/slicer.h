@@ -1,8 +1,7 @@
 // Backward slices: the instructions that some instructions depend on.
 //
 // A register depends on all its definitions. That is as exact as SSA, since nvcc gives a register several
-// only where SSA would have a phi. Local memory at a known address is followed like a register, because -G
-// passes values that way. No other memory is.
+// only where SSA would have a phi. Some variables in memory are followed like registers: see variables.h.
 #pragma once
 
 #include <functional>
@@ -13,8 +12,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "lower/dependence/variables.h"
 #include "lower/flow.h"
-#include "lower/ir.h"
 
 namespace warpsan::lower {
 
@@ -25,20 +24,23 @@ struct Node {
 
 class Slicer {
  public:
-  explicit Slicer(const Graph& graph);
+  Slicer(const Graph& graph, Variables variables);
 
   const Graph& graph() const { return graph_; }
   const std::vector<Node>& definitions(Reg reg) const { return definitions_[reg]; }
-  std::optional<u32> local_address(const Instruction& instruction) const;
-  // The words that an access to a known local address touches, and the stores to one of them.
-  std::vector<u32> local_words(const Instruction& access) const;
-  const std::vector<Node>& local_stores(u32 word) const;
+  bool is_local(const Instruction& instruction) const { return variables_.is_local(instruction); }
+  // The words of variables that an access touches, and the stores to one of them.
+  const std::vector<u32>& words_of(const Instruction& access) const { return variables_.words_of(access); }
+  const std::vector<Node>& stores_to(u32 word) const;
+  // Whether other threads or the host can tell that it has run.
+  bool has_effect(const Instruction& instruction) const;
   Node terminator(BlockId block) const { return {block, &graph_.blocks[block].terminator()}; }
 
  private:
   const Graph& graph_;
+  Variables variables_;
   std::vector<std::vector<Node>> definitions_;
-  std::map<u32, std::vector<Node>> local_stores_;  // by word
+  std::map<u32, std::vector<Node>> stores_;  // by word
 };
 
 // The branches that decide whether each block runs. A block that is not listed is outside the slice.
@@ -47,9 +49,8 @@ using Controllers = std::map<BlockId, std::vector<BlockId>>;
 struct SliceRules {
   const Controllers* region = nullptr;
   bool follows_control = true;
-  bool passes_comparisons = true;
-  // Into the address and the operands of a load, an atomic or a reducing barrier.
-  bool passes_reads = true;
+  bool passes_reads = true;     // into the address and the operands of a load or an atomic
+  bool passes_barriers = true;  // into the operands of one that reduces
 };
 
 class Slice {
@@ -81,7 +82,7 @@ class Slice {
   void push(Node node);
   bool push_within_region(const std::vector<Node>& nodes);
   void push_register(Reg reg);
-  void push_local_stores(const Instruction& load);
+  void push_stores(const Instruction& load);
   void push_controllers(BlockId block);
   bool passes(const Instruction& instruction) const;
   void close();
@@ -92,7 +93,7 @@ class Slice {
   size_t done_ = 0;
   std::unordered_set<const Instruction*> seen_;
   std::set<Reg> registers_;
-  std::unordered_set<u32> words_;  // of local memory, whose stores are in the slice
+  std::unordered_set<u32> words_;  // of variables, whose stores are in the slice
 };
 
 // Control dependence in the whole graph, or within one pass through a cycle. A branch to a failed assertion

@@ -23,7 +23,8 @@ Access take_access(Statement& statement, Access::Kind kind) {
                      .value_or(access.is_volatile ? Order::kRelaxed : Order::kWeak);
   access.scope = take_scope(statement).value_or(Scope::kGpu);
   statement.take("mmio");
-  statement.take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  const std::string_view caching = statement.take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  access.bypasses_l1 = caching == "cg" || caching == "cv";
   return access;
 }
 
@@ -105,6 +106,8 @@ Address read_address(Body& body, const ptx::Operand& operand, Access& access) {
 
 void set_operation(Access& access, std::string_view operation, std::string_view type) {
   access.atomic.is_cas = operation == "cas";
+  access.atomic.is_exchange = operation == "exch";
+  access.atomic.is_packed = type.ends_with("x2");
   access.atomic.adds = operation == "add" || operation == "inc" || operation == "dec";
   access.atomic.replaces = !access.atomic.adds && operation != "xor";
   access.atomic.is_integer_sum = operation == "add" && (type[0] == 'u' || type[0] == 's');

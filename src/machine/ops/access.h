@@ -41,6 +41,8 @@ Handler* general_access_handler(lower::Code code, VectorTarget target);
 struct Addresses;
 // A load whose addresses are in no register.
 void load_from(Step& step, const lower::Op& op, const Addresses& addresses, LaneMask lanes, Loaded& loaded);
+// The same for the check of a load.
+void check_load_from(Step& step, const lower::Op& op, const Addresses& addresses);
 
 // region_access.cpp: a lane at a time, for any width and any definedness.
 void load_by_lane(Step& step, const AccessEvent& event, Loaded& loaded);

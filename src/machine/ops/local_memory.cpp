@@ -60,7 +60,7 @@ LaneMask access_local(Step& step, const lower::Op& op, const Lanes& addresses, L
   const lower::Access& access = step.launch.program.accesses[op.detail];
   const u32 address = addresses[first_lane(lanes)];
   lanes &= lanes_where([&](u32 lane) { return addresses[lane] == address; });
-  if (op.code == lower::Code::kCheckLoad) return lanes;
+  if (op.code == lower::Code::kCheckLoad || op.code == lower::Code::kHoldLoad) return lanes;
   LocalMemory& local = step.warp.local;
   const u64 last_word = (u64{address} + access.bytes() - 1) / 4;
   LaneMask valid = 0;

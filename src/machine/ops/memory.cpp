@@ -163,6 +163,12 @@ void load_from(Step& step, const lower::Op& op, const Addresses& addresses, Lane
   MemoryOperation<Code::kLoad, VectorTarget::kPortable>(step, op).load_from(addresses, lanes, loaded);
 }
 
+void check_load_from(Step& step, const lower::Op& op, const Addresses& addresses) {
+  Loaded nothing;
+  MemoryOperation<Code::kCheckLoad, VectorTarget::kPortable>(step, op).load_from(addresses, step.lanes,
+                                                                                 nothing);
+}
+
 Handler* general_access_handler(Code code, VectorTarget target) {
   switch (code) {
     case Code::kLoad:

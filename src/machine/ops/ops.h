@@ -21,6 +21,10 @@ u64 spread_bits(isa::Spread spread, u64 undefined);
 // regular_access.cpp: kLoad, kCheckLoad, kStore and kAtomic.
 Handler* access_handler(lower::Code code, const lower::Access& access, const Settings& settings);
 
+// held_loads.cpp
+void hold_load(Step& step, const lower::Op& op);
+void keep_loads(Step& step, const lower::Op& op);
+
 // local_memory.cpp
 void enter_frame(Step& step, const lower::Op& op);
 

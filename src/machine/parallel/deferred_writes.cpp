@@ -79,7 +79,8 @@ class Deferral {
     if (!touches_global_memory(lanes)) return general_access_handler(op_.code, Target)(step_, op_);
     // Locks and retry loops take turns anyway, and lanes that wait for their own warp have to be seen to.
     Warp& warp = step_.warp;
-    if (access_.use.is_poll || !warp.watches.empty() || warp.spun_on) throw NeedsSerialRun();
+    if (access_.use.is_poll || access_.use.is_retried || !warp.watches.empty() || warp.spun_on)
+      throw NeedsSerialRun();
     if (!warp.probes.empty()) drop_probes(step_.cta, warp, kAllLanes);
 
     AccessEvent event;

@@ -13,17 +13,19 @@ enum class Conflict : u8 {
   kNarrowScope,     // both are strong, but a scope leaves the other thread out
   kSteering,        // a volatile read decides whether a barrier is executed
   kReadOnlyCache,   // ordered, but read through a cache that does not see the write
+  kStaleLine,       // ordered only by acquiring without a fence, and read from a line that the L1 cache had
   kVolatileData,    // a volatile read is used as data
-  kUnfencedShared,  // ordered, but with no proxy fence between a write and an asynchronous read
-  kUnfencedGlobal,  // the same in global memory
-  kUnfencedMap,     // and for a tensor map
+  kVolatileWrites,  // of different values
+  kVolatileOverAtomic,  // a volatile write meets an atomic's in shared memory
+  kUnfencedShared,      // ordered, but with no proxy fence between a write and an asynchronous read
+  kUnfencedGlobal,      // the same in global memory
+  kUnfencedMap,         // and for a tensor map
   // Notes.
-  kVolatileSameValue,
-  kVolatileWrites,
-  kVolatileHint,  // a volatile read only decides a branch or an address
+  kVolatilePeek,  // a volatile read of global memory is used as data, while atomics update it
+  kStopFlag,      // a volatile read decides only whether its thread skips the rest of its work
   kSameValue,
   kOverwritten,  // of two operations' writes, one is overwritten before anything reads it
-  kGuess,        // a plain read is the first guess for an atomic
+  kGuess,        // a read is the first guess for an atomic
   kMixedSize,
   kHandedOver,      // the read was used before a signal that the writer waited for
   kUnfencedCopy,    // no proxy fence lies between a `cp.async` and an asynchronous read

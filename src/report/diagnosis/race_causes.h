@@ -52,12 +52,14 @@ struct FlagCause {
     kNarrowWrite,
     kNarrowRead,
     kSignalNotAwaited,
+    kStaleLine,
   };
 
   Kind kind = kNoAcquire;
   Pc write = kNoPc;  // of the flag; or the unlock
   Pc read = kNoPc;   // of the flag; or the lock
   Pc fence = kNoPc;
+  Pc fill = kNoPc;  // the load that brought a line into the L1 cache
 };
 
 // The order of an asynchronous operation's start is at fault.

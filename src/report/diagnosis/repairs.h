@@ -99,6 +99,7 @@ struct ChangeAccess {
     kAtomicUpdateOfWord,  // the access is narrower than any atomic
     kOneWriter,
     kAtomicLoad,
+    kAtomicRef,  // in place of `volatile`, where the race is meant
     kRelaxedGuess,
     kAcquiringPoll,
     kCoherentLoad,  // in place of one through the read-only cache

@@ -111,6 +111,12 @@ struct CauseWording {
             "the other thread released its work, but the read of the flag on {} does not acquire it, so what "
             "follows may still see the older values",
             read);
+      case FlagCause::kStaleLine:
+        return draft.note(
+            "the load on {} left these 128 bytes in the block's L1 cache; reading the flag on {} does not "
+            "drop "
+            "them, and only a fence does",
+            draft.line(cause.fill), read);
       case FlagCause::kNarrowAcquireFence:
         return draft.note("the {} acquires only from its own {}", draft.call_on_line(cause.fence),
                           scope_name_at(cause.fence));

@@ -136,6 +136,7 @@ void note_conflict(Draft& draft, const DataRace& race) {
   switch (race.conflict) {
     case Conflict::kNone:
     case Conflict::kOrdinary:
+    case Conflict::kStaleLine:
       return;
     case Conflict::kNarrowScope:
       return draft.note(
@@ -157,10 +158,16 @@ void note_conflict(Draft& draft, const DataRace& race) {
     case Conflict::kVolatileWrites:
       return draft.note(
           "both writes are volatile, so one of the two values will stay, but nothing says which");
-    case Conflict::kVolatileHint:
+    case Conflict::kVolatileOverAtomic:
+      return draft.note("the volatile write may land after the atomic, and would then undo its update");
+    case Conflict::kVolatilePeek:
       return draft.note(
-          "the value read only decides a branch or an address, so this is harmless if seeing it late is");
-    case Conflict::kVolatileSameValue:
+          "the read may see the word before or after the atomic's update; that is harmless only if any "
+          "recent value will do");
+    case Conflict::kStopFlag:
+      return draft.note(
+          "the value read only decides whether the thread skips the rest of its work, so seeing it late "
+          "costs only time");
     case Conflict::kSameValue:
       return note_same_value(draft, race);
     case Conflict::kOverwritten:
@@ -169,7 +176,7 @@ void note_conflict(Draft& draft, const DataRace& race) {
           "either order; it is a race all the same");
     case Conflict::kGuess:
       return draft.note(
-          "the plain read is only a first guess for an atomic on the same address, so a stale value does no "
+          "the read is only a first guess for an atomic on the same address, so a stale value does no "
           "harm on today's hardware");
     case Conflict::kMixedSize:
       return draft.note(

@@ -208,6 +208,9 @@ struct RepairWording {
                "atomicMax(&x, value);  // or atomicMin, atomicAdd, atomicOr";
       case ChangeAccess::kAtomicLoad:
         return "if any recent value will do, read it with `cuda::atomic_ref<T>::load()`";
+      case ChangeAccess::kAtomicRef:
+        return "if the race is meant and either order will do, say so: use `cuda::atomic_ref<T>` in place of "
+               "`volatile`";
       case ChangeAccess::kRelaxedGuess:
         return "to make it right by the memory model, read with "
                "`cuda::atomic_ref<T>::load(cuda::memory_order_relaxed)`";

@@ -1,0 +1,245 @@
+// A load is a first guess if a stale value can do no harm, because an atomic has the last word.
+//
+// The test follows all that depends on the load. An effect among that, such as a store, spoils the guess,
+// unless it comes after the atomic and depends on the atomic's result too. Wherever the analysis is in doubt,
+// the load is no guess, and its races are errors.
+#include <algorithm>
+
+#include "lower/dependence/reach.h"
+#include "lower/dependence/reads.h"
+
+namespace warpsan::lower {
+namespace {
+
+bool is_among(const std::vector<Node>& nodes, const Instruction& instruction) {
+  return std::ranges::count(nodes, &instruction, &Node::instruction) > 0;
+}
+
+// One load, and the atomics that it may be a guess for.
+class GuessTest {
+ public:
+  GuessTest(Reads& reads, Node load, std::vector<Node> atomics)
+      : reads_(reads),
+        load_(load),
+        atomics_(std::move(atomics)),
+        after_(reached_from([&](const Instruction& each) { return is_among(atomics_, each); },
+                            Direction::kForward)),
+        confirmed_(reads.users.influence_of(
+            atomics_, [&](const Users::Step& step) { return after_.contains(step.to.instruction); })) {}
+
+  // Each pass of the loop starts from what the CAS has found, and the last pass has had its value confirmed.
+  bool is_seed() const {
+    std::vector<const Cycle*> loops;
+    for (const Node atomic : atomics_) {
+      const auto loop = reads_.retry_cycles.find(atomic.instruction);
+      if (!traits_of(atomic).is_cas) return false;
+      if (loop != reads_.retry_cycles.end() && stays_at_one_address(atomic, *loop->second))
+        loops.push_back(loop->second);
+    }
+    const Outcome outcome = follow([&](const Users::Step& step) {
+      const auto leaves = [&](const Cycle* loop) {
+        return contains(*loop, step.from.block) && !contains(*loop, step.to.block);
+      };
+      return (!step.is_control && std::ranges::any_of(loops, leaves)) || is_confirmed_test(step) ||
+             (after_.contains(step.to.instruction) && is_replaced_by_result(step));
+    });
+    return !loops.empty() && outcome.gives_operand && outcome.effects.empty();
+  }
+
+  // A stale value leads to a needless try, or skips one that would have changed nothing.
+  bool is_pretest() const {
+    const AtomicTraits& traits = traits_of(atomics_[0]);
+    const auto is_alike = [&](Node other) {
+      return traits_of(other).arithmetic.global == traits.arithmetic.global;
+    };
+    const Outcome outcome = follow([&](const Users::Step& step) { return is_confirmed_test(step); });
+    if (!std::ranges::all_of(atomics_, is_alike) || !outcome.effects.empty()) return false;
+    if (traits.is_cas) return !outcome.gives_operand || is_result_tested();
+    return !outcome.gives_operand && (!traits.is_exchange || is_result_tested());
+  }
+
+  // The slot's final value may serve for anything. The old one is that which leads to the CAS.
+  bool is_probe() const {
+    const Outcome outcome =
+        follow([&](const Users::Step& step) { return confirmed_.contains(step.to.instruction); });
+    const Marked before =
+        reached_from([&](const Instruction& each) { return is_among(atomics_, each); }, Direction::kBackward);
+    const Marked branches = other_conditions(outcome.influence);
+    const Marked beside =
+        reached_from([&](const Instruction& each) { return branches.contains(&each); }, Direction::kForward);
+    return is_result_tested() && std::ranges::none_of(outcome.effects, [&](const Instruction* effect) {
+             return before.contains(effect) || after_.contains(effect) || beside.contains(effect);
+           });
+  }
+
+ private:
+  struct Outcome {
+    Influence influence;
+    std::vector<const Instruction*> effects;
+    bool gives_operand = false;  // to one of the atomics
+  };
+
+  const AtomicTraits& traits_of(Node atomic) const { return reads_.graph.access(*atomic.instruction).atomic; }
+
+  // Up to where the load is executed again.
+  Marked reached_from(const std::function<bool(const Instruction&)>& starts, Direction direction) const {
+    reads_.graph.budget.visit(reads_.graph.blocks.size());
+    Marked marked =
+        reached(reads_.graph, direction == Direction::kForward ? reads_.forward : reads_.backward, direction,
+                starts, [&](const Instruction& each) { return &each == load_.instruction; });
+    marked.erase(load_.instruction);
+    return marked;
+  }
+
+  bool is_result_tested() const {
+    return std::ranges::any_of(confirmed_,
+                               [](const auto& entry) { return entry.first->role == Role::kCompare; });
+  }
+
+  bool is_confirmed_test(const Users::Step& step) const {
+    const bool only_tests =
+        step.dependence == Dependence::kTest || step.to.instruction->role == Role::kCompare;
+    return only_tests && confirmed_.contains(step.to.instruction);
+  }
+
+  bool is_replaced_by_result(const Users::Step& step) const {
+    return !step.is_control && std::ranges::any_of(*step.writers, [&](Node writer) {
+      const auto found = confirmed_.find(writer.instruction);
+      return is_among(atomics_, *writer.instruction) ||
+             (found != confirmed_.end() && found->second == Dependence::kValue);
+    });
+  }
+
+  bool stays_at_one_address(Node atomic, const Cycle& loop) const {
+    const Controllers region = cycle_controllers(reads_.graph, loop);
+    Slice address(reads_.slicer, {.region = &region, .follows_control = false});
+    address.add_register(atomic.instruction->sources[kAddressLow]);
+    return std::ranges::none_of(address.registers(),
+                                [&](Reg reg) { return reads_.slicer.definitions(reg).size() > 1; });
+  }
+
+  // Whether it matters that a branch has led to the instruction. Otherwise it leads to all its users too.
+  bool outlasts_its_branch(const Instruction& instruction) const {
+    const auto is_variable = [&](Reg reg) { return reads_.slicer.definitions(reg).size() > 1; };
+    return instruction.writes_memory() || instruction.code() == Code::kBranch ||
+           reads_.slicer.has_effect(instruction) || std::ranges::any_of(instruction.results, is_variable);
+  }
+
+  // All that depends on the load, up to the atomics and to the steps that are `is_safe`.
+  Outcome follow(const std::function<bool(const Users::Step&)>& is_safe) const {
+    Outcome outcome;
+    outcome.influence = reads_.users.influence_of({load_}, [&](const Users::Step& step) {
+      const Instruction& user = *step.to.instruction;
+      if (is_among(atomics_, user)) {
+        outcome.gives_operand |= !step.is_control && !is_only_guard(step);
+        return false;
+      }
+      return &user != load_.instruction && (!step.is_control || outlasts_its_branch(user)) && !is_safe(step);
+    });
+    for (const auto& [instruction, dependence] : outcome.influence) {
+      if (reads_.slicer.has_effect(*instruction)) outcome.effects.push_back(instruction);
+    }
+    return outcome;
+  }
+
+  bool is_only_guard(const Users::Step& step) const {
+    const Reg guard = step.to.instruction->sources[kGuard];
+    return !is_constant(guard) && step.writers == &reads_.slicer.definitions(guard);
+  }
+
+  // The branches that can still skip the CAS once the load has chosen it.
+  Marked other_conditions(const Influence& influence) const {
+    const auto is_decided_by_load = [&](const Instruction& branch) {
+      const std::vector<Node>& tests = reads_.slicer.definitions(branch.sources[0]);
+      return std::ranges::any_of(tests, [&](Node test) {
+        return influence.contains(test.instruction) || confirmed_.contains(test.instruction);
+      });
+    };
+    Marked branches;
+    for (std::vector<Node> work = atomics_; !work.empty();) {
+      const BlockId block = work.back().block;
+      work.pop_back();
+      for (const BlockId controller : reads_.whole_graph.at(block)) {
+        const Node branch = reads_.slicer.terminator(controller);
+        const bool is_constant_branch = is_constant(branch.instruction->sources[0]);
+        if ((is_constant_branch || !is_decided_by_load(*branch.instruction)) &&
+            branches.insert(branch.instruction).second)
+          work.push_back(branch);
+      }
+    }
+    return branches;
+  }
+
+  Reads& reads_;
+  Node load_;
+  std::vector<Node> atomics_;
+  Marked after_;
+  Influence confirmed_;  // what depends on their results, among that
+};
+
+// A group's probe picks one slot out of several that it has loaded, so the two addresses need not be equal.
+bool may_be_in_one_table(Reads& reads, Node load, Node cas) {
+  const auto inputs_of = [&](Node access) {
+    Slice slice(reads.slicer, {.region = &reads.whole_graph, .follows_control = false});
+    slice.add_register(access.instruction->sources[kAddressLow]);
+    std::set<Reg> inputs{access.instruction->sources[kAddressLow]};
+    for (const Node node : slice.nodes())
+      inputs.insert(node.instruction->sources.begin(), node.instruction->sources.end());
+    std::erase_if(inputs, [&](Reg reg) { return reads.graph.literal_value(reg).has_value(); });
+    return inputs;
+  };
+  if (reads.addresses.address_of(*load.instruction).base == 0)
+    return reads.addresses.address_of(*load.instruction) == reads.addresses.address_of(*cas.instruction);
+  const std::set<Reg> of_cas = inputs_of(cas);
+  const std::set<Reg> of_load = inputs_of(load);
+  const auto is_common = [&](Reg reg) { return of_cas.contains(reg); };
+  return std::ranges::any_of(of_load, is_common) &&
+         std::ranges::all_of(of_load, [&](Reg reg) { return !is_constant(reg) || is_common(reg); });
+}
+
+void mark_guess(Reads& reads, Node load, const std::vector<Node>& dependents) {
+  ValueUse& use = reads.use_of(load);
+  std::vector<Node> on_its_word;
+  std::vector<Node> in_its_table;
+  for (const Node atomic : dependents) {
+    const bool is_on_its_word =
+        reads.addresses.address_of(*atomic.instruction) == reads.addresses.address_of(*load.instruction);
+    if (is_on_its_word) on_its_word.push_back(atomic);
+    if (reads.graph.access(*atomic.instruction).atomic.is_cas &&
+        (is_on_its_word || may_be_in_one_table(reads, load, atomic)))
+      in_its_table.push_back(atomic);
+  }
+  if (!on_its_word.empty()) {
+    const GuessTest test(reads, load, on_its_word);
+    use.guarded = reads.graph.access(*on_its_word[0].instruction).atomic.arithmetic.global;
+    use.guess = test.is_seed() ? Guess::kSeed : (test.is_pretest() ? Guess::kPretest : Guess::kNotOne);
+  }
+  if (use.guess != Guess::kNotOne || in_its_table.empty() || !GuessTest(reads, load, in_its_table).is_probe())
+    return;
+  use.guess = Guess::kProbe;
+  for (const Node cas : in_its_table) reads.use_of(cas).claims_slot = true;
+}
+
+}  // namespace
+
+void mark_guesses(Reads& reads) {
+  std::unordered_map<const Instruction*, std::vector<Node>> dependents;  // by load
+  for (const Node atomic : reads.atomics) {
+    const AtomicTraits& traits = reads.graph.access(*atomic.instruction).atomic;
+    if (!traits.replaces) continue;
+    Slice inputs(reads.slicer, {.region = &reads.whole_graph, .passes_reads = false});
+    inputs.add_controllers(atomic.block);
+    for (const Reg source : atomic.instruction->sources) inputs.add_register(source);
+    for (const Node input : inputs.nodes()) {
+      if (input.instruction->code() == Code::kLoad) dependents[input.instruction].push_back(atomic);
+    }
+  }
+  for (const Node load : reads.loads) {
+    const Access& access = reads.graph.access(*load.instruction);
+    const auto found = dependents.find(load.instruction);
+    if (found != dependents.end() && (!access.is_strong() || access.is_volatile))
+      mark_guess(reads, load, found->second);
+  }
+}
+
+}  // namespace warpsan::lower

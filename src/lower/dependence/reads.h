@@ -1,0 +1,38 @@
+// What the analyses of reads have in common. Each of them fills in a part of ValueUse.
+#pragma once
+
+#include "lower/dependence/addresses.h"
+#include "lower/dependence/influence.h"
+
+namespace warpsan::lower {
+
+struct Reads {
+  Reads(Graph& whole, const Controllers& controllers, const std::vector<Cycle>& all_cycles);
+
+  ValueUse& use_of(Node read) const { return graph.access(*read.instruction).use; }
+
+  Graph& graph;
+  const Controllers& whole_graph;
+  const std::vector<Cycle>& cycles;
+  Edges forward;
+  Edges backward;
+  Slicer slicer;
+  Users users;
+  AddressNumbers addresses;
+  std::vector<Node> loads;  // but for those of local variables
+  std::vector<Node> atomics;
+  // By CAS: the innermost cycle whose exit depends on it.
+  std::unordered_map<const Instruction*, const Cycle*> retry_cycles;
+};
+
+// In the order in which they have to run.
+void mark_polls(Reads& reads);           // polls.cpp; also the retries of CAS loops
+void mark_steering_loads(Reads& reads);  // steering.cpp
+void mark_guesses(Reads& reads);         // guesses.cpp
+void mark_stop_flags(Reads& reads);      // stop_flags.cpp
+
+inline bool contains(const Cycle& cycle, BlockId block) {
+  return std::ranges::binary_search(cycle.nodes, block);
+}
+
+}  // namespace warpsan::lower
