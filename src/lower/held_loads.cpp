@@ -21,24 +21,38 @@ bool reads_any(const Instruction& instruction, const Registers& registers) {
   return std::ranges::any_of(instruction.sources, [&](Reg reg) { return registers.contains(reg); });
 }
 
+using Place = std::pair<BlockId, u32>;  // of an instruction
+
 // Follows one load's value, and what is computed from it, along all paths.
 class ValueWalk {
  public:
+  // The value is of no more use to the lanes in which the predicate has this truth.
+  struct Drop {
+    Place before;
+    Reg predicate = kOne;
+    bool holds = true;
+  };
+
   ValueWalk(const Graph& graph, const Liveness& liveness, Position load)
       : graph_(graph), liveness_(liveness), load_(load) {
-    const std::vector<Reg>& results = graph.at(load).results;
-    walk({load.block, load.index + 1}, {results.begin(), results.end()});
-    while (!work_.empty()) {
+    walk_from_load();
+    while (!work_.empty() && length_ < kLongestWalk) {
       const BlockId block = *work_.begin();
       work_.erase(work_.begin());
       walk({block, 0}, on_entry_[block]);
     }
+    // Only now is it known which registers may hold it in each block.
+    stops_.clear();
+    drops_.clear();
+    if (!work_.empty()) return;
+    walk_from_load();
+    for (const auto& [block, holders] : on_entry_) walk({block, 0}, holders);
   }
 
-  // Where it has to be checked, if it has not been yet.
-  const std::map<std::pair<BlockId, u32>, Registers>& stops() const { return stops_; }
-  // The blocks in which, or right after which, it can be dropped.
-  const std::set<BlockId>& drops() const { return drops_; }
+  // Where it has to be checked, if it has not been yet. Both are empty for a value that goes too far to
+  // follow.
+  const std::map<Place, Registers>& stops() const { return stops_; }
+  const std::vector<Drop>& drops() const { return drops_; }
 
   bool is_needed_from(Position position, const Registers& holders) const {
     const Block& block = graph_.blocks[position.block];
@@ -56,38 +70,65 @@ class ValueWalk {
  private:
   static constexpr u32 kLongestWalk = 4096;  // in instructions
 
+  void walk_from_load() {
+    const std::vector<Reg>& results = graph_.at(load_).results;
+    walk({load_.block, load_.index + 1}, {results.begin(), results.end()});
+  }
+
   void walk(Position position, Registers holders) {
     const Block& block = graph_.blocks[position.block];
-    for (; position.index < block.code.size(); ++position.index) {
+    for (; position.index < block.code.size(); ++position.index, ++length_) {
+      const Place place{position.block, position.index};
       const Instruction& instruction = block.code[position.index];
       const bool is_used = reads_any(instruction, holders);
-      const bool is_load = position.block == load_.block && position.index == load_.index;
-      const bool is_last_chance = is_load || graph_.changes_order(instruction) || ++length_ > kLongestWalk;
+      const bool is_last_chance =
+          place == Place(load_.block, load_.index) || graph_.changes_order(instruction);
       if ((is_used && !instruction.is_pure()) || (is_last_chance && is_needed_from(position, holders))) {
-        stops_[{position.block, position.index}].insert(holders.begin(), holders.end());
+        stops_[place].insert(holders.begin(), holders.end());
         return;
       }
-      if (is_last_chance) {
-        drops_.insert(position.block);
-        return;
-      }
+      if (is_last_chance) return drops_.push_back({place});
+      if (is_used && instruction.role == Role::kSelect) visit_selection(position, holders);
       for (const Reg reg : instruction.results) {
         if (is_used) holders.insert(reg);
         if (!is_used) holders.erase(reg);
       }
     }
-    if (block.next.empty()) drops_.insert(position.block);
-    for (const BlockId next : block.next) enter(next, holders, position.block);
+    leave(position.block, holders);
   }
 
-  void enter(BlockId block, Registers holders, BlockId from) {
-    std::erase_if(holders, [&](Reg reg) { return !liveness_.is_live_in(block, reg); });
-    // A failed assertion ends the launch.
-    if (holders.empty() && graph_.blocks[block].terminator().code() <= Code::kExit) drops_.insert(from);
-    Registers& known = on_entry_[block];
-    const size_t count = known.size();
-    known.insert(holders.begin(), holders.end());
-    if (known.size() > count) work_.insert(block);
+  void visit_selection(Position position, Registers holders) {
+    const Instruction& selection = graph_.at(position);
+    const auto is_held = [&](size_t first) {
+      return std::ranges::any_of(std::span(selection.sources).subspan(first, selection.results.size()),
+                                 [&](Reg reg) { return holders.contains(reg); });
+    };
+    const bool is_first = is_held(0);
+    if (is_first == is_held(selection.results.size()) || holders.contains(selection.sources.back())) return;
+    for (const Reg reg : selection.results) holders.erase(reg);
+    if (!is_needed_from({position.block, position.index + 1}, holders))
+      drops_.push_back({{position.block, position.index}, selection.sources.back(), !is_first});
+  }
+
+  void leave(BlockId id, const Registers& holders) {
+    const Block& block = graph_.blocks[id];
+    Drop drop{{id, block.code.size() - 1}};
+    if (block.terminator().code() == Code::kExit) drops_.push_back(drop);
+    for (u32 side = 0; side < block.next.size(); ++side) {
+      const BlockId next = block.next[side];
+      Registers live;
+      std::ranges::copy_if(holders, std::inserter(live, live.end()),
+                           [&](Reg reg) { return liveness_.is_live_in(next, reg); });
+      if (block.next.size() == 2) {
+        drop.predicate = block.terminator().sources[0];
+        drop.holds = block.terminator().op.as<Branch>().negated == (side == 1);
+      }
+      // A failed assertion ends the launch.
+      if (live.empty() && graph_.blocks[next].terminator().code() <= Code::kExit) drops_.push_back(drop);
+      if (live.empty() || std::ranges::includes(on_entry_[next], live)) continue;
+      on_entry_[next].merge(live);
+      work_.insert(next);
+    }
   }
 
   const Graph& graph_;
@@ -96,8 +137,8 @@ class ValueWalk {
   u32 length_ = 0;
   std::map<BlockId, Registers> on_entry_;
   std::set<BlockId> work_;
-  std::map<std::pair<BlockId, u32>, Registers> stops_;
-  std::set<BlockId> drops_;
+  std::map<Place, Registers> stops_;
+  std::vector<Drop> drops_;
 };
 
 class HoldingPass {
@@ -147,8 +188,8 @@ class HoldingPass {
     const auto check = std::find_if(code.begin() + load.index, code.end(), [&](const Instruction& each) {
       return each.code() == Code::kCheckLoad && each.op.detail == graph_.at(load).op.detail;
     });
-    const bool is_settled_here =
-        std::ranges::all_of(walk.drops(), [&](BlockId block) { return block == load.block; });
+    const bool is_settled_here = std::ranges::all_of(
+        walk.drops(), [&](const ValueWalk::Drop& drop) { return drop.before.first == load.block; });
     const auto is_too_early = [&](const auto& stop) {
       return stop.first.first == load.block && stop.first.second > load.index;
     };
@@ -188,7 +229,8 @@ class HoldingPass {
 
   void release_at(Position position) {
     const Instruction& instruction = graph_.at(position);
-    if (graph_.changes_order(instruction)) return keep_before(position, kZero, 0, kFirstRegisterKey, true);
+    if (graph_.changes_order(instruction))
+      return keep_before(position, kZero, 0, kFirstRegisterKey, {.drops_others = true});
     if (!holds_in_memory_) return;
     if (instruction.code() == Code::kPrintf) return keep_before(position, kZero, 0, kFirstRegisterKey);
     if (instruction.code() != Code::kLoad) return;
@@ -212,15 +254,18 @@ class HoldingPass {
   Reg keep_at_stops(const ValueWalk& walk) {
     const Reg key = graph_.literal(next_key_++);
     for (const auto& [place, holders] : walk.stops()) keep_before({place.first, place.second}, key, 0, 1);
+    for (const auto& [place, predicate, holds] : walk.drops())
+      keep_before({place.first, place.second}, key, 0, 1, {.checks = false, .negated = !holds}, predicate);
     return key;
   }
 
-  void keep_before(Position position, Reg first_key, s32 offset, u32 count, bool drops_others = false) {
+  void keep_before(Position position, Reg first_key, s32 offset, u32 count, Keeping keeping = {},
+                   Reg predicate = kOne) {
     // A matrix operation stays right behind its meeting.
     if (graph_.at(position).code() == Code::kMatrix && position.index > 0) --position.index;
     add_before(position,
-               {.op = {.code = Code::kKeepLoads, .detail = drops_others ? 1U : 0U, .offset = offset},
-                .sources = {first_key, graph_.literal(count)},
+               {.op = {.code = Code::kKeepLoads, .detail = std::bit_cast<u32>(keeping), .offset = offset},
+                .sources = {first_key, graph_.literal(count), predicate},
                 .origin = graph_.at(position).origin});
   }
 
@@ -232,7 +277,7 @@ class HoldingPass {
   Graph& graph_;
   Liveness liveness_;
   Variables variables_;
-  std::map<std::pair<BlockId, u32>, std::vector<Instruction>> additions_;
+  std::map<Place, std::vector<Instruction>> additions_;
   u32 next_key_ = kFirstRegisterKey;
   u32 widest_store_ = 0;
   bool holds_in_memory_ = false;

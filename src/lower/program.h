@@ -45,7 +45,8 @@ enum class Code : u8 {
   kHoldLoad,   // puts that off until a kKeepLoads; its values are both halves of a key
   kStore,
   kAtomic,
-  // Checks the held loads whose keys lie in a range, and drops the others if `detail` is 1.
+  // `detail` is a packed Keeping; sources: the first of some keys, less `offset`, their number, and a
+  // predicate
   kKeepLoads,   // sources: the first key, less `offset`, and the number of keys
   kFence,       // `detail` is a packed Fence
   kBarrier,     // `detail` is a packed Barrier; sources: id, thread count, predicate
@@ -174,6 +175,8 @@ struct ValueUse {
   bool is_retried = false;      // a CAS in a loop whose exit depends on it
   bool is_consumed = false;     // a weak load whose value is needed before its block signals
   Guess guess = Guess::kNotOne;
+  Scope guess_scope = Scope::kGpu;  // the narrowest of the atomics that it is for
+  u8 expected_words = 0;            // of a probe: a bit for each word that only tells the CAS what to expect
   isa::AtomicUpdate* guarded = nullptr;  // the atomic that a Guess::kPretest is for
   const StopTest* stop_test = nullptr;   // for a volatile load of a stop flag
 };
@@ -221,6 +224,14 @@ struct Access {
   }
   bool acquires() const { return order == Order::kAcquire || order == Order::kAcqRel; }
   bool releases() const { return order == Order::kRelease || order == Order::kAcqRel; }
+};
+
+// What becomes of the held loads, in the lanes whose predicate is true.
+struct Keeping {
+  bool checks = true;  // those with the keys; otherwise they are dropped
+  bool drops_others = false;
+  bool negated = false;  // the predicate
+  u8 unused = 0;
 };
 
 struct Fence {

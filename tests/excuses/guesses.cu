@@ -146,6 +146,24 @@ KERNEL(note, probe_by_a_warp, 2, 32) {
   }
 }
 
+// A key and its count are loaded together, and claimed by one CAS.
+KERNEL(note, probe_of_pairs_that_are_counted, 2, 32) {
+  const unsigned key = in[id() % 20];
+  auto* table = reinterpret_cast<unsigned long long*>(data);
+  for (int slot = key * key % kSlots;; slot = (slot + 1) % kSlots) {
+    const uint2 seen = reinterpret_cast<uint2*>(data)[slot];
+    unsigned found = seen.x;
+    if (found == 0) found = atomicCAS(table + slot, static_cast<unsigned long long>(seen.y) << 32, key);
+    if (found != 0 && found != key) continue;
+    atomicAdd(data + 2 * slot + 1, 1);
+    return;
+  }
+}
+
+KERNEL(error, pretest_for_an_atomic_of_block_scope, 2, 1) {
+  if (*data < 2 - id()) atomicMax_block(data, 2 - id());
+}
+
 KERNEL(error, probe_beside_an_erase, 2, 32) {
   const int key = in[id() % 20];
   const int slot = insert(data, key);

@@ -258,7 +258,10 @@ KERNEL(error, stores_of_different_values, 2, 1) { *as_volatile(data) = blockIdx.
 KERNEL(error, reset_beside_a_cas_loop, 1, 64) {
   __shared__ volatile int product;
   int* word = const_cast<int*>(&product);
-  if (threadIdx.x == 0) product = 1;
+  if (threadIdx.x == 0) product = 2;
+  __syncthreads();
+  if (threadIdx.x == 63) product = 1;
+  if (threadIdx.x >= 32) return;
   for (int old = 0, found; (found = atomicCAS(word, old, old * 3)) != old;) old = found;
 }
 

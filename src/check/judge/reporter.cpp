@@ -59,6 +59,7 @@ WordFacts RaceReporter::facts_of(const OperationRecord& launch, const machine::R
   const auto found = launches_.find(&launch);
   WordFacts facts = found != launches_.end() ? found->second.facts_of(address_of(region, word)) : WordFacts();
   facts.is_shared = region.is_shared();
+  facts.index = word;
   return facts;
 }
 

@@ -18,29 +18,40 @@ bool leaves_alone(const AccessKind& cas, const AccessKind& neighbour) {
          (cas.changed_bytes & neighbour.bytes) == 0;
 }
 
-bool guesses_at(const AccessKind& load, const AccessKind& atomic, WordFacts facts) {
-  if (load.access() == nullptr || !is_threads_atomic(atomic)) return false;
+// For a load that is a first guess, against an atomic that its kind of guess allows for. Otherwise kNone.
+Conflict guess_conflict(const AccessKind& load, const AccessKind& atomic, lower::Scope distance,
+                        WordFacts facts) {
+  if (load.access() == nullptr || !is_threads_atomic(atomic)) return Conflict::kNone;
   const lower::ValueUse& use = load.access()->use;
   const lower::AtomicTraits& traits = atomic.access()->atomic;
-  return use.guess == lower::Guess::kSeed ||
-         (use.guess == lower::Guess::kPretest && use.guarded == traits.arithmetic.global) ||
-         (use.guess == lower::Guess::kProbe && traits.is_cas && !facts.has_changed_twice);
+  const bool is_only_expected =
+      has_lane(use.expected_words, facts.index % divide_up(load.access()->bytes(), 4U));
+  const bool is_allowed = use.guess == lower::Guess::kSeed || is_only_expected ||
+                          (use.guess == lower::Guess::kPretest && use.guarded == traits.arithmetic.global) ||
+                          (use.guess == lower::Guess::kProbe && traits.is_cas && !facts.has_changed_twice);
+  if (!is_allowed) return Conflict::kNone;
+  // With the other value, its own atomic would have met that one.
+  return std::min(use.guess_scope, atomic.access()->scope) < distance ? Conflict::kNarrowScope
+                                                                      : Conflict::kGuess;
 }
 
-Conflict volatile_load_conflict(const AccessKind& load, const AccessKind& write, WordFacts facts) {
+Conflict volatile_load_conflict(const AccessKind& load, const AccessKind& write, lower::Scope distance,
+                                WordFacts facts) {
   const lower::ValueUse& use = load.access()->use;
   if (use.steers && facts.has_several_testers) return Conflict::kSteering;
   if (use.is_poll || use.is_discarded) return Conflict::kNone;
-  if (guesses_at(load, write, facts)) return Conflict::kGuess;
+  if (const Conflict guess = guess_conflict(load, write, distance, facts); guess != Conflict::kNone)
+    return guess;
   if (write.access()->is_volatile) return facts.is_polled ? Conflict::kNone : Conflict::kVolatileData;
   return facts.is_shared ? Conflict::kVolatileData : Conflict::kVolatilePeek;
 }
 
 // The memory model has no race between two strong accesses, but `volatile` does not say that one is meant.
-Conflict volatile_conflict(const AccessKind& a, const AccessKind& b, WordFacts facts) {
+Conflict volatile_conflict(const AccessKind& a, const AccessKind& b, lower::Scope distance, WordFacts facts) {
   if (!a.writes || !b.writes) {
     const auto& [read, write] = a.writes ? std::tie(b, a) : std::tie(a, b);
-    return read.access()->is_volatile ? volatile_load_conflict(read, write, facts) : Conflict::kNone;
+    return read.access()->is_volatile ? volatile_load_conflict(read, write, distance, facts)
+                                      : Conflict::kNone;
   }
   const bool is_a_volatile = a.access()->is_volatile;
   if (facts.is_polled || (!is_a_volatile && !b.access()->is_volatile)) return Conflict::kNone;
@@ -80,18 +91,19 @@ Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope
   if (a.is_strong() && b.is_strong()) {
     if (std::min(a.access()->scope, b.access()->scope) < distance) return Conflict::kNarrowScope;
     const bool is_untouched = leaves_alone(a, b) || leaves_alone(b, a);
-    const Conflict conflict = is_untouched ? Conflict::kNone : volatile_conflict(a, b, facts);
+    const Conflict conflict = is_untouched ? Conflict::kNone : volatile_conflict(a, b, distance, facts);
     return conflict != Conflict::kNone || are_morally_strong(a, b, distance) ? conflict
                                                                              : Conflict::kMixedSize;
   }
   if (is_reduction_beside_atomic(a, b) || is_reduction_beside_atomic(b, a)) return Conflict::kNone;
-  if (guesses_at(a, b, facts) || guesses_at(b, a, facts)) return Conflict::kGuess;
+  const Conflict guess =
+      a.is_load() ? guess_conflict(a, b, distance, facts) : guess_conflict(b, a, distance, facts);
+  if (guess != Conflict::kNone) return guess;
   return leaves_alone(a, b) || leaves_alone(b, a) ? Conflict::kMixedSize : Conflict::kOrdinary;
 }
 
 Conflict classify(const UnorderedPair& pair, WordFacts facts) {
-  const auto& [earlier, later, word, distance, has_whole_history, is_between_operations, is_handed_over] =
-      pair;
+  const auto& [earlier, later, distance, has_whole_history, is_between_operations, is_handed_over] = pair;
   const Conflict conflict = conflict_between(earlier.kind, later.kind, distance, facts);
   if (!is_error(conflict)) return conflict;
 
@@ -100,8 +112,8 @@ Conflict classify(const UnorderedPair& pair, WordFacts facts) {
   if (has_values && earlier.value.equals(later.value, earlier.kind.bytes & later.kind.bytes))
     return Conflict::kSameValue;
   if (conflict == Conflict::kVolatileData) {
-    const bool is_harmless = earlier.kind.writes ? raises_stop_flag(earlier, later.kind, word)
-                                                 : raises_stop_flag(later, earlier.kind, word);
+    const bool is_harmless = earlier.kind.writes ? raises_stop_flag(earlier, later.kind, facts.index)
+                                                 : raises_stop_flag(later, earlier.kind, facts.index);
     return is_harmless && has_whole_history ? Conflict::kStopFlag : conflict;
   }
   if (conflict != Conflict::kOrdinary) return conflict;

@@ -48,13 +48,16 @@ inline bool are_morally_strong(const AccessKind& a, const AccessKind& b, lower::
 // What else is known of the word.
 struct WordFacts {
   bool is_shared = false;
+  u32 index = 0;  // in its region
   // These are about the launches of the two sides. Once one is true it stays so.
   bool is_polled = false;
   bool has_several_testers = false;  // threads of one block, whose loads of it steer
   bool has_changed_twice = false;
 
   // Those under which a race is the most serious.
-  static WordFacts worst(bool is_shared) { return {is_shared, false, true, true}; }
+  static WordFacts worst(bool is_shared) {
+    return {.is_shared = is_shared, .has_several_testers = true, .has_changed_twice = true};
+  }
 };
 
 // For two accesses that share a byte, whatever their values. It is no milder at a greater distance.
@@ -70,7 +73,6 @@ struct UnorderedPair {
 
   Side earlier;
   Side later;
-  u32 word = 0;  // its index in the region
   lower::Scope distance = lower::Scope::kGpu;
   bool has_whole_history = true;  // no value that could matter to it has been forgotten
   bool is_between_operations = false;

@@ -200,7 +200,7 @@ void WordCheck::check_caches() {
     const Party writer = history_.party_of(write, scene_.view);
     return distance_between(writer, party_) == lower::Scope::kGpu &&
            cache.may_lack(*line, *writer.block, writer.stamp) &&
-           !Viewpoint::host_call(launch).follows(*writer.owner);
+           (writer.owner == &launch || !Viewpoint::host_call(launch).follows(*writer.owner));
   });
 }
 
@@ -256,7 +256,6 @@ u32 WordCheck::judge_pair(u32 index) {
   const UnorderedPair pair{
       .earlier = {kind, history_.value_of(index)},
       .later = {access_.kind, access_.value},
-      .word = word_,
       .distance = distance_between(earlier, party_),
       .has_whole_history = viewpoint_.watermark >= history_.exact_since,
       .is_between_operations = earlier.owner != party_.owner,

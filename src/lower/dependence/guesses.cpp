@@ -53,7 +53,8 @@ class GuessTest {
       return traits_of(other).arithmetic.global == traits.arithmetic.global;
     };
     const Outcome outcome = follow([&](const Users::Step& step) { return is_confirmed_test(step); });
-    if (!std::ranges::all_of(atomics_, is_alike) || !outcome.effects.empty()) return false;
+    if (!std::ranges::all_of(atomics_, is_alike) || !outcome.effects.empty() || chooses_next_address())
+      return false;
     if (traits.is_cas) return !outcome.gives_operand || is_result_tested();
     return !outcome.gives_operand && (!traits.is_exchange || is_result_tested());
   }
@@ -70,6 +71,15 @@ class GuessTest {
     return is_result_tested() && std::ranges::none_of(outcome.effects, [&](const Instruction* effect) {
              return before.contains(effect) || after_.contains(effect) || beside.contains(effect);
            });
+  }
+
+  u8 expected_words() const {
+    u8 words = 0;
+    const std::vector<Reg>& results = load_.instruction->results;
+    for (u32 word = 0; word < results.size() && reads_.graph.access(*load_.instruction).element_bytes >= 4;
+         ++word)
+      words |= is_only_expected(results[word]) ? 1 << word : 0;
+    return words;
   }
 
  private:
@@ -137,9 +147,51 @@ class GuessTest {
       return &user != load_.instruction && (!step.is_control || outlasts_its_branch(user)) && !is_safe(step);
     });
     for (const auto& [instruction, dependence] : outcome.influence) {
-      if (reads_.slicer.has_effect(*instruction)) outcome.effects.push_back(instruction);
+      if (reads_.slicer.has_effect(*instruction) && !replaces_atomic(*instruction))
+        outcome.effects.push_back(instruction);
     }
     return outcome;
+  }
+
+  // libcu++ has a plain store in an atomic's place, for an object in local memory. Anywhere else such a store
+  // has a race of its own.
+  bool replaces_atomic(const Instruction& effect) const {
+    if (effect.code() != Code::kStore || reads_.graph.access(effect).space != Space::kGeneric ||
+        reads_.graph.access(effect).is_strong())
+      return false;
+    const AddressNumbers::Number stored = reads_.addresses.address_of(effect);
+    return std::ranges::any_of(atomics_, [&](Node atomic) {
+      const AddressNumbers::Number word = reads_.addresses.address_of(*atomic.instruction);
+      return stored.base == word.base &&
+             stored.offset - word.offset < reads_.graph.access(*atomic.instruction).bytes();
+    });
+  }
+
+  // Then it is a probe, which trusts the values that it has passed over.
+  bool chooses_next_address() const {
+    const Influence influence = follow([](const Users::Step& /*step*/) { return false; }).influence;
+    Slice address(reads_.slicer, {.region = &reads_.whole_graph, .follows_control = false});
+    address.add_register(load_.instruction->sources[kAddressLow]);
+    return std::ranges::any_of(address.nodes(),
+                               [&](Node node) { return influence.contains(node.instruction); });
+  }
+
+  // As is the value that is loaded along with a key: if it is stale, the CAS fails.
+  bool is_only_expected(Reg result) const {
+    bool has_other_use = false;
+    reads_.users.influence_of({load_}, [&](const Users::Step& step) {
+      const Instruction& user = *step.to.instruction;
+      if (step.from.instruction == load_.instruction && step.writers != &reads_.slicer.definitions(result))
+        return false;
+      const auto confirmed = confirmed_.find(&user);
+      if (is_among(atomics_, user) ||
+          (confirmed != confirmed_.end() && confirmed->second == Dependence::kValue &&
+           user.role == Role::kCompare))
+        return false;
+      has_other_use |= user.role == Role::kCompare || !(user.is_pure() || reads_.slicer.is_local(user));
+      return !has_other_use;
+    });
+    return !has_other_use;
   }
 
   bool is_only_guard(const Users::Step& step) const {
@@ -147,7 +199,7 @@ class GuessTest {
     return !is_constant(guard) && step.writers == &reads_.slicer.definitions(guard);
   }
 
-  // The branches that can still skip the CAS once the load has chosen it.
+  // The branches that can skip the CAS whatever the load has found.
   Marked other_conditions(const Influence& influence) const {
     const auto is_decided_by_load = [&](const Instruction& branch) {
       const std::vector<Node>& tests = reads_.slicer.definitions(branch.sources[0]);
@@ -156,15 +208,16 @@ class GuessTest {
       });
     };
     Marked branches;
+    std::set<BlockId> visited;
     for (std::vector<Node> work = atomics_; !work.empty();) {
       const BlockId block = work.back().block;
       work.pop_back();
       for (const BlockId controller : reads_.whole_graph.at(block)) {
         const Node branch = reads_.slicer.terminator(controller);
-        const bool is_constant_branch = is_constant(branch.instruction->sources[0]);
-        if ((is_constant_branch || !is_decided_by_load(*branch.instruction)) &&
-            branches.insert(branch.instruction).second)
-          work.push_back(branch);
+        if (!visited.insert(controller).second) continue;
+        work.push_back(branch);
+        if (is_constant(branch.instruction->sources[0]) || !is_decided_by_load(*branch.instruction))
+          branches.insert(branch.instruction);
       }
     }
     return branches;
@@ -197,6 +250,14 @@ bool may_be_in_one_table(Reads& reads, Node load, Node cas) {
          std::ranges::all_of(of_load, [&](Reg reg) { return !is_constant(reg) || is_common(reg); });
 }
 
+void mark_probe(Reads& reads, Node load, const std::vector<Node>& swaps) {
+  const GuessTest test(reads, load, swaps);
+  if (!test.is_probe()) return;
+  reads.use_of(load).guess = Guess::kProbe;
+  reads.use_of(load).expected_words = test.expected_words();
+  for (const Node cas : swaps) reads.use_of(cas).claims_slot = true;
+}
+
 void mark_guess(Reads& reads, Node load, const std::vector<Node>& dependents) {
   ValueUse& use = reads.use_of(load);
   std::vector<Node> on_its_word;
@@ -214,10 +275,9 @@ void mark_guess(Reads& reads, Node load, const std::vector<Node>& dependents) {
     use.guarded = reads.graph.access(*on_its_word[0].instruction).atomic.arithmetic.global;
     use.guess = test.is_seed() ? Guess::kSeed : (test.is_pretest() ? Guess::kPretest : Guess::kNotOne);
   }
-  if (use.guess != Guess::kNotOne || in_its_table.empty() || !GuessTest(reads, load, in_its_table).is_probe())
-    return;
-  use.guess = Guess::kProbe;
-  for (const Node cas : in_its_table) reads.use_of(cas).claims_slot = true;
+  if (use.guess == Guess::kNotOne && !in_its_table.empty()) mark_probe(reads, load, in_its_table);
+  for (const Node atomic : use.guess == Guess::kProbe ? in_its_table : on_its_word)
+    use.guess_scope = std::min(use.guess_scope, reads.graph.access(*atomic.instruction).scope);
 }
 
 }  // namespace

@@ -48,14 +48,17 @@ void hold_load(Step& step, const lower::Op& op) {
 }
 
 void keep_loads(Step& step, const lower::Op& op) {
+  const auto keeping = op.as<lower::Keeping>();
   const Lanes& firsts = step.source(op, 0);
   const u32 count = step.source(op, 1)[0];
+  const LaneMask is_set = nonzero_lanes(step.source(op, 2));
+  const LaneMask lanes = step.lanes & (keeping.negated ? ~is_set : is_set);
   for (HeldLoad& load : step.warp.held_loads) {
-    const LaneMask kept = load.lanes & step.lanes & lanes_where([&](u32 lane) {
-                            return load.keys[lane] - firsts[lane] - op.offset < count;
-                          });
-    check(step, load, kept);
-    load.lanes &= ~(op.detail != 0 ? step.lanes : kept);
+    const LaneMask meant = load.lanes & lanes & lanes_where([&](u32 lane) {
+                             return load.keys[lane] - firsts[lane] - op.offset < count;
+                           });
+    if (keeping.checks) check(step, load, meant);
+    load.lanes &= ~(keeping.drops_others ? lanes : meant);
   }
   drop_finished(step.warp.held_loads);
 }

@@ -129,7 +129,8 @@ void note_same_value(Draft& draft, const DataRace& race) {
 }
 
 bool has_block_scope(const RaceSide& side) {
-  return side.access != nullptr && side.access->scope == lower::Scope::kCta;
+  return side.access != nullptr &&
+         std::min(side.access->scope, side.access->use.guess_scope) == lower::Scope::kCta;
 }
 
 void note_conflict(Draft& draft, const DataRace& race) {
