@@ -67,11 +67,11 @@ KERNEL(nothing, line_was_loaded_past_the_cache, 2, 1) {
   out[0] = data[1];
 }
 
-// Enough blocks to be tried in parallel. Each leaves its sum in the line from which it took its input.
+// Enough blocks to be tried in parallel. Each loads from the line of the sums after its fence.
 KERNEL(error, last_block_has_loaded_the_line_of_sums, 16, 1) {
-  in[blockIdx.x] = in[31] + blockIdx.x;
+  in[blockIdx.x] = 100;
   __threadfence();
-  if (atomicAdd(data, 1) == gridDim.x - 1) out[0] = in[0] + in[1];
+  if (atomicAdd(data, in[31] - 31) == gridDim.x - 1) out[0] = in[0] + in[1];
 }
 
 KERNEL(error, ticket_is_ignored_ahead_of_a_fence, 2, 1) {

@@ -30,9 +30,9 @@ class Generator {
   std::string kernel(const std::string& name) {
     text_ = fmt::format(".visible .entry {}() {{\n", name);
     emit(".shared .align 16 .b8 tile0[{0}], tile1[{0}], flags[{0}], sink[{0}], gates[{0}]", kArrayBytes);
-    emit(".reg .b32 %lane, %thread, %warp, %block, %id, %index, %value, %got, %pass");
+    emit(".reg .b32 %lane, %thread, %warp, %block, %id, %index, %value, %got, %seen, %pass");
     emit(".reg .b64 %at, %base, %long, %got64");
-    emit(".reg .pred %p");
+    emit(".reg .pred %p, %waits");
     emit("mov.u32 %lane, %laneid");
     emit("mov.u32 %thread, %tid.x");
     emit("mov.u32 %block, %ctaid.x");
@@ -232,12 +232,12 @@ class Generator {
       set_address(flags, flag, 4, 0);
       place(again);
       if (dice_.one_in(shape_.is_tame ? 12 : 3)) {
-        emit("atom{}.{}.or.b32 %got, [%at], 0", atomic_order(), flags.space);
+        emit("atom{}.{}.or.b32 %seen, [%at], 0", atomic_order(), flags.space);
       } else {
-        emit("ld{}.{}.u32 %got, [%at]", strong_order("acquire"), flags.space);
+        emit("ld{}.{}.u32 %seen, [%at]", strong_order("acquire"), flags.space);
       }
-      emit("setp.eq.u32 %p, %got, 0");
-      emit("@%p bra L{}", again);
+      emit("setp.eq.u32 %waits, %seen, 0");
+      emit("@%waits bra L{}", again);
       if (dice_.one_in(8)) emit("st.{}.u32 [%at], 2", flags.space);
       maybe_fence(context);
     });
