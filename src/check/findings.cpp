@@ -56,21 +56,19 @@ void Findings::add_provisional_error(const Race& note, u64 count) {
     const auto known = ids_by_lines_.find(identity_of(error));
     const size_t next_id = entries_.size();
     entry->second = known != ids_by_lines_.end() ? known->second : send(error, race.rank());
+    absorb(entry->second, error);
     if (entry->second == next_id) unconfirmed_[next_id] = {error, prepare_finding(note).finding};
   }
   const u32 id = entry->second;
   if (unconfirmed_.contains(id) && !provisional_errors_.contains(id)) {
     provisional_errors_.insert(id);
-    sink_->finding(id, unconfirmed_[id].error);
+    show(id, unconfirmed_[id].error);
   }
   add_count(id, count);
 }
 
 void Findings::withdraw_provisional_errors() {
-  for (const u32 id : std::exchange(provisional_errors_, {})) {
-    unconfirmed_[id].note.count = std::max<u64>(entries_[id].count, 1);
-    sink_->finding(id, unconfirmed_[id].note);
-  }
+  for (const u32 id : std::exchange(provisional_errors_, {})) show(id, unconfirmed_[id].note);
 }
 
 void Findings::add_gap(const report::Gap& gap) {
@@ -98,10 +96,26 @@ u32 Findings::send(report::Finding finding, u32 rank) {
   provisional_errors_.erase(found->second);
   if (is_new || confirms || rank > entry.rank) {
     entry.rank = rank;
-    finding.count = std::max(finding.count, entry.count);
-    sink_->finding(found->second, finding);
+    show(found->second, std::move(finding));
+  } else {
+    absorb(found->second, finding);
   }
   return found->second;
+}
+
+void Findings::show(u32 id, report::Finding finding) {
+  Entry& entry = entries_[id];
+  if (entry.shown) report::add_kernels(finding, *entry.shown);
+  finding.count = std::max(finding.count, entry.count);
+  sink_->finding(id, entry.shown.emplace(std::move(finding)));
+}
+
+void Findings::absorb(u32 id, const report::Finding& repeat) {
+  const report::Finding& shown = entries_[id].shown.value();
+  if (repeat.kernel == shown.kernel || shown.other_kernels.contains(repeat.kernel)) return;
+  report::Finding widened = shown;
+  report::add_kernels(widened, repeat);
+  show(id, std::move(widened));
 }
 
 u32 Findings::add_rerun(const report::Finding& finding) {

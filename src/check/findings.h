@@ -2,7 +2,7 @@
 //
 // Repeats are recognised in two steps. A checker's key is cheap, and a fault whose key is known is only
 // counted. One with a new key is diagnosed and worded, and then merged with any finding about the same source
-// lines.
+// lines. That one lists the other kernels that it stands for, so that suppressing it in one hides no other.
 #pragma once
 
 #include <bitset>
@@ -56,6 +56,8 @@ class Findings {
   bool has_provisional_errors() const { return !provisional_errors_.empty(); }
   void withdraw_provisional_errors();
 
+  // One from a replay of the base schedule, in a launch that will not now run far enough to show it.
+  void add_foreseen(const report::Finding& finding) { send(finding, 0); }
   // One that a rerun showed. The `warpsan` command unites it with any that the base schedule shows.
   u32 add_rerun(const report::Finding& finding);
   void replace_rerun(u32 id, const report::Finding& finding) { sink_->finding(id, finding); }
@@ -77,11 +79,16 @@ class Findings {
     u64 count = 0;
     u32 rank = 0;
     bool is_sent = true;
+    std::optional<report::Finding> shown;  // as it was last sent
   };
 
   void add_worded(const Key& key, u64 count, const std::function<report::Finding()>& word, u32 rank);
   void add_count(u32 id, u64 count);
   u32 send(report::Finding finding, u32 rank);
+  // Sends it in place of the one with that id, for whose kernels it then stands too.
+  void show(u32 id, report::Finding finding);
+  // The one with that id stands for this one too.
+  void absorb(u32 id, const report::Finding& repeat);
   void note_new(const report::Finding& finding);
 
   // Exactly one of these two is set.

@@ -89,15 +89,26 @@ void choose_shard(const std::string& text, Settings& settings) {
   settings.shard = shard == 0 ? settings.shards : shard;
 }
 
+void choose_schedules(std::string text, Settings& settings) {
+  settings.auto_schedules = text == "auto";
+  if (settings.auto_schedules) return;
+  if (!check_decimal(text).empty() || std::stoull(text) > kMostSchedules)
+    throw CLI::ValidationError(fmt::format(
+        "`--schedules {}` is neither `auto` nor a whole number from 0 to {}", text, kMostSchedules));
+  settings.schedules = std::stoull(text);
+}
+
 void declare_schedules(CLI::App& app, Settings& settings) {
   app.add_option("--seed", settings.seed, "the base schedule; the default is 0")
       ->transform(decimal())
       ->type_name("N");
+  settings.auto_schedules = true;
   CLI::Option* schedules =
-      app.add_option("--schedules", settings.schedules, "rerun each launch under this many other schedules")
-          ->transform(decimal())
-          ->check(CLI::Range(u64{0}, kMostSchedules).description(""))
-          ->type_name("N");
+      app.add_option_function<std::string>(
+             "--schedules", [&](const std::string& text) { choose_schedules(text, settings); },
+             "rerun each launch under N other schedules; the default, auto, tries a few where threads "
+             "contend")
+          ->type_name("auto|N");
   app.add_option_function<std::string>(
          "--shard", [&](const std::string& text) { choose_shard(text, settings); },
          "take one share of the schedules; `warpsan report` merges them")
@@ -111,6 +122,7 @@ Result<void> take_token(Settings& settings) {
   return read_token(settings.replay).map([&](const Token& token) {
     settings.seed = token.seed;
     settings.schedules = 0;
+    settings.auto_schedules = false;
     settings.shard = settings.shards = 1;
   });
 }
@@ -209,6 +221,8 @@ Result<void> parse_with(CLI::App& app, std::span<const std::string> arguments, R
   if (options.settings.selection.kernels.size() > kMostKernelFilters)
     return invalid(
         fmt::format("`--kernel-name` may be given {} times; join some in a `regex=`", kMostKernelFilters));
+  if (options.settings.auto_schedules && options.settings.shards > 1 && options.settings.replay.empty())
+    return invalid("`--shard` divides a number of schedules; give one, as in `--schedules 1000`");
   return options.settings.replay.empty() ? Result<void>() : take_token(options.settings);
 }
 

@@ -56,7 +56,10 @@ std::string choices_of(const OptionHelp& option) {
     for (const KnownDevice& device : kKnownDevices)
       choices.push_back(fmt::format("sm_{}", device.architecture));
   } else if (option.value.find('|') != std::string::npos) {
-    std::ranges::replace(choices.emplace_back(option.value), '|', ' ');
+    // A choice in capitals stands for a free value.
+    std::string words = std::regex_replace(option.value, std::regex(R"(\|[A-Z]+)"), "");
+    std::ranges::replace(words, '|', ' ');
+    choices.push_back(std::move(words));
   }
   return fmt::format("{}", fmt::join(choices, " "));
 }

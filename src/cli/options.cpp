@@ -183,6 +183,7 @@ Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
     return tl::unexpected(parsed.error());
   if (options.help) return options;
 
+  if (options.settings.gpu.is_on) options.settings.auto_schedules = false;
   BuildOptions& build = options.build;
   for (std::vector<std::string>* flags : {&build.compile_flags, &build.link_flags}) {
     flags->insert(flags->end(), nvcc_flags.begin(), nvcc_flags.end());

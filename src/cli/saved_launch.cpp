@@ -52,7 +52,7 @@ void take_saved_settings(const std::filesystem::path& file, const CLI::App& app,
   take_unless({"--strict"}, &Settings::strict);
   take_unless({"--max-steps"}, &Settings::max_steps);
   take_unless({"--seed", "--replay"}, &Settings::seed);
-  take_unless({"--schedules", "--replay"}, &Settings::schedules);
+  take_unless({"--schedules", "--replay"}, &Settings::schedules, &Settings::auto_schedules);
   take_unless({"--seed", "--schedules", "--replay"}, &Settings::replay);
 }
 

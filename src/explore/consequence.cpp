@@ -122,7 +122,8 @@ std::optional<Consequence> compare_orders(const Subject& subject, const Schedule
     if (own == &late) std::swap(pair.first, pair.second);
     if (own->find(identity) == nullptr) continue;
     if (const report::Finding* fault = first_fault(*own, *other))
-      return Consequence{own->schedule(), pair, identity_of(*fault), fault_sentence(subject, race, *fault)};
+      return Consequence{own->schedule(), pair, identity_of(*fault), fault_sentence(subject, race, *fault),
+                         *fault};
     // A race that is only a note may well be meant to change the output.
     if (!is_error(race) && !subject.settings().strict) continue;
     if (own->end() != Replay::End::kFinished || other->end() != Replay::End::kFinished ||

@@ -18,6 +18,7 @@ struct Consequence {
   RacingPair pair;    // in the order of that schedule
   std::string fault;  // the identity of the finding that follows; empty if only the output differs
   std::string sentence;
+  std::optional<report::Finding> fault_finding;
 };
 
 // For the race, which the schedule shows. Nothing if they end alike.

@@ -1,5 +1,6 @@
 #include "explore/contention.h"
 
+#include "lower/op_kinds.h"
 #include "machine/steering.h"
 
 namespace warpsan::explore {
@@ -19,6 +20,20 @@ bool may_depend_on_order(const lower::Program& program) {
     if (machine::is_switch_point(program, pc) && !is_blind_sum(program, pc)) return true;
   }
   return false;
+}
+
+bool may_observe_order(const lower::Program& program) {
+  bool reads = false;
+  bool writes = false;
+  for (Pc pc = 0; pc < program.ops.size(); ++pc) {
+    if (!machine::is_switch_point(program, pc)) continue;
+    const lower::Op& op = program.ops[pc];
+    if (!lower::accesses_memory(op.code)) return true;
+    const lower::Access& access = program.accesses[op.detail];
+    reads |= access.kind != lower::Access::Kind::kStore && access.observes();
+    writes |= access.kind != lower::Access::Kind::kLoad;
+  }
+  return reads && writes;
 }
 
 bool Contention::awaits_host() const {

@@ -12,6 +12,9 @@ namespace warpsan::explore {
 // rounding of sums that atomics add up.
 bool may_depend_on_order(const lower::Program& program);
 
+// False if no thread can tell the order of another's strong accesses or arrivals. It says nothing of results.
+bool may_observe_order(const lower::Program& program);
+
 // Watches one run for a word that two threads access strongly, one of them writing.
 class Contention final : public run::Listener {
  public:

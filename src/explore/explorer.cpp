@@ -2,42 +2,28 @@
 
 #include <fmt/format.h>
 
-#include "explore/contention.h"
+#include <algorithm>
+
+#include "explore/auto_search.h"
 #include "explore/make_explorer.h"
 #include "explore/rendering.h"
-#include "explore/shorten.h"
+#include "explore/search.h"
+#include "explore/survey.h"
 #include "explore/tokens.h"
 #include "run/checked_launch.h"
 
 namespace warpsan::explore {
 namespace {
 
-report::Finding render_hit(const Subject& subject, const Replay& baseline, const std::string& identity,
-                           const Search::Hit& hit) {
-  if (hit.consequence) {
-    const std::vector<report::Finding> rendered =
-        render_consequence(subject, baseline, *hit.consequence, hit.race);
-    return identity == hit.race ? rendered.front() : rendered.back();
-  }
-  const Replay first(subject.checkpoint, hit.schedule);
-  const Schedule schedule = shorten(subject, first, *first.find(identity), [&](const Schedule& candidate) {
-    return Replay(subject.checkpoint, candidate).find(identity) != nullptr;
-  });
-  // The finding is a race and has a consequence, or is the consequence of a race.
-  const Replay shortened(subject.checkpoint, schedule);
-  for (const report::Finding& race : shortened.findings()) {
-    const bool is_itself = identity_of(race) == identity;
-    if (schedule.walks || !can_be_reversed(subject, race) ||
-        (!is_itself && is_race(*shortened.find(identity))))
-      continue;
-    u64 runs = 0;
-    const std::optional<Consequence> consequence = find_consequence(subject, schedule, race, runs);
-    if (!consequence || (!is_itself && consequence->fault != identity)) continue;
-    const std::vector<report::Finding> rendered =
-        render_consequence(subject, baseline, *consequence, identity_of(race));
-    return is_itself ? rendered.front() : rendered.back();
-  }
-  return render_finding(subject, schedule, identity);
+bool has_one_thread(const order::LaunchInfo& launch) {
+  return launch.grid.volume() == 1 && launch.block.volume() == 1;
+}
+
+// Returns whether any of it is new. Threads that contend only at barriers may have made no access at all.
+bool add_code(std::set<Pc>& known, const std::set<Pc>& reached) {
+  const size_t before = known.size();
+  known.insert(reached.begin(), reached.end());
+  return before == 0 || known.size() > before;
 }
 
 }  // namespace
@@ -47,11 +33,23 @@ std::unique_ptr<run::Exploration> make_explorer(run::CheckedDevice& device) {
 }
 
 Explorer::Explorer(run::CheckedDevice& device)
-    : device_(device), wakeups_(device.machine.memory, device.findings) {
+    : device_(device), wakeups_(device.machine.memory, device.findings), budget_(device.machine) {
   if (Result<Token> token = read_token(device.machine.settings.replay)) token_ = std::move(*token);
 }
 
 void Explorer::begin(run::CheckedLaunch& launch) {
+  const Settings& settings = device_.machine.settings;
+  try {
+    if (!settings.auto_schedules) return begin_as_asked(launch);
+    explore_within_budget(launch);
+    launch.try_in_parallel(settings.fewest_parallel_blocks);
+  } catch (const run::Interrupted& interrupted) {
+    // Such a replay followed the launch's own schedule. The launch will stop almost as soon as it starts.
+    for (const report::Finding& finding : interrupted.findings) device_.findings.add_foreseen(finding);
+  }
+}
+
+void Explorer::begin_as_asked(run::CheckedLaunch& launch) {
   const Settings& settings = device_.machine.settings;
   const lower::Program& program = *launch.info().program;
   add_to_fingerprint(launch.info());
@@ -82,7 +80,7 @@ void Explorer::leave_out(const order::LaunchInfo& launch, std::string_view reaso
 
 void Explorer::explore(const run::CheckedLaunch& checked) {
   const order::LaunchInfo& launch = checked.info();
-  if (launch.grid.volume() == 1 && launch.block.volume() == 1) return count_as_fixed();
+  if (has_one_thread(launch)) return count_as_fixed();
   if (device_.machine.grids.size() > 1) return leave_out(launch, "began while another was still waiting");
   run::Checkpoint checkpoint(device_.machine, checked.pending());
   const Subject subject{checkpoint, launch, checked.operation()};
@@ -106,37 +104,104 @@ void Explorer::explore(const run::CheckedLaunch& checked) {
   search.run(device_.machine.thread_pool, [&] { device_.claim_cores(); });
   ++totals_.launches;
   search.add_to(totals_);
-  report(subject, baseline, search);
+  report(subject, baseline, search.hits());
+  if (search.blocked()) report_gap(subject, *search.blocked());
+}
+
+void Explorer::explore_within_budget(const run::CheckedLaunch& checked) {
+  const order::LaunchInfo& launch = checked.info();
+  Budget::Kernel& kernel = budget_.kernel_of(*launch.program);
+  if (!kernel.may_observe_order || has_one_thread(launch)) return count_as_fixed();
+  if (device_.machine.grids.size() > 1) return leave_out(launch, "began while another was still waiting");
+  Budget::Shape& shape = kernel.shape_of(launch);
+  ++shape.launches;
+  if (!shape.is_due()) return;
+  if (budget_.left_for(kernel) == 0) {
+    if (shape.launches == 1 && (!kernel.rerun_code.empty() || kernel.spent == 0)) name_over_budget(launch);
+    return;
+  }
+  try {
+    rerun_if_contended(checked, kernel, shape);
+  } catch (const std::bad_alloc&) {
+    leave_out(launch, "needs more memory than there is for a copy");
+  }
+}
+
+void Explorer::rerun_if_contended(const run::CheckedLaunch& checked, Budget::Kernel& kernel,
+                                  Budget::Shape& shape) {
+  const order::LaunchInfo& launch = checked.info();
+  run::Checkpoint checkpoint(device_.machine, checked.pending());
+  checkpoint.set_limits(budget_.limits_for_baseline(kernel));
+  const Subject subject{checkpoint, launch, checked.operation()};
+  Survey survey(subject);
+  const Replay baseline(checkpoint, {}, &survey);
+  budget_.charge_baseline(kernel, shape, baseline);
+
+  const bool is_whole = !shape.is_too_large;
+  if (survey.contention().awaits_host()) return leave_out(launch, "waits for the host");
+  if (is_whole && baseline.end() != Replay::End::kFinished)
+    return leave_out(launch, "does not come to an end by itself");
+  if (!is_whole && shape.launches == 1) name_over_budget(launch);
+  if (!survey.contention().is_found()) {
+    if (is_whole) count_as_fixed();
+    return;
+  }
+  if (!add_code(shape.rerun_code, survey.reached())) return;
+  const bool is_new_to_kernel = add_code(kernel.rerun_code, survey.reached());
+
+  checkpoint.set_limits(Budget::limits_for_reruns(baseline));
+  AutoSearch search(subject, baseline, budget_, kernel);
+  search.run(survey.reversals(), is_new_to_kernel);
+  ++totals_.launches;
+  search.add_to(totals_);
+  if (!is_whole || search.is_over_budget()) name_over_budget(launch);
+  report(subject, baseline, search.hits());
+}
+
+void Explorer::name_over_budget(const order::LaunchInfo& launch) {
+  if (over_budget_.insert(launch.program).second) device_.sink.over_budget(launch.program->name);
 }
 
 void Explorer::send(const Subject& subject, const report::Finding& finding) {
   const u32 id = device_.findings.add_rerun(finding);
   if (finding.waiters.empty()) return;
-  const Replay replay(subject.checkpoint, *schedule_in(*read_token(finding.rerun->token), subject.program()));
-  wakeups_.watch(subject.operation, id, finding, replay.awaited());
+  const Schedule schedule = *schedule_in(*read_token(finding.rerun->token), subject.program());
+  try {
+    wakeups_.watch(subject.operation, id, finding, Replay(subject.checkpoint, schedule).awaited());
+  } catch (const run::Interrupted&) {
+    return;
+  }
 }
 
 void Explorer::note_work(const order::Operation* actor) {
   // A later launch may hang there with nothing to excuse it.
-  for (const std::string& identity : wakeups_.look(actor)) reported_.erase(identity);
+  for (const std::string& identity : wakeups_.look(actor)) reported_findings_.erase(identity);
 }
 
-void Explorer::report(const Subject& subject, const Replay& baseline, const Search& search) {
-  std::vector<const std::pair<const std::string, Search::Hit>*> news;
-  for (const auto& entry : search.hits()) {
-    if (reported_.insert(entry.first).second) news.push_back(&entry);
+void Explorer::report(const Subject& subject, const Replay& baseline, const Hits& hits) {
+  std::vector<const Hit*> news;
+  for (const auto& [identity, hit] : hits) {
+    if (reported_findings_[identity].insert(hit.finding.kernel).second) news.push_back(&hit);
   }
   std::vector<report::Finding> findings(news.size());
-  device_.machine.thread_pool.for_each(news.size(), [&](u32 /*worker*/, u64 index) {
-    const auto& [identity, hit] = *news[index];
-    findings[index] = render_hit(subject, baseline, identity, hit);
-    findings[index].rerun->schedule = hit.task;
-    return true;
-  });
+  if (!news.empty()) {
+    device_.machine.thread_pool.for_each(news.size(), [&](u32 /*worker*/, u64 index) {
+      findings[index] = render_hit(subject, baseline, *news[index]);
+      return true;
+    });
+  }
   for (const report::Finding& finding : findings) send(subject, finding);
-  if (!search.blocked()) return;
-  const report::Gap gap = render_gap(subject, Replay(subject.checkpoint, *search.blocked()));
-  if (reported_.insert(gap.message).second) device_.sink.gap(gap);
+  if (!device_.machine.is_interrupted()) return;
+  for (const report::Finding& finding : baseline.findings()) device_.findings.add_foreseen(finding);
+}
+
+void Explorer::report_gap(const Subject& subject, const Schedule& schedule) {
+  try {
+    const report::Gap gap = render_gap(subject, Replay(subject.checkpoint, schedule));
+    if (reported_.insert(gap.message).second) device_.sink.gap(gap);
+  } catch (const run::Interrupted&) {
+    return;
+  }
 }
 
 std::optional<Schedule> Explorer::schedule_from_token(const run::CheckedLaunch& checked) {

@@ -19,7 +19,11 @@ void Search::run(ThreadPool& thread_pool, const std::function<void()>& report_pr
     for (u64 task = next.fetch_add(settings.shards);
          task < end_task_ && !subject_.checkpoint.device().is_interrupted();
          task = next.fetch_add(settings.shards)) {
-      task <= races_.size() ? aim(task) : draw(task);
+      try {
+        task <= races_.size() ? aim(task) : draw(task);
+      } catch (const run::Interrupted&) {
+        break;
+      }
       if (worker == 0) report_progress();
     }
     return true;
@@ -34,21 +38,20 @@ void Search::aim(u64 task) {
   const std::optional<Consequence> consequence = find_consequence(subject_, {}, race, runs);
   aimed_runs_ += runs;
   if (!consequence) return;
-  const Hit hit{task, consequence->schedule, consequence, identity_of(race)};
-  keep(hit.race, hit);
-  if (!consequence->fault.empty()) keep(consequence->fault, hit);
+  keep({task, consequence->schedule, race, consequence, identity_of(race)});
+  if (consequence->fault_finding)
+    keep({task, consequence->schedule, *consequence->fault_finding, consequence, identity_of(race)});
 }
 
 void Search::draw(u64 task) {
   const Replay replay(subject_.checkpoint, strategy_.schedule(task - races_.size()));
   for (const report::Finding& finding : replay.findings()) {
-    const std::string identity = identity_of(finding);
-    if (!known_.contains(identity)) keep(identity, {task, replay.schedule()});
+    if (!known_.contains(identity_of(finding))) keep({task, replay.schedule(), finding});
   }
   // The program hears of an assertion that the base order fails, but not that other orders pass it.
   if (baseline_.has_faulted() && replay.end() == Replay::End::kFinished &&
       baseline_.findings().back().kind == report::Kind::kFailedAssertion)
-    keep(identity_of(baseline_.findings().back()), {task, {}});
+    keep({task, {}, baseline_.findings().back()});
   if (replay.gaps().size() <= baseline_.gaps().size()) return;
   const std::scoped_lock lock(mutex_);
   if (task >= end_task_) return;
@@ -56,9 +59,9 @@ void Search::draw(u64 task) {
   blocked_ = replay.schedule();
 }
 
-void Search::keep(const std::string& identity, Hit hit) {
+void Search::keep(Hit hit) {
   const std::scoped_lock lock(mutex_);
-  const auto [entry, is_new] = hits_.try_emplace(identity, hit);
+  const auto [entry, is_new] = hits_.try_emplace(identity_of(hit.finding), hit);
   if (hit.task < entry->second.task) entry->second = std::move(hit);
 }
 

@@ -10,27 +10,20 @@
 #include <atomic>
 #include <mutex>
 
-#include "explore/consequence.h"
+#include "explore/hit.h"
 #include "explore/strategy.h"
 
 namespace warpsan::explore {
 
 class Search {
  public:
-  struct Hit {
-    u64 task = 0;
-    Schedule schedule;
-    std::optional<Consequence> consequence;  // for a race that was aimed at, and the fault that follows
-    std::string race;
-  };
-
   // Without `draws`, it only aims.
   Search(const Subject& subject, const Replay& baseline, bool draws);
 
+  // An interruption ends it, and leaves the hits so far.
   void run(ThreadPool& thread_pool, const std::function<void()>& report_progress);
 
-  // By identity.
-  const std::map<std::string, Hit>& hits() const { return hits_; }
+  const Hits& hits() const { return hits_; }
   // The first schedule that could not be checked to its end. None after it counts.
   const std::optional<Schedule>& blocked() const { return blocked_; }
   void add_to(report::Exploration& totals) const;
@@ -38,7 +31,7 @@ class Search {
  private:
   void aim(u64 task);
   void draw(u64 task);
-  void keep(const std::string& identity, Hit hit);
+  void keep(Hit hit);
 
   const Subject& subject_;
   const Replay& baseline_;
@@ -47,7 +40,7 @@ class Search {
   std::vector<const report::Finding*> races_;
 
   std::mutex mutex_;
-  std::map<std::string, Hit> hits_;
+  Hits hits_;
   std::optional<Schedule> blocked_;
   std::atomic<u64> end_task_;
   std::atomic<u64> aimed_runs_ = 0;

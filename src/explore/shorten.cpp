@@ -13,7 +13,15 @@ class Shortener {
   Shortener(const Subject& subject, const Replay& replay, const std::function<bool(const Schedule&)>& shows)
       : subject_(subject), shows_(shows), best_(replay.schedule()) {
     constexpr u64 kSteps = 200'000'000;
-    replays_left_ = std::clamp<u64>(kSteps / (replay.steps() + 1), 16, 600);
+    constexpr u64 kStepsUnderAuto = 4'000'000;
+    constexpr u64 kFewestReplays = 16;
+    constexpr u64 kMostReplays = 600;
+    if (!subject.settings().auto_schedules) {
+      replays_left_ = std::clamp(kSteps / (replay.steps() + 1), kFewestReplays, kMostReplays);
+    } else if (const u64 affordable = kStepsUnderAuto / (replay.weighted_steps() + 1);
+               affordable >= kFewestReplays) {
+      replays_left_ = std::min(affordable, kMostReplays);
+    }
   }
 
   const Schedule& best() const { return best_; }
@@ -83,7 +91,7 @@ class Shortener {
   const Subject& subject_;
   const std::function<bool(const Schedule&)>& shows_;
   Schedule best_;
-  u64 replays_left_;
+  u64 replays_left_ = 0;
 };
 
 }  // namespace

@@ -180,6 +180,8 @@ Grid::State Grid::run_rounds() {
       i += has_left ? 0 : 1;
     }
     if (!launch_.failure) start_blocks(round);
+    if (launch_.steering != nullptr)
+      launch_.steering->count_round(resident_.size() * launch_.thread_ids.size());
 
     if (has_delayed_paths()) launch_.steps_since_exit = 0;  // any waiting is of our making
     const u64 limit = launch_.device.settings.max_steps;

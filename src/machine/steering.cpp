@@ -39,13 +39,14 @@ bool is_switch_point(const lower::Program& program, Pc pc) {
   }
 }
 
-Steering::Steering(Schedule schedule, const lower::Program& program)
+Steering::Steering(Schedule schedule, const lower::Program& program, u64 most_steps)
     : schedule_(std::move(schedule)),
-      program_(program),
+      most_steps_(most_steps),
+      is_switch_point_(program.ops.size()),
       is_watched_(program.ops.size()),
       visits_(program.ops.size()) {
-  for (Pc pc = 0; schedule_.walks && pc < program.ops.size(); ++pc)
-    is_watched_[pc] = is_switch_point(program, pc);
+  for (Pc pc = 0; pc < program.ops.size(); ++pc) is_switch_point_[pc] = is_switch_point(program, pc);
+  if (schedule_.walks) is_watched_ = is_switch_point_;
   for (const Delay& delay : schedule_.delays) {
     if (delay.when != When::kAtStart) is_watched_[delay.site] = true;
   }
@@ -76,6 +77,8 @@ bool Steering::delay_before(Step& step) {
     return false;
   }
   ++visits_[step.pc];
+  if (is_switch_point_[step.pc]) extra_steps_ += lane_count(step.lanes);
+  if (weighted_steps(step.launch.steps) > most_steps_) throw OverBudget();
   if (!is_watched_[step.pc]) return false;
   ++own_visits(step);
   return delay_if_due(step, When::kBefore);
@@ -90,8 +93,7 @@ bool Steering::delay_if_due(Step& step, When when) {
            fits(each.visit, each.warp == Delay::kAny ? visits_[step.pc] - 1 : own_visit);
   });
   const bool is_named = delay != schedule_.delays.end();
-  if (!is_named && !(schedule_.walks && when == When::kBefore && is_switch_point(program_, step.pc)))
-    return false;
+  if (!is_named && !(schedule_.walks && when == When::kBefore && is_switch_point_[step.pc])) return false;
 
   step.warp.paths.all.back().pc = step.pc + (when == When::kAfter ? 1 : 0);
   const LaneMask lanes = is_named && !step.launch.is_lockstep ? delay->lanes : kAllLanes;

@@ -21,10 +21,18 @@ namespace warpsan::machine {
 // Whether another order of this operation and another thread's can change a run that has no race.
 bool is_switch_point(const lower::Program& program, Pc pc);
 
+// Thrown out of a steered run that would cost more than it may.
+struct OverBudget {};
+
 class Steering {
  public:
   // The schedule's sites are positions in the program.
-  Steering(Schedule schedule, const lower::Program& program);
+  Steering(Schedule schedule, const lower::Program& program, u64 most_steps = ~u64{0});
+
+  // The run's steps so far, weighted by their cost: one more for each lane at a switch point, and one for
+  // each resident warp in each round.
+  u64 weighted_steps(u64 steps) const { return steps + extra_steps_; }
+  void count_round(u64 resident_warps) { extra_steps_ += resident_warps; }
 
   const Schedule& schedule() const { return schedule_; }
   // How often each operation has been executed; arithmetic is not counted.
@@ -57,7 +65,9 @@ class Steering {
   void release_one(Launch& launch);
 
   Schedule schedule_;
-  const lower::Program& program_;
+  u64 most_steps_;
+  u64 extra_steps_ = 0;
+  std::vector<bool> is_switch_point_;
   std::vector<bool> is_watched_;
   std::vector<u64> visits_;
   std::map<std::tuple<u64, u32, Pc>, u64> own_visits_;  // of watched sites, by block and warp

@@ -101,6 +101,11 @@ class ChannelSink final : public Sink {
     file_.append(wire::UnexploredRecord{message});
   }
 
+  void over_budget(const std::string& kernel) override {
+    follow_fork();
+    file_.append(wire::OverBudgetRecord{kernel});
+  }
+
   void totals(const Totals& totals) override {
     follow_fork();
     wire::StatusPage& page = file_.page();

@@ -118,6 +118,7 @@ News Collector::finish(Report& report) {
   report.findings = std::move(findings_);
   report.totals = totals_;
   report.unexplored = unexplored_;
+  report.over_budget = over_budget_;
   if (totals_.used_lockstep) report.settings.model = Model::kLockstep;
   return news;
 }
@@ -144,6 +145,8 @@ void Collector::read_records(Process& process, News& news) {
       accept(process, std::move(*finding), news);
     } else if (auto* launch = std::get_if<wire::UnexploredRecord>(&*record)) {
       unexplored_.insert(std::move(launch->message));
+    } else if (auto* large = std::get_if<wire::OverBudgetRecord>(&*record)) {
+      over_budget_.insert(std::move(large->kernel));
     } else {
       accept(process, std::get<Gap>(std::move(*record)), news);
     }
@@ -154,7 +157,8 @@ void Collector::read_records(Process& process, News& news) {
 void Collector::accept(Process& process, wire::FindingRecord record, News& news) const {
   Finding& finding = record.finding;
   finding.process = process.name;
-  if (settings_.strict) finding.severity = Severity::kError;
+  finding.is_promoted = settings_.strict && finding.severity == Severity::kNote && !finding.is_advisory;
+  if (finding.is_promoted) finding.severity = Severity::kError;
   for (SourceLocation& site : finding.sites) drop_generated_frames(site);
   if (finding.kind == Kind::kDeadlock && !finding.rerun && !process.findings.contains(record.id)) {
     news.deadlocks.push_back(finding);

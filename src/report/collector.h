@@ -78,6 +78,7 @@ class Collector {
   std::vector<Finding> findings_;  // of processes that have ended, as are the totals
   Totals totals_;
   std::set<std::string> unexplored_;
+  std::set<std::string> over_budget_;
 };
 
 }  // namespace warpsan::report

@@ -36,7 +36,14 @@ std::string identity_of(const Finding& finding) {
                          : fmt::format("{}:{} {}", frame->file, frame->line, type));
   }
   std::ranges::sort(places);
-  return fmt::format("{} {} {}", name_of(finding.kind), name_of(finding.severity), fmt::join(places, "\n"));
+  return fmt::format("{} {} {} {}", name_of(finding.kind), name_of(finding.severity), fmt::join(places, "\n"),
+                     finding.conflict);
+}
+
+void add_kernels(Finding& finding, const Finding& repeat) {
+  finding.other_kernels.insert(repeat.kernel);
+  finding.other_kernels.insert(repeat.other_kernels.begin(), repeat.other_kernels.end());
+  finding.other_kernels.erase(finding.kernel);
 }
 
 Exploration& Exploration::operator+=(const Exploration& other) {

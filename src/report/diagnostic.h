@@ -1,8 +1,10 @@
 // Findings and gaps once they are worded: what a process sends, and what every format of report shows.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,10 +85,23 @@ struct Finding {
   std::vector<Waiter> waiters;        // of a hang; a sample, if there are many
   std::optional<Rerun> rerun;
   u32 run = 0;  // in a merged report of several runs, the one that it comes from
+
+  // Of a race between two accesses: the rule that it comes under, as in "same-value", and the smallest thing
+  // that both sides belong to, which is one of kExtents.
+  std::string conflict;
+  std::string within;
+  std::set<std::string> other_kernels;  // that have the same finding, on the same lines
+  bool is_advisory = false;             // a note that `--strict` leaves a note
+  bool is_promoted = false;             // a note that `--strict` has made an error
 };
 
-// Equal for findings of one kind and severity about the same source lines.
+// From the narrowest.
+inline constexpr std::array<std::string_view, 5> kExtents{"thread", "warp", "block", "launch", "device"};
+
+// Equal for findings of one kind, severity and conflict about the same source lines.
 std::string identity_of(const Finding& finding);
+// For two with one identity: records in the first that it stands for the second as well.
+void add_kernels(Finding& finding, const Finding& repeat);
 
 // Something that went unchecked. It makes a run incomplete. The JSON report lists these as `reasons`.
 struct Gap {
@@ -164,6 +179,8 @@ class Sink {
   virtual void gap(const Gap& gap) = 0;
   // Says which kernel had a launch that could not be rerun, and why.
   virtual void unexplored(const std::string& message) = 0;
+  // `--schedules auto` could not afford all its reruns of this kernel.
+  virtual void over_budget(const std::string& /*kernel*/) {}
   // Cheap enough to call for every launch and every block.
   virtual void totals(const Totals& totals) = 0;
   virtual void progress(const Progress& progress) = 0;

@@ -111,6 +111,11 @@ Json json_of(const Finding& finding, const Report& report) {
           {"kernel", finding.kernel},
           {"message", finding.message},
           {"count", finding.count},
+          {"other_kernels", finding.other_kernels},
+          {"conflict", text_or_null(finding.conflict)},
+          {"within", text_or_null(finding.within)},
+          {"advisory", finding.is_advisory},
+          {"promoted", finding.is_promoted},
           {"sites", sites},
           {"notes", finding.notes},
           {"help", finding.help},
@@ -147,9 +152,10 @@ Json json_of(const Settings& settings) {
 
 Json json_of_exploration(const Report& report) {
   const Settings& settings = report.settings;
-  if (settings.schedules == 0 && settings.shards == 1 && settings.replay.empty()) return {};
+  if (!settings.explores() && settings.shards == 1) return {};
   const Exploration& tried = report.totals.exploration;
   return {{"schedules", settings.schedules},
+          {"auto", settings.auto_schedules},
           {"shard", settings.shard},
           {"shards", settings.shards},
           {"folder", settings.shards == 1 ? Json() : Json(report.folder.string())},
@@ -160,7 +166,8 @@ Json json_of_exploration(const Report& report) {
           {"aimed_schedules", tried.aimed_schedules},
           {"replayed_launches", tried.replayed_launches},
           {"fingerprint", fmt::format("{:016x}", tried.fingerprint)},
-          {"unexplored", report.unexplored}};
+          {"unexplored", report.unexplored},
+          {"over_budget", report.over_budget}};
 }
 
 Json json_of_screening(const Report& report) {

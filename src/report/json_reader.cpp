@@ -90,6 +90,13 @@ Rerun read_rerun(const JsonField& field) {
           .story = field["story"].each(read_step)};
 }
 
+// Empty if the list is absent.
+std::set<std::string> read_names(const JsonField& owner, const char* key) {
+  if (!owner.has(key)) return {};
+  const std::vector<std::string> names = owner[key].each(&JsonField::text);
+  return {names.begin(), names.end()};
+}
+
 Finding read_finding(const JsonField& field, size_t runs) {
   Finding finding{.kind = read_name<Kind>(field["kind"]),
                   .severity = read_name_up_to(field["severity"], Severity::kNote),
@@ -100,7 +107,12 @@ Finding read_finding(const JsonField& field, size_t runs) {
                   .notes = field["notes"].each(&JsonField::text),
                   .help = field["help"].each(&JsonField::text),
                   .process = field["process"].text(),
-                  .timeline = field["timeline"].each(read_step)};
+                  .timeline = field["timeline"].each(read_step),
+                  .conflict = field.has("conflict") ? field["conflict"].text() : "",
+                  .within = field.has("within") ? field["within"].text() : "",
+                  .other_kernels = read_names(field, "other_kernels"),
+                  .is_advisory = field.has("advisory") && field["advisory"].flag(),
+                  .is_promoted = field.has("promoted") && field["promoted"].flag()};
   finding.waiters = read_waiters(field["waiters"], finding.sites.size());
   if (!field["rerun"].is_null()) finding.rerun = read_rerun(field["rerun"]);
   if (runs > 0) finding.run = read_index(field["run"], runs);
@@ -164,6 +176,7 @@ u64 read_fingerprint(const JsonField& field) {
 void read_exploration(const JsonField& field, Report& run) {
   Settings& settings = run.settings;
   settings.schedules = field["schedules"].number<u64>();
+  settings.auto_schedules = field.has("auto") && field["auto"].flag();
   settings.shard = field["shard"].number<u32>();
   settings.shards = field["shards"].number<u32>();
   field["shard"].require(settings.shard >= 1 && settings.shard <= settings.shards, "from 1 to `shards`");
@@ -177,6 +190,7 @@ void read_exploration(const JsonField& field, Report& run) {
                             .fingerprint = read_fingerprint(field["fingerprint"])};
   const std::vector<std::string> unexplored = field["unexplored"].each(&JsonField::text);
   run.unexplored = {unexplored.begin(), unexplored.end()};
+  run.over_budget = read_names(field, "over_budget");
 }
 
 void read_screening(const JsonField& field, Report& run) {

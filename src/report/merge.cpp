@@ -69,6 +69,7 @@ Report side_by_side(std::vector<Report> runs) {
     if (whole.runs.empty()) whole.settings = run.settings;
     if (run.settings.model != Model::kLockstep) whole.settings.model = run.settings.model;
     whole.settings.schedules = std::max(whole.settings.schedules, run.settings.schedules);
+    whole.settings.auto_schedules |= run.settings.auto_schedules;
     whole.program = worse_of(whole.program, run.program);
     whole.totals.launches += run.totals.launches;
     whole.totals.unchecked_launches += run.totals.unchecked_launches;
@@ -79,6 +80,7 @@ Report side_by_side(std::vector<Report> runs) {
     whole.totals.screening += run.totals.screening;
     whole.settings.gpu.is_on |= run.settings.gpu.is_on;
     whole.unexplored.insert(run.unexplored.begin(), run.unexplored.end());
+    whole.over_budget.insert(run.over_budget.begin(), run.over_budget.end());
     whole.runs.push_back(std::move(run));
   }
   return whole;

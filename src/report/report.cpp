@@ -56,7 +56,10 @@ void unite_reruns(std::vector<Finding>& findings, const Report& report) {
     if (finding.rerun) {
       const auto [entry, is_new] =
           shown.try_emplace({finding.run, finding.process, identity_of(finding)}, finding);
-      if (!is_new && rank(finding) < rank(entry->second)) entry->second = finding;
+      const Finding known = entry->second;
+      if (!is_new && rank(finding) < rank(known)) entry->second = finding;
+      add_kernels(entry->second, known);
+      add_kernels(entry->second, finding);
       if (finding.rerun->is_needed) continue;
       finding.rerun.reset();
     }
@@ -65,6 +68,7 @@ void unite_reruns(std::vector<Finding>& findings, const Report& report) {
   merge_repeats(united, report);
   for (Finding& finding : united) {
     if (auto other = shown.extract({finding.run, finding.process, identity_of(finding)})) {
+      add_kernels(finding, other.mapped());
       finding.rerun = std::move(other.mapped().rerun);
       finding.rerun->is_needed = false;
     }

@@ -29,7 +29,8 @@ struct Report {
   Totals totals;
   std::vector<Finding> findings;
   std::vector<Gap> gaps;
-  std::set<std::string> unexplored;  // kernels that `--schedules` could not rerun, and why
+  std::set<std::string> unexplored;   // kernels that `--schedules` could not rerun, and why
+  std::set<std::string> over_budget;  // kernels for which `--schedules auto` could not afford all its reruns
   std::map<std::string, std::set<std::string>> suppressions;  // for each rule, what it left out
   // If several runs were merged, each of them less its findings and gaps. The fields above sum them up.
   std::vector<Report> runs;

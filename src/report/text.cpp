@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace warpsan::report {
 namespace {
 
@@ -51,6 +53,22 @@ std::string exploration_note(const Report& report) {
   return out;
 }
 
+std::string budget_note(const Report& report) {
+  if (report.over_budget.empty()) return "";
+  std::string out = "Too large for the default reruns, so `--schedules N` may find more:\n";
+  for (const std::string& kernel : report.over_budget) out += fmt::format("  `{}`\n", printable(kernel));
+  return out;
+}
+
+std::string strictness_note(const Report& report) {
+  if (report.count(Severity::kNote) == 0) return "";
+  const bool can_promote = std::ranges::any_of(report.findings, [](const Finding& finding) {
+    return finding.severity == Severity::kNote && !finding.is_advisory;
+  });
+  return can_promote ? "Notes do not fail a run; `--strict` shows them in full, as errors.\n"
+                     : "Notes do not fail a run.\n";
+}
+
 std::string summary_of(const Screening& screening) {
   std::string text = " on the GPU";
   if (screening.launches_without_ptx > 0)
@@ -88,6 +106,7 @@ std::string TextRenderer::finding(const Finding& finding) {
 
 std::string TextRenderer::story(const Finding& finding, size_t gutter) {
   const Rerun& rerun = *finding.rerun;
+  if (rerun.story.empty()) return "";
   if (!told_.insert(finding.process + rerun.token).second) return footnote("story", "as above", gutter);
   const Frame* const primary = finding.sites.empty() ? nullptr : blamed_frame(finding.sites.front());
   std::string out = footnote("story", "how it comes about", gutter);
@@ -127,13 +146,11 @@ std::string TextRenderer::ending() {
   for (const Finding& each : report_.findings) {
     if (!is_shown_at_once(each)) out += finding(each);
   }
-  if (report_.count(Severity::kNote) > 0) {
-    out += "Notes do not fail a run; `--strict` shows them in full, as errors.\n";
-  }
+  out += strictness_note(report_);
   if (report_.totals.timing_dependent) {
     out += "This run depended on the timing of host threads, so another with the same seed may differ.\n";
   }
-  return out + exploration_note(report_) + suppression_note(report_) + summary();
+  return out + exploration_note(report_) + budget_note(report_) + suppression_note(report_) + summary();
 }
 
 std::string TextRenderer::progress(const Progress& progress, size_t columns) const {

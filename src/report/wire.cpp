@@ -21,8 +21,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, kernels, excluded_kernels, skip, c
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuSettings, is_on, provokes, stuck_seconds, judge_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, selection, gpu, model, is_model_chosen, architecture,
                                    multiprocessors, memory_bytes, strict, has_checks, saves_launch, seed,
-                                   schedules, shard, shards, replay, walks_at_random, max_steps, jobs,
-                                   shares_cores, fewest_parallel_blocks, vector_target)
+                                   schedules, auto_schedules, shard, shards, replay, walks_at_random,
+                                   max_steps, jobs, shares_cores, fewest_parallel_blocks, vector_target)
 
 namespace source {
 
@@ -39,7 +39,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, track, text, place, is_key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Waiter, block, warp, lanes, site, awaits, waits_for)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rerun, launch, schedule, token, is_needed, consequence, story)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, severity, kernel, message, count, sites, notes, help,
-                                   timeline, waiters, rerun)
+                                   timeline, waiters, rerun, conflict, within, other_kernels, is_advisory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gap, cause, message, site, help, notes)
 
 namespace wire {
@@ -47,6 +47,7 @@ namespace wire {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessRecord, arguments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FindingRecord, id, finding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnexploredRecord, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OverBudgetRecord, kernel)
 
 namespace {
 

@@ -88,7 +88,11 @@ struct UnexploredRecord {
   std::string message;
 };
 
-using Record = std::variant<ProcessRecord, FindingRecord, UnexploredRecord, Gap>;
+struct OverBudgetRecord {
+  std::string kernel;
+};
+
+using Record = std::variant<ProcessRecord, FindingRecord, UnexploredRecord, OverBudgetRecord, Gap>;
 
 std::string encode(const Record& record);
 // Takes the first record off `bytes`. Gives nothing, and takes nothing, if it is cut short or damaged.

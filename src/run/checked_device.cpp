@@ -33,7 +33,7 @@ CheckedDevice::CheckedDevice(const Settings& settings, report::Sink& reports,
       races(findings, settings),
       filter(settings.selection) {
   machine.interruption = sink.interruption();
-  if (settings.schedules != 0 || !settings.replay.empty()) {
+  if (settings.explores()) {
     invariant(make_exploration != nullptr, "a device that is to try other schedules has the means to");
     exploration = make_exploration(*this);
   }

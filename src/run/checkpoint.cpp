@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "machine/steering.h"
 #include "support/invariant.h"
 #include "support/simd.h"
 
@@ -54,6 +55,7 @@ void Checkpoint::move_into(machine::Device& device) && {
 }
 
 Zeroed<u8> Checkpoint::copy_bytes(const machine::Object& object) {
+  if (object.size > limits_.object_bytes) throw machine::OverBudget();
   std::span<const u8> bytes = original().bytes_of(object);
   if (object.size >= kSmallestMapped) {
     const std::scoped_lock lock(mutex_);

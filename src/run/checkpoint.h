@@ -26,6 +26,12 @@ struct PendingLaunch {
   u64 number = 1;  // in its process; a replay token names it
 };
 
+// A steered replay stops where it would pass one of these.
+struct ReplayLimits {
+  u64 steps = ~u64{0};         // as Steering weights them
+  u64 object_bytes = ~u64{0};  // of any one object, all of which is copied when it is first touched
+};
+
 class Checkpoint final : private machine::MemorySource {
  public:
   // Nothing may run on the device until the checkpoint is gone or detached.
@@ -37,6 +43,10 @@ class Checkpoint final : private machine::MemorySource {
   const PendingLaunch& launch() const { return launch_; }
   // Device memory from here on was allocated after the checkpoint was taken.
   u64 first_new_address() const { return first_new_address_; }
+
+  const ReplayLimits& limits() const { return limits_; }
+  // Not while a replay is running.
+  void set_limits(ReplayLimits limits) { limits_ = limits; }
 
   // Copies the device, so that the original may run on. Freed objects are left out. Throws std::bad_alloc.
   void detach();
@@ -57,6 +67,7 @@ class Checkpoint final : private machine::MemorySource {
   const machine::Device* device_;
   PendingLaunch launch_;
   u64 first_new_address_;
+  ReplayLimits limits_;
 
   std::mutex mutex_;
   std::map<const machine::Object*, FrozenBytes> large_;

@@ -12,6 +12,7 @@ class Listener {
 
   virtual void accessed(const machine::AccessEvent& event) = 0;
   virtual void arrived(const machine::BarrierArrival& /*event*/) {}
+  virtual void exited(const machine::Where& /*where*/) {}
   virtual void delayed(const machine::Where& /*where*/, Delay::When /*when*/) {}
   // The delay has ended. This is told some time before the next access.
   virtual void released(const Delay& /*delay*/) {}

@@ -13,6 +13,7 @@ Settings settings_for_steering(Settings settings) {
   settings.selection = {};
   settings.saves_launch = false;
   settings.schedules = 0;
+  settings.auto_schedules = false;
   settings.replay.clear();
   return settings;
 }
@@ -47,6 +48,11 @@ class Replay::SteeredChecker final : public check::LaunchChecker {
     stop_if_barrier_is_broken();
   }
 
+  void exited(const machine::Where& where) override {
+    if (listener_ != nullptr) listener_->exited(where);
+    LaunchChecker::exited(where);
+  }
+
   void delayed(const machine::Where& where, Delay::When when) override {
     if (listener_ != nullptr) listener_->delayed(where, when);
   }
@@ -64,15 +70,20 @@ class Replay::SteeredChecker final : public check::LaunchChecker {
 Replay::Replay(Checkpoint& checkpoint, Schedule schedule, Listener* listener)
     : listener_(listener), device_(settings_for_steering(checkpoint.device().settings), *this) {
   checkpoint.restore(device_.machine);
+  device_.machine.interruption = checkpoint.device().interruption;
   const PendingLaunch& pending = checkpoint.launch();
-  steering_.emplace(std::move(schedule), pending.request.kernel->program);
+  steering_.emplace(std::move(schedule), pending.request.kernel->program, checkpoint.limits().steps);
   CheckedLaunch launch(device_, pending.request, std::make_unique<SteeredChecker>(*this, pending),
                        *steering_);
   try {
     run_to_end(launch);
   } catch (const BarrierIsBroken&) {
     launch.finish_checking();
+  } catch (const machine::OverBudget&) {
+    // The races that are judged only when a launch ends stay unreported, since the rest might excuse them.
+    end_ = End::kOverBudget;
   }
+  if (device_.machine.is_interrupted()) throw Interrupted{std::move(findings_)};
   steps_ = launch.steps();
   if (end_ == End::kTrapped) finding(findings_.size(), launch.assertion_finding());
 }

@@ -18,6 +18,11 @@
 
 namespace warpsan::run {
 
+// Thrown out of a steered replay when the user stops the run.
+struct Interrupted {
+  std::vector<report::Finding> findings;  // until then
+};
+
 class Replay final : private report::Sink {
  public:
   enum class End : u8 {
@@ -26,6 +31,7 @@ class Replay final : private report::Sink {
     kTrapped,        // or it failed an assertion
     kBrokenBarrier,  // only if it is steered
     kAbandoned,      // at its last gap
+    kOverBudget,     // at one of the checkpoint's limits
   };
 
   // For a replay that runs as the program's own launch would.
@@ -44,7 +50,9 @@ class Replay final : private report::Sink {
 
   End end() const { return end_; }
   // Whether a fault of the kernel cut it short.
-  bool has_faulted() const { return end_ != End::kFinished && end_ != End::kAbandoned; }
+  bool has_faulted() const {
+    return end_ == End::kStuck || end_ == End::kTrapped || end_ == End::kBrokenBarrier;
+  }
   u64 steps() const { return steps_; }
   const std::vector<report::Finding>& findings() const { return findings_; }  // in the order of discovery
   const report::Finding* find(const std::string& identity) const;
@@ -58,6 +66,8 @@ class Replay final : private report::Sink {
 
   // If it is steered.
   const machine::Steering& steering() const { return steering_.value(); }
+  u64 weighted_steps() const { return steering().weighted_steps(steps_); }
+  u64 touched_bytes() const { return device_.machine.memory.allocated_bytes(); }  // in whole objects
   const Schedule& schedule() const { return steering().schedule(); }
 
  private:

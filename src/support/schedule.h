@@ -28,6 +28,9 @@ struct Delay {
 };
 
 struct Schedule {
+  // A shuffle that is never drawn: the last block and warp go first, and the first lane of an atomic last.
+  static constexpr u64 kReversed = u64{1} << 32;
+
   u64 shuffle = 0;            // seeds the priorities of blocks, warps and lanes; 0 keeps the base order
   bool walks = false;         // each switch point hands over to a warp chosen uniformly
   std::vector<Delay> delays;  // the lanes of an earlier one are released first

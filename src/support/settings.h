@@ -48,8 +48,9 @@ struct Settings {
   Selection selection;
   GpuSettings gpu;
   u64 seed = 0;
-  u64 schedules = 0;  // further ones for each launch
-  u32 shard = 1;      // of `shards`, counted from 1
+  u64 schedules = 0;            // further ones for each launch
+  bool auto_schedules = false;  // in place of those, a few within a budget
+  u32 shard = 1;                // of `shards`, counted from 1
   u32 shards = 1;
   std::string replay;            // a token, or empty
   bool walks_at_random = false;  // in every schedule, for comparison with the usual strategy
@@ -61,6 +62,7 @@ struct Settings {
   u32 fewest_parallel_blocks = 8;
   VectorTarget vector_target = best_vector_target();
 
+  bool explores() const { return auto_schedules || schedules != 0 || !replay.empty(); }
   // Even a new GPU runs PTX for a target before Volta as that would.
   bool runs_in_lockstep(u32 ptx_target) const {
     return model == Model::kLockstep || (!is_model_chosen && ptx_target < 70);

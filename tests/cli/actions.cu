@@ -43,6 +43,14 @@ __global__ void churn(unsigned* out, unsigned long long passes) {
   out[blockIdx.x * blockDim.x + threadIdx.x] = value;
 }
 
+// It takes for ever if the read overtakes the write.
+__global__ void shorten_work(unsigned* state, unsigned passes) {
+  if (threadIdx.x == 0) state[0] = passes;
+  if (threadIdx.x != 32) return;
+  const unsigned long long total = state[0] * 1ULL * state[0];  // overtaking read
+  for (unsigned long long pass = 0; pass < total; ++pass) atomicAdd(state + 1, 1);
+}
+
 __global__ void copy_first(int* to, const int* from) { *to = *from; }
 
 __global__ void texture_samples(cudaTextureObject_t texture, int* out) {
@@ -65,6 +73,13 @@ static void work_for_ever(int blocks) {
   std::puts("working");
   std::fflush(stdout);
   churn<<<blocks, kThreads>>>(out, ~0ULL);
+}
+
+static void work_if_overtaken(int* data, unsigned passes) {
+  cudaMemset(data, 0xFF, sizeof(int));
+  std::puts("working");
+  std::fflush(stdout);
+  shorten_work<<<1, 64>>>(reinterpret_cast<unsigned*>(data), passes);
 }
 
 static void copy_out_unwritten(int* data) {
@@ -102,6 +117,7 @@ static void perform(const std::string& action, const std::string& value, int* da
     for (int c; (c = std::getchar()) != EOF;) std::putchar(c);
   }
   if (action == "work") work_for_ever(std::stoi(value));
+  if (action == "overtake") work_if_overtaken(data, std::stoul(value));
   if (action == "unwritten") copy_out_unwritten(data);
   if (action == "allocate") allocate(std::stoul(value));
   if (action == "handle") std::signal(SIGINT, [](int) {});

@@ -49,11 +49,11 @@ def cpu_ticks(process):
 
 class Interruption(ProgramTest):
     @contextlib.contextmanager
-    def working(self, actions):
+    def working(self, actions, *options):
         """Yields the command, once it is well inside a launch that never ends, and the path of its report."""
         report = self.scratch() / "report.json"
         with subprocess.Popen(
-            command(actions, "--json", report, "--max-steps", str(2**60)),
+            command(actions, "--json", report, "--max-steps", str(2**60), *options),
             cwd=HERE,
             env=ENVIRONMENT,
             text=True,
@@ -88,6 +88,17 @@ class Interruption(ProgramTest):
                     text, f"on line {line_of(ACTIONS, 'after the work')}: warp 1.*; warp 2.*; warp 3"
                 )
                 self.assertEqual(len(json.loads(report.read_text())["findings"]), 1)
+
+    def test_one_signal_ends_a_rerun_and_keeps_the_findings(self):
+        # The first is stopped in a rerun that is aimed at its race, and the second in its baseline.
+        for actions, sent in (("overtake=3", signal.SIGTERM), ("overtake=2000000000", signal.SIGINT)):
+            with self.subTest(actions), self.working(actions, "--schedules", "5") as (process, report):
+                os.killpg(process.pid, sent)
+                text = process.communicate(timeout=PATIENCE)[1]
+                self.assertEqual(process.returncode, FOUND_ERRORS, text)
+                self.assertIn(f"interrupted by {sent.name}", text)
+                (race,) = json.loads(report.read_text())["findings"]
+                self.assertIn(line_of(ACTIONS, "overtaking read"), [site["line"] for site in race["sites"]])
 
     def test_killing_warpsan_leaves_a_whole_report_that_is_not_clean(self):
         for actions, verdict in (("race work=1", "findings"), ("work=1", "incomplete")):

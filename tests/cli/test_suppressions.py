@@ -2,7 +2,7 @@
 
 import subprocess
 
-from harness import ACTIONS, COULD_NOT_CHECK, FOUND_ERRORS, WARPSAN, ProgramTest, perform, warpsan_run
+from harness import ACTIONS, COULD_NOT_CHECK, FOUND_ERRORS, HERE, WARPSAN, ProgramTest, line_of, perform, warpsan, warpsan_run
 
 
 class Suppressions(ProgramTest):
@@ -80,8 +80,12 @@ class Suppressions(ProgramTest):
 
     def test_bad_files_are_refused_before_the_run(self):
         for text, message in (
-            ("[rule]\nkind = deadlock", ":1: a suppression file begins with `format = 1`"),
-            ("format = 2", ":1: this file has format `2`"),
+            ("[rule]\nkind = deadlock", ":1: a suppression file begins with `format = 2`"),
+            ("format = 3", ":1: this file has format `3`"),
+            ("format = 1\n[a]\nconflict = ordinary", ":3: the key `conflict` needs `format = 2`"),
+            ("format = 2\n[a]\nwithin = grid", ":3: `within` is one of"),
+            ("format = 2\n[a]\naccesses = read", ":3: `accesses` is two of"),
+            ("format = 2\n[a]\nwithin = warp\nwithin = block", ":4: a rule has one `within`"),
             ("format = 1\nkind = deadlock", ":2: begin each rule with its name"),
             ("format = 1\n[a]\n[b]\nkind = deadlock", ":2: this rule has no condition"),
             ("format = 1\n[a]\nkind = race", ":3: there is no kind `race`"),
@@ -99,3 +103,70 @@ class Suppressions(ProgramTest):
         rules = self.write(text)
         run = perform("race", "--suppressions", rules, "--gen-suppressions", rules)
         self.assertEqual((run.status, rules.read_text()), (COULD_NOT_CHECK, text))
+
+
+class NewFaults(ProgramTest):
+    """A rule hides the finding that it was written for, and no other."""
+
+    def run_races(self, names, *options):
+        return warpsan_run(*options, "known_races.cu", "--", *names.split())
+
+    def rules_for(self, names, *options):
+        rules = self.scratch() / "known.supp"
+        self.assertTrue(self.run_races(names, "--gen-suppressions", rules, *options).errors)
+        self.assert_clean(self.run_races(names, "--suppressions", rules, *options))
+        return rules
+
+    def left_by(self, rules, names, *options):
+        errors = self.run_races(names, "--suppressions", rules, *options).errors
+        return sorted({(error["kernel"], error["conflict"]) for error in errors})
+
+    def test_a_rule_for_a_probe_does_not_hide_a_narrow_scope(self):
+        source, rules = HERE / "probed_set.cu", self.scratch() / "known.supp"
+        self.assertTrue(warpsan_run("--strict", "--gen-suppressions", rules, source.name).errors)
+        self.assert_clean(warpsan_run("--strict", "--suppressions", rules, source.name))
+        for options in ([], ["--strict"]):
+            with self.subTest(options):
+                run = warpsan_run(*options, "--suppressions", rules, "-DNARROW", source.name)
+                self.assert_error(run, "data-race", source.name, line_of(source, "// the claim"))
+                self.assertIn("narrow-scope", [error["conflict"] for error in run.errors])
+
+    def test_two_lines_do_not_cover_the_race_of_one_with_itself(self):
+        lines = "code = if (threadIdx.x < writers) words[0] = threadIdx.x + 1;\n"
+        lines += "code = if (threadIdx.x == 32) words[1] = words[0];\n"
+        rules = self.scratch() / "known.supp"
+        for version in (1, 2):
+            with self.subTest(version):
+                rules.write_text(f"format = {version}\n[known]\n{lines}")
+                self.assertEqual(self.left_by(rules, "one_writer"), [])
+                self.assertEqual(self.left_by(rules, "two_writers"), [("pass_on", "ordinary")])
+
+    def test_a_harmless_race_does_not_cover_a_harmful_one_on_its_lines(self):
+        rules = self.rules_for("same_value", "--strict")
+        for names in ("lanes", "same_value lanes", "lanes same_value"):
+            with self.subTest(names):
+                self.assertEqual(self.left_by(rules, names, "--strict"), [("first_storer", "ordinary")])
+
+    def test_a_race_among_lanes_does_not_cover_one_among_warps(self):
+        self.assertEqual(self.left_by(self.rules_for("lanes"), "lanes warps"), [("first_storer", "ordinary")])
+        self.assertEqual(self.left_by(self.rules_for("warps"), "lanes"), [])
+
+    def test_one_kernel_does_not_cover_another_that_shares_its_lines(self):
+        rules = self.rules_for("lanes")
+        for names in ("lanes other_kernel", "other_kernel lanes"):
+            with self.subTest(names):
+                self.assertEqual(self.left_by(rules, names), [("second_storer", "ordinary")])
+        saved = self.scratch() / "saved.json"
+        saved.write_text(self.run_races("lanes other_kernel").json_text)
+        (error,) = warpsan("report", "--suppressions", rules, saved).errors
+        self.assertEqual(error["kernel"], "second_storer")
+        self.assertEqual(self.rules_for("lanes other_kernel").read_text().count("kernel = "), 2)
+
+    def test_a_race_inside_a_header_is_covered_in_every_kernel(self):
+        self.assertEqual(self.left_by(self.rules_for("header"), "header_elsewhere"), [])
+
+    def test_a_note_inside_the_toolkit_is_covered_in_every_kernel_and_an_error_is_not(self):
+        rules = self.rules_for("toolkit", "--strict")
+        self.assertEqual(self.left_by(rules, "toolkit_elsewhere", "--strict"), [])
+        self.assertEqual(self.left_by(rules, "toolkit_misused", "--strict"), [("first_filler", "ordinary")])
+        self.assertIn("kernel = first_filler", self.rules_for("toolkit_misused").read_text())

@@ -69,6 +69,11 @@ def race(**fields):
         "kernel": "rotate",
         "message": "write to shared `ring` races with a read from another warp",
         "count": 2,
+        "other_kernels": [],
+        "conflict": None,
+        "within": None,
+        "advisory": False,
+        "promoted": False,
         "sites": [site(6, "4-byte write"), site(5)],
         "notes": ["no barrier lies between them"],
         "help": ["add a barrier:\n__syncthreads();"],
@@ -116,6 +121,7 @@ def reason(message="`tex.2d` is not supported", **fields):
 def exploration(**fields):
     return {
         "schedules": 40,
+        "auto": False,
         "shard": 1,
         "shards": 1,
         "folder": None,
@@ -127,6 +133,7 @@ def exploration(**fields):
         "replayed_launches": 0,
         "fingerprint": "00000000deadbeef",
         "unexplored": [],
+        "over_budget": [],
         **fields,
     }
 

@@ -21,13 +21,13 @@ FULL = report(
     race(rerun=rerun(7, needed=False)),
     hang(rerun=rerun(9), sites=[site(7), site(9)]),
     hang(),
-    race(severity="note", kernel="größe"),
+    race(severity="note", kernel="größe", other_kernels=["a"], conflict="same-value", within="warp", advisory=True),
     reasons=[reason(site=site(3), help=["do without"], process="ring.cu")],
     program={"exit_code": 134, "signal": "SIGABRT"},
     seed=2**64 - 1,
     model="lockstep",
     settings=settings(device="sm_75", sms=2, device_memory=1 << 33, model_chosen=True),
-    exploration=exploration(replay="token-7", unexplored=["`rotate` prints"]),
+    exploration=exploration(replay="token-7", unexplored=["`rotate` prints"], over_budget=["rotate"]),
 )
 
 

@@ -79,7 +79,7 @@ class Reruns(ProgramTest):
         for name in ("atomics_in_any_order", "each_rerun_starts_afresh"):
             with self.subTest(name):
                 run = explore(name)
-                self.assert_clean(run, run_scenario(ORDERS, name).stdout)
+                self.assert_clean(run, explore(name, schedules=0).stdout)
                 self.assertEqual(run.report["exploration"]["random_schedules"], 100)
                 self.assertIn("a pass is no proof", run.stderr)
 
@@ -114,7 +114,7 @@ class Reruns(ProgramTest):
             ("nothing_ends_a_rare_wait", "deadlock", "atomicMax(flag, 0)"),
         ):
             with self.subTest(name):
-                self.assert_clean(run_scenario(ORDERS, name))
+                self.assert_clean(explore(name, schedules=0))
                 self.assert_error(explore(name), kind, ORDERS.name, line_of(ORDERS, text))
 
     def test_a_story_names_a_block_that_is_still_held_at_its_end(self):

@@ -23,13 +23,9 @@ class PrimitivesTest(ProgramTest):
         self.assertIn("mutex", NAMES)
         for name in NAMES:
             with self.subTest(name):
-                if name in ("mutex_in_branches", "signals_in_a_warp"):
-                    outcome = run(name)
-                    self.assertLessEqual(
-                        {each["message"] for each in outcome.report["findings"]}, {LANES_WAIT}
-                    )
-                else:
-                    outcome = run(name, "--strict")
+                outcome = run(name, "--strict")
+                notes = {LANES_WAIT} if name in ("mutex_in_branches", "signals_in_a_warp") else set()
+                self.assertLessEqual({each["message"] for each in outcome.report["findings"]}, notes)
                 self.assert_clean(outcome, f"{name} passed\n")
 
     def test_in_lockstep(self):

@@ -48,14 +48,17 @@ function drawReason(reason) {
 function explorationFacts(tried) {
   if (!tried) return [["Other schedules", "none; `--schedules N` tries them"]];
   const ran = `${grouped(tried.random_schedules)} at random, ${grouped(tried.aimed_schedules)} aimed at a race`;
+  const reruns = tried.auto || tried.schedules > 0;
   return [
+    tried.auto && ["Other schedules", "a few where threads contend; `--schedules N` tries more"],
     tried.schedules > 0 && ["Schedules for each launch", grouped(tried.schedules)],
     tried.shards > 1 && ["Shard", `${tried.shard} of ${tried.shards}; \`warpsan report\` merges them`],
-    tried.schedules > 0 && ["Launches rerun", grouped(tried.launches)],
+    reruns && ["Launches rerun", grouped(tried.launches)],
     tried.fixed_launches > 0 && ["Launches with nothing to reorder", grouped(tried.fixed_launches)],
-    tried.schedules > 0 && ["Schedules run", ran],
+    reruns && ["Schedules run", ran],
     tried.replay && ["Replayed", `\`${tried.replay}\`, in ${counted(tried.replayed_launches, "launch", "launches")}`],
     ...tried.unexplored.map((message) => ["Not rerun", message]),
+    ...tried.over_budget.map((kernel) => ["Too large for the default reruns", `\`${kernel}\``]),
   ];
 }
 

@@ -26,7 +26,7 @@ class MemoryOperation {
     }
     LaneMask leading = kAllLanes;
     if (kCode == Code::kAtomic)
-      leading = step_.launch.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
+      leading = step_.launch.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles, lanes);
     for (LaneMask rest = lanes; rest != 0;) {
       rest &= ~serve_group((rest & leading) != 0 ? rest & leading : rest, rest == lanes);
     }

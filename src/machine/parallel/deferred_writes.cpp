@@ -138,7 +138,7 @@ class Deferral {
   }
 
   LaneMask leading_lanes() const {
-    return step_.launch.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles);
+    return step_.launch.scheduler.leading_lanes(step_.cta.block, step_.warp.cycles, step_.lanes);
   }
 
   // The lanes get what was added before them for now, and what memory held later.

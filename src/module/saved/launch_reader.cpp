@@ -51,6 +51,7 @@ Settings read_settings(const JsonField& field) {
                     .strict = field["strict"].flag(),
                     .seed = field["seed"].number<u64>(),
                     .schedules = field["schedules"].number_within<u64>(0, kMostSchedules),
+                    .auto_schedules = field.has("auto_schedules") && field["auto_schedules"].flag(),
                     .replay = field["replay"].text(),
                     .max_steps = field["max_steps"].number<u64>()};
   if (settings.is_model_chosen) settings.model = read_named<Model>(field["model"], kModelNames);

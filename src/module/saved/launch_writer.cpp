@@ -40,6 +40,7 @@ Json describe(const Settings& settings) {
           {"strict", settings.strict},
           {"seed", settings.seed},
           {"schedules", settings.schedules},
+          {"auto_schedules", settings.auto_schedules},
           {"replay", settings.replay},
           {"max_steps", settings.max_steps}};
 }

@@ -174,6 +174,7 @@ void word(Draft& draft, const machine::FragileWait& wait) {
         draft.headline("a bounded spin ran out while it kept the lanes that it waited for from running");
         return draft.note("a warp runs one side of a branch at a time, so this wait can never succeed");
       }
+      draft.finding.is_advisory = true;  // the program cannot run on such a GPU
       draft.headline("a lane spins on another lane of its own warp, which may hang before Volta");
       return draft.note(
           "it ends here because each lane makes progress by itself; `--model lockstep` shows what older GPUs "

@@ -1,4 +1,5 @@
 // The headline and the two sites of a race, and what its kind of conflict means.
+#include "report/wording/conflicts.h"
 #include "report/wording/draft.h"
 
 namespace warpsan::report {
@@ -216,6 +217,8 @@ void word(Draft& draft, const DataRace& race) {
   }
   // A line of device code is the better one to point at.
   if (race.later.is_host_call() && !race.earlier.is_host_call()) std::swap(sites[0], sites[1]);
+  draft.finding.conflict = name_of(race.conflict);
+  draft.finding.within = name_of(race.relation);
   draft.note_allocation(*race.location.object);
   note_conflict(draft, race);
   note_causes(draft, race.earlier, race.later, race.causes);

@@ -1,0 +1,59 @@
+#include "explore/hit.h"
+
+#include "explore/bounded_waits.h"
+#include "explore/rendering.h"
+#include "explore/shorten.h"
+#include "explore/tokens.h"
+
+namespace warpsan::explore {
+namespace {
+
+report::Finding render_with_story(const Subject& subject, const Replay& baseline, const Hit& hit) {
+  const std::string identity = identity_of(hit.finding);
+  if (hit.consequence) {
+    const std::vector<report::Finding> rendered =
+        render_consequence(subject, baseline, *hit.consequence, hit.race);
+    return identity == hit.race ? rendered.front() : rendered.back();
+  }
+  const Replay first(subject.checkpoint, hit.schedule);
+  const Schedule schedule = shorten(subject, first, *first.find(identity), [&](const Schedule& candidate) {
+    return shows(subject, candidate, identity);
+  });
+  // The finding is a race and has a consequence, or is the consequence of a race.
+  const Replay shortened(subject.checkpoint, schedule);
+  for (const report::Finding& race : shortened.findings()) {
+    const bool is_itself = identity_of(race) == identity;
+    if (schedule.walks || !can_be_reversed(subject, race) || (!is_itself && is_race(hit.finding))) continue;
+    u64 runs = 0;
+    const std::optional<Consequence> consequence = find_consequence(subject, schedule, race, runs);
+    if (!consequence || (!is_itself && consequence->fault != identity)) continue;
+    const std::vector<report::Finding> rendered =
+        render_consequence(subject, baseline, *consequence, identity_of(race));
+    return is_itself ? rendered.front() : rendered.back();
+  }
+  return render_finding(subject, schedule, identity);
+}
+
+}  // namespace
+
+bool shows(const Subject& subject, const Schedule& schedule, const std::string& identity) {
+  if (!subject.settings().auto_schedules)
+    return Replay(subject.checkpoint, schedule).find(identity) != nullptr;
+  BoundedWaits waits(subject);
+  return Replay(subject.checkpoint, schedule, &waits).find(identity) != nullptr &&
+         waits.precedes_giving_up(identity);
+}
+
+report::Finding render_hit(const Subject& subject, const Replay& baseline, const Hit& hit) {
+  report::Finding finding = hit.finding;
+  try {
+    finding = render_with_story(subject, baseline, hit);
+  } catch (const run::Interrupted&) {
+    finding.rerun = {.launch = subject.number(),
+                     .token = token_for(subject, hit.schedule, tag_of(finding), false)};
+  }
+  finding.rerun->schedule = hit.task;
+  return finding;
+}
+
+}  // namespace warpsan::explore

@@ -1,0 +1,56 @@
+#include "report/wording/conflicts.h"
+
+#include "report/diagnostic.h"
+
+namespace warpsan::report {
+
+std::string_view name_of(Conflict conflict) {
+  switch (conflict) {
+    case Conflict::kNone:
+      break;
+    case Conflict::kOrdinary:
+      return "ordinary";
+    case Conflict::kNarrowScope:
+      return "narrow-scope";
+    case Conflict::kSteering:
+      return "steering";
+    case Conflict::kReadOnlyCache:
+      return "read-only-cache";
+    case Conflict::kVolatileData:
+      return "volatile-data";
+    case Conflict::kUnfencedShared:
+      return "unfenced-shared";
+    case Conflict::kUnfencedGlobal:
+      return "unfenced-global";
+    case Conflict::kUnfencedMap:
+      return "unfenced-tensor-map";
+    case Conflict::kVolatileSameValue:
+      return "volatile-same-value";
+    case Conflict::kVolatileWrites:
+      return "volatile-writes";
+    case Conflict::kVolatileHint:
+      return "volatile-hint";
+    case Conflict::kSameValue:
+      return "same-value";
+    case Conflict::kOverwritten:
+      return "overwritten";
+    case Conflict::kGuess:
+      return "first-guess";
+    case Conflict::kMixedSize:
+      return "mixed-size";
+    case Conflict::kHandedOver:
+      return "handed-over";
+    case Conflict::kUnfencedCopy:
+      return "unfenced-copy";
+    case Conflict::kUnfencedTarget:
+      return "unfenced-target";
+  }
+  return "";
+}
+
+std::string_view name_of(Relation relation) {
+  static_assert(kExtents.size() == static_cast<size_t>(Relation::kDevice) + 1);
+  return kExtents.at(static_cast<size_t>(relation));
+}
+
+}  // namespace warpsan::report
