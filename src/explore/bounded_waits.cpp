@@ -57,7 +57,7 @@ bool BoundedWaits::is_waiting(const Where& where) const {
 
 void BoundedWaits::found(const report::Finding& finding) {
   // A trap or an invalid access is a way of going on too. The threads of a hang are still waiting.
-  if (!is_race(finding) && finding.waiters.empty()) {
+  if (!is_race(finding) && finding.kind != report::Kind::kDeadlock) {
     for (const source::SourceLocation& site : finding.sites) go_on(subject_.where_is(site));
   }
   if (!has_given_up_) believed_.insert(identity_of(finding));

@@ -117,8 +117,11 @@ void Explorer::explore_within_budget(const run::CheckedLaunch& checked) {
   ++shape.launches;
   if (!shape.is_due()) return;
   if (budget_.left_for(kernel) == 0) {
-    if (shape.launches == 1 && (!kernel.rerun_code.empty() || kernel.spent == 0)) name_over_budget(launch);
-    return;
+    if (shape.launches > 1) return;
+    const bool has_never_contended = kernel.spent > 0 && kernel.rerun_code.empty();
+    if (has_never_contended)
+      return leave_out(launch, "came after the budget was spent on others with no contention");
+    return name_over_budget(launch);
   }
   try {
     rerun_if_contended(checked, kernel, shape);

@@ -16,6 +16,10 @@ report::Finding render_with_story(const Subject& subject, const Replay& baseline
     return identity == hit.race ? rendered.front() : rendered.back();
   }
   const Replay first(subject.checkpoint, hit.schedule);
+  // Shortening the schedule and reversing a race take dozens of replays.
+  constexpr u64 kMostStepsUnderAuto = 250'000;
+  if (subject.settings().auto_schedules && first.weighted_steps() > kMostStepsUnderAuto)
+    return render_finding(subject, hit.schedule, identity);
   const Schedule schedule = shorten(subject, first, *first.find(identity), [&](const Schedule& candidate) {
     return shows(subject, candidate, identity);
   });

@@ -12,16 +12,9 @@ class Shortener {
  public:
   Shortener(const Subject& subject, const Replay& replay, const std::function<bool(const Schedule&)>& shows)
       : subject_(subject), shows_(shows), best_(replay.schedule()) {
-    constexpr u64 kSteps = 200'000'000;
-    constexpr u64 kStepsUnderAuto = 4'000'000;
-    constexpr u64 kFewestReplays = 16;
-    constexpr u64 kMostReplays = 600;
-    if (!subject.settings().auto_schedules) {
-      replays_left_ = std::clamp(kSteps / (replay.steps() + 1), kFewestReplays, kMostReplays);
-    } else if (const u64 affordable = kStepsUnderAuto / (replay.weighted_steps() + 1);
-               affordable >= kFewestReplays) {
-      replays_left_ = std::min(affordable, kMostReplays);
-    }
+    const u64 affordable = subject.settings().auto_schedules ? 2'000'000 / (replay.weighted_steps() + 1)
+                                                             : 200'000'000 / (replay.steps() + 1);
+    replays_left_ = std::clamp<u64>(affordable, 16, 600);
   }
 
   const Schedule& best() const { return best_; }
@@ -91,7 +84,7 @@ class Shortener {
   const Subject& subject_;
   const std::function<bool(const Schedule&)>& shows_;
   Schedule best_;
-  u64 replays_left_ = 0;
+  u64 replays_left_;
 };
 
 }  // namespace

@@ -128,7 +128,7 @@ class NewFaults(ProgramTest):
         for options in ([], ["--strict"]):
             with self.subTest(options):
                 run = warpsan_run(*options, "--suppressions", rules, "-DNARROW", source.name)
-                self.assert_error(run, "data-race", source.name, line_of(source, "// the claim"))
+                self.assert_error(run, "data-race", source.name, line_of(source, "atomic_ref"))
                 self.assertIn("narrow-scope", [error["conflict"] for error in run.errors])
 
     def test_two_lines_do_not_cover_the_race_of_one_with_itself(self):

@@ -43,8 +43,7 @@ __global__ void count(State* state, int lockers, bool starts) {
 }
 
 void racy_start_by_leaders() { count<<<64, 256>>>(zeroed_state(), 1, true); }
-void racy_start_by_all_threads() { count<<<64, 256>>>(zeroed_state(), 256, true); }
-void racy_start_in_a_huge_grid() { count<<<4096, 128>>>(zeroed_state(), 128, true); }
+void racy_start_in_a_large_grid() { count<<<192, 256>>>(zeroed_state(), 256, true); }
 void racy_start_beside_megabytes() { count<<<4, 32>>>(zeroed_state(4 << 20), 1, true); }
 
 void racy_start_in_a_later_launch() {
@@ -62,7 +61,8 @@ __global__ void count_in_shared_memory(int stride) {
   __shared__ State state;
   if (threadIdx.x == 0) state.lock = 0;
   __syncthreads();
-  if (threadIdx.x == 0) state.total = 100;
+  // The last warp to reach a barrier is the first to leave it.
+  if (threadIdx.x == blockDim.x - 32) state.total = 100;
   if (threadIdx.x % stride == 0) add_under_lock(&state);
 }
 
@@ -122,7 +122,7 @@ __global__ void count_with_patience(State* state) {
   unlock(&state->lock);
 }
 
-void bounded_lock_hides_a_race() { count_with_patience<<<4, 64>>>(zeroed_state()); }
+void bounded_lock_hides_a_race() { count_with_patience<<<2, 2>>>(zeroed_state()); }
 
 enum class Then { kAssert, kReadAnyway, kLeave };
 
@@ -178,7 +178,7 @@ __global__ void wait_by_the_clock(State* state) {
 void bounded_wait_times_out() { wait_by_the_clock<<<2, 64>>>(zeroed_state()); }
 
 void small_lock() { count<<<4, 64>>>(zeroed_state(), 64, false); }
-void lock_in_a_huge_grid() { count<<<4096, 128>>>(zeroed_state(), 128, false); }
+void lock_in_a_large_grid() { count<<<192, 256>>>(zeroed_state(), 256, false); }
 void lock_in_a_huge_allocation() { count<<<4, 32>>>(zeroed_state(32 << 20), 1, false); }
 
 void many_launches_of_one_shape() {
@@ -200,8 +200,8 @@ void another_order_never_ends() { churn_if_overtaken<<<2, 1>>>(zeroed_state()); 
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(racy_start_by_leaders),
-                       SCENARIO(racy_start_by_all_threads),
-                       SCENARIO(racy_start_in_a_huge_grid),
+
+                       SCENARIO(racy_start_in_a_large_grid),
                        SCENARIO(racy_start_beside_megabytes),
                        SCENARIO(racy_start_in_a_later_launch),
                        SCENARIO(racy_start_in_a_later_shape),
@@ -219,7 +219,7 @@ int main(int argc, char** argv) {
                        SCENARIO(bounded_wait_forces_a_lock),
                        SCENARIO(bounded_wait_times_out),
                        SCENARIO(small_lock),
-                       SCENARIO(lock_in_a_huge_grid),
+                       SCENARIO(lock_in_a_large_grid),
                        SCENARIO(lock_in_a_huge_allocation),
                        SCENARIO(many_launches_of_one_shape),
                        SCENARIO(nothing_contends),

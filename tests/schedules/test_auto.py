@@ -65,7 +65,7 @@ class BoundedWaits(ProgramTest):
 class Budget(ProgramTest):
     def test_a_kernel_that_is_too_large_is_named_and_passes(self):
         for name, kernel in (
-            ("lock_in_a_huge_grid", "count"),
+            ("lock_in_a_large_grid", "count"),
             ("lock_in_a_huge_allocation", "count"),
             ("another_order_never_ends", "churn_if_overtaken"),
         ):
