@@ -186,14 +186,16 @@ void Explorer::report(const Subject& subject, const Replay& baseline, const Hits
   for (const auto& [identity, hit] : hits) {
     if (reported_findings_[identity].insert(hit.finding.kernel).second) news.push_back(&hit);
   }
-  std::vector<report::Finding> findings(news.size());
+  std::vector<std::vector<report::Finding>> rendered(news.size());
   if (!news.empty()) {
     device_.machine.thread_pool.for_each(news.size(), [&](u32 /*worker*/, u64 index) {
-      findings[index] = render_hit(subject, baseline, *news[index]);
+      rendered[index] = render_hit(subject, baseline, *news[index]);
       return true;
     });
   }
-  for (const report::Finding& finding : findings) send(subject, finding);
+  for (const std::vector<report::Finding>& findings : rendered) {
+    for (const report::Finding& finding : findings) send(subject, finding);
+  }
   if (!device_.machine.is_interrupted()) return;
   for (const report::Finding& finding : baseline.findings()) device_.findings.add_foreseen(finding);
 }

@@ -8,18 +8,19 @@
 namespace warpsan::explore {
 namespace {
 
-report::Finding render_with_story(const Subject& subject, const Replay& baseline, const Hit& hit) {
+std::vector<report::Finding> render_with_story(const Subject& subject, const Replay& baseline,
+                                               const Hit& hit) {
   const std::string identity = identity_of(hit.finding);
   if (hit.consequence) {
     const std::vector<report::Finding> rendered =
         render_consequence(subject, baseline, *hit.consequence, hit.race);
-    return identity == hit.race ? rendered.front() : rendered.back();
+    return {identity == hit.race ? rendered.front() : rendered.back()};
   }
   const Replay first(subject.checkpoint, hit.schedule);
   // Shortening the schedule and reversing a race take dozens of replays.
   constexpr u64 kMostStepsUnderAuto = 250'000;
   if (subject.settings().auto_schedules && first.weighted_steps() > kMostStepsUnderAuto)
-    return render_finding(subject, hit.schedule, identity);
+    return {render_finding(subject, hit.schedule, identity)};
   const Schedule schedule = shorten(subject, first, *first.find(identity), [&](const Schedule& candidate) {
     return shows(subject, candidate, identity);
   });
@@ -31,11 +32,12 @@ report::Finding render_with_story(const Subject& subject, const Replay& baseline
     u64 runs = 0;
     const std::optional<Consequence> consequence = find_consequence(subject, schedule, race, runs);
     if (!consequence || (!is_itself && consequence->fault != identity)) continue;
-    const std::vector<report::Finding> rendered =
+    std::vector<report::Finding> rendered =
         render_consequence(subject, baseline, *consequence, identity_of(race));
-    return is_itself ? rendered.front() : rendered.back();
+    if (!is_itself && subject.settings().auto_schedules) return rendered;
+    return {is_itself ? rendered.front() : rendered.back()};
   }
-  return render_finding(subject, schedule, identity);
+  return {render_finding(subject, schedule, identity)};
 }
 
 }  // namespace
@@ -48,16 +50,16 @@ bool shows(const Subject& subject, const Schedule& schedule, const std::string& 
          waits.precedes_giving_up(identity);
 }
 
-report::Finding render_hit(const Subject& subject, const Replay& baseline, const Hit& hit) {
-  report::Finding finding = hit.finding;
+std::vector<report::Finding> render_hit(const Subject& subject, const Replay& baseline, const Hit& hit) {
+  std::vector<report::Finding> findings{hit.finding};
   try {
-    finding = render_with_story(subject, baseline, hit);
+    findings = render_with_story(subject, baseline, hit);
   } catch (const run::Interrupted&) {
-    finding.rerun = {.launch = subject.number(),
-                     .token = token_for(subject, hit.schedule, tag_of(finding), false)};
+    findings[0].rerun = {.launch = subject.number(),
+                         .token = token_for(subject, hit.schedule, tag_of(hit.finding), false)};
   }
-  finding.rerun->schedule = hit.task;
-  return finding;
+  for (report::Finding& finding : findings) finding.rerun->schedule = hit.task;
+  return findings;
 }
 
 }  // namespace warpsan::explore

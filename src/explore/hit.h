@@ -19,6 +19,7 @@ using Hits = std::map<std::string, Hit>;  // by identity
 bool shows(const Subject& subject, const Schedule& schedule, const std::string& identity);
 
 // The finding with its token, and with the story of a shortened schedule unless the run is interrupted first.
-report::Finding render_hit(const Subject& subject, const Replay& baseline, const Hit& hit);
+// Under `--schedules auto`, which aims at no race, a fault comes after the race that it follows from.
+std::vector<report::Finding> render_hit(const Subject& subject, const Replay& baseline, const Hit& hit);
 
 }  // namespace warpsan::explore

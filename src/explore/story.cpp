@@ -45,7 +45,10 @@ class Narrator {
     Step last{.kind = Step::Kind::kFault, .text = ending.message, .is_key = true};
     const bool is_told = !ending.waiters.empty() || ending.kind == report::Kind::kBarrierDivergence;
     if (!is_told) {
-      const Where where = subject_.where_is(ending.sites[0]);
+      // An undefined value is blamed on its load, but only its use has a thread.
+      const auto site =
+          std::ranges::find_if(ending.sites, [](const auto& each) { return each.thread.has_value(); });
+      const Where where = subject_.where_is(site != ending.sites.end() ? *site : ending.sites[0]);
       last = report::step_at(launch_, Step::Kind::kFault, where,
                              fmt::format("{}: {}", report::who(launch_, where), ending.message));
       last.is_key = true;
