@@ -2,7 +2,18 @@
 
 import subprocess
 
-from harness import ACTIONS, COULD_NOT_CHECK, FOUND_ERRORS, HERE, WARPSAN, ProgramTest, line_of, perform, warpsan, warpsan_run
+from harness import (
+    ACTIONS,
+    COULD_NOT_CHECK,
+    FOUND_ERRORS,
+    HERE,
+    WARPSAN,
+    ProgramTest,
+    line_of,
+    perform,
+    warpsan,
+    warpsan_run,
+)
 
 
 class Suppressions(ProgramTest):
