@@ -8,7 +8,7 @@
 namespace warpsan::explore {
 namespace {
 
-// A step of a replay takes up to about 100 ns.
+// A step of a replay takes a few hundred nanoseconds at worst, where thousands of threads share one lock.
 constexpr u64 kStepsPerKernel = 12'000'000;
 constexpr u64 kStepsPerProcess = 100'000'000;
 constexpr u64 kOwnStepsPerStep = 32;  // the process gains a step for this many of the program's own

@@ -1,5 +1,6 @@
 #include "run/replay.h"
 
+#include "module/module.h"
 #include "run/checked_launch.h"
 
 namespace warpsan::run {
