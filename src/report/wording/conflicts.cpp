@@ -16,20 +16,24 @@ std::string_view name_of(Conflict conflict) {
       return "steering";
     case Conflict::kReadOnlyCache:
       return "read-only-cache";
+    case Conflict::kStaleLine:
+      return "stale-line";
     case Conflict::kVolatileData:
       return "volatile-data";
+    case Conflict::kVolatileWrites:
+      return "volatile-writes";
+    case Conflict::kVolatileOverAtomic:
+      return "volatile-over-atomic";
     case Conflict::kUnfencedShared:
       return "unfenced-shared";
     case Conflict::kUnfencedGlobal:
       return "unfenced-global";
     case Conflict::kUnfencedMap:
       return "unfenced-tensor-map";
-    case Conflict::kVolatileSameValue:
-      return "volatile-same-value";
-    case Conflict::kVolatileWrites:
-      return "volatile-writes";
-    case Conflict::kVolatileHint:
-      return "volatile-hint";
+    case Conflict::kVolatilePeek:
+      return "volatile-peek";
+    case Conflict::kStopFlag:
+      return "stop-flag";
     case Conflict::kSameValue:
       return "same-value";
     case Conflict::kOverwritten:
