@@ -12,8 +12,9 @@ class Shortener {
  public:
   Shortener(const Subject& subject, const Replay& replay, const std::function<bool(const Schedule&)>& shows)
       : subject_(subject), shows_(shows), best_(replay.schedule()) {
-    constexpr u64 kSteps = 200'000'000;
-    replays_left_ = std::clamp<u64>(kSteps / (replay.steps() + 1), 16, 600);
+    const u64 affordable = subject.settings().auto_schedules ? 2'000'000 / (replay.weighted_steps() + 1)
+                                                             : 200'000'000 / (replay.steps() + 1);
+    replays_left_ = std::clamp<u64>(affordable, 16, 600);
   }
 
   const Schedule& best() const { return best_; }
