@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "check/diagnosis.h"
-
 namespace warpsan::check {
 
 using fault::BadArrival;
@@ -15,6 +13,7 @@ void BarrierChecker::block_started(u32 block_slot) {
   for (Barrier& barrier : blocks_[block_slot]) {
     barrier.current.clear();
     barrier.previous.clear();
+    barrier.unawaited.clear();
     barrier.warps = 0;
   }
 }
@@ -75,25 +74,29 @@ void BarrierChecker::report_counts(const Arrival& arrival, const Arrival& other,
   findings_.add(diagnosis, 1, arrival.where.pc, other.where.pc);
 }
 
+void BarrierChecker::report_clash(ClashingArrivals::Kind kind, const Arrival& arrival, const Arrival& other,
+                                  u32 id) {
+  const ClashingArrivals clash{kind, id, {arrival.where, arrival.threads}, {other.where, other.threads}};
+  Diagnosis diagnosis{Kind::kBarrierMisuse, Severity::kError, &launch_, clash};
+  if (kind != ClashingArrivals::kOnlyOneReduces)
+    diagnosis.repairs = {ChangeBarrier{ChangeBarrier::kWaitAtEarlierArrival, other.where.pc}};
+  findings_.add(diagnosis, 1, arrival.where.pc, other.where.pc);
+}
+
 void BarrierChecker::check_against_phase(const Arrival& arrival, const Barrier& barrier, u32 id) {
   const Arrival& first = barrier.current[0];
-  const auto report_clash = [&](ClashingArrivals::Kind kind, const Arrival& other) {
-    const ClashingArrivals clash{kind, id, {arrival.where, arrival.threads}, {other.where, other.threads}};
-    findings_.add({Kind::kBarrierMisuse, Severity::kError, &launch_, clash}, 1, arrival.where.pc,
-                  other.where.pc);
-  };
   if (arrival.threads != first.threads) return report_counts(arrival, first, id);
   if (has_lane(barrier.warps, arrival.where.warp)) {
     const auto own = std::ranges::find(barrier.current, arrival.where.warp,
                                        [](const Arrival& each) { return each.where.warp; });
-    report_clash(ClashingArrivals::kSameWarp, *own);
+    report_clash(ClashingArrivals::kSameWarp, arrival, *own, id);
   }
   const bool must_agree = arrival.barrier.aligned && first.barrier.aligned && id == 0 &&
                           !arrival.barrier.has_count && !first.barrier.has_count;
   if (must_agree) {
     check_sites(first.where, arrival.where);
   } else if (arrival.barrier.reduces() != first.barrier.reduces()) {
-    report_clash(ClashingArrivals::kOnlyOneReduces, first);
+    report_clash(ClashingArrivals::kOnlyOneReduces, arrival, first, id);
   }
 }
 
@@ -107,6 +110,28 @@ void BarrierChecker::check_against_previous_phase(const Arrival& arrival, const 
       return report_counts(arrival, earlier, id);
     }
   }
+}
+
+// A phase is known to have ended if all its arrivals are known. A warp arrives as a whole, so any of its
+// lanes may know, and of any lane of the other warp.
+void BarrierChecker::check_against_own_arrival(const Arrival& arrival, Barrier& barrier, u32 id,
+                                               const BlockOrder& order) {
+  const Where& where = arrival.where;
+  const auto own = std::ranges::find(barrier.unawaited, where.warp,
+                                     [](const Unawaited& each) { return each.arrival.where.warp; });
+  if (own == barrier.unawaited.end()) return;
+  const auto is_known = [&](const Arrival& other) {
+    const auto is_news_to = [&](u32 lane) {
+      return holds_for_all(other.where.lanes, [&](u32 other_lane) {
+        const Stamp stamp = Moment{other.where, other.time}.stamp(other_lane);
+        return !Viewer{order, where.warp, lane}.knows_it_ran(order.record(), stamp);
+      });
+    };
+    return other.where.warp == where.warp || !holds_for_all(order.warp(where.warp).live, is_news_to);
+  };
+  if (!std::ranges::all_of(*own->phase, is_known) && !std::ranges::all_of(barrier.previous, is_known))
+    report_clash(ClashingArrivals::kMayBeSamePhase, arrival, own->arrival, id);
+  barrier.unawaited.erase(own);
 }
 
 void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOrder& order) {
@@ -125,6 +150,7 @@ void BarrierChecker::arrived(const machine::BarrierArrival& event, const BlockOr
                         order.warp(event.where.warp).time};
   if (is_valid && !barrier.current.empty()) check_against_phase(arrival, barrier, event.id);
   if (is_valid) check_against_previous_phase(arrival, barrier, event.id, order);
+  if (is_valid) check_against_own_arrival(arrival, barrier, event.id, order);
   barrier.current.push_back(arrival);
   barrier.warps |= 1U << event.where.warp;
 }
@@ -148,6 +174,12 @@ void BarrierChecker::completed(u32 block_slot, u32 id) {
     const bool went_round = !departure.is_reported && departures_.went_round(departure, first.where.pc);
     departure.is_reported |= went_round;
     if (went_round || is_first_missed) report_departure(departure, first.where, went_round);
+  }
+  std::shared_ptr<const std::vector<Arrival>> phase;
+  for (const Arrival& arrival : barrier.current) {
+    if (arrival.barrier.kind != lower::Barrier::Kind::kArrive) continue;
+    if (phase == nullptr) phase = std::make_shared<const std::vector<Arrival>>(barrier.current);
+    barrier.unawaited.push_back({arrival, phase});
   }
   std::swap(barrier.previous, barrier.current);
   barrier.current.clear();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/departures.h"
+#include "check/diagnosis.h"
 #include "check/findings.h"
 #include "check/vocabulary.h"
 
@@ -26,9 +27,16 @@ class BarrierChecker {
     Time time = 0;
   };
 
+  // A `bar.arrive` in a phase that has ended, by a warp that has not come to that barrier since.
+  struct Unawaited {
+    Arrival arrival;
+    std::shared_ptr<const std::vector<Arrival>> phase;
+  };
+
   struct Barrier {
     std::vector<Arrival> current;
     std::vector<Arrival> previous;
+    std::vector<Unawaited> unawaited;
     u32 warps = 0;  // in the current phase
   };
 
@@ -39,6 +47,8 @@ class BarrierChecker {
   void check_against_phase(const Arrival& arrival, const Barrier& barrier, u32 id);
   void check_against_previous_phase(const Arrival& arrival, const Barrier& barrier, u32 id,
                                     const BlockOrder& order);
+  void check_against_own_arrival(const Arrival& arrival, Barrier& barrier, u32 id, const BlockOrder& order);
+  void report_clash(fault::ClashingArrivals::Kind kind, const Arrival& arrival, const Arrival& other, u32 id);
   void report_counts(const Arrival& arrival, const Arrival& other, u32 id);
   void report_departure(const Departure& departure, const Where& waiting, bool went_round);
 

@@ -22,7 +22,7 @@ LaunchChecker::LaunchChecker(RaceDetector& detector, Findings& findings,
       departures_(launch_),
       barriers_(launch_, departures_, findings) {
   if (AsyncChecker::is_needed_for(launch_))
-    async_ = std::make_unique<AsyncChecker>(launch_, races_, findings);
+    async_ = std::make_unique<AsyncChecker>(launch_, races_, departures_, findings);
 }
 
 LaunchChecker::~LaunchChecker() = default;
@@ -71,6 +71,8 @@ void LaunchChecker::fenced(const Where& where, lower::Fence fence) {
 
 void LaunchChecker::on_collective(const machine::CollectiveEvent& event) {
   if (event.named != event.where.lanes) check_mask(launch_, event, departures_, findings_);
+  if (async_ != nullptr && event.collective.kind == lower::Collective::Kind::kMatrix)
+    async_->met_for_matrix(event.where);
   order::on_collective(races_.block(event.where.block_slot), event.where,
                        event.collective.kind == lower::Collective::Kind::kSyncWarp);
 }

@@ -24,6 +24,8 @@ bool is_error(Conflict conflict) {
     case Conflict::kUnfencedShared:
     case Conflict::kUnfencedGlobal:
     case Conflict::kUnfencedMap:
+    case Conflict::kUnfencedLoad:
+    case Conflict::kUnfencedStore:
       return true;
     case Conflict::kNone:
     case Conflict::kVolatilePeek:
@@ -35,6 +37,7 @@ bool is_error(Conflict conflict) {
     case Conflict::kHandedOver:
     case Conflict::kUnfencedCopy:
     case Conflict::kUnfencedTarget:
+    case Conflict::kUnfencedUsedLoad:
       return false;
   }
   return true;

@@ -60,6 +60,7 @@ struct Async {
   Queue queue = Queue::kCopies;
   Scope scope = Scope::kCta;
   bool is_relaxed = false;
+  bool is_aligned = false;  // a cluster's barrier that a warp has to execute as one
   bool has_mbarrier = false;
   bool multicasts = false;
   bool frees_source_only = false;
@@ -85,6 +86,7 @@ struct Async {
 
   bool copies() const { return kind <= Kind::kStore; }
   bool is_bulk() const { return kind == Kind::kBulkCopy || kind == Kind::kTensorCopy; }
+  bool is_bulk_into_shared() const { return is_bulk() && has_mbarrier; }
   bool reduces() const { return !reduction.empty(); }
 };
 

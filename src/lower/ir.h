@@ -44,9 +44,11 @@ struct Instruction {
   bool is_memory() const { return op.code >= Code::kLoad && op.code <= Code::kAtomic; }
   bool reads_memory() const { return op.code == Code::kLoad || op.code == Code::kAtomic; }
   bool writes_memory() const { return op.code == Code::kStore || op.code == Code::kAtomic; }
-  // The heap counts as a clock: it may answer the same question differently each time. So does `wgmma`,
-  // whose reads no probe sees.
-  bool reads_clock() const { return op.reads_time() || op.code == Code::kAllocate || role == Role::kWgmma; }
+  // The heap counts as a clock: it may answer the same question differently each time. So do `wgmma`,
+  // whose reads no probe sees, and an arrival, whose result has an mbarrier's counts.
+  bool reads_clock() const {
+    return op.reads_time() || op.code == Code::kAllocate || op.code == Code::kAsync || role == Role::kWgmma;
+  }
   // Whether it does nothing but set its results.
   bool is_pure() const {
     return op.code == Code::kCompute || op.code == Code::kSpecial || op.code == Code::kActiveMask;

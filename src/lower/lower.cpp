@@ -17,6 +17,7 @@ void run_passes(Graph& graph, const ptx::Function& kernel, const VariableAddress
   defer_speculative_loads(graph);
   hold_undecided_loads(graph);
   const Layout layout = lay_out(graph);
+  find_load_uses(graph);
   assemble(graph, layout, analyse_dependences(graph, layout));
 }
 

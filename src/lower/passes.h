@@ -31,6 +31,9 @@ struct Layout {
 };
 Layout lay_out(Graph& graph);
 
+// Fills in Program::load_uses.
+void find_load_uses(Graph& graph);
+
 // A Loop whose registers have no slots yet.
 struct LoopSlice {
   Loop loop;

@@ -180,10 +180,11 @@ struct ValueUse {
 
 // How an access gets to memory, where that is not as an ordinary load or store does.
 struct Route {
-  bool stays_in_block = false;  // `.shared::cta`, which cannot reach a peer
-  bool is_async = false;        // a piece of an asynchronous copy, as seen when that is issued
-  bool is_proxied = false;      // and it reads through another proxy than ordinary writes use
-  bool tests_mbarrier = false;  // a load whose value source is a parity, and whose result is a predicate
+  bool stays_in_block = false;    // `.shared::cta`, which cannot reach a peer
+  bool is_async = false;          // a piece of an asynchronous copy, as seen when that is issued
+  bool is_proxied = false;        // and it reads through another proxy than ordinary writes use
+  bool tests_mbarrier = false;    // a load whose value source is a parity, and whose result is a predicate
+  bool sets_up_mbarrier = false;  // the store of `mbarrier.init` or `mbarrier.inval`
 };
 
 // An instruction that touches memory.
@@ -227,7 +228,8 @@ struct Fence {
   Scope scope = Scope::kGpu;
   bool acquires = true;
   bool releases = true;
-  u8 unused = 0;
+  bool is_restricted =
+      false;  // to shared memory: the block's own for a release, the cluster's for an acquire
 };
 
 struct Barrier {
@@ -354,6 +356,15 @@ struct Loop {
   bool values_timed = false;
 };
 
+// A store, a copy or a tensor-core product that cannot be issued until a load has returned its value.
+struct LoadUse {
+  static constexpr u32 kOldest = 3;
+
+  Pc user = 0;
+  u32 load = 0;  // into Program::accesses
+  u32 age = 0;   // the load has run at least this often since it gave the value
+};
+
 struct SharedVariable {
   std::string name;  // mangled
   u32 offset = 0;
@@ -394,7 +405,8 @@ struct Program {
   std::vector<std::shared_ptr<const StopTest>> stop_tests;
   std::vector<Async> async;
   std::vector<Matrix> matrices;
-  std::vector<Loop> loops;  // parents come first
+  std::vector<LoadUse> load_uses;  // by user; only in a kernel with bulk copies into shared memory
+  std::vector<Loop> loops;         // parents come first
   std::vector<std::string> messages;
   std::vector<SharedVariable> shared;
   std::vector<Parameter> parameters;

@@ -39,17 +39,24 @@ void Probe::take_copy(const isa::Registers& registers) {
   object_ = nullptr;
 }
 
+Probe::Word* Probe::find_or_add(const u32* location) {
+  overflowed_ |= words_.size() == kMostWords;
+  if (overflowed_) return nullptr;
+  const u32 value = current(location);
+  return &words_.try_emplace(location, Word{.first = value, .latest = value}).first->second;
+}
+
 void Probe::before_access(const lower::Access& access, const u32* location, const Region* region,
                           u32 offset) {
   const bool decides = std::ranges::binary_search(loop_->slice_reads, access.pc);
   const bool is_input = std::ranges::binary_search(loop_->value_reads, access.pc);
   const bool writes = access.kind != lower::Access::Kind::kLoad;
   if (!decides && !is_input && !writes) return;
-  overflowed_ |= words_.size() == kMostWords;
-  if (overflowed_) return;
+  Word* const found = find_or_add(location);
+  if (found == nullptr) return;
 
   const u32 value = current(location);
-  Word& word = words_.try_emplace(location, Word{.first = value, .latest = value}).first->second;
+  Word& word = *found;
   word.is_disturbed |= word.latest != value;
   word.decides |= decides;
   word.is_input |= is_input;
@@ -73,6 +80,25 @@ void Probe::after_write(const u32* location) {
   word.is_transient |= word.latest != word.first;
 }
 
+void Probe::copied_from(const u32* location, const Region& region) {
+  Word* const word = find_or_add(location);
+  if (word == nullptr) return;
+  word->is_disturbed |= word->latest != current(location);
+  word->is_input = true;
+  is_host_visible_ |= region.object->is_host_visible();
+}
+
+void Probe::copied_to(const u32* location) {
+  Word* const word = find_or_add(location);
+  if (word == nullptr) return;
+  word->is_written = word->is_unsteady = true;
+  after_write(location);
+}
+
+void Probe::accumulated_in(const u32* location) {
+  if (Word* const word = find_or_add(location)) word->accumulates = word->is_transient = true;
+}
+
 bool Probe::same(const std::vector<lower::Slot>& slots, size_t first, const isa::Registers& registers) const {
   for (size_t i = 0; i < slots.size(); ++i) {
     const Lanes& now = registers.read(slots[i]);
@@ -92,7 +118,7 @@ bool Probe::is_disturbed() const {
 bool Probe::memory_is_unchanged() const {
   return !overflowed_ && std::ranges::all_of(words_, [](const auto& entry) {
     const auto& [location, word] = entry;
-    return !word.decides || (!word.is_disturbed && current(location) == word.first);
+    return !word.decides || (!word.is_disturbed && !word.accumulates && current(location) == word.first);
   });
 }
 
@@ -101,7 +127,8 @@ bool Probe::is_stuck(const isa::Registers& registers) {
   is_steady_ = !loop_->values_timed && same(loop_->value_slots, loop_->slice.size(), registers);
   bool feeds_itself = false;
   for (const auto& [location, word] : words_) {
-    if (word.is_input && (word.is_disturbed || current(location) != word.first)) is_steady_ = false;
+    if (word.is_input && (word.is_disturbed || word.accumulates || current(location) != word.first))
+      is_steady_ = false;
     feeds_itself |= word.is_unsteady && word.decides;
   }
   return is_steady_ || !feeds_itself;

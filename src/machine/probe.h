@@ -59,6 +59,11 @@ class Probe {
   // Around each access. `region` is null for local memory.
   void before_access(const lower::Access& access, const u32* location, const Region* region, u32 offset);
   void after_write(const u32* location);
+  // After an asynchronous copy, for each word of its source and of its target.
+  void copied_from(const u32* location, const Region& region);
+  void copied_to(const u32* location);
+  // For a word that may change with any pass, though the passes look alike: an mbarrier's, or a sum.
+  void accumulated_in(const u32* location);
 
   // At the loop's head. The registers may repeat only every few passes, so the copy is kept for twice as
   // many passes each time that it fails (Brent's method).
@@ -67,7 +72,8 @@ class Probe {
   bool memory_is_unchanged() const;
   Watch watch() const;
 
-  // The lanes met others at a barrier or a collective, so they are stuck only if their whole block is.
+  // The lanes met others at a barrier, an mbarrier or a collective, so they are stuck only if their whole
+  // block is.
   bool cooperates = false;
   bool is_idle = false;
   // How often it has repeated while the block's progress counter has had this value.
@@ -84,9 +90,12 @@ class Probe {
     bool is_unsteady = false;
     bool is_transient = false;  // it has had another value in between
     bool is_disturbed = false;  // by another thread
+    bool accumulates = false;
     bool is_local = false;
   };
 
+  // Null if there is no room for it.
+  Word* find_or_add(const u32* location);
   void take_copy(const isa::Registers& registers);
   bool same(const std::vector<lower::Slot>& slots, size_t first, const isa::Registers& registers) const;
   bool is_disturbed() const;

@@ -57,15 +57,17 @@ struct AsyncOp {
 
 template <typename AnyViewer>
 bool AsyncOp::has_ended_for(const AnyViewer& viewer, u32 lane, bool is_target, Tag tag) const {
-  if (agent != 0 && viewer.knows(tagged(agent, tag), ticket)) return true;
+  if (agent != 0 && viewer.knows(agent, ticket, tag)) return true;
   const auto follows_wait = [&](u32 issuer) {
     const Time waited = is_target ? ended[issuer] : freed[issuer];
     return waited != 0 && viewer.follows(*block, {waited, where.warp * kWarpSize + issuer}, false, tag);
   };
   if (holds_for_all(issuers(lane), follows_wait)) return true;
   const u32 thread = where.warp * kWarpSize + lane;
-  return is_small_copy() && (viewer.knows(tagged(block->warp_copies_agent(where.warp), tag), issued) ||
-                             viewer.knows(tagged(block->thread_copies_agent(thread), tag), issued));
+  if (is_small_copy() && (viewer.knows(block->warp_copies_agent(where.warp), issued, tag) ||
+                          viewer.knows(block->thread_copies_agent(thread), issued, tag)))
+    return true;
+  return !is_target && tag == Tag::kNone && has_ended_for(viewer, lane, false, Tag::kLoadsOnly);
 }
 
 inline u64 map_agent(const machine::ByteRange& map) {

@@ -104,13 +104,20 @@ void BlockOrder::add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time
     clock.raise(record_->thread_agent(warp * kWarpSize + lane, Reach::kAll), time);
 }
 
-Clock BlockOrder::give(const Where& where, Reach reach) {
+Clock BlockOrder::give(const Where& where) {
   record_->has_released |= is_clustered_;
   Clock clock = warp_knowledge(where.warp);
   add_lane_knowledge(clock, where.warp, where.lanes);
-  const Time now = tick(warps_[where.warp]);
-  if (reach == Reach::kAll) add_own_times(clock, where.warp, where.lanes, now);
-  if (reach == Reach::kLoads) clock.raise(record_->warp_agent(where.warp, reach), now);
+  add_own_times(clock, where.warp, where.lanes, tick(warps_[where.warp]));
+  return clock;
+}
+
+Clock BlockOrder::give_loads(const Where& where) {
+  record_->has_released |= is_clustered_;
+  WarpOrder& own = warps_[where.warp];
+  Clock clock = own.acquired;
+  for (const u32 lane : EachLane(own.has_acquired ? where.lanes : 0)) clock.join(own.threads[lane].acquired);
+  clock.raise(record_->warp_agent(where.warp, Reach::kLoads), tick(own));
   return clock;
 }
 

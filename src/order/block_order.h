@@ -72,8 +72,10 @@ class BlockOrder {
   Clock warp_knowledge(u32 warp) const;
   void add_lane_knowledge(Clock& clock, u32 warp, LaneMask lanes) const;
   void add_own_times(Clock& clock, u32 warp, LaneMask lanes, Time time) const;
-  // All that the lanes know and have done, of which others can only learn the loads if `reach` says so.
-  Clock give(const Where& where, Reach reach = Reach::kAll);
+  // All that the lanes know and have done.
+  Clock give(const Where& where);
+  // For a whole warp: what it has loaded and acquired, and none of its own stores.
+  Clock give_loads(const Where& where);
   void take(const Where& where, const Clock& clock);
   // All the live threads have met.
   void pass_barrier(Pc pc);

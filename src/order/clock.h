@@ -32,6 +32,8 @@ class Clock {
 
   bool is_empty() const { return root_ == nullptr; }
   bool is_copy_of(const Clock& other) const { return root_ == other.root_; }
+  // Whether some agent does not fit into this many bits.
+  bool has_agent_wider_than(u32 bits) const;
   // 0 for an agent that it does not know.
   Time at(u64 agent) const;
   // Its agents that are equal to `first` but for their low `bits` bits.
@@ -104,6 +106,10 @@ class PublishedClock {
 inline Clock::Clock(const Clock& other) : root_(other.root_) {
   if (root_ != nullptr)
     root_->version != 0 ? __atomic_add_fetch(&root_->users, 1, __ATOMIC_RELAXED) : ++root_->users;
+}
+
+inline bool Clock::has_agent_wider_than(u32 bits) const {
+  return root_ != nullptr && (root_->prefix | root_->bit) >> bits != 0;
 }
 
 inline Clock::~Clock() {

@@ -16,14 +16,17 @@ lower::Scope BlockRecord::scope_with(const BlockRecord& other) const {
 }
 
 bool BlockRecord::is_known_to(const Clock& clock, Stamp stamp, bool is_load, Tag tag) const {
-  if (clock.is_empty()) return false;
+  if (tag == Tag::kNone ? clock.is_empty() : !has_tags(clock)) return false;
   const auto known = [&](u64 agent) { return time_in(clock, tagged(agent, tag)); };
   const auto is_covered = [&](Reach reach) {
     return stamp.time < known(thread_agent(stamp.thread, reach)) ||
            stamp.time < known(warp_agent(stamp.thread / kWarpSize, reach));
   };
-  return barrier_covers(known(block_agent()), stamp, is_load) || is_covered(Reach::kAll) ||
-         (is_load && is_covered(Reach::kLoads)) || (tag == Tag::kNone && owner->is_known_to(clock));
+  if (barrier_covers(known(block_agent()), stamp, is_load) || is_covered(Reach::kAll) ||
+      (is_load && is_covered(Reach::kLoads)))
+    return true;
+  return tag == Tag::kNone &&
+         (owner->is_known_to(clock) || (is_load && is_known_to(clock, stamp, true, Tag::kLoadsOnly)));
 }
 
 void EpochTable::run_out() {

@@ -5,6 +5,7 @@
 // come down to comparing a time with a watermark.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -52,6 +53,10 @@ enum class Tag : u8 {
   kGlobalProxy,
   kTensorMapProxy,  // once it acquires the map that they wrote
   kAcquiredMap,     // the agent is the address of a map, whose writes before its time it has
+  // These come from partial edges: see partial_edges.h.
+  kLoadsOnly,
+  kSharedOnly,        // of any block of the cluster
+  kSharedOfRankOnly,  // the first of one for each rank
 };
 
 inline constexpr u32 kTagShift = 56;
@@ -59,15 +64,23 @@ constexpr u64 tagged(u64 agent, Tag tag) { return agent | u64{static_cast<u8>(ta
 constexpr Tag tag_for(lower::Proxy proxy) {
   return static_cast<Tag>(static_cast<u8>(Tag::kSharedProxy) + static_cast<u8>(proxy));
 }
+constexpr Tag tag_for_rank(u32 rank) {
+  return static_cast<Tag>(static_cast<u8>(Tag::kSharedOfRankOnly) + rank);
+}
+inline bool has_tags(const Clock& clock) { return clock.has_agent_wider_than(kTagShift); }
 inline Clock part_under(const Clock& clock, Tag tag) { return clock.part(tagged(0, tag), kTagShift); }
 // What it has under no tag, under this one.
 inline Clock put_under(const Clock& clock, Tag tag) {
   return part_under(clock, Tag::kNone).renamed(tagged(0, tag));
 }
 
+// Under each of these, accesses are known to have been executed.
+inline constexpr std::array kExecutedTags{Tag::kNone, Tag::kRan, Tag::kLoadsOnly};
+
 // What an edge with no release or no acquire passes on.
 inline Clock without_effects(const Clock& clock) {
   Clock passed = put_under(clock, Tag::kRan);
+  passed.join(part_under(clock, Tag::kLoadsOnly).renamed(tagged(0, Tag::kLoadsOnly) ^ tagged(0, Tag::kRan)));
   passed.join(part_under(clock, Tag::kRan));
   passed.join(part_under(clock, Tag::kInitFenced));
   return passed;

@@ -16,9 +16,13 @@ Released fences_to_carry(BlockOrder& order, u32 warp);
 // These lanes have met at a barrier.
 void carry_fences(BlockOrder& order, u32 warp, LaneMask lanes);
 
+// What the lanes' fences of that scope have released.
+Clock fenced_for(BlockOrder& order, const Where& where, lower::Scope scope);
+
 // The two halves of a relaxed signal through an mbarrier or a cluster's barrier. The lanes pass on their
-// fences of that scope, and that they have run. What they are given counts from their next acquire fence on.
+// fences of that scope, and that they have run. What they are given counts from their next acquire fence of
+// that scope on.
 Clock give_relaxed(BlockOrder& order, const Where& where, lower::Scope scope);
-void take_at_next_fence(BlockOrder& order, const Where& where, const Clock& clock);
+void take_at_next_fence(BlockOrder& order, const Where& where, const Clock& clock, lower::Scope scope);
 
 }  // namespace warpsan::order

@@ -1,7 +1,7 @@
 // Questions of order, as one thread would answer them now.
 #pragma once
 
-#include "order/block_order.h"
+#include "order/partial_edges.h"
 
 namespace warpsan::order {
 
@@ -15,10 +15,23 @@ struct Viewer {
   const BlockOrder& order;
   u32 warp = 0;
   u32 lane = 0;
+  // The memory that the questions are about. Without it, edges that order only shared memory do not count.
+  const machine::Region* region = nullptr;
+
+  // Whether a test holds under one of the tags of those edges.
+  template <typename Test>
+  bool holds_in_shared(const Test& test) const {
+    return region != nullptr && region->is_shared() && order.has_clock_that(warp, lane, has_tags) &&
+           (test(Tag::kSharedOnly) || test(tag_for_shared_memory(order, region->block_slot)));
+  }
 
   // Whether it has that agent past this time.
-  bool knows(u64 agent, Time time) const {
-    return order.has_clock_that(warp, lane, [&](const Clock& clock) { return clock.at(agent) > time; });
+  bool knows(u64 agent, Time time, Tag tag = Tag::kNone) const {
+    const auto knows_under = [&](Tag each) {
+      return order.has_clock_that(warp, lane,
+                                  [&](const Clock& clock) { return clock.at(tagged(agent, each)) > time; });
+    };
+    return knows_under(tag) || (tag == Tag::kNone && holds_in_shared(knows_under));
   }
 
   Time time_of(u64 agent) const {
@@ -32,9 +45,13 @@ struct Viewer {
 
   // Whether what a thread did at that moment lies in its past, in the sense of the tag.
   bool follows(const BlockRecord& block, Stamp stamp, bool is_load = false, Tag tag = Tag::kNone) const {
-    if (tag == Tag::kNone) return order.precedes(block, stamp, is_load, warp, lane);
+    if (tag == Tag::kNone)
+      return order.precedes(block, stamp, is_load, warp, lane) || follows_in_shared(block, stamp, is_load);
     return order.has_clock_that(
         warp, lane, [&](const Clock& clock) { return block.is_known_to(clock, stamp, is_load, tag); });
+  }
+  bool follows_in_shared(const BlockRecord& block, Stamp stamp, bool is_load) const {
+    return holds_in_shared([&](Tag tag) { return follows(block, stamp, is_load, tag); });
   }
 
   // Quick tests for all that the threads of a block, or of one of its warps, did up to that time. They may
@@ -65,7 +82,7 @@ struct Viewer {
 struct ClockViewer {
   const Clock& clock;
 
-  bool knows(u64 agent, Time time) const { return clock.at(agent) > time; }
+  bool knows(u64 agent, Time time, Tag tag) const { return clock.at(tagged(agent, tag)) > time; }
   bool follows(const BlockRecord& block, Stamp stamp, bool is_load, Tag tag) const {
     return block.is_known_to(clock, stamp, is_load, tag);
   }

@@ -15,7 +15,9 @@ bool Viewpoint::follows(const Party& earlier, bool are_both_strong) const {
   if (earlier.is_host_call()) return follows(*earlier.owner);
   if (earlier.async_op == nullptr && order != nullptr) {
     return holds_for_all(lanes, [&](u32 lane) {
-      return order->precedes(*earlier.block, earlier.stamp, !earlier.writes, warp, lane, are_both_strong);
+      return order->precedes(*earlier.block, earlier.stamp, !earlier.writes, warp, lane, are_both_strong) ||
+             Viewer{*order, warp, lane, region}.follows_in_shared(*earlier.block, earlier.stamp,
+                                                                  !earlier.writes);
     });
   }
   if (follows(*earlier.owner)) return true;
@@ -25,8 +27,20 @@ bool Viewpoint::follows(const Party& earlier, bool are_both_strong) const {
   if (order == nullptr)
     return earlier.async_op->has_ended_for(ClockViewer{owner->known}, earlier.lane(), earlier.writes);
   return holds_for_all(lanes, [&](u32 lane) {
-    return earlier.async_op->has_ended_for(Viewer{*order, warp, lane}, earlier.lane(), earlier.writes);
+    return earlier.async_op->has_ended_for(Viewer{*order, warp, lane, region}, earlier.lane(),
+                                           earlier.writes);
   });
+}
+
+bool Viewpoint::follows_under(Tag tag, const Party& earlier) const {
+  if (earlier.is_host_call() || awaited != nullptr) return false;
+  const auto follows_it = [&](const auto& viewer) {
+    if (earlier.async_op == nullptr)
+      return viewer.follows(*earlier.block, earlier.stamp, !earlier.writes, tag);
+    return earlier.async_op->has_ended_for(viewer, earlier.lane(), earlier.writes, tag);
+  };
+  if (order == nullptr) return follows_it(ClockViewer{owner->known});
+  return holds_for_all(lanes, [&](u32 lane) { return follows_it(Viewer{*order, warp, lane}); });
 }
 
 }  // namespace warpsan::order

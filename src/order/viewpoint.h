@@ -16,11 +16,13 @@ struct Viewpoint {
   const BlockOrder* order = nullptr;
   u32 warp = 0;
   LaneMask lanes = 0;
-  const StreamClock* awaited = nullptr;  // by the host
+  const machine::Region* region = nullptr;  // that they touch
+  const StreamClock* awaited = nullptr;     // by the host
 
   static Viewpoint threads(const BlockOrder& order, const machine::Region& region, u32 warp, LaneMask lanes) {
     const OperationRecord& launch = *order.record().owner;
-    return {&launch, region.is_shared() ? order.shared_watermark() : launch.watermark, &order, warp, lanes};
+    return {&launch, region.is_shared() ? order.shared_watermark() : launch.watermark, &order, warp, lanes,
+            &region};
   }
   static Viewpoint host_call(const OperationRecord& call) { return {&call, call.watermark}; }
   static Viewpoint host(const StreamClock& awaited) { return {.awaited = &awaited}; }
@@ -29,6 +31,8 @@ struct Viewpoint {
   bool follows(const OperationRecord& earlier) const;
   // In lockstep, two strong accesses keep the order in which the warp executes them.
   bool follows(const Party& earlier, bool are_both_strong = false) const;
+  // Whether a partial edge of that kind leads from it.
+  bool follows_under(Tag tag, const Party& earlier) const;
 };
 
 }  // namespace warpsan::order

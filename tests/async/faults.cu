@@ -423,34 +423,7 @@ __global__ void map_rewritten_in_flight(bool repaired, u32* data, CUtensorMap* m
   finish_bulk_stores();
 }
 
-// Products. One tile serves as both factors.
-
-constexpr u32 kFactorWords = 512;
-
-struct Product {
-  float sums[4] = {};
-
-  __device__ void issue(const u32* tile) {
-    const u64 descriptor = shared_address(tile) >> 4 | u64{8} << 16 | u64{16} << 32;
-    if constexpr (kIsSm90a) {
-      PTX("wgmma.fence.sync.aligned;"
-          "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;"
-          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-          : "l"(descriptor));
-    }
-  }
-
-  __device__ void commit() {
-    if constexpr (kIsSm90a) PTX("wgmma.commit_group.sync.aligned;" ::);
-  }
-
-  template <int pending = 0>
-  __device__ void wait() {
-    if constexpr (kIsSm90a) PTX("wgmma.wait_group.sync.aligned %1;" : "+f"(sums[0]) : "n"(pending));
-  }
-
-  __device__ void use() const { keep(__float_as_uint(sums[0])); }
-};
+// Products.
 
 __global__ void accumulator_read_early(bool repaired, u32*) {
   __shared__ alignas(128) u32 tile[kFactorWords];
@@ -462,6 +435,19 @@ __global__ void accumulator_read_early(bool repaired, u32*) {
   if (!repaired) product.use();  // SITE
   product.wait();
   product.use();
+}
+
+// Unoptimised, the loops have indices into local memory. The first only moves the values.
+__global__ void accumulators_read_early_in_loop(bool repaired, u32* data) {
+  __shared__ alignas(128) u32 tile[kFactorWords];
+  fill(tile, sizeof tile);
+  Product product;
+  product.issue(tile);  // SITE
+  product.commit();
+  for (float& sum : product.sums) PTX("" : "+f"(sum) :);
+  if (repaired) product.wait();
+  for (u32 i = 0; i < 4; ++i) data[4 * threadIdx.x + i] = __float_as_uint(product.sums[i]);  // SITE
+  product.wait();
 }
 
 // Each pass reads the result of the one before, while the same instruction is in flight again.
@@ -578,6 +564,7 @@ int main(int argc, char** argv) {
                        MAP_FAULT(other_map_acquired),
                        MAP_FAULT(map_rewritten_in_flight),
                        FAULT(accumulator_read_early, 1, 128),
+                       FAULT(accumulators_read_early_in_loop, 1, 128),
                        FAULT(earlier_result_read_early, 1, 128),
                        FAULT(product_not_committed, 1, 128),
                        FAULT(warp_skips_product_for_barrier, 1, 128),

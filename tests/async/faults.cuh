@@ -4,6 +4,8 @@
 
 #include "device.cuh"
 
+#define IN_PAIRS __cluster_dims__(2, 1, 1)
+
 constexpr u32 kWords = 32;
 constexpr u32 kBytes = 4 * kWords;
 constexpr u32 kDataWords = 1024;
@@ -81,3 +83,71 @@ inline __device__ void fill(void* tile, u32 bytes = kBytes) {
   mark_untouched(tile, bytes);
   __syncthreads();
 }
+
+inline __device__ void invalidate(Mbarrier& mbarrier) {
+  PTX("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(mbarrier.address()));
+}
+
+inline __device__ void wait_relaxed(Mbarrier& mbarrier) {
+  WAIT_UNTIL(PREDICATE("mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64 p, [%1], 0",
+                       "r"(mbarrier.address())));
+}
+
+inline __device__ void relaxed_cluster_sync() {
+  PTX("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::);
+}
+
+inline __device__ void fence_cluster() { PTX("fence.acq_rel.cluster;" ::); }
+
+inline __device__ void arrive_at_peer(Mbarrier& mbarrier, u32 rank) {
+  PTX("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(peer_address(&mbarrier, rank)));
+}
+
+inline __device__ void arrive_relaxed_at_peer(Mbarrier& mbarrier, u32 rank) {
+  PTX("mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [%0];" ::"r"(peer_address(&mbarrier, rank)));
+}
+
+inline __device__ void set_up_in_cluster(Mbarrier& mbarrier) {
+  mbarrier.init(1);
+  cluster_sync();
+}
+
+inline __device__ u32* in_peer(u32* pointer, u32 rank) {
+  u32* mapped;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(mapped) : "l"(pointer), "r"(rank));
+  return mapped;
+}
+
+inline __device__ void send(u32* value, u32 rank, Mbarrier& full, u32 rank_of_full) {
+  PTX("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 7, [%1];" ::"r"(
+          peer_address(value, rank)),
+      "r"(peer_address(&full, rank_of_full)));
+}
+
+constexpr u32 kFactorWords = 512;
+
+// One tile serves as both factors.
+struct Product {
+  float sums[4] = {};
+
+  __device__ void issue(const u32* tile) {
+    const u64 descriptor = shared_address(tile) >> 4 | u64{8} << 16 | u64{16} << 32;
+    if constexpr (kIsSm90a) {
+      PTX("wgmma.fence.sync.aligned;"
+          "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;"
+          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+          : "l"(descriptor));
+    }
+  }
+
+  __device__ void commit() {
+    if constexpr (kIsSm90a) PTX("wgmma.commit_group.sync.aligned;" ::);
+  }
+
+  template <int pending = 0>
+  __device__ void wait() {
+    if constexpr (kIsSm90a) PTX("wgmma.wait_group.sync.aligned %1;" : "+f"(sums[0]) : "n"(pending));
+  }
+
+  __device__ void use() const { keep(__float_as_uint(sums[0])); }
+};

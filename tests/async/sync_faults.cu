@@ -1,23 +1,12 @@
 // Faults with mbarriers and clusters.
 #include "faults.cuh"
 
-#define IN_PAIRS __cluster_dims__(2, 1, 1)
-
 static __device__ void init_unfenced(Mbarrier& mbarrier, u32 count) {
   PTX("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(mbarrier.address()), "r"(count));
 }
 
-static __device__ void invalidate(Mbarrier& mbarrier) {
-  PTX("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(mbarrier.address()));
-}
-
 static __device__ void arrive_times(Mbarrier& mbarrier, u32 count) {
   PTX("mbarrier.arrive.shared::cta.b64 _, [%0], %1;" ::"r"(mbarrier.address()), "r"(count));
-}
-
-static __device__ void wait_relaxed(Mbarrier& mbarrier) {
-  WAIT_UNTIL(PREDICATE("mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64 p, [%1], 0",
-                       "r"(mbarrier.address())));
 }
 
 // The counts and the life of an mbarrier.
@@ -170,17 +159,13 @@ __global__ void lane_expects_after_its_arrival(bool repaired, u32* data) {
 }
 
 __global__ void producer_arrives_before_bytes_land(bool repaired, u32* data) {
-  __shared__ alignas(16) u32 tiles[3][kWords];
+  __shared__ alignas(16) u32 tile[kWords];
   __shared__ Mbarrier full;
   full.init(1);
-#pragma unroll 1
-  for (u32 i = 0; i < 3; ++i) {
-    full.arrive_expecting(kBytes);  // SITE
-    bulk_load(tiles[i], data + i * kWords, full);
-    if (repaired) full.wait(i % 2);
-  }
-  full.wait(0);
-  keep(tiles[0][0]);
+  full.arrive_expecting(kBytes);
+  bulk_load(tile, data, full);
+  if (repaired) full.wait(0);
+  full.arrive();  // SITE
 }
 
 // Relaxed operations.
@@ -208,25 +193,6 @@ __global__ void relaxed_wait(bool repaired, u32* data) {
   wait_relaxed(full);
   if (repaired) __threadfence_block();
   keep(tile[0]);  // SITE
-}
-
-static __device__ void relaxed_cluster_sync() {
-  PTX("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::);
-}
-
-static __device__ void fence_cluster() { PTX("fence.acq_rel.cluster;" ::); }
-
-static __device__ void arrive_at_peer(Mbarrier& mbarrier, u32 rank) {
-  PTX("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(peer_address(&mbarrier, rank)));
-}
-
-static __device__ void arrive_relaxed_at_peer(Mbarrier& mbarrier, u32 rank) {
-  PTX("mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [%0];" ::"r"(peer_address(&mbarrier, rank)));
-}
-
-static __device__ void set_up_in_cluster(Mbarrier& mbarrier) {
-  mbarrier.init(1);
-  cluster_sync();
 }
 
 __global__ void IN_PAIRS relaxed_cluster_arrival(bool repaired, u32* data) {
@@ -311,12 +277,6 @@ static __device__ void release_in_cluster(u32* word) { PTX("st.release.cluster.u
 
 static __device__ void acquire_in_cluster(u32* word) {
   WAIT_UNTIL(PREDICATE(".reg .u32 v; ld.acquire.cluster.u32 v, [%1]; setp.ne.u32 p, v, 0", "l"(word)));
-}
-
-static __device__ u32* in_peer(u32* pointer, u32 rank) {
-  u32* mapped;
-  asm("mapa.u64 %0, %1, %2;" : "=l"(mapped) : "l"(pointer), "r"(rank));
-  return mapped;
 }
 
 __global__ void IN_PAIRS cluster_atomic_across_clusters(bool repaired, u32* data) {
@@ -432,6 +392,7 @@ __global__ void IN_PAIRS multicast_over_peers_reads(bool repaired, u32* data) {
   set_up_in_cluster(empty);
   full.arrive_expecting(kBytes);
   keep(tile[3]);  // SITE
+  fence_async();
   if (cluster_rank() == 1) {
     arrive_at_peer(empty, 0);
     give_turn();
@@ -441,12 +402,6 @@ __global__ void IN_PAIRS multicast_over_peers_reads(bool repaired, u32* data) {
   }
   full.wait(0);
   cluster_sync();
-}
-
-static __device__ void send(u32* value, u32 rank, Mbarrier& full, u32 rank_of_full) {
-  PTX("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 7, [%1];" ::"r"(
-          peer_address(value, rank)),
-      "r"(peer_address(&full, rank_of_full)));
 }
 
 __global__ void IN_PAIRS sent_word_read_after_cluster_barrier(bool repaired, u32*) {

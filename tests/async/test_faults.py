@@ -15,6 +15,7 @@ class Expected:
     kind: str
     phrase: str
     severity: str = "error"
+    other_notes: int = 0  # of tolerated patterns that the fault is made of
 
 
 def race(phrase: str, severity: str = "error") -> Expected:
@@ -49,9 +50,7 @@ COPY_FAULTS = {
     "reduction_meets_plain_update": race("bulk reduction that may still be writing"),
     "global_write_with_shared_fence": race("put `fence.proxy.async.global`"),
     "reduction_into_unfenced_write": race("no proxy fence"),
-    "load_over_unfenced_write": race(
-        "write of shared `tile`+0 follows an ordinary write with no proxy fence", "note"
-    ),
+    "load_over_unfenced_write": race("the ordinary write can land after it"),
     "fence_without_warp_barrier": race("races with an earlier write"),
     "atomic_hidden_by_later_one": race("races with an earlier atomic"),
     "size_not_in_chunks": invalid("24 bytes, which is not a multiple of 16"),
@@ -73,6 +72,7 @@ COPY_FAULTS = {
     "other_map_acquired": race("no proxy fence"),
     "map_rewritten_in_flight": race("tensor copy that may still be reading"),
     "accumulator_read_early": race("`wgmma.wait_group 0` would cover it"),
+    "accumulators_read_early_in_loop": race("an accumulator is read"),
     "earlier_result_read_early": race("an accumulator is read"),
     "product_not_committed": race("had not been committed"),
     "warp_skips_product_for_barrier": deadlock("only some warps of its warpgroup"),
@@ -125,12 +125,59 @@ SYNC_FAULTS = {
     "sender_exits_under_copy": race("exits while a bulk copy may still be reading", "note"),
 }
 
-PROGRAMS = {HERE / "faults.cu": COPY_FAULTS, HERE / "sync_faults.cu": SYNC_FAULTS}
+EDGE_FAULTS = {
+    "store_rides_on_small_copies": race("publishes only the copy"),
+    "store_beside_bytes_of_copy": race("publishes only the copy"),
+    "acquired_store_rides_on_bulk_copy": race("publishes only the copy"),
+    "store_rides_on_sent_word": race("publishes only the copy"),
+    "restricted_acquire_guards_global": race("a fence with `.sync_restrict`"),
+    "restricted_release_guards_peers_memory": race("a fence with `.sync_restrict`"),
+    "restricted_fence_after_full_one": race("a fence with `.sync_restrict`"),
+    "restricted_release_acquires_nothing": race("is relaxed"),
+    "narrow_wait_guards_shared": misuse("from another block has only block scope", "note"),
+    "narrow_wait_guards_global": Expected("data-race", "the wait has block scope", other_notes=1),
+    "narrow_arrival_guards_own_shared": misuse("in another block has only block scope", "note"),
+    "narrow_arrival_guards_peers_shared": Expected("data-race", "`.release.cluster`", other_notes=1),
+    "store_rides_on_product": race("a write from another warp"),
+}
+
+REUSE_FAULTS = {
+    "value_stored_before_release": race("so the read was over", "note"),
+    "value_stored_after_release": race("can overtake a read"),
+    "value_stored_in_next_pass": race("can overtake a read"),
+    "fragment_multiplied_before_release": race("so the read was over", "note"),
+    "only_releasing_lane_fences": race("in each thread that reads"),
+    "scratch_read_before_block_barrier": race("follows an ordinary read with no proxy fence"),
+    "scratch_cleared_before_block_barrier": race("follows an ordinary write with no proxy fence", "note"),
+    "live_mbarrier_read": misuse("is read as ordinary memory"),
+    "live_mbarrier_copied_over": misuse("is overwritten as ordinary memory"),
+    "live_mbarrier_overwritten_by_peer": misuse("is overwritten as ordinary memory"),
+    "cleared_while_invalidated": race("a write from another warp"),
+    "arrival_takes_place_of_writers": misuse("may take the place of another warp's"),
+    "named_barrier_reached_again_by_luck": misuse("may count one warp twice"),
+    "aligned_arrivals_on_two_sides": Expected("barrier-divergence", "`barrier.cluster.arrive.aligned`"),
+    "lanes_go_round_aligned_wait": Expected("barrier-divergence", "`barrier.cluster.wait.aligned`"),
+    "prefetch_in_flight_at_exit": invalid("after its block has exited"),
+    "warps_meet_until_flag": deadlock("`flag`"),
+    "arrives_until_flag": deadlock("`flag`"),
+    "arrives_until_phase_ends": deadlock("`counted`"),
+    "copies_until_word_is_zero": deadlock("`stage`"),
+}
+
+PROGRAMS = {
+    HERE / "faults.cu": COPY_FAULTS,
+    HERE / "sync_faults.cu": SYNC_FAULTS,
+    HERE / "edge_faults.cu": EDGE_FAULTS,
+    HERE / "reuse_faults.cu": REUSE_FAULTS,
+}
+# These depend on values being followed through local memory.
+UNOPTIMISED = ("accumulator", "earlier_result", "product_not_committed", "value_stored", "fragment")
 FAULTS = [(source, name, expected) for source, table in PROGRAMS.items() for name, expected in table.items()]
 
 
-def run_fault(source: Path, *arguments: str, jobs: int = 1) -> Run:
+def run_fault(source: Path, *arguments: str, jobs: int = 1, is_optimised: bool = True) -> Run:
     flags = ["-arch=sm_90a", "-lcuda", "--dev-parallel-from", "1", "--jobs", str(jobs)]
+    flags += [] if is_optimised else ["-G"]
     return warpsan_run(*flags, source.name, "--", *arguments, folder=HERE)
 
 
@@ -146,8 +193,8 @@ def lines_in_kernel(finding: Any) -> set[int]:
 
 class FaultTest(ProgramTest):
     def assert_finding(self, run: Run, expected: Expected, lines: set[int]) -> None:
-        self.assertEqual(len(run.report["findings"]), 1, run.stderr)
-        (finding,) = run.report["findings"]
+        self.assertEqual(len(run.report["findings"]), 1 + expected.other_notes, run.stderr)
+        (finding,) = run.errors or run.report["findings"]
         self.assertEqual((finding["kind"], finding["severity"]), (expected.kind, expected.severity))
         self.assertEqual(lines_in_kernel(finding), lines)
         self.assertIn(expected.phrase, "\n".join([finding["message"], *finding["notes"], *finding["help"]]))
@@ -164,11 +211,14 @@ class FaultTest(ProgramTest):
                 self.assertEqual(run_fault(source, name, jobs=3), run)
                 self.assert_finding(run, expected, marked_lines(source, name))
 
-    def test_unoptimised_product_is_clean(self) -> None:
-        flags = ["-arch=sm_90a", "-lcuda", "-G"]
-        self.assert_clean(
-            warpsan_run(*flags, "faults.cu", "--", "accumulator_read_early", "repaired", folder=HERE)
-        )
+    def test_unoptimised_code_has_same_verdicts(self) -> None:
+        for source, name, expected in FAULTS:
+            if not name.startswith(UNOPTIMISED):
+                continue
+            with self.subTest(name):
+                run = run_fault(source, name, is_optimised=False)
+                self.assert_finding(run, expected, marked_lines(source, name))
+                self.assert_clean(run_fault(source, name, "repaired", is_optimised=False))
 
     def test_twin_has_no_finding(self) -> None:
         for source, name, _ in FAULTS:

@@ -402,7 +402,8 @@ class Generator {
     const u32 end = new_label();
     if (dice_.one_in(3)) skip_unless_equal(dice_.one_in(2) ? "%warp" : "%thread", 0, end);
     place(again);
-    emit("mbarrier.try_wait.parity.shared.b64 %p, [gates+{}], 0", gate);
+    emit("mbarrier.try_wait.parity{}.shared.b64 %p, [gates+{}], 0",
+         shape_.cluster > 1 ? ".acquire.cluster" : "", gate);
     emit("@!%p bra L{}", again);
     place(end);
   }

@@ -207,7 +207,13 @@ void Reference::changed(const machine::MbarrierEvent& event) {
   Gate& gate = launch_.gates[location_of(*event.mbarrier.region, event.mbarrier.begin)];
   if (event.op.kind == Async::Kind::kInit) return;
   for (const Agent agent : agents(event.where)) {
-    if (!event.op.is_relaxed) gate.arrived.join(order_.past_of(agent));
+    const bool is_remote = event.mbarrier.region->block_slot != event.where.block_slot;
+    gate.arrived.join(order_.fenced_for(agent, is_remote ? lower::Scope::kCluster : lower::Scope::kCta));
+    if (event.op.kind != Async::Kind::kSignal) {
+      gate.arrived.join_behind_copy(order_.past_of(agent));
+    } else if (!event.op.is_relaxed) {
+      gate.arrived.join(order_.past_of(agent));
+    }
     for (const Copy& copy : launch_.issuers[agent].copies) {
       if (event.op.kind != Async::Kind::kArriveForCopies || copy.op->kind != Async::Kind::kCopy) continue;
       gate.arrived.learn(copy.read);

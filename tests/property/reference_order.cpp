@@ -25,7 +25,7 @@ void Knowledge::learn(Moment moment) { all_.raise(moment.agent, {&moment.time, 1
 
 void Knowledge::learn_operation(u32 operation, Agent first) {
   operations_.set(operation);
-  for (Times* known : {&all_, &loads_})
+  for (Times* known : {&all_, &loads_, &behind_copies_})
     known->times.resize(std::min<size_t>(known->times.size(), first - std::min(first, known->first)));
 }
 
@@ -35,7 +35,14 @@ void Knowledge::join_loads(const Knowledge& other) {
   loads_.raise(other.loads_);
 }
 
+void Knowledge::join_behind_copy(const Knowledge& other) {
+  join_loads(other);
+  behind_copies_.raise(other.all_);
+  behind_copies_.raise(other.behind_copies_);
+}
+
 void Knowledge::join(const Knowledge& other) {
+  behind_copies_.raise(other.behind_copies_);
   operations_ |= other.operations_;
   all_.raise(other.all_);
   loads_.raise(other.loads_);

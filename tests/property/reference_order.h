@@ -30,6 +30,9 @@ class Knowledge {
   void learn_operation(u32 operation, Agent first);
   void join(const Knowledge& other);
   void join_loads(const Knowledge& other);
+  // What the end of a copy passes on of its issuer's past.
+  void join_behind_copy(const Knowledge& other);
+  bool has_behind_copy(Moment moment) const { return behind_copies_.reach(moment); }
 
  private:
   // A time for each agent from `first` on.
@@ -45,6 +48,7 @@ class Knowledge {
   std::bitset<128> operations_;
   Times all_;
   Times loads_;
+  Times behind_copies_;
 };
 
 // A byte of global memory, or of one block's shared memory.
@@ -70,6 +74,10 @@ class ReferenceOrder {
   // All that the agent knows and has done.
   Knowledge past_of(Agent agent) const;
   bool precedes(Moment moment, bool is_load, Agent agent) const;
+  // Whether the end of a copy lies on a path from the moment to the agent.
+  bool is_behind_copy(Moment moment, Agent agent) const {
+    return threads_[agent].known.has_behind_copy(moment);
+  }
   // In lockstep: whether the warp is bound to execute the moment first.
   bool ran_before(Moment moment, Agent agent) const;
 

@@ -104,8 +104,17 @@ void ReferenceRaces::add(Location location, Touch fresh) {
   word.touches.push_back(fresh);
 }
 
-bool ReferenceRaces::precedes(const Touch& old, const Touch& fresh) const {
-  return order_->precedes(old.moment, old.is_threads && !old.writes, fresh.moment.agent);
+// The end of a copy orders the reads before it, and the writes to the words that it touches.
+bool ReferenceRaces::precedes(const Word& word, const Touch& old, const Touch& fresh) const {
+  const Agent agent = fresh.moment.agent;
+  if (order_->precedes(old.moment, old.is_threads && !old.writes, agent)) return true;
+  const auto is_host_call = [](const Touch& touch) { return touch.line == 0; };
+  if (is_host_call(old) || !order_->is_behind_copy(old.moment, agent)) return false;
+  return !old.writes || std::any_of(&old + 1, &word.touches.back() + 1, [&](const Touch& later) {
+    return !later.is_threads && !is_host_call(later) &&
+           (order_->precedes(later.moment, false, agent) ||
+            (!later.writes && order_->is_behind_copy(later.moment, agent)));
+  });
 }
 
 bool ReferenceRaces::are_morally_strong(const Touch& a, const Touch& b) const {
@@ -124,7 +133,7 @@ bool ReferenceRaces::is_observed(const Word& word, size_t write, const Touch& fr
       source = &later;
     } else if (source->moment.agent == written.moment.agent && later.access.observes() &&
                are_morally_strong(written, later) && are_morally_strong(*source, later) &&
-               precedes(later, fresh)) {
+               precedes(word, later, fresh)) {
       return true;
     }
   }
@@ -133,7 +142,7 @@ bool ReferenceRaces::is_observed(const Word& word, size_t write, const Touch& fr
 
 bool ReferenceRaces::is_before(const Word& word, size_t index, const Touch& fresh) const {
   const Touch& old = word.touches[index];
-  return precedes(old, fresh) || is_observed(word, index, fresh) ||
+  return precedes(word, old, fresh) || is_observed(word, index, fresh) ||
          (is_strong(old) && is_strong(fresh) && order_->ran_before(old.moment, fresh.moment.agent));
 }
 

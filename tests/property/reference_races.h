@@ -81,7 +81,7 @@ class ReferenceRaces {
   static Verdict judge_volatile(const Touch& old, const Touch& fresh, bool is_shared, bool is_polled);
 
   void add(Location location, Touch fresh);
-  bool precedes(const Touch& old, const Touch& fresh) const;
+  bool precedes(const Word& word, const Touch& old, const Touch& fresh) const;
   bool are_morally_strong(const Touch& a, const Touch& b) const;
   bool is_observed(const Word& word, size_t write, const Touch& fresh) const;
   bool is_before(const Word& word, size_t index, const Touch& fresh) const;

@@ -27,20 +27,23 @@ bool AsyncChecker::is_needed_for(const LaunchInfo& launch) {
                              [](const Access& access) { return access.route.tests_mbarrier; });
 }
 
-AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Findings& findings)
+AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Departures& departures,
+                           Findings& findings)
     : launch_(launch),
       races_(races),
       findings_(findings),
       signals_(signals_to_other_blocks(*launch.program)),
       global_([this](const AsyncOp& async_op) { return is_over(async_op); }),
       state_{{launch, races.blocks(), findings}},
-      clusters_(launch, races.blocks(), findings) {
+      clusters_(launch, races.blocks(), findings),
+      aligned_barriers_(launch, departures, findings) {
   races.explain_with(state_);
   const lower::Program& program = *launch.program;
   const auto uses = [&](Proxy proxy) -> bool& { return uses_proxy_[static_cast<size_t>(proxy)]; };
   uses(Proxy::kShared) = std::ranges::any_of(program.matrices, &lower::Matrix::is_wgmma);
   for (const Async& op : program.async) {
     writes_maps_ |= op.kind == Async::Kind::kReplace || op.kind == Async::Kind::kAcquireMap;
+    has_bulk_copies_into_shared_ |= op.is_bulk_into_shared();
     if (!op.is_bulk()) continue;
     uses(Proxy::kShared) = true;
     uses(Proxy::kGlobal) |= op.reduces() || program.accesses[op.source_access].space != lower::Space::kShared;
@@ -56,14 +59,18 @@ void AsyncChecker::block_started(u32 block_slot) {
   Block& block = blocks_[block_slot];
   block.async_ops.clear();
   block.stores.clear();
+  block.loads.clear();
+  block.unused_loads.clear();
   state_.groups[block_slot].start(launch_.warps());
   block.published_ops = {};
   state_.mbarriers.block_started(block_slot);
   clusters_.block_started(block_slot);
+  aligned_barriers_.block_started(block_slot);
 }
 
 void AsyncChecker::block_finished(u32 block_slot) {
   clusters_.block_finished(block_slot);
+  aligned_barriers_.settle(block_slot);
   const MisuseReport misuse(launch_, findings_);
   Groups& groups = state_.groups[block_slot];
   groups.for_each_pending_store([&](const AsyncOp& async_op) { misuse.pending_at_exit(async_op); });
@@ -80,7 +87,7 @@ bool AsyncChecker::is_over(const AsyncOp& async_op) const {
 
 bool AsyncChecker::may_race(const machine::AccessEvent& event, u32 lane, const AsyncPart& part) {
   if (part.writes && part.async_op.reduces() && event.access->kind == Access::Kind::kAtomic) return false;
-  const Viewer viewer{races_.block(event.where.block_slot), event.where.warp, lane};
+  const Viewer viewer{races_.block(event.where.block_slot), event.where.warp, lane, event.region};
   return !part.async_op.has_ended_for(viewer, part.lane, part.writes);
 }
 
@@ -92,6 +99,7 @@ void AsyncChecker::check_shared(const machine::AccessEvent& event) {
   clusters_.reached(where, *event.region, !writes, false);
   if (writes && uses_proxy_[static_cast<size_t>(Proxy::kShared)])
     owner.stores.add(event, order.warp(where.warp).time);
+  if (has_bulk_copies_into_shared_) note_for_bulk_copies(event);
 
   const auto base = static_cast<u32>(event.region->address);
   if (!owner.async_ops.may_meet({base + event.begin, base + event.end}, writes)) return;
@@ -104,6 +112,26 @@ void AsyncChecker::check_shared(const machine::AccessEvent& event) {
                                           races_.suspect(*event.region, span);
                                       });
   }
+}
+
+void AsyncChecker::note_for_bulk_copies(const machine::AccessEvent& event) {
+  const Where& where = event.where;
+  SharedLoads& loads = blocks_[event.region->block_slot].loads;
+  if (event.access->kind != Access::Kind::kLoad) return loads.note_store(event);
+  if (event.access->use.is_discarded) return;
+  const Moment now{where, races_.block(where.block_slot).warp(where.warp).time};
+  const auto load = std::make_shared<SharedLoad>(SharedLoad{now, event.access});
+  loads.add(event, load);
+  blocks_[where.block_slot].unused_loads.add(event.access_index, load);
+}
+
+void AsyncChecker::note_use(const Where& where, Pc user) {
+  if (!has_bulk_copies_into_shared_) return;
+  const Moment now{where, races_.block(where.block_slot).warp(where.warp).time};
+  const std::vector<lower::LoadUse>& uses = launch_.program->load_uses;
+  for (auto use = std::ranges::lower_bound(uses, user, {}, &lower::LoadUse::user);
+       use != uses.end() && use->user == user; ++use)
+    blocks_[where.block_slot].unused_loads.use(*use, now);
 }
 
 void AsyncChecker::check_global(const machine::AccessEvent& event) {
@@ -121,6 +149,8 @@ void AsyncChecker::check_global(const machine::AccessEvent& event) {
 
 void AsyncChecker::accessed(const machine::AccessEvent& event) {
   if (event.access->route.is_async) return;
+  if (event.access->kind != Access::Kind::kLoad) note_use(event.where, event.where.pc);
+  state_.mbarriers.accessed(event);
   if (event.region->is_shared()) return check_shared(event);
   if (is_attempt()) check_global(event);
 }
@@ -166,6 +196,9 @@ void AsyncChecker::issued(const machine::IssueEvent& event) {
   } else {
     groups.add_product(*async_op, launch_.op(where.pc)->detail);
   }
+  ++issues_;
+  note_use(where, where.pc);
+  state_.mbarriers.issued(event);
   IssueCheck(*this, event, async_op).run();
   overwritten_.clear();
 
@@ -179,7 +212,7 @@ void AsyncChecker::issued(const machine::IssueEvent& event) {
   }
   if (event.tensor_map && writes_maps_ && !event.tensor_map->region->is_shared())
     add_map_reader(*async_op, *event.tensor_map);
-  if (event.mbarrier && event.mbarrier->region->block_slot != where.block_slot && !event.writes.empty())
+  if (event.mbarrier && !event.writes.empty())
     clusters_.sent(async_op, *event.writes[0].region, event.copy->is_bulk() && !is_global(event.reads));
 }
 
@@ -202,7 +235,9 @@ void AsyncChecker::acquired_map(const Where& where, const machine::ByteRange& ma
 
 void AsyncChecker::fence(const Where& where, Tag tag) {
   BlockOrder& order = races_.block(where.block_slot);
-  order.take(where, order::put_under(order.give(where), tag));
+  const Clock known = order.give(where);
+  order.take(where, tag == Tag::kSharedProxy ? order::put_shared_under(known, order, tag)
+                                             : order::put_under(known, tag));
 }
 
 void AsyncChecker::executed(const Where& where, const Async& op) {
@@ -220,8 +255,10 @@ void AsyncChecker::executed(const Where& where, const Async& op) {
     case Async::Kind::kInitFence:
       return fence(where, Tag::kInitFenced);
     case Async::Kind::kClusterArrive:
+      aligned_barriers_.executed(where);
       return clusters_.arrived(where, op.is_relaxed);
     case Async::Kind::kClusterWait:
+      aligned_barriers_.executed(where);
       return clusters_.waited(where);
     default:
       return check_accumulator(launch_, where, op, state_.groups[where.block_slot], findings_);
@@ -231,6 +268,11 @@ void AsyncChecker::executed(const Where& where, const Async& op) {
 void AsyncChecker::changed(const machine::MbarrierEvent& event) {
   clusters_.reached(event.where, *event.mbarrier.region, false, true);
   state_.mbarriers.changed(event);
+}
+
+void AsyncChecker::cluster_barrier_completed(u32 first_slot) {
+  clusters_.met(first_slot);
+  for (u32 rank = 0; rank < launch_.cluster_size(); ++rank) aligned_barriers_.settle(first_slot + rank);
 }
 
 void AsyncChecker::misused(const machine::AsyncMisuse& event) {

@@ -5,11 +5,13 @@
 // memory, where a suspect ends the attempt. Missing proxy fences are found here.
 #pragma once
 
+#include "check/async/aligned_barriers.h"
 #include "check/async/async_state.h"
 #include "check/async/clusters.h"
 #include "check/async/global_async_ops.h"
 #include "check/async/published_ops.h"
 #include "check/async/shared_async_ops.h"
+#include "check/async/shared_loads.h"
 #include "check/async/store_stamps.h"
 #include "check/race/launch_races.h"
 
@@ -19,7 +21,7 @@ class AsyncChecker final : public machine::AsyncObserver {
  public:
   static bool is_needed_for(const LaunchInfo& launch);
 
-  AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Findings& findings);
+  AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Departures& departures, Findings& findings);
 
   void block_started(u32 block_slot);
   void block_finished(u32 block_slot);
@@ -28,6 +30,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   void released(const Where& where);
   // Before the race checker sees it.
   void accessed(const machine::AccessEvent& event);
+  void met_for_matrix(const Where& where) { note_use(where, where.pc + 1); }
 
   void overwriting(const machine::ByteRange& range) override;
   void issued(const machine::IssueEvent& event) override;
@@ -35,7 +38,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   void acquired_map(const Where& where, const machine::ByteRange& map) override;
   void changed(const machine::MbarrierEvent& event) override;
   void tested(const machine::MbarrierTest& event) override { state_.mbarriers.tested(event); }
-  void cluster_barrier_completed(u32 first_slot) override { clusters_.met(first_slot); }
+  void cluster_barrier_completed(u32 first_slot) override;
   void misused(const machine::AsyncMisuse& event) override;
 
  private:
@@ -44,6 +47,8 @@ class AsyncChecker final : public machine::AsyncObserver {
   struct Block {
     SharedAsyncOps async_ops;
     StoreStamps stores;
+    SharedLoads loads;           // from its memory
+    UnusedLoads unused_loads;    // by its threads
     PublishedOps published_ops;  // kept by rank 0
   };
 
@@ -51,6 +56,9 @@ class AsyncChecker final : public machine::AsyncObserver {
   bool is_over(const AsyncOp& async_op) const;
   bool may_race(const machine::AccessEvent& event, u32 lane, const AsyncPart& part);
   void check_shared(const machine::AccessEvent& event);
+  void note_for_bulk_copies(const machine::AccessEvent& event);
+  // The operation at `user` has got the values that it needs.
+  void note_use(const Where& where, Pc user);
   void check_global(const machine::AccessEvent& event);
   PublishedOps& published_ops_of(const Where& where) {
     return blocks_[where.block_slot - where.block_slot % launch_.cluster_size()].published_ops;
@@ -63,12 +71,15 @@ class AsyncChecker final : public machine::AsyncObserver {
   Findings& findings_;
   std::array<bool, 3> uses_proxy_{};
   bool writes_maps_ = false;
+  bool has_bulk_copies_into_shared_ = false;
+  u64 issues_ = 0;
   bool signals_;              // the kernel can release to other blocks
   std::deque<Block> blocks_;  // by slot
   SavedBytes overwritten_;    // by the operation that is about to be issued
   GlobalAsyncOps global_;
   AsyncState state_;
   Clusters clusters_;
+  AlignedBarriers aligned_barriers_;
 };
 
 }  // namespace warpsan::check

@@ -11,8 +11,9 @@ void Clusters::block_started(u32 block_slot) {
 }
 
 void Clusters::exited(const Where& where) {
-  if (launch_.cluster_size() > 1)
-    blocks_[where.block_slot].at_exit.join(orders_[where.block_slot].give(where));
+  Block& block = blocks_[where.block_slot];
+  if (launch_.cluster_size() > 1 || !block.passages.empty())
+    block.at_exit.join(orders_[where.block_slot].give(where));
 }
 
 // The whole cluster has ended by now.
@@ -23,8 +24,9 @@ void Clusters::block_finished(u32 block_slot) {
     const Where& where = visit.moment.where;
     const BlockRecord& visitor = orders_[where.block_slot].record();
     const LaneMask late = visit.moment.lanes_failing([&](Stamp stamp) {
-      return visitor.is_known_to(block.at_exit, stamp, visit.is_load) ||
-             visitor.is_known_to(block.at_exit, stamp, visit.is_load, Tag::kRan);
+      return std::ranges::any_of(order::kExecutedTags, [&](Tag tag) {
+        return visitor.is_known_to(block.at_exit, stamp, visit.is_load, tag);
+      });
     });
     if (late == 0) continue;
     MisuseReport(launch_, findings_)
@@ -32,8 +34,9 @@ void Clusters::block_finished(u32 block_slot) {
   }
   for (const auto& [key, passage] : block.passages) {
     const auto& [async_op, target] = passage;
-    const Time known = std::max(block.at_exit.at(async_op->agent),
-                                block.at_exit.at(order::tagged(async_op->agent, Tag::kRan)));
+    Time known = 0;
+    for (const Tag tag : order::kExecutedTags)
+      known = std::max(known, block.at_exit.at(order::tagged(async_op->agent, tag)));
     if (known > async_op->ticket) continue;
     const MisuseReport report(launch_, findings_);
     target != nullptr ? report.lands_after_exit(*async_op, *target, orders_[block_slot].record().index)
@@ -44,15 +47,16 @@ void Clusters::block_finished(u32 block_slot) {
 void Clusters::sent(const std::shared_ptr<const AsyncOp>& async_op, const machine::Region& target,
                     bool reads_own_block) {
   const std::pair key(async_op->agent, async_op->where.pc);
-  blocks_[target.block_slot].passages[key] = {async_op, target.object};
   if (reads_own_block) blocks_[async_op->where.block_slot].passages[key] = {async_op};
+  blocks_[target.block_slot].passages[key] = {async_op, target.object};
 }
 
 void Clusters::check_start(const Where& where, const machine::Region& region) {
   const BlockRecord& owner = orders_[region.block_slot].record();
   const auto names_owner = [&](const Clock& clock) {
-    return !clock.part(owner.block_agent(), BlockRecord::kAgentBits).is_empty() ||
-           !clock.part(order::tagged(owner.block_agent(), Tag::kRan), BlockRecord::kAgentBits).is_empty();
+    return std::ranges::any_of(order::kExecutedTags, [&](Tag tag) {
+      return !clock.part(order::tagged(owner.block_agent(), tag), BlockRecord::kAgentBits).is_empty();
+    });
   };
   LaneMask early = 0;
   for (const u32 lane : EachLane(where.lanes))
@@ -76,6 +80,7 @@ void Clusters::arrived(const Where& where, bool is_relaxed) {
   BlockOrder& order = orders_[where.block_slot];
   first_of(where).arrivals.join(is_relaxed ? order::give_relaxed(order, where, lower::Scope::kCluster)
                                            : order.give(where));
+  blocks_[where.block_slot].last_arrivals[where.warp] = order.warp(where.warp).time;
 }
 
 void Clusters::met(u32 first_slot) {

@@ -1,4 +1,5 @@
-// The order that a cluster's barrier gives, and that an access to a peer falls within the peer's life.
+// The order that a cluster's barrier gives, and that an access to a peer's shared memory, or a copy into any,
+// falls within its block's life.
 #pragma once
 
 #include "check/findings.h"
@@ -18,14 +19,16 @@ class Clusters {
   // Does nothing for a block's own memory. An mbarrier's set-up shows that its block has started.
   void reached(const Where& where, const machine::Region& region, bool is_load, bool has_mbarrier);
 
-  // An async operation to a peer, which has to end before that block does, and before its own if it reads
-  // there.
+  // A copy that ends on an mbarrier. It has to end before its target's block does, and before its own if it
+  // reads there.
   void sent(const std::shared_ptr<const AsyncOp>& async_op, const machine::Region& target,
             bool reads_own_block);
 
   void arrived(const Where& where, bool is_relaxed);
   void met(u32 first_slot);
   void waited(const Where& where);
+  // The time of a warp's last arrival, or 0.
+  Time last_arrival(u32 block_slot, u32 warp) const { return blocks_[block_slot].last_arrivals[warp]; }
 
  private:
   // The latest by these lanes at one operation.
@@ -44,6 +47,7 @@ class Clusters {
     Clock at_exit;  // what some thread knew when it left
     std::map<std::tuple<u32, u32, Pc, LaneMask>, Visit> visits;
     std::map<std::pair<u64, Pc>, Passage> passages;  // the latest for each mbarrier and operation
+    std::array<Time, machine::kMostWarps> last_arrivals{};
     // These two are kept by rank 0.
     Clock arrivals;
     Clock last_phase;

@@ -69,7 +69,7 @@ void Groups::commit(const Where& where, lower::Queue queue, BlockOrder& order) {
   if (queue == lower::Queue::kProducts) {
     warp.products.has_uncommitted = false;
     Clock& committed = committed_[where.warp / lower::kWarpsInWarpgroup][warp.products.commits++];
-    return committed.join(order.give(where, Reach::kLoads));
+    return committed.join(order.give_loads(where));
   }
   Lanes& commits = warp.copies[static_cast<size_t>(queue)].commits;
   for (const u32 lane : EachLane(where.lanes)) ++commits[lane];

@@ -139,9 +139,49 @@ void IssueCheck::check_store(const ByteRange& range, bool is_source, Stamp store
   // A store that is not even ordered is the judge's to report.
   if (!follows(range, block, store) || follows(range, block, store, Tag::kSharedProxy)) return;
   const bool is_read = is_source || async_op_->reduces();
+  Conflict conflict = Conflict::kUnfencedShared;
+  if (!is_read)
+    conflict = has_landed(range, block, store, offset) ? Conflict::kUnfencedTarget : Conflict::kUnfencedStore;
   report(range, !is_read, offset,
-         Party::thread(block, store, checker_.launch_.program->accesses[store.site], true),
-         is_read ? Conflict::kUnfencedShared : Conflict::kUnfencedTarget);
+         Party::thread(block, store, checker_.launch_.program->accesses[store.site], true), conflict);
+}
+
+// A barrier waits for a store, and a load cannot return before it. That load has a check of its own.
+bool IssueCheck::has_landed(const ByteRange& range, const BlockRecord& block, Stamp store, u32 offset) const {
+  u32 slot = event_.where.block_slot - event_.where.block_slot % checker_.launch_.cluster_size();
+  while (&checker_.races_.block(slot).record() != &block) ++slot;
+  const BlockOrder& storer = checker_.races_.block(slot);
+  const u32 warp = store.thread / kWarpSize;
+  const Time last_barrier = std::max({storer.last_barrier().time, storer.warp(warp).named_barrier.time,
+                                      checker_.clusters_.last_arrival(slot, warp)});
+  return store.time < last_barrier ||
+         checker_.blocks_[range.region->block_slot].loads.is_read_back(range.region->address + offset);
+}
+
+void IssueCheck::check_load(const ByteRange& range, const SharedLoads::Reader& reader, u32 offset) {
+  SharedLoad& load = *reader.load;
+  if (load.settled_by == checker_.issues_) return;
+  const Moment& made = load.made;
+  const BlockRecord& block = checker_.races_.block(made.where.block_slot).record();
+  const Viewer issuer = viewer(range);
+  const auto is_fenced = [&](u64 agent) { return issuer.knows(agent, made.time, Tag::kSharedProxy); };
+  if (is_fenced(block.warp_agent(made.where.warp, Reach::kAll)) ||
+      is_fenced(block.warp_agent(made.where.warp, Reach::kLoads))) {
+    load.settled_by = checker_.issues_;
+    return;
+  }
+  const auto is_before_issue = [&](Stamp stamp) { return issuer.follows(block, stamp, true); };
+  for (const u32 lane : EachLane(reader.lanes)) {
+    // A load that is not even ordered is the judge's to report.
+    const Stamp stamp = made.stamp(lane);
+    if (issuer.follows(block, stamp, true, Tag::kSharedProxy) || !is_before_issue(stamp)) continue;
+    const bool is_over = load.used && !holds_for_all(load.used->where.lanes, [&](u32 user) {
+                           return !is_before_issue(load.used->stamp(user));
+                         });
+    load.settled_by = checker_.issues_;
+    return report(range, true, offset, Party::thread(block, stamp, *load.access, false),
+                  is_over ? Conflict::kUnfencedUsedLoad : Conflict::kUnfencedLoad);
+  }
 }
 
 void IssueCheck::check_stores(const ByteRange& range, bool is_source) {
@@ -168,7 +208,11 @@ void IssueCheck::write_shared(const ByteRange& range) {
   block.async_ops.for_each_conflict(addresses_of(range), true, [&](const AsyncPart& part, u32 address) {
     meet_in_shared(range, true, part, address - base);
   });
-  if (event_.copy->is_bulk()) check_stores(range, false);
+  if (event_.copy->is_bulk()) {
+    check_stores(range, false);
+    block.loads.overwrite(
+        range, [&](const SharedLoads::Reader& reader) { check_load(range, reader, reader.address - base); });
+  }
   if (async_op_->reduces()) return block.async_ops.add_other(range, true, viewer(range));
   block.async_ops.add_write(range);
   block.stores.erase(range);

@@ -42,11 +42,13 @@ class IssueCheck {
  private:
   using ByteRange = machine::ByteRange;
 
-  Viewer viewer(const ByteRange& range) const { return {order_, event_.where.warp, range.lane}; }
+  Viewer viewer(const ByteRange& range) const {
+    return {order_, event_.where.warp, range.lane, range.region};
+  }
   template <typename Test>
   bool holds_for_issuers(const ByteRange& range, const Test& test) const {
     return holds_for_all(async_op_->issuers(range.lane), [&](u32 lane) {
-      return test(Viewer{order_, event_.where.warp, lane});
+      return test(Viewer{order_, event_.where.warp, lane, range.region});
     });
   }
   bool follows(const ByteRange& range, const BlockRecord& block, Stamp stamp, Tag tag = Tag::kNone) const {
@@ -70,6 +72,8 @@ class IssueCheck {
   void touch_global(const ByteRange& range, bool writes);
   void check_stores(const ByteRange& range, bool is_source);
   void check_store(const ByteRange& range, bool is_source, Stamp store, u32 offset);
+  bool has_landed(const ByteRange& range, const BlockRecord& block, Stamp store, u32 offset) const;
+  void check_load(const ByteRange& range, const SharedLoads::Reader& reader, u32 offset);
   void check_global_proxy(const ByteRange& range, lower::Proxy proxy);
 
   AsyncChecker& checker_;

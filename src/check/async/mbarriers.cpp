@@ -7,12 +7,73 @@ namespace warpsan::check {
 namespace {
 
 constexpr size_t kPhasesKept = 8;
+constexpr u32 kMbarrierBytes = 8;
+
+// What a signal passes on of all that its lanes know, unless it releases that in full.
+std::optional<Clock> partly_released(const Clock& known, const BlockOrder& order,
+                                     const machine::MbarrierEvent& event) {
+  if (event.op.kind != lower::Async::Kind::kSignal) return order::through_copy(known);
+  if (event.op.is_relaxed) return order::without_effects(known);
+  if (event.mbarrier.region->block_slot == event.where.block_slot || event.op.scope != lower::Scope::kCta)
+    return std::nullopt;
+  return order::through_block_scope(known, order, event.where, order::Side::kRelease);
+}
 
 }  // namespace
 
 void Mbarriers::block_started(u32 block_slot) {
   if (block_slot == blocks_.size()) blocks_.emplace_back();
-  blocks_[block_slot].clear();
+  blocks_[block_slot] = {};
+}
+
+template <typename Visit>
+void Mbarriers::for_each_live(const machine::Region& region, Span span, const Visit& visit) {
+  if (!region.is_shared()) return;
+  Block& block = blocks_[region.block_slot];
+  const auto base = static_cast<u32>(region.address);
+  if (!block.extent.overlaps({base + span.begin, base + span.end})) return;
+  const u32 first = base + span.begin - (base + span.begin) % kMbarrierBytes;
+  for (auto next = block.states.lower_bound(first);
+       next != block.states.end() && next->first < base + span.end; ++next) {
+    const u32 offset = next->first - base;
+    if (next->second.is_live) visit(next->second, Span{offset, offset + kMbarrierBytes});
+  }
+}
+
+// A write ends its life, so that the accesses which follow are not blamed too.
+void Mbarriers::report_access(State& state, const machine::Region& region, u32 offset, const Where& where,
+                              bool writes) {
+  MisuseReport(launch_, findings_)
+      .live_access(report::location_in(region, offset), where, state.set_up.where, writes);
+  state.is_live = !writes;
+}
+
+void Mbarriers::accessed(const machine::AccessEvent& event) {
+  const lower::Access& access = *event.access;
+  const bool writes = access.kind != lower::Access::Kind::kLoad;
+  if (!writes && (access.use.is_discarded || !event.region->is_shared())) return;
+  if (access.route.sets_up_mbarrier) return;
+  blocks_[event.where.block_slot].last_work[event.where.warp] = now(event.where).time;
+  for_each_live(*event.region, {event.begin, event.end}, [&](State& state, Span bytes) {
+    const LaneMask lanes = event.where.lanes & lanes_where([&](u32 lane) {
+                             return bytes.overlaps({event.offset(lane), event.offset(lane) + access.bytes()});
+                           });
+    if (lanes != 0) report_access(state, *event.region, bytes.begin, event.where.with_lanes(lanes), writes);
+  });
+}
+
+void Mbarriers::issued(const machine::IssueEvent& event) {
+  Block& block = blocks_[event.where.block_slot];
+  block.last_work[event.where.warp] = now(event.where).time;
+  if (block.states.empty() && launch_.cluster_size() == 1) return;
+  for (const bool writes : {false, true}) {
+    for (const machine::ByteRange& range : writes ? event.writes : event.reads) {
+      for_each_live(*range.region, {range.begin, range.end}, [&](State& state, Span bytes) {
+        report_access(state, *range.region, bytes.begin, event.where.with_lanes(lane_bit(range.lane)),
+                      writes);
+      });
+    }
+  }
 }
 
 bool Mbarriers::knows_it_ran(const Viewer& viewer, const Moment& moment) const {
@@ -36,8 +97,9 @@ LaneMask Mbarriers::lanes_unknown_to(const Where& where, Moment moment) const {
 
 // A phase is known to have ended if someone saw that, or if it had no bytes and all its arrivals are known.
 u32 Mbarriers::phases_known(const State& state, const Viewer& viewer, u32 enough) const {
-  const Time seen =
-      std::max(viewer.time_of(state.agent), viewer.time_of(order::tagged(state.agent, Tag::kRan)));
+  Time seen = 0;
+  for (const Tag tag : order::kExecutedTags)
+    seen = std::max(seen, viewer.time_of(order::tagged(state.agent, tag)));
   const u32 known = seen - std::min(seen, state.base);
   const auto is_known = [&](const Moment& arrival) { return knows_it_ran(viewer, arrival); };
   u32 count = state.ended;
@@ -71,7 +133,7 @@ void Mbarriers::check_set_up(const State& state, const machine::ByteRange& place
   LaneMask early = 0;
   bool has_run = true;
   for (const u32 lane : EachLane(where.lanes)) {
-    const Viewer viewer{orders_[where.block_slot], where.warp, lane};
+    const Viewer viewer{orders_[where.block_slot], where.warp, lane, place.region};
     if (viewer.follows(owner, stamp)) continue;
     const bool knows_of_it = viewer.knows_it_ran(owner, stamp);
     if (knows_of_it && viewer.follows(owner, stamp, false, Tag::kInitFenced)) continue;
@@ -126,6 +188,13 @@ void Mbarriers::check_arrival(State& state, const machine::MbarrierEvent& event)
     state.present.has_begun_early = true;
     return report.arrival_before_bytes(event.mbarrier, event.where, state.ended);
   }
+  // In the place of an arrival that stands for some work, it would let the waiters go on too early.
+  for (const Moment& work : last.work) {
+    const Where& other = work.where;
+    const bool is_own_warp = other.block_slot == event.where.block_slot && other.warp == event.where.warp;
+    if (!is_own_warp && !is_known(work))
+      return report.overtaking_arrival(event.mbarrier, event.where, other, state.ended);
+  }
   // Lanes that end a phase together with these are no news to them.
   const bool follows_own_warp = last.arrivals.size() == 1 && last.arrivals[0].where.pc == event.where.pc &&
                                 last.arrivals[0].where.warp == event.where.warp;
@@ -138,10 +207,31 @@ void Mbarriers::set_up(const machine::MbarrierEvent& event) {
   if (event.op.kind == lower::Async::Kind::kInvalidate) check_set_up(state, event.mbarrier, event.where);
   state.uses.clear();
   state.last_copy.reset();
+  state.is_live = false;
   if (event.op.kind == lower::Async::Kind::kInvalidate) return;
   state = {.agent = block_of(event.where).mbarrier_agent(event.mbarrier.address()),
            .base = state.base + state.ended,
+           .is_live = true,
            .set_up = now(event.where)};
+  const u32 address = event.mbarrier.address();
+  blocks_[event.mbarrier.region->block_slot].extent.add({address, address + kMbarrierBytes});
+}
+
+void Mbarriers::release(Phase& phase, const machine::MbarrierEvent& event) {
+  const Where& where = event.where;
+  BlockOrder& order = orders_[where.block_slot];
+  const bool is_remote = event.mbarrier.region->block_slot != where.block_slot;
+  Clock released = order.give(where);
+  if (std::optional<Clock> part = partly_released(released, order, event)) {
+    // This way round, equal entries keep the nodes that the waiters' clocks share, so their joins stay cheap.
+    part->join(phase.clock);
+    phase.clock = std::move(*part);
+    // Such a signal still releases in full what its lanes have fenced.
+    released = order::fenced_for(order, where, is_remote ? lower::Scope::kCluster : lower::Scope::kCta);
+  } else {
+    phase.has_release_by_peer |= is_remote;
+  }
+  (is_remote ? phase.from_peers : phase.clock).join(released);
 }
 
 void Mbarriers::signal(const machine::MbarrierEvent& event) {
@@ -153,6 +243,9 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   if (op.arrives) {
     check_arrival(state, event);
     phase.arrivals.push_back(now(where));
+    const Time last_work = blocks_[where.block_slot].last_work[where.warp];
+    if (expects_bytes || last_work != 0)
+      phase.work.push_back(expects_bytes ? now(where) : Moment{where, last_work});
   }
   if (op.copies()) {
     if (!phase.has_begun_early && phases_known(state, viewer_at(order, where), state.ended) < state.ended)
@@ -161,9 +254,7 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   }
   check_expectations(phase, event);
   phase.has_bytes |= op.kind != lower::Async::Kind::kSignal || op.delivers;
-  const lower::Scope scope =
-      place.region->block_slot == where.block_slot ? lower::Scope::kCta : lower::Scope::kCluster;
-  phase.clock.join(op.is_relaxed ? order::give_relaxed(order, where, scope) : order.give(where));
+  release(phase, event);
   if (op.kind == lower::Async::Kind::kArriveForCopies) {
     const Time time = order.warp(where.warp).time;
     const bool is_whole = order.warp(where.warp).is_whole(where.lanes);
@@ -178,7 +269,7 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   }
   if (!ends_phase) return;
   phase.clock.raise(state.agent, state.base + ++state.ended);
-  state.recent.push_back(std::exchange(phase, {.clock = phase.clock}));
+  state.recent.push_back(std::exchange(phase, {.clock = phase.clock, .from_peers = phase.from_peers}));
   if (state.recent.size() > kPhasesKept) state.recent.pop_front();
 }
 
@@ -192,11 +283,24 @@ void Mbarriers::acquire(const State& state, const machine::MbarrierTest& event, 
   if (phases == 0) return;
   const Where where = event.where.with_lanes(lanes);
   const u32 age = state.ended - phases;
-  Clock clock = age < state.recent.size() ? state.recent.rbegin()[age].clock : Clock();
+  static const Phase forgotten;
+  const Phase& phase = age < state.recent.size() ? state.recent.rbegin()[age] : forgotten;
+  Clock clock = phase.clock;
   clock.raise(state.agent, state.base + phases);
   BlockOrder& order = orders_[where.block_slot];
+  const bool is_narrow = event.access.scope == lower::Scope::kCta;
+  if (is_narrow && phase.has_release_by_peer)
+    MisuseReport(launch_, findings_).narrow_wait(event.mbarrier, where);
+  if (is_narrow)
+    clock.join(order::through_block_scope(phase.from_peers, order, where, order::Side::kAcquire));
+  if (event.access.acquires() && !is_narrow) {
+    clock.join(phase.from_peers);
+  } else {
+    order::take_at_next_fence(order, where, phase.from_peers, lower::Scope::kCluster);
+  }
   if (event.access.acquires()) return order.take(where, clock);
-  order::take_at_next_fence(order, where, clock);
+  order::take_at_next_fence(order, where, clock, lower::Scope::kCta);
+  clock.join(phase.from_peers);
   order.take(where, order::without_effects(clock));
 }
 
@@ -227,8 +331,8 @@ void Mbarriers::tested(const machine::MbarrierTest& event) {
 
 std::optional<Moment> Mbarriers::last_arrival(const Where& thread) const {
   std::optional<Moment> last;
-  for (const std::map<u32, State>& block : blocks_) {
-    for (const auto& [address, state] : block) {
+  for (const Block& block : blocks_) {
+    for (const auto& [address, state] : block.states) {
       for (const Use& use : state.uses) {
         const Where& where = use.moment.where;
         const bool is_own =

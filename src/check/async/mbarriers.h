@@ -10,6 +10,7 @@
 
 #include "check/findings.h"
 #include "check/resident_blocks.h"
+#include "check/trace/extent.h"
 #include "check/vocabulary.h"
 
 namespace warpsan::check {
@@ -27,8 +28,12 @@ class Mbarriers {
   };
 
   struct Phase {
-    Clock clock;  // with that of the phases before
+    // A wait acquires the first, and all of the second if it has cluster scope. Both have the phases before.
+    Clock clock;
+    Clock from_peers;
     std::vector<Moment> arrivals;
+    std::vector<Moment> work;  // for each arrival: its lanes, at the last thing that a waiter may rely on
+    bool has_release_by_peer = false;
     bool has_bytes = false;
     bool is_held_by_bytes = false;           // some are sure to have been expected in time
     bool has_begun_early = false;            // which has been reported
@@ -39,6 +44,7 @@ class Mbarriers {
     u64 agent = 0;
     Time base = 0;  // its agent's time when it was set up
     u32 ended = 0;
+    bool is_live = false;
     Moment set_up;
     Phase present;
     std::deque<Phase> recent;
@@ -50,18 +56,28 @@ class Mbarriers {
       : launch_(launch), orders_(orders), findings_(findings) {}
 
   void block_started(u32 block_slot);
+  // For what threads and asynchronous operations do to any memory.
+  void accessed(const machine::AccessEvent& event);
+  void issued(const machine::IssueEvent& event);
   void changed(const machine::MbarrierEvent& event);
   void tested(const machine::MbarrierTest& event);
 
   const State& state_of(const machine::ByteRange& place) const {
-    return blocks_[place.region->block_slot].at(place.address());
+    return blocks_[place.region->block_slot].states.at(place.address());
   }
   // The latest arrival by that thread, on any mbarrier.
   std::optional<Moment> last_arrival(const Where& thread) const;
 
  private:
+  struct Block {
+    std::map<u32, State> states;  // by address
+    Span extent;                  // of their addresses
+    // By warp: when it last wrote, touched shared memory, or issued an asynchronous operation.
+    std::array<Time, machine::kMostWarps> last_work{};
+  };
+
   State& state_at(const machine::ByteRange& place) {
-    return blocks_[place.region->block_slot][place.address()];
+    return blocks_[place.region->block_slot].states[place.address()];
   }
   Moment now(const Where& where) const { return {where, orders_[where.block_slot].warp(where.warp).time}; }
   const BlockRecord& block_of(const Where& where) const { return orders_[where.block_slot].record(); }
@@ -71,7 +87,13 @@ class Mbarriers {
   Use& use(State& state, const machine::ByteRange& place, const Where& where, bool is_wait);
   void set_up(const machine::MbarrierEvent& event);
   void signal(const machine::MbarrierEvent& event);
+  void release(Phase& phase, const machine::MbarrierEvent& event);
   void acquire(const State& state, const machine::MbarrierTest& event, LaneMask lanes, u32 phases);
+  // Visits each live mbarrier that has a byte in the span, with its own span.
+  template <typename Visit>
+  void for_each_live(const machine::Region& region, Span span, const Visit& visit);
+  void report_access(State& state, const machine::Region& region, u32 offset, const Where& where,
+                     bool writes);
   void check_set_up(const State& state, const machine::ByteRange& place, const Where& where);
   void check_earlier_uses(const State& state, const machine::MbarrierEvent& event);
   void check_expectations(Phase& phase, const machine::MbarrierEvent& event);
@@ -80,7 +102,7 @@ class Mbarriers {
   const LaunchInfo& launch_;
   const ResidentBlocks& orders_;
   Findings& findings_;
-  std::vector<std::map<u32, State>> blocks_;  // by slot and address
+  std::vector<Block> blocks_;  // by slot
 };
 
 }  // namespace warpsan::check

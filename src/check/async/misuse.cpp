@@ -1,7 +1,5 @@
 #include "check/async/misuse.h"
 
-#include "check/diagnosis.h"
-
 namespace warpsan::check {
 namespace {
 
@@ -48,6 +46,20 @@ void MisuseReport::late_use(const ByteRange& mbarrier, const Where& use, const W
   add({Kind::kBarrierMisuse, Severity::kError, &launch_, fault, {repair}}, use, end.pc);
 }
 
+void MisuseReport::live_access(const report::MemoryLocation& mbarrier, const Where& access,
+                               const Where& set_up, bool writes) const {
+  const fault::LiveMbarrierAccess fault{mbarrier, access, set_up, writes};
+  const ChangeMbarrierCount repair{ChangeMbarrierCount::kInvalidateFirst, access.pc};
+  add({Kind::kBarrierMisuse, Severity::kError, &launch_, fault, {repair}}, access, set_up.pc);
+}
+
+void MisuseReport::overtaking_arrival(const ByteRange& mbarrier, const Where& where, const Where& overtaken,
+                                      u32 phase) const {
+  const fault::OvertakingArrival fault{location_of(mbarrier), where, overtaken, phase};
+  const ChangeMbarrierWait repair{ChangeMbarrierWait::kAddBeforeArrival, where.pc};
+  add({Kind::kBarrierMisuse, Severity::kError, &launch_, fault, {repair}}, where, overtaken.pc);
+}
+
 void MisuseReport::early_arrival(const ByteRange& mbarrier, const Where& where, u32 phase) const {
   const UnorderedSignal fault{UnorderedSignal::kEarlyArrival, location_of(mbarrier), where, phase};
   add({Kind::kBarrierMisuse, Severity::kNote, &launch_, fault}, where);
@@ -74,6 +86,12 @@ void MisuseReport::late_expectation(const ByteRange& mbarrier, const Where& wher
 void MisuseReport::narrow_arrival(const ByteRange& mbarrier, const Where& where) const {
   const UnorderedSignal fault{UnorderedSignal::kNarrowArrival, location_of(mbarrier), where};
   const WidenScope repair{WidenScope::kArrival, where.pc};
+  add({Kind::kBarrierMisuse, Severity::kNote, &launch_, fault, {repair}}, where);
+}
+
+void MisuseReport::narrow_wait(const ByteRange& mbarrier, const Where& where) const {
+  const UnorderedSignal fault{UnorderedSignal::kNarrowWait, location_of(mbarrier), where};
+  const WidenScope repair{WidenScope::kWait, where.pc};
   add({Kind::kBarrierMisuse, Severity::kNote, &launch_, fault, {repair}}, where);
 }
 

@@ -36,6 +36,7 @@ void explain_operations(const Operation& first, const Operation& second, Explana
 void explain_missing_order(const Race& race, Explanation& out) {
   if (race.relation() == Relation::kDevice)
     return explain_operations(race.earlier.owner->operation, race.later.owner->operation, out);
+  if (explain_partial_edge(race, out)) return;
   race.is_async() ? explain_async(race, out) : explain_threads(race, out);
 }
 
@@ -94,9 +95,12 @@ Explanation explain(const Race& race) {
       break;
     case Conflict::kUnfencedShared:
     case Conflict::kUnfencedTarget:
+    case Conflict::kUnfencedStore:
+    case Conflict::kUnfencedLoad:
+    case Conflict::kUnfencedUsedLoad:
     case Conflict::kUnfencedCopy:
       out.suggest(InsertProxyFence{lower::Proxy::kShared, race.earlier.pc(),
-                                   race.conflict == Conflict::kUnfencedCopy});
+                                   race.conflict == Conflict::kUnfencedCopy, !race.earlier.writes});
       break;
     case Conflict::kUnfencedGlobal:
       out.suggest(InsertProxyFence{lower::Proxy::kGlobal, race.earlier.pc()});

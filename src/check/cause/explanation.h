@@ -20,6 +20,10 @@ void explain_threads(const Race& race, Explanation& out);
 // timeline.cpp: for the same.
 std::vector<fault::RaceEvent> timeline_of(const Race& race);
 
+// edge_causes.cpp: for any two agents of one launch. Returns whether a partial edge leads from one to the
+// other.
+bool explain_partial_edge(const Race& race, Explanation& out);
+
 // async_causes.cpp: for an asynchronous operation and anything else of its launch.
 void explain_async(const Race& race, Explanation& out);
 // For a product that its own warp has not waited for by the instruction `read`.

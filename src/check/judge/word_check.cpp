@@ -55,7 +55,20 @@ bool WordCheck::follows(u32 index, bool are_both_strong) const {
   if (history_[index].time < std::max(viewpoint_.watermark, scene_.view.dead_watermark) &&
       !may_outlive_its_time)
     return true;
-  return viewpoint_.follows(history_.party_of(index, scene_.view), are_both_strong);
+  const Party earlier = history_.party_of(index, scene_.view);
+  return viewpoint_.follows(earlier, are_both_strong) ||
+         (viewpoint_.follows_under(Tag::kLoadsOnly, earlier) && follows_copy_after(index));
+}
+
+// For its own words, the end of a copy orders the stores before it too.
+bool WordCheck::follows_copy_after(u32 index) const {
+  for (const History::Group& group : history_.groups()) {
+    if (group.kind.agent != AccessKind::Agent::kAsync) continue;
+    for (u32 copy = group.last; copy != kNone && copy > index; copy = history_[copy].previous) {
+      if (viewpoint_.follows(history_.party_of(copy, scene_.view))) return true;
+    }
+  }
+  return false;
 }
 
 // Adds the latest strong read that precedes the viewer and is not yet among the observers.

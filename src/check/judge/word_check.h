@@ -30,6 +30,7 @@ class WordCheck {
 
  private:
   bool follows(u32 index, bool are_both_strong = false) const;
+  bool follows_copy_after(u32 index) const;
   // Then its block may have been forgotten.
   bool is_dead(u32 index) const { return history_[index].time < scene_.view.dead_watermark; }
   bool find_observer_after(u32 write) const;

@@ -21,7 +21,8 @@ struct EpochView {
   // A barrier does not wait for an asynchronous operation, so in its own block one can outlive its time.
   bool is_dead(const AsyncOp& async_op) const {
     if (private_to == nullptr) return async_op.issued < dead_watermark;
-    return async_op.block.get() != &private_to->record() || async_op.is_over_for_block(*private_to);
+    return async_op.block.get() != &private_to->record() ||
+           (async_op.issued < dead_watermark && async_op.is_over_for_block(*private_to));
   }
   bool is_dead(const RangeAccess& range) const {
     return range.async_op != nullptr ? is_dead(*range.async_op) : range.time() < dead_watermark;

@@ -31,9 +31,11 @@ void add_visible_effects(Slice& slice, const Slicer& slicer, const std::vector<N
   for (const Node node : body) {
     const Instruction& instruction = *node.instruction;
     if (instruction.code() == Code::kBarrier || instruction.code() == Code::kCollective) slice.add(node);
-    if (!instruction.writes_memory() || slicer.is_local(instruction)) continue;
+    const bool is_async = instruction.code() == Code::kAsync;
+    if (!is_async && (!instruction.writes_memory() || slicer.is_local(instruction))) continue;
     slice.add_controllers(node.block);
-    for (u32 source = 0; source < kFirstValue; ++source) slice.add_register(instruction.sources[source]);
+    const size_t operands = is_async ? instruction.sources.size() : kFirstValue;
+    for (u32 source = 0; source < operands; ++source) slice.add_register(instruction.sources[source]);
   }
 }
 

@@ -16,7 +16,7 @@ void translate_cluster_barrier(Body& body, Statement& statement) {
   AsyncBuilder barrier(body, {.kind = statement.require<Async::Kind>({{"arrive", Async::Kind::kClusterArrive},
                                                                       {"wait", Async::Kind::kClusterWait}})});
   barrier.op.is_relaxed = statement.take_any({"relaxed", "release", "acquire"}) == "relaxed";
-  statement.take("aligned");
+  barrier.op.is_aligned = statement.take("aligned");
   statement.finish(0);
   barrier.emit();
 }

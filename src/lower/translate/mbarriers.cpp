@@ -23,9 +23,12 @@ void translate_set_up(Body& body, Statement& statement, NamedSpace space, Async:
   statement.finish(kind == Async::Kind::kInit ? 2 : 1);
   Graph& graph = body.builder.graph;
   Access access = plain_access(Access::Kind::kStore, space);
+  access.route.sets_up_mbarrier = true;
   Address address = read_address(body, statement.operand(0), access);
-  address.sources.push_back(kZero);
-  address.sources.push_back(kind == Async::Kind::kInit ? graph.literal(kLiveMbarrier) : kZero);
+  // What `inval` leaves is no value that a program would store, so a race with it is never of equal values.
+  const Reg dead = graph.literal(~kLiveMbarrier);
+  address.sources.push_back(kind == Async::Kind::kInit ? kZero : dead);
+  address.sources.push_back(kind == Async::Kind::kInit ? graph.literal(kLiveMbarrier) : dead);
   AsyncBuilder set_up(body, {.kind = kind});
   set_up.set_mbarrier(statement.operand(0), {space.space, true});
   if (kind == Async::Kind::kInit) set_up.set(Async::kAmount, {body.read_word(statement.operand(1))});
@@ -77,6 +80,12 @@ void translate_byte_count(Body& body, Statement& statement, NamedSpace space) {
   count.emit();
 }
 
+bool is_short_address(const Body& body, const ptx::Operand& address) {
+  if (address.kind != ptx::Operand::Kind::kAddress) return false;
+  const ptx::Operand& base = address.elements[0];
+  return base.kind == ptx::Operand::Kind::kRegister && body.function.registers[base.index].bits == 32;
+}
+
 }  // namespace
 
 void translate_mbarrier(Body& body, Statement& statement) {
@@ -99,7 +108,9 @@ void translate_arrival_for_copies(Body& body, Statement& statement) {
   AsyncBuilder arrival(body, {.kind = Async::Kind::kArriveForCopies, .arrives = statement.take("noinc")});
   const NamedSpace space = take_named_space(statement);
   statement.finish(1);
-  arrival.set_mbarrier(statement.operand(0), {space.space, true});
+  // A generic address has 64 bits. The hardware takes one of 32 as an offset in shared memory.
+  const bool is_offset = is_short_address(body, statement.operand(0));
+  arrival.set_mbarrier(statement.operand(0), {is_offset ? Space::kShared : space.space, true});
   arrival.set(Async::kAmount, {arrival.op.arrives ? kOne : kZero});
   arrival.emit();
 }

@@ -244,12 +244,16 @@ void translate_stack_pointer(Body& body, Statement& statement) {
 void translate_fence(Body& body, Statement& statement) {
   if (statement.take("proxy")) return translate_proxy_fence(body, statement);
   if (statement.take("mbarrier_init")) return translate_init_fence(body, statement);
-  statement.take_prefixed("sync_restrict::");
+  const bool is_restricted =
+      !statement.take_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"}).empty();
   const std::string_view order = statement.take_any({"sc", "acq_rel", "acquire", "release"});
   const std::optional<Scope> scope = statement.take("gl") ? Scope::kGpu : take_scope(statement);
   statement.finish(0);
   if (!scope) fail_invalid("`{}` has no scope", statement.spelling());
-  const Fence fence{.scope = *scope, .acquires = order != "release", .releases = order != "acquire"};
+  const Fence fence{.scope = *scope,
+                    .acquires = order != "release",
+                    .releases = order != "acquire",
+                    .is_restricted = is_restricted};
   body.builder.emit(Code::kFence, fence, {}, {});
 }
 

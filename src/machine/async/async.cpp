@@ -73,16 +73,18 @@ void AsyncStep::refuse(std::string problem) const {
        AsyncMisuse{.where = where(), .kind = AsyncMisuse::Kind::kBadOperands, .problem = std::move(problem)});
 }
 
+void AsyncStep::tell_of_copy(const IssueEvent& event) const {
+  show_probes_copy(*this, event);
+  tell(step, &AsyncObserver::issued, event);
+}
+
 bool execute_async(Step& step, const lower::Op& op) {
   const Async& async = step.launch.program.async[op.detail];
   const AsyncStep at{step, async,
                      step.lanes & nonzero_lanes(step.registers.read(async.sources[Async::kEnabled]))};
   if (step.warp.taints.any()) use_operands(at);
   if (at.lanes == 0) return true;
-  // Others may wait for what these do, and no probe can see it. So a loop that has one is never parked.
-  const bool is_seen_by_others = async.copies() || async.has_mbarrier || async.kind == Kind::kClusterArrive ||
-                                 async.kind == Kind::kCommit || async.kind == Kind::kReplace;
-  if (is_seen_by_others && !step.warp.probes.empty()) drop_probes(step.cta, step.warp, at.lanes);
+  if (!step.warp.probes.empty()) prepare_probes(at);
 
   const bool is_for_products = async.queue == lower::Queue::kProducts;
   if (is_for_products && async.kind == Kind::kWait) return wait_for_products(at);

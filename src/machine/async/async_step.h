@@ -19,6 +19,8 @@ struct AsyncStep {
   AsyncStep with_lanes(LaneMask others) const { return {step, op, others}; }
   // The hardware would not take these operands.
   void refuse(std::string problem) const;
+  // Tells the observer and the probes of a copy that has been made.
+  void tell_of_copy(const IssueEvent& event) const;
 };
 
 template <typename Method, typename... Args>
@@ -64,6 +66,11 @@ void set_up_mbarriers(const AsyncStep& at);
 void signal_mbarriers(const AsyncStep& at, const lower::Op& op);
 // Tells of a copy by one lane, and gives its bytes to the mbarrier at this generic address.
 void complete_on_mbarrier(const AsyncStep& at, IssueEvent event, u64 address, u32 bytes);
+
+// probing.cpp. The first comes before the operation, and the second after it.
+void prepare_probes(const AsyncStep& at);
+void show_probes_copy(const AsyncStep& at, const IssueEvent& event);
+void show_probes_signal(const AsyncStep& at, const u32* phase);
 
 // gates.cpp. The waits return whether the lanes can go on.
 void arrive_in_cluster(const AsyncStep& at);

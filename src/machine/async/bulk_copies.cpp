@@ -125,7 +125,7 @@ class BulkCopy {
     announce_reads();
     const IssueEvent event{at_.where(), &op_, reads_, writes_, map_range_};
     if (op_.has_mbarrier) complete_on_mbarrier(at_, event, mbarrier, bytes_);
-    if (!op_.has_mbarrier) tell(step_, &AsyncObserver::issued, event);
+    if (!op_.has_mbarrier) at_.tell_of_copy(event);
   }
 
   void move_pieces(u64 near) {

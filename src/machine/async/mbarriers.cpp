@@ -66,6 +66,7 @@ bool count(const AsyncStep& at, Mbarrier& mbarrier, const ByteRange& range, Mbar
   if (at.op.drops) mbarrier.count -= std::min(supply.arrivals, mbarrier.count);
   if ((supply.arrivals | supply.expected_bytes | supply.delivered_bytes) == 0) return false;
   record(mbarrier, supply);
+  show_probes_signal(at, words_of(range));
   if (mbarrier.pending_arrivals != 0 || mbarrier.pending_bytes != 0) return false;
 
   if (at.op.must_not_complete) report(at.step, lane, Misuse::kCompletes, range);
@@ -163,7 +164,7 @@ void complete_on_mbarrier(const AsyncStep& at, IssueEvent event, u64 address, u3
   event.where = at.where();
   event.copy = &at.op;
   event.mbarrier = range;
-  tell(at.step, &AsyncObserver::issued, event);
+  at.tell_of_copy(event);
   const bool ends_phase = count(at, *mbarrier, *range, {.where = at.where(), .delivered_bytes = bytes});
   tell(at.step, &AsyncObserver::changed, MbarrierEvent{at.where(), at.op, *range, ends_phase});
 }

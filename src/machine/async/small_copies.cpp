@@ -51,9 +51,8 @@ void copy_by_lane(const AsyncStep& at) {
     writes[write_count++] = *to;
   }
   announce_lanes(at.step, at.op.source_access, std::span(reads).first(read_count));
-  tell(at.step, &AsyncObserver::issued,
-       IssueEvent{at.where(), &at.op, std::span(reads).first(read_count),
-                  std::span(writes).first(write_count)});
+  at.tell_of_copy(
+      {at.where(), &at.op, std::span(reads).first(read_count), std::span(writes).first(write_count)});
 }
 
 void store_asynchronously(const AsyncStep& at) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "machine/ops/ops.h"
+#include "machine/parking.h"
 
 namespace warpsan::machine {
 namespace {
@@ -58,9 +59,14 @@ LoopOutcome idle_with_block(Step& step, Probe& probe) {
           cta.warps, [&](const Warp& warp) { return is_quiescent(cta, warp, step.launch.is_lockstep); })) {
     return LoopOutcome::kYieldedWaiting;
   }
-  for (const Warp& warp : cta.warps) {
+  for (Warp& warp : cta.warps) {
     for (const Probe& idle : warp.probes) {
       if (idle.is_idle) cta.idle_watches.push_back(idle.watch());
+    }
+    // The end of a wait within an idle loop only leads to its next pass, so it is no reason to wake the
+    // block.
+    for (size_t watch = warp.watches.size(); watch-- > 0;) {
+      if ((warp.watches[watch].lanes & ~warp.idle) == 0) wake(warp, watch);
     }
   }
   cta.is_parked = true;
@@ -113,6 +119,17 @@ void remember_spin(Step& step, const lower::Loop& loop) {
   step.warp.spun_on = probe->watch();
 }
 
+// Returns whether the pass has used up a turn, after which every loop is probed for a while.
+bool count_pass(SpinBudget& spin_budget) {
+  if (--spin_budget.passes_left > 0) return false;
+  spin_budget.passes_left = kPassesPerTurn;
+  // Long windows are rare, so they cost little, yet in the end one covers any cycle.
+  constexpr int kLongestWindow = 24;
+  spin_budget.probing =
+      std::max(spin_budget.probing, 4U << std::min(std::countr_zero(++spin_budget.turns), kLongestWindow));
+  return true;
+}
+
 }  // namespace
 
 LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
@@ -131,15 +148,11 @@ LoopOutcome pass_loop_head(Step& step, const lower::Loop& loop) {
     spin_budget.polling = step.launch.scheduler.head_start(step.cta.block, step.warp.cycles, kYieldAfter);
     step.launch.waits_on_time |= loop.timed;
     remember_spin(step, loop);
+    // A parallel run takes the end of a phase for progress, so only a probe stops a loop that keeps arriving.
+    if (step.launch.worker != nullptr) count_pass(spin_budget);
     return LoopOutcome::kYieldedWaiting;
   }
-  if (--spin_budget.passes_left > 0) return LoopOutcome::kGoOn;
-  spin_budget.passes_left = kPassesPerTurn;
-  // Long windows are rare, so they cost little, yet in the end one covers any cycle.
-  constexpr int kLongestWindow = 24;
-  spin_budget.probing =
-      std::max(spin_budget.probing, 4U << std::min(std::countr_zero(++spin_budget.turns), kLongestWindow));
-  return LoopOutcome::kYielded;
+  return count_pass(spin_budget) ? LoopOutcome::kYielded : LoopOutcome::kGoOn;
 }
 
 void exhaust_spin_budget(Warp& warp) {

@@ -20,6 +20,8 @@ enum class Conflict : u8 {
   kUnfencedShared,      // ordered, but with no proxy fence between a write and an asynchronous read
   kUnfencedGlobal,      // the same in global memory
   kUnfencedMap,         // and for a tensor map
+  kUnfencedLoad,        // and between a read and a bulk copy that overwrites its bytes
+  kUnfencedStore,       // the same for a write
   // Notes.
   kVolatilePeek,  // a volatile read of global memory is used as data, while atomics update it
   kStopFlag,      // a volatile read decides only whether its thread skips the rest of its work
@@ -27,15 +29,17 @@ enum class Conflict : u8 {
   kOverwritten,  // of two operations' writes, one is overwritten before anything reads it
   kGuess,        // a read is the first guess for an atomic
   kMixedSize,
-  kHandedOver,      // the read was used before a signal that the writer waited for
-  kUnfencedCopy,    // no proxy fence lies between a `cp.async` and an asynchronous read
-  kUnfencedTarget,  // or between a write and a bulk copy that overwrites it
+  kHandedOver,        // the read was used before a signal that the writer waited for
+  kUnfencedCopy,      // no proxy fence lies between a `cp.async` and an asynchronous read
+  kUnfencedTarget,    // kUnfencedStore, but a read or a barrier has come after the write
+  kUnfencedUsedLoad,  // kUnfencedLoad, but a store or a product had needed the value in time
 };
 
 inline bool lacks_proxy_fence(Conflict conflict) {
   return conflict == Conflict::kUnfencedShared || conflict == Conflict::kUnfencedGlobal ||
          conflict == Conflict::kUnfencedMap || conflict == Conflict::kUnfencedCopy ||
-         conflict == Conflict::kUnfencedTarget;
+         conflict == Conflict::kUnfencedTarget || conflict == Conflict::kUnfencedLoad ||
+         conflict == Conflict::kUnfencedStore || conflict == Conflict::kUnfencedUsedLoad;
 }
 
 // The smallest thing that both sides of a race belong to.

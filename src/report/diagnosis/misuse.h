@@ -26,6 +26,13 @@ struct SkippedBarrier {
   bool went_round = false;  // and `absent` is where they went on; otherwise they exited before it
 };
 
+// The lanes of a warp do not all execute one `barrier.cluster` that is `.aligned`.
+struct DividedClusterBarrier {
+  Where aligned;
+  Where others;
+  bool went_round = false;  // and `others` is where they went on; otherwise it is another such instruction
+};
+
 // An arrival at a barrier is wrong by itself.
 struct BadArrival {
   enum Kind : u8 { kNoSuchId, kBadCount, kNeverAwaited };
@@ -38,7 +45,7 @@ struct BadArrival {
 
 // Two arrivals at one barrier do not go together.
 struct ClashingArrivals {
-  enum Kind : u8 { kDifferentCounts, kSameWarp, kOnlyOneReduces };
+  enum Kind : u8 { kDifferentCounts, kSameWarp, kMayBeSamePhase, kOnlyOneReduces };
 
   struct Arrival {
     Where where;
@@ -76,9 +83,32 @@ struct LateMbarrierUse {
   Where end;
 };
 
+// An ordinary access, a copy or a product touches the bytes of an mbarrier that has not been invalidated.
+struct LiveMbarrierAccess {
+  MemoryLocation mbarrier;
+  Where access;
+  Where init;
+  bool writes = false;
+};
+
+// An arrival may count for the phase before, which then ends without waiting for another.
+struct OvertakingArrival {
+  MemoryLocation mbarrier;
+  Where arrival;
+  Where overtaken;
+  u32 phase = 0;  // that it counted for
+};
+
 // An arrival, a copy or an expectation of bytes on an mbarrier may not count as it did in this run.
 struct UnorderedSignal {
-  enum Kind : u8 { kEarlyArrival, kArrivalBeforeBytes, kEarlyBytes, kLateExpectation, kNarrowArrival };
+  enum Kind : u8 {
+    kEarlyArrival,
+    kArrivalBeforeBytes,
+    kEarlyBytes,
+    kLateExpectation,
+    kNarrowArrival,
+    kNarrowWait
+  };
 
   Kind kind = kEarlyArrival;
   MemoryLocation mbarrier;
@@ -91,7 +121,7 @@ struct CopyPendingAtExit {
   Where issue;
 };
 
-// Shared memory of another block of the cluster may be touched while that block is not running.
+// A block's shared memory may be touched while that block is not running. Only a copy's may be its own.
 struct PeerNotRunning {
   enum Kind : u8 { kAccessBeforeStart, kAccessAfterExit, kCopyAfterExit };
 

@@ -62,6 +62,9 @@ struct FlagCause {
   Pc fill = kNoPc;  // the load that brought a line into the L1 cache
 };
 
+// An edge leads from one to the other, but it orders only other accesses.
+enum class EdgeCause : u8 { kEndOfCopy, kRestrictedFence, kBlockScope };
+
 // The order of an asynchronous operation's start is at fault.
 struct IssueCause {
   enum Kind : u8 {
@@ -115,7 +118,7 @@ struct PhaseCause {
   u32 phases_acquired = 0;
 };
 
-using RaceCause =
-    std::variant<StreamCause, AccessCause, BarrierCause, FlagCause, IssueCause, GroupCause, PhaseCause>;
+using RaceCause = std::variant<StreamCause, AccessCause, BarrierCause, FlagCause, EdgeCause, IssueCause,
+                               GroupCause, PhaseCause>;
 
 }  // namespace warpsan::report::cause

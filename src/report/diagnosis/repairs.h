@@ -43,10 +43,12 @@ struct ChangeBarrier {
     kCountWholeWarps,
     kMatchCount,
     kUseOwnId,
+    kWaitAtEarlierArrival,
     // The rest are for a cluster's barrier.
     kArriveBeforeWait,
     kWaitBetweenArrivals,
     kReachEquallyOften,
+    kExecuteAsOneWarp,
   };
 
   Change change = kWidenToBlock;
@@ -83,11 +85,20 @@ struct InsertProxyFence {
   lower::Proxy proxy = lower::Proxy::kShared;
   Pc write = kNoPc;
   bool is_copy = false;  // the write is a `cp.async`, so the fence goes after the wait for it
+  bool is_read = false;  // and not a write
 };
 
-// To the cluster for an arrival, and otherwise to the device.
+// So that an edge which orders only some accesses orders the one at `at`.
+struct CompleteEdge {
+  enum Change : u8 { kArriveAfterAccess, kUnrestrictFence, kUseClusterScope };
+
+  Change change = kArriveAfterAccess;
+  Pc at = kNoPc;
+};
+
+// To the cluster for an arrival or a wait, and otherwise to the device.
 struct WidenScope {
-  enum Target : u8 { kBothAtomics, kFlag, kFence, kArrival };
+  enum Target : u8 { kBothAtomics, kFlag, kFence, kArrival, kWait };
 
   Target target = kBothAtomics;
   Pc at = kNoPc;
@@ -168,6 +179,7 @@ struct ChangeMbarrierWait {
 struct ChangeMbarrierCount {
   enum Change : u8 {
     kInitialiseFirst,
+    kInvalidateFirst,
     kRaiseCount,
     kMatchCount,  // `count`, which `init` gives it
     kFindSkippedArrival,
@@ -231,8 +243,8 @@ enum class UsePrimitive : u8 {
 };
 
 using Repair =
-    std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence, WidenScope,
-                 ChangeAccess, CoverByGroupWait, DelayIssue, ChangeMbarrierWait, ChangeMbarrierCount,
-                 ChangeControlFlow, SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
+    std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence, CompleteEdge,
+                 WidenScope, ChangeAccess, CoverByGroupWait, DelayIssue, ChangeMbarrierWait,
+                 ChangeMbarrierCount, ChangeControlFlow, SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
 
 }  // namespace warpsan::report::repair

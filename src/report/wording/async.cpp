@@ -49,6 +49,26 @@ void word(Draft& draft, const fault::LateMbarrierUse& fault) {
   draft.note("the use came first in this run, but nothing waits for it");
 }
 
+void word(Draft& draft, const fault::LiveMbarrierAccess& fault) {
+  const std::string_view deed = fault.writes ? "overwritten" : "read";
+  draft.headline("{} is {} as ordinary memory while it is live", mbarrier_name(fault.mbarrier), deed);
+  draft.site_by(fault.access, deed);
+  draft.site_by(fault.init, "initialised");
+  draft.note(
+      "from `mbarrier.init` until `mbarrier.inval`, only mbarrier instructions may touch its 8 bytes, even "
+      "after its last phase has ended");
+}
+
+void word(Draft& draft, const fault::OvertakingArrival& fault) {
+  draft.headline("an arrival on {} may take the place of another warp's in the phase before",
+                 mbarrier_name(fault.mbarrier));
+  draft.site(fault.arrival, "arrival by {}, for phase {}", draft.who(fault.arrival), fault.phase);
+  draft.site(fault.overtaken, "arrival by {}, for phase {}", draft.who(fault.overtaken), fault.phase - 1);
+  draft.note(
+      "nothing keeps the two in this order, so phase {} can end before the work that its arrival stands for",
+      fault.phase - 1);
+}
+
 void word(Draft& draft, const fault::UnorderedSignal& fault) {
   const std::string name = mbarrier_name(fault.mbarrier);
   switch (fault.kind) {
@@ -82,7 +102,13 @@ void word(Draft& draft, const fault::UnorderedSignal& fault) {
       draft.site_by(fault.where, "arrival");
       return draft.note(
           "by the memory model it releases nothing to that block; production code relies on it all the same, "
-          "so it is taken to give order");
+          "so it is taken to order loads and its own block's shared memory");
+    case fault::UnorderedSignal::kNarrowWait:
+      draft.headline("a wait on {} for an arrival from another block has only block scope", name);
+      draft.site_by(fault.where, "wait");
+      return draft.note(
+          "by the memory model it acquires nothing from that block; production code relies on it all the "
+          "same, so it is taken to order loads and shared memory");
   }
 }
 
@@ -105,6 +131,11 @@ void word(Draft& draft, const fault::PeerNotRunning& fault) {
       draft.site_by(fault.where, "accessed");
       return draft.note("it belongs to {}, and nothing makes that block wait for this access", peer);
     case fault::PeerNotRunning::kCopyAfterExit:
+      if (fault.peer == fault.where.block) {
+        draft.headline("a {} may write {} after its block has exited", draft.work(fault.where.pc), object);
+        draft.site_by(fault.where, "issued");
+        return draft.note("no thread of {} waits for its end, and the memory may go to another block", peer);
+      }
       draft.headline("a {} may write {} of another block after that block has exited",
                      draft.work(fault.where.pc), object);
       draft.site_by(fault.where, "issued");

@@ -39,6 +39,18 @@ void word(Draft& draft, const fault::SkippedBarrier& fault) {
       "if they come to another barrier the block can hang");
 }
 
+void word(Draft& draft, const fault::DividedClusterBarrier& fault) {
+  const bool arrives = draft.launch->async_at(fault.aligned.pc).kind == lower::Async::Kind::kClusterArrive;
+  draft.headline("`barrier.cluster.{}.aligned` is executed by only part of a warp",
+                 arrives ? "arrive" : "wait");
+  draft.site_by(fault.aligned, "executed");
+  draft.site(fault.others, "{} {} here instead", draft.who(fault.others),
+             fault.went_round ? "went on" : (arrives ? "arrived" : "waited"));
+  draft.note(
+      "`.aligned` promises that all the lanes of a warp execute this very instruction, and the hardware may "
+      "count the whole warp as soon as some have");
+}
+
 void word(Draft& draft, const fault::BadArrival& fault) {
   switch (fault.kind) {
     case fault::BadArrival::kNoSuchId:
@@ -69,6 +81,12 @@ void word(Draft& draft, const fault::ClashingArrivals& fault) {
       return;
     case fault::ClashingArrivals::kSameWarp:
       draft.headline("barrier {} counts one warp twice in one phase", fault.id);
+      break;
+    case fault::ClashingArrivals::kMayBeSamePhase:
+      draft.headline("barrier {} may count one warp twice in one phase", fault.id);
+      draft.note(
+          "the phase of the first arrival ended in time in this run, but nothing makes the warp wait for "
+          "that");
       break;
     case fault::ClashingArrivals::kOnlyOneReduces:
       draft.headline("barrier {} is used with and without a reduction in one phase", fault.id);

@@ -153,6 +153,23 @@ struct CauseWording {
     }
   }
 
+  void word(EdgeCause cause) const {
+    switch (cause) {
+      case EdgeCause::kEndOfCopy:
+        return draft.note(
+            "the end of a later copy lies between the two, but that publishes only the copy, and no other "
+            "write that came before it");
+      case EdgeCause::kRestrictedFence:
+        return draft.note(
+            "a fence with `.sync_restrict` lies between the two, but that releases only its own block's "
+            "shared memory, or acquires only the cluster's");
+      case EdgeCause::kBlockScope:
+        return draft.note(
+            "an mbarrier lies between the two blocks, but the arrival or the wait has block scope, which is "
+            "the default, and so does not publish this write");
+    }
+  }
+
   void word(const IssueCause& cause) const {
     switch (cause.kind) {
       case IssueCause::kIssuedEarly:

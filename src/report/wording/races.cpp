@@ -105,7 +105,9 @@ void word_async_headline(Draft& draft, const DataRace& race) {
           : fmt::format("{} {} {}", type_of(later), preposition_for(later), location);
   if (lacks_proxy_fence(race.conflict)) {
     return draft.headline("{} follows {} with no proxy fence", access,
-                          earlier.is_async_op() ? "a " + draft.work(earlier.where.pc) : "an ordinary write");
+                          earlier.is_async_op()
+                              ? "a " + draft.work(earlier.where.pc)
+                              : (earlier.writes ? "an ordinary write" : "an ordinary read"));
   }
   if (!earlier.is_async_op()) return draft.headline("{} races with an earlier {}", access, type_of(earlier));
   draft.headline("{} races with a {} that may still be {} it", access, draft.work(earlier.where.pc),
@@ -193,6 +195,21 @@ void note_conflict(Draft& draft, const DataRace& race) {
       return draft.note(
           "the copy has ended, but it writes as an ordinary store does; the PTX ISA asks for a fence, though "
           "production code leaves it out");
+    case Conflict::kUnfencedLoad:
+      return draft.note(
+          "the two are ordered as threads see them, but a {} writes through the asynchronous proxy, and can "
+          "overtake a read that is still under way",
+          draft.work(race.later.where.pc));
+    case Conflict::kUnfencedUsedLoad:
+      return draft.note(
+          "the PTX ISA asks for a fence, but a store or a tensor-core instruction had needed the value "
+          "before "
+          "the buffer was released, so the read was over");
+    case Conflict::kUnfencedStore:
+      return draft.note(
+          "the two are ordered as threads see them, but a {} writes through the asynchronous proxy, so the "
+          "ordinary write can land after it",
+          draft.work(race.later.where.pc));
     case Conflict::kUnfencedShared:
     case Conflict::kUnfencedGlobal:
     case Conflict::kUnfencedTarget:

@@ -113,6 +113,11 @@ struct RepairWording {
       case ChangeBarrier::kUseOwnId:
         return "give each group of warps a barrier id of its own, from 1 to 15, such as the group's number "
                "plus 1";
+      case ChangeBarrier::kWaitAtEarlierArrival:
+        return fmt::format("use `bar.sync` on {}, or wait in between for a warp that has passed the barrier",
+                           line(repair.at));
+      case ChangeBarrier::kExecuteAsOneWarp:
+        return "move the barrier out of the branch, or leave out `.aligned`";
       case ChangeBarrier::kArriveBeforeWait:
         return "these threads wait without having arrived: put `barrier.cluster.arrive` first";
       case ChangeBarrier::kWaitBetweenArrivals:
@@ -176,8 +181,28 @@ struct RepairWording {
         repair.proxy == lower::Proxy::kGlobal ? "fence.proxy.async.global" : "fence.proxy.async.shared::cta";
     if (repair.is_copy)
       return fmt::format("to make it right by the model, put `{}` after the wait for the copy", fence);
+    if (repair.is_read) {
+      return fmt::format(
+          "put `{}` after {}, in each thread that reads and before the barrier or arrival that frees the "
+          "buffer",
+          fence, line(repair.write));
+    }
     return fmt::format("put `{}` after {}, in each thread that writes and before the barrier that follows",
                        fence, line(repair.write));
+  }
+
+  std::string word(const CompleteEdge& repair) const {
+    switch (repair.change) {
+      case CompleteEdge::kArriveAfterAccess:
+        return fmt::format(
+            "have an `mbarrier.arrive` follow {}: move the arrival there, or add one and raise the count",
+            line(repair.at));
+      case CompleteEdge::kUnrestrictFence:
+        return "use `fence.release.cluster` and `fence.acquire.cluster`, without `.sync_restrict`";
+      case CompleteEdge::kUseClusterScope:
+        break;
+    }
+    return "write `.release.cluster` on the arrival, and `.acquire.cluster` on the wait";
   }
 
   std::string word(const WidenScope& repair) const {
@@ -189,6 +214,8 @@ struct RepairWording {
         return "use device scope for the flag";
       case WidenScope::kFence:
         return fmt::format("use `__threadfence()` on {}", line(repair.at));
+      case WidenScope::kWait:
+        return "to make it right by the model, write `.acquire.cluster`";
       case WidenScope::kArrival:
         break;
     }
@@ -313,6 +340,9 @@ struct RepairWording {
     switch (repair.change) {
       case ChangeMbarrierCount::kInitialiseFirst:
         return "let one thread initialise it, and put a barrier of all its users after that";
+      case ChangeMbarrierCount::kInvalidateFirst:
+        return "give the mbarrier bytes of its own; or, once all its users are done, let one thread run "
+               "`mbarrier.inval`, and put a barrier after that";
       case ChangeMbarrierCount::kRaiseCount:
         return "initialise it with the number of arrivals in one phase, and arrive only once the phase "
                "before has ended";
