@@ -30,6 +30,12 @@ std::string_view name_of(Conflict conflict) {
       return "unfenced-global";
     case Conflict::kUnfencedMap:
       return "unfenced-tensor-map";
+    case Conflict::kUnfencedLoad:
+      return "unfenced-load";
+    case Conflict::kUnfencedStore:
+      return "unfenced-store";
+    case Conflict::kUnfencedUsedLoad:
+      return "unfenced-finished-load";
     case Conflict::kVolatilePeek:
       return "volatile-peek";
     case Conflict::kStopFlag:
