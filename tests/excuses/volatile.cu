@@ -246,6 +246,18 @@ KERNEL(error, all_test_the_flag_of_a_loop_with_a_barrier, 1, 64) {
   }
 }
 
+// The loop runs once, so only its first test races. The optimiser moves that one out of the loop.
+KERNEL(error, first_test_of_a_loop_with_a_barrier, 1, 64) {
+  __shared__ volatile bool done;
+  if (threadIdx.x == 0) done = false;
+  __syncthreads();
+  while (!done) {
+    if (threadIdx.x == 0) done = in[1] == 1;
+    __syncthreads();
+    out[id()] += 1;
+  }
+}
+
 KERNEL(note, peek_at_a_global_counter, 2, 32) {
   out[id()] = *as_volatile(data);
   atomicAdd(data, 1);

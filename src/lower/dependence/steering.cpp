@@ -51,9 +51,29 @@ class SteeringFinder {
       use.steers = graph_.access(*load.instruction).is_volatile &&
                    (by_value.contains(*load.instruction) || (!only_waits && all.contains(*load.instruction)));
     }
+    for (const Cycle& cycle : reads_.cycles) mark_entry_tests(cycle);
   }
 
  private:
+  // The compiler puts a copy of a `while` loop's test ahead of the loop. It steers if the original does.
+  void mark_entry_tests(const Cycle& cycle) {
+    std::set<AddressNumbers::Number> tested;
+    for (const Node load : reads_.loads) {
+      if (reads_.use_of(load).steers && in_barrier_loop_[load.block] && contains(cycle, load.block))
+        tested.insert(reads_.addresses.address_of(*load.instruction));
+    }
+    if (tested.empty()) return;
+    Slice entry(reads_.slicer,
+                {.region = &reads_.whole_graph, .passes_reads = false, .passes_barriers = false});
+    entry.add_controllers(cycle.nodes[0]);
+    for (const Node load : reads_.loads) {
+      if (graph_.access(*load.instruction).is_volatile && !in_barrier_free_loop_[load.block] &&
+          entry.contains(*load.instruction) &&
+          tested.contains(reads_.addresses.address_of(*load.instruction)))
+        reads_.use_of(load).steers = true;
+    }
+  }
+
   bool has_barrier(BlockId block) const { return std::ranges::any_of(graph_.blocks[block].code, is_barrier); }
 
   // Without the edges after which no barrier comes, but for the exits of a loop that holds one.

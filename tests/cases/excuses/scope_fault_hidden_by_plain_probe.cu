@@ -17,8 +17,8 @@ __global__ void insert(int* table, int* added) {
     int seen = table[at];
     if (seen == key) return;
     if (seen != 0) continue;
-    if (cuda::atomic_ref<int, scope>(table[at]).compare_exchange_strong(
-            seen, key, cuda::memory_order_relaxed)) {  // SITE
+    const cuda::atomic_ref<int, scope> slot(table[at]);
+    if (slot.compare_exchange_strong(seen, key, cuda::memory_order_relaxed)) {  // SITE
       atomicAdd(added, 1);
       return;
     }
