@@ -252,7 +252,7 @@ KERNEL(error, first_test_of_a_loop_with_a_barrier, 1, 64) {
   if (threadIdx.x == 0) done = false;
   __syncthreads();
   while (!done) {
-    if (threadIdx.x == 0) done = in[1] == 1;
+    if (threadIdx.x == 0) done = in[0] == 1;
     __syncthreads();
     out[id()] += 1;
   }
