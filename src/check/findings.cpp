@@ -71,6 +71,20 @@ void Findings::withdraw_provisional_errors() {
   for (const u32 id : std::exchange(provisional_errors_, {})) show(id, unconfirmed_[id].note);
 }
 
+u32 Findings::add_retractable(const Race& race, u64 count) {
+  add(race, count);
+  Entry& entry = entries_[recent_id_];
+  if (entry.is_retracted) sink_->finding(recent_id_, entry.shown.value());
+  entry.is_retracted = false;
+  return recent_id_;
+}
+
+void Findings::retract(u32 id) {
+  entries_[id].is_retracted = true;
+  entries_[id].count = 0;
+  sink_->retract(id);
+}
+
 void Findings::add_gap(const report::Gap& gap) {
   if (speculative_ != nullptr) return speculative_->abort_speculation();
   sink_->gap(gap);

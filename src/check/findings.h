@@ -56,6 +56,10 @@ class Findings {
   bool has_provisional_errors() const { return !provisional_errors_.empty(); }
   void withdraw_provisional_errors();
 
+  // For an error that may turn out to be nothing at all. Returns its id. Adding it again undoes `retract`.
+  u32 add_retractable(const Race& race, u64 count);
+  void retract(u32 id);
+
   // One from a replay of the base schedule, in a launch that will not now run far enough to show it.
   void add_foreseen(const report::Finding& finding) { send(finding, 0); }
   // One that a rerun showed. The `warpsan` command unites it with any that the base schedule shows.
@@ -79,6 +83,7 @@ class Findings {
     u64 count = 0;
     u32 rank = 0;
     bool is_sent = true;
+    bool is_retracted = false;
     std::optional<report::Finding> shown;  // as it was last sent
   };
 

@@ -26,6 +26,7 @@ bool is_error(Conflict conflict) {
     case Conflict::kUnfencedMap:
     case Conflict::kUnfencedLoad:
     case Conflict::kUnfencedStore:
+    case Conflict::kUnpolled:
       return true;
     case Conflict::kNone:
     case Conflict::kVolatilePeek:
@@ -75,7 +76,8 @@ FindingKey Race::key() const {
   FindingKey key{Checker::kRace, instruction_of(earlier), instruction_of(later),
                  static_cast<u32>(conflict) << 8 | directions << 4 | rank()};
   for (const Party* party : {&earlier, &later}) {
-    if (party->is_host_call()) key.serial = key.serial << 32 | party->owner->start;
+    const u32 serial = party->is_host_code() ? party->owner->operation.host_code : party->owner->start;
+    if (party->is_host_call()) key.serial = key.serial << 32 | serial;
   }
   return key;
 }

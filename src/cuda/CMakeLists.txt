@@ -1,4 +1,4 @@
 find_package(Threads REQUIRED)
 
-warpsan_layer(cuda warpsan_explore Threads::Threads ${CMAKE_DL_LIBS})
+warpsan_layer(cuda warpsan_explore warpsan_host Threads::Threads ${CMAKE_DL_LIBS})
 warpsan_build_in_batches(warpsan_cuda)

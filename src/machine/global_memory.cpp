@@ -45,12 +45,17 @@ u64 GlobalMemory::take_device_address(u64 size) {
 
 const Object& GlobalMemory::allocate(Object object) {
   const u64 padded = object.size + kGatherSlack;
-  Zeroed<u8> bytes =
-      object.is_host_visible() ? map_zeroed(padded, next_host_address_) : allocate_zeroed(padded);
-  if (object.is_host_visible()) next_host_address_ += align_up(object.size, kGap) + kGap;
-  object.address =
-      object.is_host_visible() ? reinterpret_cast<u64>(bytes.get()) : take_device_address(object.size);
-  return add(std::move(object), std::move(bytes));
+  if (!object.is_host_visible()) {
+    Zeroed<u8> bytes = allocate_zeroed(padded);
+    object.address = take_device_address(object.size);
+    return add(std::move(object), std::move(bytes));
+  }
+  auto [host_view, bytes] = map_zeroed_twice(padded, next_host_address_);
+  next_host_address_ += align_up(object.size, kGap) + kGap;
+  object.address = reinterpret_cast<u64>(host_view.get());
+  const Object& added = add(std::move(object), std::move(bytes));
+  objects_.at(added.address).host_view = std::move(host_view);
+  return added;
 }
 
 void GlobalMemory::adopt(Object object) { add(std::move(object), nullptr); }
@@ -92,6 +97,7 @@ void GlobalMemory::add_regions(const Object& object, u8* bytes) {
     const u64 length = std::min(object.size - done, Region::kLargest - address % Region::kLargest);
     Region& region = regions_.try_emplace(address, object, address, length, bytes + done).first->second;
     if (object.kind != Object::Kind::kDevice) region.define_range(0, length);
+    if (object.is_host_visible()) region.earlier_values = std::make_unique<EarlierValues>(length);
     done += length;
   }
 }
@@ -115,6 +121,7 @@ void GlobalMemory::free(u64 address, std::function<source::Stack()> freed_at) {
   Entry& entry = objects_.at(address);
   regions_.erase(regions_.lower_bound(address), regions_.lower_bound(address + entry.object.size));
   entry.bytes.reset();
+  entry.host_view.reset();
   entry.object.is_freed = true;
   entry.object.freed_at = std::move(freed_at);
   allocated_bytes_ -= entry.object.size;

@@ -68,6 +68,7 @@ class GlobalMemory {
   struct Entry {
     Object object;
     Zeroed<u8> bytes;
+    Zeroed<u8> host_view;  // of the same pages, at the object's address; the device does not go through it
   };
 
   using Objects = std::map<u64, Entry>;

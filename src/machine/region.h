@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "machine/earlier_values.h"
 #include "machine/taint.h"
 #include "machine/word_set.h"
 
@@ -48,6 +49,7 @@ class Region {
   u32 size;
   u8* data;
   std::unique_ptr<RegionNotes> notes;
+  std::unique_ptr<EarlierValues> earlier_values;  // null unless the host can reach it
   u32 block_slot = 0;  // of the block that has it, for shared memory
 
   bool is_shared() const { return is_shared_; }

@@ -1,5 +1,5 @@
 // An access with its agent, as one side of a race: a thread's access, one lane's part in an asynchronous
-// operation, or a copy or memset by the host.
+// operation, a copy or memset by the host, or host code.
 #pragma once
 
 #include "order/async_op.h"
@@ -8,7 +8,7 @@ namespace warpsan::order {
 
 struct Party {
   const OperationRecord* owner = nullptr;
-  const BlockRecord* block = nullptr;     // null for a copy or memset by the host
+  const BlockRecord* block = nullptr;     // null for a copy, a memset or host code
   Stamp stamp;                            // its time and thread; of the issue, for an asynchronous operation
   const lower::Access* access = nullptr;  // null unless it is a thread's access
   const AsyncOp* async_op = nullptr;      // null unless it is an asynchronous operation
@@ -30,6 +30,7 @@ struct Party {
   }
 
   bool is_host_call() const { return block == nullptr; }
+  bool is_host_code() const { return owner->operation.host_code != 0; }
   bool is_store() const { return access != nullptr && access->kind == lower::Access::Kind::kStore; }
   bool is_atomic() const { return access != nullptr && access->kind == lower::Access::Kind::kAtomic; }
 

@@ -110,6 +110,16 @@ void StreamOrder::host_has_seen(const Completions& work) {
   streams_[kHost].last = {wait, std::move(after)};
 }
 
+Operation StreamOrder::append_for_host() {
+  Operation operation{.stream = kHost,
+                      .index = last_of(kHost).position.count,
+                      .past = host(),
+                      .stream_name = streams_[kHost].name,
+                      .stream_kind = StreamKind::kHost};
+  host_has_seen({});
+  return operation;
+}
+
 void StreamOrder::mark_seen(u32 stream) {
   Unseen& unseen = unseen_.at(streams_[stream].context);
   unseen.all.erase(stream);

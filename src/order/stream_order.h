@@ -64,6 +64,8 @@ class StreamOrder {
 
   const StreamClock& host() const { return last_of(kHost).clock; }
   void host_has_seen(const Completions& work);
+  // An operation of the host's own, which has ended at once.
+  Operation append_for_host();
 
  private:
   static constexpr u32 kHost = 0;

@@ -15,6 +15,9 @@ class SyncClock {
   // `reach` is the widest scope whose threads the read can synchronise with.
   Released read_by(const BlockRecord& reader, lower::Scope reach, bool is_clustered) const;
   bool reaches_other_blocks() const { return !wide_.clock().is_empty(); }
+  // These two are for the host.
+  const Clock& released_to_all() const { return wide_.clock(); }
+  void release_to_all(const Clock& clock) { wide_.join(clock); }
 
   // For a strong write with that scope.
   void write(const std::shared_ptr<BlockRecord>& writer, lower::Scope scope, const Released& released);

@@ -91,6 +91,12 @@ class ChannelSink final : public Sink {
     }
   }
 
+  void retract(u32 id) override {
+    follow_fork();
+    entries_.erase(id);
+    file_.append(wire::RetractionRecord{id});
+  }
+
   void gap(const Gap& gap) override {
     follow_fork();
     file_.append(gap);

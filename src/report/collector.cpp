@@ -143,6 +143,8 @@ void Collector::read_records(Process& process, News& news) {
       process.name = name_of_process(std::move(start->arguments));
     } else if (auto* finding = std::get_if<wire::FindingRecord>(&*record)) {
       accept(process, std::move(*finding), news);
+    } else if (auto* retraction = std::get_if<wire::RetractionRecord>(&*record)) {
+      process.findings.erase(retraction->id);
     } else if (auto* launch = std::get_if<wire::UnexploredRecord>(&*record)) {
       unexplored_.insert(std::move(launch->message));
     } else if (auto* large = std::get_if<wire::OverBudgetRecord>(&*record)) {

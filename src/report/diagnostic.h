@@ -176,6 +176,8 @@ class Sink {
   // Ids count from 0 in each process. A finding replaces an earlier one with the same id.
   virtual void finding(u32 id, const Finding& finding) = 0;
   virtual void count(u32 id, u64 count) = 0;
+  // It was no fault after all. Only findings about host code are ever retracted.
+  virtual void retract(u32 /*id*/) {}
   virtual void gap(const Gap& gap) = 0;
   // Says which kernel had a launch that could not be rerun, and why.
   virtual void unexplored(const std::string& message) = 0;

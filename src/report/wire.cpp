@@ -46,6 +46,7 @@ namespace wire {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessRecord, arguments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FindingRecord, id, finding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RetractionRecord, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnexploredRecord, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OverBudgetRecord, kernel)
 

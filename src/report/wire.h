@@ -84,6 +84,10 @@ struct FindingRecord {
   Finding finding;
 };
 
+struct RetractionRecord {
+  u32 id = 0;
+};
+
 struct UnexploredRecord {
   std::string message;
 };
@@ -92,7 +96,7 @@ struct OverBudgetRecord {
   std::string kernel;
 };
 
-using Record = std::variant<ProcessRecord, FindingRecord, UnexploredRecord, OverBudgetRecord, Gap>;
+using Record = std::variant<ProcessRecord, FindingRecord, UnexploredRecord, OverBudgetRecord, Gap, RetractionRecord>;
 
 std::string encode(const Record& record);
 // Takes the first record off `bytes`. Gives nothing, and takes nothing, if it is cut short or damaged.

@@ -60,9 +60,14 @@ void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& re
                                const Piece& from, u64 size) {
   const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
   const auto span_at = [&](u32 offset) { return check::Span{offset, static_cast<u32>(offset + size)}; };
-  if (from.region != nullptr) races.read(record, *from.region, span_at(from.offset));
-  if (to.region != nullptr)
+  if (from.region != nullptr) {
+    races.read(record, *from.region, span_at(from.offset));
+    host_races.note_range(record->operation, *from.region, span_at(from.offset), false);
+  }
+  if (to.region != nullptr) {
     races.write(record, *to.region, span_at(to.offset), {.bytes = from.bytes, .source = from.region});
+    host_races.note_range(record->operation, *to.region, span_at(to.offset), true);
+  }
   std::memmove(to.bytes, from.bytes, size);
 
   const bool is_to_host = to.region == nullptr || to.region->object->is_host_visible();
@@ -76,6 +81,7 @@ void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& re
 }
 
 void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u64 size) {
+  before_work();
   note_work(nullptr);
   for (u64 done = 0; done < size;) {
     const Piece source = piece_at(from + done, size - done);
@@ -88,12 +94,14 @@ void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u6
 }
 
 void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value, u64 size) {
+  before_work();
   note_work(nullptr);
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
     if (Region* region = target.region) {
-      races.write(record_of(operation), *region,
-                  {target.offset, static_cast<u32>(target.offset + target.size)},
+      const check::Span span{target.offset, static_cast<u32>(target.offset + target.size)};
+      host_races.note_range(operation, *region, span, true);
+      races.write(record_of(operation), *region, span,
                   {.bytes = reinterpret_cast<const u8*>(&value.value), .period = value.bytes});
       region->define_range(target.offset, target.size);
     }

@@ -4,6 +4,7 @@
 #include "check/findings.h"
 #include "check/launch_checker.h"
 #include "check/parallel/parallel_checker.h"
+#include "check/race/host_races.h"
 #include "machine/grid.h"
 #include "run/exploration.h"
 #include "run/launch_saver.h"
@@ -24,12 +25,15 @@ class CheckedDevice {
   machine::Device machine;
   check::Findings findings;
   check::RaceDetector races;
+  check::HostRaces host_races{races};
   Unchecked no_checks;
   LaunchFilter filter;
   std::unique_ptr<Exploration> exploration;
   std::optional<LaunchSaver> saver;
   bool has_used_lockstep = false;
   u64 parallel_launches = 0;
+  // Is called before a copy, a memset or a launch touches memory.
+  std::function<void()> before_work = [] {};
 
   // Now and then, while a kernel runs.
   void claim_cores();

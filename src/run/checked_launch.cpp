@@ -97,6 +97,7 @@ void CheckedLaunch::begin() {
 
 LaunchState CheckedLaunch::run() {
   if (!is_steered_replay_) {
+    device_.before_work();
     device_.findings.take_new_errors();  // those of other work
     device_.claim_cores();
     device_.sweep_if_due();
@@ -104,6 +105,7 @@ LaunchState CheckedLaunch::run() {
     if (!grid_.has_started()) begin();
   }
   const Grid::State state = grid_.run();
+  device_.host_races.note_launch(*checker_->record());
   device_.note_work(&operation());
   if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_->finish();
   device_.findings.send_counts();

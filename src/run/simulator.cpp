@@ -5,6 +5,7 @@
 
 #include "module/module.h"
 #include "run/checked_launch.h"
+#include "run/host_memory.h"
 #include "run/saved_checkpoint.h"
 #include "source/host_stack.h"
 
@@ -26,6 +27,7 @@ struct Simulator::State : CheckedDevice {
   using CheckedDevice::CheckedDevice;
 
   std::list<module::Module> modules;
+  HostMemory host_memory{*this};
 };
 
 Simulator::Simulator(const Settings& settings, report::Sink& sink, ExplorationFactory* make_exploration)
@@ -34,6 +36,8 @@ Simulator::Simulator(const Settings& settings, report::Sink& sink, ExplorationFa
 Simulator::~Simulator() = default;
 
 const machine::DeviceModel& Simulator::device() const { return state_->machine.model; }
+
+HostMemory& Simulator::host_memory() { return state_->host_memory; }
 
 module::Module* Simulator::load_module(module::DeviceCode code) {
   auto read = module::Module::read(std::move(code));

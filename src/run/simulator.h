@@ -74,12 +74,15 @@ class Launch {
   virtual source::SourceLocation failure_site() const = 0;
 };
 
+class HostMemory;
+
 class Simulator {
  public:
   Simulator(const Settings& settings, report::Sink& sink, ExplorationFactory* make_exploration);
   ~Simulator();
 
   const machine::DeviceModel& device() const;
+  HostMemory& host_memory();
 
   // These two report their own errors to the sink, and return null after one.
   // Loading allocates and initialises the module's variables.

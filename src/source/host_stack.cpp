@@ -181,6 +181,21 @@ HostStack capture_host_stack() {
   return [addresses = std::vector(caller, frames.end())] { return symbolise(addresses); };
 }
 
+CodeSite capture_code_site(u64 interrupted) {
+  std::array<void*, kMaxFrames> buffer{};
+  const std::span frames(buffer.data(), backtrace(buffer.data(), kMaxFrames));
+  auto first = std::ranges::find(frames, reinterpret_cast<void*>(interrupted));
+  if (first == frames.end()) {
+    first = frames.begin();
+  } else {
+    *first = reinterpret_cast<void*>(interrupted + 1);  // as if it were a return address
+  }
+  const std::span wanted(first, frames.end());
+  const std::string_view bytes(reinterpret_cast<const char*>(wanted.data()), wanted.size_bytes());
+  return {std::hash<std::string_view>()(bytes) | 1,
+          [addresses = std::vector(first, frames.end())] { return symbolise(addresses); }};
+}
+
 SourceLocation host_site(const HostStack& stack, std::string label) {
   return {.label = std::move(label), .host_stack = stack ? stack() : Stack{}};
 }

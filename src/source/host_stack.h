@@ -15,6 +15,14 @@ using HostStack = std::function<Stack()>;
 // library and of the C library's start-up code are left out.
 HostStack capture_host_stack();
 
+struct CodeSite {
+  u64 id = 0;  // equal for equal stacks, and never 0
+  HostStack stack;
+};
+
+// In a signal handler, give the address of the instruction that was interrupted, and the stack begins there.
+CodeSite capture_code_site(u64 interrupted = 0);
+
 SourceLocation host_site(const HostStack& stack, std::string label);
 
 }  // namespace warpsan::source

@@ -26,6 +26,18 @@ Zeroed<u8> map_zeroed(size_t bytes, u64 address) {
   return {static_cast<u8*>(memory), {bytes}};
 }
 
+std::pair<Zeroed<u8>, Zeroed<u8>> map_zeroed_twice(size_t bytes, u64 address) {
+  bytes = mapped_size(bytes);
+  const auto own = [&](void* memory) {
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    return Zeroed<u8>(static_cast<u8*>(memory), {bytes});
+  };
+  Zeroed<u8> first = own(mmap(reinterpret_cast<void*>(address), bytes, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  Zeroed<u8> second = own(mremap(first.get(), 0, bytes, MREMAP_MAYMOVE));
+  return {std::move(first), std::move(second)};
+}
+
 Zeroed<u8> allocate_zeroed(size_t bytes) {
   if (bytes >= kSmallestMapped) return map_zeroed(bytes, 0);
   void* memory = std::calloc(std::max<size_t>(bytes, 1), 1);

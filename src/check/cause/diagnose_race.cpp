@@ -20,6 +20,11 @@ fault::RaceSide side_of(const Party& party) {
 }
 
 void explain_operations(const Operation& first, const Operation& second, Explanation& out) {
+  if (first.host_code != 0 || second.host_code != 0) {
+    const Operation& host = first.host_code != 0 ? first : second;
+    out.blame(StreamCause::kNoHostWait);
+    return out.suggest(host.stream_kind == order::StreamKind::kHost ? ChangeLaunch::kWaitOnHost : ChangeLaunch::kOrderStreams);
+  }
   if (first.graph_launch != 0 && first.graph_launch == second.graph_launch) {
     out.blame(StreamCause::kNoGraphPath);
     return out.suggest(ChangeLaunch::kAddGraphEdge);
@@ -66,6 +71,7 @@ Explanation explain(const Race& race) {
   Explanation out;
   switch (race.conflict) {
     case Conflict::kOrdinary:
+    case Conflict::kUnpolled:
       explain_missing_order(race, out);
       break;
     case Conflict::kVolatileData:

@@ -99,6 +99,13 @@ void Filter::note(const RangeAccess& range, Time watermark) {
   newest_host_call_ = std::max(newest_host_call_, range.time());
 }
 
+Span Filter::bounds_since(Time start, bool writes) const {
+  Span bounds = (writes ? sync_writes_ : sync_reads_).since(start);
+  bounds.add((writes ? other_writes_ : reads_).since(start));
+  if (writes) bounds.add(stores_.since(start));
+  return bounds;
+}
+
 bool Filter::may_have_unordered(Span span, bool counts_reads, const OperationRecord& later) {
   bool has_unordered = roles_near(span, counts_reads, later.watermark) != 0;
   for_each_host_call(span, counts_reads, Viewpoint::host_call(later),

@@ -59,6 +59,8 @@ class Filter {
   // Whether a kernel may have made an access since that time that conflicts with a plain one to the span.
   bool needs_cells(Span span, bool writes, Time since) const { return roles_near(span, writes, since) != 0; }
   bool has_host_calls_since(Time time) const { return newest_host_call_ >= time; }
+  // Of the reads or the writes by a launch that has just run.
+  Span bounds_since(Time start, bool writes) const;
 
   // See Cells.
   void restart() { cells_.restart(); }

@@ -28,6 +28,8 @@ Race as_explained(Race race) {
 }  // namespace
 
 void RaceReporter::report(const Race& race, u64 count, Verdicts::Cases cases) {
+  if (race.conflict == Conflict::kUnpolled) return report_unpolled(race, count);
+  host_outcome_.is_error |= is_error(race.conflict);
   if (race.conflict == Conflict::kOverwritten) return findings_.add_provisional_error(race, count);
   if (cases == Verdicts::kAllCases) return findings_.add(as_explained(race), count);
   if (SpeculativeFindings* speculative = findings_.speculative()) return speculative->abort_speculation();
@@ -35,6 +37,20 @@ void RaceReporter::report(const Race& race, u64 count, Verdicts::Cases cases) {
   const auto [entry, is_new] = launch.indices.try_emplace(race.key(), launch.undecided.size());
   if (is_new) launch.undecided.push_back({prepare_finding(race)});
   launch.undecided[entry->second].counts[{address_of(*race.region, race.offset / 4), cases}] += count;
+}
+
+void RaceReporter::report_unpolled(const Race& race, u64 count) {
+  const u64 word = address_of(*race.region, race.offset / 4);
+  if (ignores_strong_writes_ || polled_by_host_.contains(word)) return;
+  host_outcome_ = {.is_error = true, .is_unpolled = true};
+  unpolled_[findings_.add_retractable(race, count)].insert(word);
+}
+
+void RaceReporter::note_host_poll(u64 address) {
+  if (!polled_by_host_.insert(address).second) return;
+  for (auto& [id, words] : unpolled_) {
+    if (words.erase(address) != 0 && words.empty()) findings_.retract(id);
+  }
 }
 
 void RaceReporter::note_read(const OperationRecord& launch, const machine::AccessEvent& event) {

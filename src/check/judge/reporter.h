@@ -1,4 +1,4 @@
-// Sends the judge's races on as findings. Two kinds have to wait for what comes later.
+// Sends the judge's races on as findings. Three kinds have to wait for what comes later.
 #pragma once
 
 #include <map>
@@ -19,6 +19,22 @@ class RaceReporter {
   // kOrdinary.
   bool awaits_excuse() const { return findings_.has_provisional_errors(); }
   void excuse_overwritten() { findings_.withdraw_provisional_errors(); }
+
+  // A race that is kUnpolled stands as an error until the host is seen to poll its word.
+  void note_host_poll(u64 address);
+  struct HostOutcome {
+    bool is_error = false;
+    bool is_unpolled = false;
+  };
+  // These two enclose the check of an access by host code.
+  void begin_host_access(bool ignores_strong_writes) {
+    host_outcome_ = {};
+    ignores_strong_writes_ = ignores_strong_writes;
+  }
+  HostOutcome end_host_access() {
+    ignores_strong_writes_ = false;
+    return host_outcome_;
+  }
 
   // For a strong read that polls or steers, ahead of its check.
   void note_read(const OperationRecord& launch, const machine::AccessEvent& event);
@@ -47,7 +63,13 @@ class RaceReporter {
 
   static u64 address_of(const machine::Region& region, u32 word) { return region.address + u64{4} * word; }
 
+  void report_unpolled(const Race& race, u64 count);
+
   Findings& findings_;
+  std::unordered_set<u64> polled_by_host_;
+  std::map<u32, std::unordered_set<u64>> unpolled_;  // the words that each finding is about, by its id
+  HostOutcome host_outcome_;
+  bool ignores_strong_writes_ = false;
   std::map<const OperationRecord*, Launch> launches_;
 };
 

@@ -59,11 +59,23 @@ Conflict volatile_conflict(const AccessKind& a, const AccessKind& b, lower::Scop
   return facts.is_shared ? Conflict::kVolatileOverAtomic : Conflict::kNone;
 }
 
+// The host's accesses do not say whether they are strong, so it is the other side that makes a word a flag.
+Conflict host_conflict(const AccessKind& host, const AccessKind& other, WordFacts facts) {
+  if (other.is_host_code) return Conflict::kNone;
+  if (!other.is_strong()) return Conflict::kOrdinary;
+  const lower::Access& access = *other.access();
+  if (host.writes && access.use.steers && facts.has_several_testers) return Conflict::kSteering;
+  if (host.writes && access.use.is_poll) return Conflict::kNone;
+  if (other.writes) return Conflict::kUnpolled;
+  const bool is_data = access.is_volatile && !access.use.is_discarded && !facts.is_polled;
+  return is_data ? Conflict::kVolatileData : Conflict::kNone;
+}
+
 // Whether the load is of a stop flag, and the write is one that raises it.
 bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 word) {
   const lower::Access& flag = *load.access();
   if (flag.use.stop_test == nullptr) return false;
-  const std::optional<u32>& literal = write.kind.access()->atomic.literal;
+  const std::optional<u32> literal = write.kind.access() != nullptr ? write.kind.access()->atomic.literal : std::nullopt;
   const bool is_known = write.kind.is_store() ? (load.bytes & ~(write.value.known & write.kind.bytes)) == 0
                                               : literal.has_value() && write.kind.bytes == load.bytes;
   const u32 value = write.kind.is_store()
@@ -80,6 +92,7 @@ bool has_value(const AccessKind& kind) { return kind.is_store() || !kind.synchro
 
 AccessKind AccessKind::of(const RangeAccess& range, ByteMask bytes) {
   AccessKind kind{nullptr, Agent::kHostCall, range.kind, range.writes(), bytes};
+  kind.is_host_code = range.owner().operation.host_code != 0;
   if (range.async_op == nullptr) return kind;
   kind.instruction = range.owner().launch->op(range.async_op->where.pc);
   kind.agent = Agent::kAsync;
@@ -88,6 +101,8 @@ AccessKind AccessKind::of(const RangeAccess& range, ByteMask bytes) {
 
 Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope distance, WordFacts facts) {
   if (!a.writes && !b.writes) return Conflict::kNone;
+  if (a.is_host_code) return host_conflict(a, b, facts);
+  if (b.is_host_code) return host_conflict(b, a, facts);
   if (a.is_strong() && b.is_strong()) {
     if (std::min(a.access()->scope, b.access()->scope) < distance) return Conflict::kNarrowScope;
     const bool is_untouched = leaves_alone(a, b) || leaves_alone(b, a);
@@ -105,7 +120,7 @@ Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope
 Conflict classify(const UnorderedPair& pair, WordFacts facts) {
   const auto& [earlier, later, distance, has_whole_history, is_between_operations, is_handed_over] = pair;
   const Conflict conflict = conflict_between(earlier.kind, later.kind, distance, facts);
-  if (!is_error(conflict)) return conflict;
+  if (!is_error(conflict) || conflict == Conflict::kUnpolled) return conflict;
 
   // From here on it is an error, unless it is shown to be harmless.
   const bool has_values = has_whole_history && has_value(earlier.kind) && has_value(later.kind);

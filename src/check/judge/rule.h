@@ -19,6 +19,7 @@ struct AccessKind {
   bool writes = false;  // a failed CAS does not
   ByteMask bytes = kWholeWord;
   ByteMask changed_bytes = 0;  // by a CAS
+  bool is_host_code = false;   // which is of the agent kHostCall
 
   static AccessKind of(const lower::Access& access, bool writes, ByteMask bytes = kWholeWord) {
     return {&access, Agent::kThread, access.kind, writes, bytes};

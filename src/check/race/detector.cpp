@@ -40,7 +40,13 @@ Shadow& RaceDetector::new_shadow(machine::Region& region) {
     shadows_.reserve(2 * shadows_.size());
   }
   shadows_.push_back(shadow.handle());
+  shadow.awaits_listing = region.object->is_host_visible();
   return shadow;
+}
+
+void RaceDetector::list_as_touched(Shadow& shadow) {
+  shadow.awaits_listing = false;
+  touched_host_memory_.push_back(shadow.handle());
 }
 
 template <typename Visit>
@@ -80,11 +86,16 @@ void RaceDetector::write(const std::shared_ptr<OperationRecord>& call, machine::
          saves ? &overwritten_ : nullptr);
 }
 
-void RaceDetector::claim(const std::shared_ptr<OperationRecord>& call, machine::Region& region) {
+void RaceDetector::write_unknown(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span,
+                                 Kind kind) {
   const auto values = [&](Span /*piece*/, u32 /*position*/, u32 word) {
     return std::pair(WordValue::in(region, word), WordValue());
   };
-  access(region, {.host_call = call, .span = {0, region.size}, .kind = Kind::kAtomic}, values, nullptr);
+  access(region, {.host_call = call, .span = span, .kind = kind}, values, nullptr);
+}
+
+void RaceDetector::claim(const std::shared_ptr<OperationRecord>& call, machine::Region& region) {
+  write_unknown(call, region, {0, region.size}, Kind::kAtomic);
   shadow_of(region).sync_clocks().clear();
 }
 

@@ -3,8 +3,7 @@
 // Each region has a Shadow, in which filters clear nearly all accesses and one judge decides the rest. This
 // is the part that serves the whole device: the host's calls and waits, and the freeing of what they settle.
 //
-// It judges order, not outcomes. It does not see the host's own loads and stores, nor an order that a lock
-// gave by luck.
+// It judges order, not outcomes. It does not see an order that a lock gave by luck.
 #pragma once
 
 #include "check/race/shadow.h"
@@ -32,6 +31,8 @@ class RaceDetector {
   void read(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span);
   void write(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span,
              Incoming incoming);
+  void write_unknown(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span,
+                     lower::Access::Kind kind);
   // For a stream-ordered allocation or free, which conflicts with any access whatever its value.
   void claim(const std::shared_ptr<OperationRecord>& call, machine::Region& region);
 
@@ -47,6 +48,7 @@ class RaceDetector {
   bool is_due_for_sweep() const { return epochs_.record_count() >= sweep_at_; }
 
  private:
+  friend class HostRaces;
   friend class LaunchRaces;
   friend class ParallelChecker;
 
@@ -55,8 +57,11 @@ class RaceDetector {
 
   // Several workers may call this at once for shared memory, and one at a time for the rest.
   Shadow& shadow_of(machine::Region& region) {
-    return region.notes != nullptr ? static_cast<Shadow&>(*region.notes) : new_shadow(region);
+    Shadow& shadow = region.notes != nullptr ? static_cast<Shadow&>(*region.notes) : new_shadow(region);
+    if (shadow.awaits_listing) list_as_touched(shadow);
+    return shadow;
   }
+  void list_as_touched(Shadow& shadow);
   Shadow& new_shadow(machine::Region& region);
   template <typename Visit>
   void for_each_shadow(const Visit& visit);
@@ -72,6 +77,7 @@ class RaceDetector {
   bool has_idioms_;
   ShadowSettings shadow_settings_;
   std::vector<std::weak_ptr<Shadow*>> shadows_;  // of global memory
+  std::vector<std::weak_ptr<Shadow*>> touched_host_memory_;  // since HostRaces last asked
   SavedBytes overwritten_;
 
   // The shadows that have rival stores, which all came before this time.

@@ -49,6 +49,26 @@ void Shadow::access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint,
   trace_.add(std::move(range), old, position);
 }
 
+bool Shadow::clears(const EpochView& view, Span span, bool writes, const Viewpoint& viewpoint) {
+  if (trace_.newest() < view.dead_watermark) drop_dead(view);
+  if (journals_.may_touch(span, writes, *viewpoint.owner) || filter_.needs_cells(span, writes, viewpoint.watermark))
+    take_in_journals(view);
+  written_.clear();
+  const RangeAccess range{.span = span, .kind = writes ? lower::Access::Kind::kStore : lower::Access::Kind::kLoad};
+  filter_.check(trace_, view, range, viewpoint, written_);
+  // The filter leaves the words that are suspect already to the judge.
+  bool has_suspect = !written_.is_empty();
+  suspects_.for_each_in(span, [&](u32 /*word*/) { has_suspect = true; });
+  return !has_suspect;
+}
+
+Span Shadow::bounds_since(Time start, bool writes) const {
+  Span bounds = filter_.bounds_since(start, writes);
+  if (!journals().empty() && journals().back().journal->launch().start == start)
+    bounds.add(writes ? journals().back().writes : journals().back().reads);
+  return bounds;
+}
+
 void Shadow::suspect_written(const machine::AccessEvent& load, LaneMask lanes, Time since) {
   if (journals_.newest() < since && !filter_.needs_cells({load.begin, load.end}, false, since)) return;
   for (const u32 lane : EachLane(lanes))

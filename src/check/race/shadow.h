@@ -27,6 +27,9 @@ class Shadow : public machine::RegionNotes {
  public:
   Shadow(machine::Region& region, const ShadowSettings& settings);
 
+  // For memory that the host can reach: the detector has yet to list it as touched.
+  bool awaits_listing = false;
+
   machine::Region& region() const { return region_; }
   SyncClocks& sync_clocks() { return sync_clocks_; }
   AttemptRoom& attempt_room() { return attempt_room_; }
@@ -53,6 +56,10 @@ class Shadow : public machine::RegionNotes {
   // `old` is as for Trace::add.
   void access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint, const Judge::RangeValues& values,
               const SavedBytes* old, u32 position);
+  // Whether the filter would clear a plain access of the span. It takes no note.
+  bool clears(const EpochView& view, Span span, bool writes, const Viewpoint& viewpoint);
+  // As for Filter, with the journals.
+  Span bounds_since(Time start, bool writes) const;
   // For the filter of asynchronous operations in shared memory, ahead of the access that it is about.
   void suspect(Span span, Time dead_watermark) {
     suspects_.add(span);
@@ -97,7 +104,7 @@ class Shadow : public machine::RegionNotes {
   SyncClocks sync_clocks_;
   std::unique_ptr<Judge> judge_;  // null until a word is suspect
   Forgotten forgotten_;
-  Suspects written_;  // room for `for_each_recent_write`
+  Suspects written_;  // room for a check that takes no note
 
   machine::Region& region_;
   bool has_filters_;

@@ -27,6 +27,8 @@ class Extent {
  public:
   Time newest() const { return newest_; }
 
+  // Bounds on those at or after this time, if none has been added with a later watermark.
+  Span since(Time time) const { return newest_ >= time ? span_ : Span{}; }
   // Whether any of them at or after `watermark` may touch the span.
   bool may_touch(Span span, Time watermark) const {
     return newest_ >= watermark && (watermark < since_ || span_.overlaps(span));

@@ -20,7 +20,7 @@ void announce_event(Step& step, AccessEvent& event, u32 access, Region* region) 
   event.region = region;
   event.end = event.begin + event.pattern->span + event.access->bytes();
   if (region->object->kind == Object::Kind::kParameters) return;
-  if (event.access->kind != lower::Access::Kind::kLoad) notify_worker<lower::Code::kStore>(step, event);
+  if (event.access->kind != lower::Access::Kind::kLoad) prepare_access<lower::Code::kStore>(step, event);
   step.launch.observer->accessed(event);
 }
 

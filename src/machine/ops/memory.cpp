@@ -130,7 +130,7 @@ class MemoryOperation {
     }
 
     if (kWrites && step_.launch.worker != nullptr && !event.region->is_shared()) expect_defined_values(event);
-    if (space != Space::kParam) notify_worker<kCode>(step_, event);
+    if (space != Space::kParam) prepare_access<kCode>(step_, event);
     const bool is_probed = kCode != Code::kCheckLoad && !step_.warp.probes.empty();
     if (is_probed) show_probes_before(step_, event);
     if (kCode == Code::kLoad) load(event, is_first_group);

@@ -50,7 +50,7 @@ class RegularAccess {
     event.access_index = op_.detail;
     if (!repeats(event) && !reshape(event)) return false;
     if (!kIsShared && event.region->size > kFitsInCache) prefetch_upcoming(event);
-    if (!kIsShared) notify_worker<kCode>(step_, event);
+    if (!kIsShared) prepare_access<kCode>(step_, event);
 
     if constexpr (kCode == Code::kStore) {
       if (!event.pattern->is_distinct) return false;

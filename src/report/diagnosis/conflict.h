@@ -22,6 +22,7 @@ enum class Conflict : u8 {
   kUnfencedMap,         // and for a tensor map
   kUnfencedLoad,        // and between a read and a bulk copy that overwrites its bytes
   kUnfencedStore,       // the same for a write
+  kUnpolled,            // host code meets a kernel's strong write, and does not poll the word
   // Notes.
   kVolatilePeek,  // a volatile read of global memory is used as data, while atomics update it
   kStopFlag,      // a volatile read decides only whether its thread skips the rest of its work

@@ -8,7 +8,7 @@
 namespace warpsan::report::cause {
 
 // The two belong to different launches, copies or memsets.
-enum class StreamCause : u8 { kNoGraphPath, kNoStreamWait, kNonBlockingStream };
+enum class StreamCause : u8 { kNoGraphPath, kNoStreamWait, kNonBlockingStream, kNoHostWait };
 
 // The accesses themselves are wrong for what they are meant to do.
 enum class AccessCause : u8 { kLostUpdate, kRivalStores, kAtomicAgainstPlain };

@@ -10,13 +10,14 @@ namespace warpsan::report::fault {
 
 struct RaceSide {
   const order::Operation* operation = nullptr;
-  const LaunchInfo* launch = nullptr;     // null for a copy or memset by the host
+  const LaunchInfo* launch = nullptr;     // null for a copy, a memset or host code
   const lower::Access* access = nullptr;  // null for that, and for an asynchronous operation
   Where where;                            // one lane
   LaneMask issuers = 0;                   // that lane; or for a product, all those of its warp
   bool writes = false;
 
   bool is_host_call() const { return launch == nullptr; }
+  bool is_host_code() const { return operation != nullptr && operation->host_code != 0; }
   bool is_async_op() const { return launch != nullptr && access == nullptr; }
 };
 

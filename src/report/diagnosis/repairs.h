@@ -225,6 +225,8 @@ enum class ChangeLaunch : u8 {
   kOrderStreams,
   kOrderStreamsWithoutSpin,
   kAddGraphEdge,
+  kWaitOnHost,
+  kKeepHostMemory,
   kShrinkOrSplitGrid,
   kLaunchCooperatively,
   kSizeDynamicShared,

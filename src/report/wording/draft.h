@@ -81,6 +81,7 @@ void word(Draft& draft, const fault::PeerNotRunning& fault);
 void word(Draft& draft, const fault::PartialProduct& fault);
 // invalid_access.cpp
 void word(Draft& draft, const machine::InvalidAccess& event);
+void word(Draft& draft, const fault::HostMemoryGone& fault);
 // undefined.cpp
 void word(Draft& draft, const machine::UndefinedUse& event);
 void word(Draft& draft, const fault::UndefinedCopy& fault);

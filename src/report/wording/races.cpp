@@ -56,7 +56,9 @@ std::string async_label(const Draft& draft, const DataRace& race, const RaceSide
 SourceLocation site_of(const Draft& draft, const DataRace& race, const RaceSide& side) {
   const order::Operation& operation = *side.operation;
   SourceLocation site;
-  if (side.is_host_call()) {
+  if (side.is_host_code()) {
+    site = host_call_site(operation, fmt::format("{} by {}", type_of(side), call_name(operation.call)));
+  } else if (side.is_host_call()) {
     site = host_call_site(operation, fmt::format("{} by {}, on {}", type_of(side), call_name(operation.call),
                                                  operation.stream_name));
   } else {
@@ -92,6 +94,14 @@ void word_headline(Draft& draft, const DataRace& race) {
   const std::string other = noun_for(race.earlier);
   draft.headline("{} {} {} races with {} {} from {}", noun_for(race.later), preposition_for(race.later),
                  location, other.starts_with('a') ? "an" : "a", other, other_side_for(race.relation));
+}
+
+void word_host_headline(Draft& draft, const DataRace& race) {
+  const auto& [host, work] = race.later.is_host_code() ? std::tie(race.later, race.earlier) : std::tie(race.earlier, race.later);
+  const std::string other = noun_for(work);
+  draft.headline("the host's {} of {} races with {} {} by {}", type_of(host), draft.location(race.location),
+                 other.starts_with('a') ? "an" : "a", other,
+                 work.is_host_call() ? call_name(work.operation->call) : fmt::format("`{}`", work.launch->program->name));
 }
 
 void word_async_headline(Draft& draft, const DataRace& race) {
@@ -164,6 +174,10 @@ void note_conflict(Draft& draft, const DataRace& race) {
           "both writes are volatile, so one of the two values will stay, but nothing says which");
     case Conflict::kVolatileOverAtomic:
       return draft.note("the volatile write may land after the atomic, and would then undo its update");
+    case Conflict::kUnpolled:
+      return draft.note(
+          "an atomic or volatile write orders nothing for a host that does not poll the word, by reading it again until "
+          "it changes");
     case Conflict::kVolatilePeek:
       return draft.note(
           "the read may see the word before or after the atomic's update; that is harmless only if any "
@@ -229,11 +243,12 @@ void word(Draft& draft, const DataRace& race) {
   if (is_async(race)) {
     word_async_headline(draft, race);
   } else {
-    word_headline(draft, race);
+    race.earlier.is_host_code() || race.later.is_host_code() ? word_host_headline(draft, race) : word_headline(draft, race);
     draft.finding.timeline = timeline_of(draft, race);
   }
-  // A line of device code is the better one to point at.
-  if (race.later.is_host_call() && !race.earlier.is_host_call()) std::swap(sites[0], sites[1]);
+  // The best line to point at is the host's own access, and then one of device code.
+  const bool is_earlier_better = race.later.is_host_call() && !race.later.is_host_code() && !race.earlier.is_host_call();
+  if (race.earlier.is_host_code() || is_earlier_better) std::swap(sites[0], sites[1]);
   draft.finding.conflict = name_of(race.conflict);
   draft.finding.within = name_of(race.relation);
   draft.note_allocation(*race.location.object);

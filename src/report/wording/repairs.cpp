@@ -418,6 +418,11 @@ struct RepairWording {
       case ChangeLaunch::kAddGraphEdge:
         return "name one among the other's dependencies; in a capture, put both on one stream or make one "
                "wait for an event";
+      case ChangeLaunch::kWaitOnHost:
+        return "before the host's access, call `cudaStreamSynchronize` on that stream, or `cudaEventSynchronize` on an event "
+               "that was recorded after the work";
+      case ChangeLaunch::kKeepHostMemory:
+        return "keep the memory alive until the host has waited for the copy, or for the graph's last launch";
       case ChangeLaunch::kShrinkOrSplitGrid:
         return "split the kernel in two at the wait, or launch no more blocks than fit, with "
                "`cudaLaunchCooperativeKernel`, which checks that they do";

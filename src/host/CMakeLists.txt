@@ -1,0 +1,18 @@
+# conda-forge has no Zydis, so where none is installed it is built from its source.
+find_package(zydis 4 QUIET)
+if(zydis_FOUND)
+  set(decoder Zydis::Zydis)
+else()
+  include(FetchContent)
+  foreach(part TOOLS EXAMPLES DOXYGEN)
+    set(ZYDIS_BUILD_${part} OFF CACHE INTERNAL "")
+  endforeach()
+  FetchContent_Declare(zydis GIT_REPOSITORY https://github.com/zyantific/zydis GIT_TAG v4.0.0 SYSTEM)
+  FetchContent_Populate(zydis)
+  add_subdirectory(${zydis_SOURCE_DIR} ${zydis_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
+  set(decoder Zydis)
+endif()
+
+warpsan_layer(host warpsan_source ${CMAKE_DL_LIBS})
+target_link_libraries(warpsan_host PRIVATE ${decoder})
+warpsan_build_in_batches(warpsan_host)
