@@ -17,6 +17,8 @@ readonly product_packages=(
   libxxhash-dev:xxhash.h
   libzstd-dev:zstd.h
   nlohmann-json3-dev:nlohmann/json.hpp
+) decoder_packages=(
+  libzydis-dev:Zydis/Zydis.h
 ) test_packages=(
   libgtest-dev:gtest/gtest.h
   libgmock-dev:gmock/gmock.h

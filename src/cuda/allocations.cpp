@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "cuda/host_code.h"
 #include "cuda/memory.h"
 #include "source/host_stack.h"
 #include "support/simd.h"
@@ -34,7 +35,10 @@ StatusOr<u64> Memory::allocate(const Call& call, u64 size, const Owned& owned) {
   if (size == 0) return 0;
   const auto address = simulator_.allocate(size, owned.kind, call.name, call.stack);
   if (!address) return refuse(Status::kOutOfMemory);
-  if (owned.kind != run::MemoryKind::kDevice) timeline_.note_host_visible_memory();
+  if (owned.kind != run::MemoryKind::kDevice) {
+    timeline_.note_host_visible_memory();
+    host_code_.add_allocation(host::Range::of(*address, size));
+  }
   owned_[*address] = owned;
   return *address;
 }
@@ -100,14 +104,20 @@ Status Memory::free(const Call& call, u64 address) {
   if (waited != Status::kSuccess) return waited;
   // Another thread may have freed it during the wait.
   if (owned_.erase(address) == 0) return Status::kInvalidValue;
-  simulator_.free(address, call.stack);
+  release(address, call);
   return Status::kSuccess;
+}
+
+void Memory::release(u64 address, const Call& call) {
+  const std::optional<run::Allocation> allocation = simulator_.find_allocation(address);
+  simulator_.free(address, call.stack);
+  if (allocation && allocation->kind != run::MemoryKind::kDevice) host_code_.remove(address);
 }
 
 void Memory::free_those_of(const Context& owner, const Call& call) {
   const auto is_owned = [&](const auto& entry) { return entry.second.owner == &owner; };
   for (const auto& entry : owned_) {
-    if (is_owned(entry) && simulator_.find_allocation(entry.first)) simulator_.free(entry.first, call.stack);
+    if (is_owned(entry) && simulator_.find_allocation(entry.first)) release(entry.first, call);
   }
   std::erase_if(owned_, is_owned);
 }
@@ -131,6 +141,7 @@ Status Memory::register_host(Context& owner, const Call& call, u64 address, u64 
   }
   simulator_.adopt(start, address + size - start, call.name, call.stack);
   timeline_.note_host_visible_memory();
+  host_code_.add_registration(start, host::Range::of(address, size));
   owned_[start] = {.owner = &owner, .kind = run::MemoryKind::kPinned, .flags = flags, .is_registered = true};
   return Status::kSuccess;
 }
@@ -190,7 +201,7 @@ Status Memory::free_in_stream(const Call& call, u64 address, u32 stream) {
   owned_.erase(entry);
   const order::Completion done =
       timeline_.submit(stream, call, [this, address](const order::Operation& operation) {
-        if (!is_still_there(operation, address, run::MemoryKind::kDevice)) return;
+        if (!is_still_there(operation, address, run::MemoryKind::kDevice, true)) return;
         simulator_.claim(operation, address);
         simulator_.free(address, operation.host_stack);
       });

@@ -16,7 +16,9 @@ bool BorrowedMemory::use(const order::Operation& copy, const Loan& loan, bool wr
 }
 
 void BorrowedMemory::note_wait(const order::StreamClock& known) {
-  std::erase_if(unfinished_, [&](const auto& entry) { return !is_there(entry.second) || known.includes(entry.second.copy.end()); });
+  std::erase_if(unfinished_, [&](const auto& entry) {
+    return !is_there(entry.second) || known.includes(entry.second.copy.end());
+  });
 }
 
 }  // namespace warpsan::cuda

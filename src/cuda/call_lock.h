@@ -13,7 +13,20 @@ class CallLock {
  public:
   static constexpr std::chrono::microseconds kPause{500};
 
+  // Is told of each change of hands, by the thread that holds the lock.
+  class Listener {
+   public:
+    virtual void on_locked() = 0;
+    virtual void on_unlocking() = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  void set_listener(Listener& listener) { listener_ = &listener; }
+
   void lock();
+  bool try_lock();
   void unlock();
   bool is_held() const { return holder_.load() != std::thread::id(); }
   bool is_held_by_this_thread() const { return holder_.load() == std::this_thread::get_id(); }
@@ -25,10 +38,11 @@ class CallLock {
   void pause(const std::function<void()>& wait);
 
  private:
-  // Every way to take the lock ends here, and every way to let go of it in `unlock`.
   void acquire();
+  void take_over();
 
   std::mutex mutex_;
+  Listener* listener_ = nullptr;
   std::atomic<std::thread::id> holder_;
   std::atomic<int> arrivals_ = 0;
 };

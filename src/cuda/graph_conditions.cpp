@@ -43,8 +43,7 @@ Status Graphs::reset_conditions(u64 graph, u32 stream) {
 StatusOr<u64> Graphs::choose_body(const Command& command, u32 stream, const order::Completions& awaited,
                                   u64 passes) {
   u32 value = 0;
-  StatusOr<Work> read =
-      memory_.plan(Copy::of_bytes(reinterpret_cast<u64>(&value), command.subject, sizeof value));
+  StatusOr<Work> read = memory_.plan_read(value, command.subject);
   if (!read) return refuse(read.error());
   if (!timeline_.run_ahead({timeline_.submit(stream, command.call, std::move(*read), awaited)})) {
     return refuse(give_up(command, {.cause = report::Gap::Cause::kUnsupported,

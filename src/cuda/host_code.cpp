@@ -22,7 +22,7 @@ HostCode::HostCode(run::Simulator& simulator, Timeline& timeline, CallLock& lock
 
 void HostCode::add_registration(u64 allocation, Range bytes) {
   pages_.add_registration(allocation, bytes, [this, allocation, bytes] {
-    if (active_host_code == nullptr || lock_.is_mine()) return;
+    if (active_host_code == nullptr || lock_.is_held_by_this_thread()) return;
     const std::scoped_lock hold(lock_);
     pages_.open_registrations();
     check(Kind::kWrite, bytes, nullptr, "free");
@@ -48,7 +48,8 @@ void HostCode::before_work() {
 }
 
 void HostCode::check_unseen_writes() {
-  pages_.for_each_unseen_write([&](Range bytes) { check(Kind::kWrite, bytes, nullptr, "host code, some time before this call"); });
+  pages_.for_each_unseen_write(
+      [&](Range bytes) { check(Kind::kWrite, bytes, nullptr, "host code, some time before this call"); });
 }
 
 void HostCode::update_pages() {
@@ -105,7 +106,8 @@ void HostCode::enter(std::string name, u64 interrupted) {
 bool HostCode::needs_judging(Kind kind, Range bytes) {
   bool is_needed = false;
   pages_.for_each_part(bytes, [&](Range part, u64 /*allocation*/) {
-    is_needed = is_needed || pages_.holds_everything() || !memory_.is_clear(present(), {kind, part.begin, part.size()});
+    is_needed = is_needed || pages_.holds_everything() ||
+                !memory_.is_clear(present(), {kind, part.begin, part.size()});
   });
   return is_needed;
 }
@@ -128,7 +130,7 @@ void HostCode::check(Kind kind, Range bytes, u8* values, std::string name, u64 i
 IoBuffer::IoBuffer(const char* call, const void* buffer, size_t size, Use use) {
   HostCode* const code = active_host_code;
   const host::Range bytes = host::Range::of(buffer, size);
-  if (code == nullptr || bytes.is_empty() || code->lock_.is_mine() ||
+  if (code == nullptr || bytes.is_empty() || code->lock_.is_held_by_this_thread() ||
       !(code->pages_.may_be_allocated(bytes) || code->pages_.may_be_registered(bytes)))
     return;
   const std::scoped_lock hold(code->lock_);

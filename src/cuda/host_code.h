@@ -28,9 +28,11 @@ class HostCode final : CallLock::Listener {
   void add_registration(u64 allocation, Range bytes);
   void remove(u64 allocation) { pages_.remove(allocation); }
 
-  // At the start of each CUDA call, and whenever the host has learnt that work is over.
+  // At the start of each CUDA call, and on either side of each growth of the host's knowledge.
   void begin_call();
   void note_wait();
+  // For a call that reads the bytes at once.
+  void check_read(Range bytes, const std::string& call) { check(Kind::kRead, bytes, nullptr, call); }
 
  private:
   friend class IoBuffer;

@@ -22,7 +22,7 @@ bool HostCode::handle(const host::Fault& fault) {
   if (!fault.is_protection) return false;
   const Range byte = Range::of(fault.address, 1);
   // It is in a CUDA call, or in a signal handler that has interrupted one.
-  if (lock_.is_mine()) return pages_.open_for_now(byte);
+  if (lock_.is_held_by_this_thread()) return pages_.open_for_now(byte);
 
   if (pages_.may_be_allocated(byte)) {
     lock_.lock();
@@ -70,16 +70,20 @@ void HostCode::execute(const host::Fault& fault) {
   const bool is_exact = has_operand && !instruction.is_inexact;
   const Range bytes = is_exact ? instruction.operand : Range::of(fault.address, 1);
   bool is_ours = false;
-  pages_.for_each_part(has_operand ? instruction.operand : bytes, [&](Range /*part*/, u64 /*allocation*/) { is_ours = true; });
+  pages_.for_each_part(has_operand ? instruction.operand : bytes,
+                       [&](Range /*part*/, u64 /*allocation*/) { is_ours = true; });
 
   // The C library may be about to pass these bytes to Linux, as it does with a file's buffer or a mutex.
-  const bool may_enter_linux = !is_ours && pages_.is_edge(fault.address) && host::is_in_c_library(fault.code()) && !is_freeing;
+  const bool may_enter_linux =
+      !is_ours && pages_.is_edge(fault.address) && host::is_in_c_library(fault.code()) && !is_freeing;
   // Other threads and processes can reach registered memory while the copy is in use.
   const bool must_be_in_place = instruction.is_atomic && !pages_.may_be_allocated(bytes);
-  const bool may_leave_memory = instruction.is_inexact && instruction.operand.pages().size() > host::kPageBytes;
+  const bool may_leave_memory =
+      instruction.is_inexact && instruction.operand.pages().size() > host::kPageBytes;
   if (has_operand && !may_enter_linux && !must_be_in_place && !may_leave_memory)
     return begin_step(fault, instruction, is_ours);
-  if (is_ours && (instruction.form == Instruction::Form::kCopy || instruction.form == Instruction::Form::kFill))
+  if (is_ours &&
+      (instruction.form == Instruction::Form::kCopy || instruction.form == Instruction::Form::kFill))
     return execute_string(fault, instruction);
   if (is_ours) {
     pages_.reach(bytes);
@@ -112,7 +116,8 @@ void HostCode::finish_step(ucontext_t& context) {
   if (!instruction.writes) return;
 
   u8* const memory = pages_.reach(operand);
-  if (is_judged && !instruction.is_inexact) judge(instruction.is_atomic ? Kind::kAtomic : Kind::kWrite, operand, values.data());
+  if (is_judged && !instruction.is_inexact)
+    judge(instruction.is_atomic ? Kind::kAtomic : Kind::kWrite, operand, values.data());
   // Of a masked store, only the bytes that change are known to be written.
   for (u64 index = 0; instruction.is_inexact && index < operand.size(); ++index) {
     if (values[index] == memory[index]) continue;
@@ -128,7 +133,9 @@ void HostCode::execute_string(const host::Fault& fault, const Instruction& instr
   auto& registers = fault.context.uc_mcontext.gregs;
   const bool copies = instruction.form == Instruction::Form::kCopy;
   const u64 element = instruction.element_bytes;
-  const auto elements_left_at = [&](u64 address) { return std::max<u64>((Range::page_at(address).end - address) / element, 1); };
+  const auto elements_left_at = [&](u64 address) {
+    return std::max<u64>((Range::page_at(address).end - address) / element, 1);
+  };
   u64 count = std::min<u64>(registers[REG_RCX], elements_left_at(registers[REG_RDI]));
   if (copies) count = std::min(count, elements_left_at(registers[REG_RSI]));
   // A target that begins within the source repeats what has just been copied.
@@ -143,7 +150,8 @@ void HostCode::execute_string(const host::Fault& fault, const Instruction& instr
     check(Kind::kRead, source, nullptr, kHostCodeName, fault.code());
     registers[REG_RSI] = static_cast<greg_t>(source.end);
   } else {
-    for (u64 index = 0; index < count; ++index) std::memcpy(&values[index * element], &registers[REG_RAX], element);
+    for (u64 index = 0; index < count; ++index)
+      std::memcpy(&values[index * element], &registers[REG_RAX], element);
   }
   u8* const memory = pages_.reach(target);
   check(Kind::kWrite, target, values.data(), kHostCodeName, fault.code());

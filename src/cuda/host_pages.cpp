@@ -62,10 +62,13 @@ void HostPages::remove(u64 allocation) {
 
 void HostPages::apply(const Hold& hold, bool adds) {
   const auto kind = hold.writes ? ProtectedPages::Hold::kWriter : ProtectedPages::Hold::kReader;
-  const auto change = [&](ProtectedPages& pages, Range bytes) { adds ? pages.add(bytes, kind) : pages.remove(bytes, kind); };
+  const auto change = [&](ProtectedPages& pages, Range bytes) {
+    adds ? pages.add(bytes, kind) : pages.remove(bytes, kind);
+  };
   openings_ += adds ? 0 : 1;
   if (hold.writes && hold.count != 0) writers_[hold.allocation] += adds ? 1 : -1;
-  if (const auto writers = writers_.find(hold.allocation); writers != writers_.end() && writers->second == 0) {
+  if (const auto writers = writers_.find(hold.allocation);
+      writers != writers_.end() && writers->second == 0) {
     writers_.erase(writers);
     simulator_.host_memory().note_wait(hold.allocation);
   }
@@ -110,8 +113,8 @@ void HostPages::hold_new(const order::StreamClock& known) {
     const std::optional<run::Allocation> allocation = simulator_.find_allocation(footprint.address);
     if (!allocation) continue;
     if (!known.includes(footprint.end)) {
-      add_hold(footprint.end.stream,
-               {footprint.end.count, allocation->address, Range::of(footprint.address, footprint.size), footprint.writes});
+      add_hold(footprint.end.stream, {footprint.end.count, allocation->address,
+                                      Range::of(footprint.address, footprint.size), footprint.writes});
     } else if (footprint.writes && !writers_.contains(allocation->address)) {
       simulator_.host_memory().note_wait(allocation->address);
     }
@@ -120,7 +123,8 @@ void HostPages::hold_new(const order::StreamClock& known) {
 
 void HostPages::release(const order::StreamClock& known) {
   for (auto& [stream, holds] : holds_) {
-    for (; stream != kEverything && !holds.empty() && known.includes({stream, holds.front().count}); holds.pop_front())
+    for (; stream != kEverything && !holds.empty() && known.includes({stream, holds.front().count});
+         holds.pop_front())
       apply(holds.front(), false);
   }
   std::erase_if(holds_, [](const auto& entry) { return entry.first != kEverything && entry.second.empty(); });
@@ -149,7 +153,8 @@ void HostPages::release_all() {
 void HostPages::exempt(Range bytes, bool is_exempt) {
   ++openings_;
   for (ProtectedPages* pages : {&allocated_, &registered_, &edges_})
-    is_exempt ? pages->add(bytes, ProtectedPages::Hold::kExemption) : pages->remove(bytes, ProtectedPages::Hold::kExemption);
+    is_exempt ? pages->add(bytes, ProtectedPages::Hold::kExemption)
+              : pages->remove(bytes, ProtectedPages::Hold::kExemption);
 }
 
 void HostPages::open(u64 address) {
@@ -163,7 +168,8 @@ void HostPages::open(u64 address) {
 }
 
 void HostPages::open_edges() {
-  for (; protected_edge_count_ > 0; --protected_edge_count_) host::unprotect(protected_edges_[protected_edge_count_ - 1].first);
+  for (; protected_edge_count_ > 0; --protected_edge_count_)
+    host::unprotect(protected_edges_[protected_edge_count_ - 1].first);
 }
 
 void HostPages::open_registrations() {
@@ -199,14 +205,16 @@ void HostPages::protect_again(bool includes_registrations) {
         protected_edges_[protected_edge_count_++] = {Range::page_at(page), protection};
     }
   });
-  for (const auto& [page, protection] : std::span(protected_edges_.data(), protected_edge_count_)) host::protect(page, protection);
+  for (const auto& [page, protection] : std::span(protected_edges_.data(), protected_edge_count_))
+    host::protect(page, protection);
 }
 
 bool HostPages::open_for_now(Range bytes) {
   bool was_protected = false;
   for (u64 page = bytes.pages().begin; page < bytes.end; page += host::kPageBytes) {
-    const bool is_protected_edge = std::ranges::count(std::span(protected_edges_.data(), protected_edge_count_),
-                                                      Range::page_at(page), &std::pair<Range, int>::first) != 0;
+    const bool is_protected_edge =
+        std::ranges::count(std::span(protected_edges_.data(), protected_edge_count_), Range::page_at(page),
+                           &std::pair<Range, int>::first) != 0;
     if (!is_protected_edge && !allocated_.forbids(page, true) && !registered_.forbids(page, true)) continue;
     host::unprotect(Range::page_at(page));
     was_protected = is_open_for_now_ = true;
@@ -221,10 +229,12 @@ void HostPages::open_for_good() {
 }
 
 bool HostPages::forbids(u64 address, bool writes) const {
-  return allocated_.forbids(address, writes) || registered_.forbids(address, writes) || edges_.forbids(address, writes);
+  return allocated_.forbids(address, writes) || registered_.forbids(address, writes) ||
+         edges_.forbids(address, writes);
 }
 
-void HostPages::for_each_part(Range bytes, const std::function<void(Range part, u64 allocation)>& visit) const {
+void HostPages::for_each_part(Range bytes,
+                              const std::function<void(Range part, u64 allocation)>& visit) const {
   auto registration = registrations_.upper_bound(bytes.begin);
   if (registration != registrations_.begin()) --registration;
   for (; registration != registrations_.end() && registration->first < bytes.end; ++registration) {
@@ -232,7 +242,8 @@ void HostPages::for_each_part(Range bytes, const std::function<void(Range part, 
     if (!part.is_empty() && registration->second.is_writable) visit(part, registration->first);
   }
   const std::optional<run::Allocation> allocation = simulator_.find_allocation(bytes.begin);
-  if (allocation && allocation->kind != run::MemoryKind::kDevice && !registrations_.contains(allocation->address))
+  if (allocation && allocation->kind != run::MemoryKind::kDevice &&
+      !registrations_.contains(allocation->address))
     visit(bytes.within(Range::of(allocation->address, allocation->size)), allocation->address);
 }
 
@@ -243,7 +254,8 @@ void HostPages::for_each_registration(const std::function<void(u64 allocation)>&
 u8* HostPages::reach(Range bytes) {
   const u64 page = bytes.pages().begin;
   const std::optional<run::Allocation> allocation = simulator_.find_allocation(page);
-  if (!allocation || allocation->kind == run::MemoryKind::kDevice || registrations_.contains(allocation->address)) {
+  if (!allocation || allocation->kind == run::MemoryKind::kDevice ||
+      registrations_.contains(allocation->address)) {
     open_for_now(bytes);
     return bytes.data();
   }
@@ -254,7 +266,8 @@ void HostPages::take_snapshots() {
   snapshots_.clear();
   for (const auto& [allocation, registration] : registrations_) {
     for (const Range edge : registration.edges()) {
-      if (registration.holds != 0 && !edge.is_empty()) snapshots_.push_back({edge, {edge.data(), edge.data() + edge.size()}});
+      if (registration.holds != 0 && !edge.is_empty())
+        snapshots_.push_back({edge, {edge.data(), edge.data() + edge.size()}});
     }
   }
   needs_snapshots_ = false;
@@ -262,7 +275,9 @@ void HostPages::take_snapshots() {
 
 void HostPages::for_each_unseen_write(const std::function<void(Range bytes)>& visit) {
   for (const auto& [bytes, values] : std::exchange(snapshots_, {})) {
-    const auto has_changed = [&edge = bytes, &old = values](u64 index) { return edge.data()[index] != old[index]; };
+    const auto has_changed = [&edge = bytes, &old = values](u64 index) {
+      return edge.data()[index] != old[index];
+    };
     for (u64 begin = 0, end = 0; begin < bytes.size(); begin = end + 1) {
       for (end = begin; end < bytes.size() && has_changed(end);) ++end;
       if (end != begin) visit({bytes.begin + begin, bytes.begin + end});
@@ -274,7 +289,8 @@ void HostPages::for_each_unseen_write(const std::function<void(Range bytes)>& vi
 void HostPages::note_seen_write(Range bytes) {
   for (auto& [edge, values] : snapshots_) {
     const Range part = bytes.within(edge);
-    if (!part.is_empty()) std::copy_n(part.data(), part.size(), values.begin() + static_cast<s64>(part.begin - edge.begin));
+    if (!part.is_empty())
+      std::copy_n(part.data(), part.size(), values.begin() + static_cast<s64>(part.begin - edge.begin));
   }
 }
 

@@ -8,8 +8,8 @@
 // that it shares with other data, may also hold warpsan's heap, and are open whenever the call lock is held.
 // A copy of their bytes shows what was written unseen.
 //
-// Where it cannot protect a page it misses accesses, and never invents one. Methods need the call lock, unless
-// they say otherwise.
+// Where it cannot protect a page it misses accesses, and never invents one. Methods need the call lock,
+// unless they say otherwise.
 #pragma once
 
 #include <deque>
@@ -51,7 +51,8 @@ class alignas(host::kPageBytes) HostPages {
   void open_edges();
   void open_registrations();
   void protect_again(bool includes_registrations);
-  // Until the call lock is let go. It is safe in a signal handler, and returns whether any page was protected.
+  // Until the call lock is let go. It is safe in a signal handler, and returns whether any page was
+  // protected.
   bool open_for_now(Range bytes);
   // In the child of a fork.
   void open_for_good();

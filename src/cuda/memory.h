@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "cuda/borrowed_memory.h"
 #include "cuda/context.h"
 #include "cuda/status.h"
 #include "cuda/timeline.h"
@@ -48,6 +49,11 @@ struct Copy {
   static Copy of_bytes(u64 to, u64 from, u64 size) { return {{to, size}, {from, size}, {size}}; }
 };
 
+struct BatchedCopy {
+  Copy copy;
+  bool reads_during_call = false;
+};
+
 struct PitchedAllocation {
   u64 address = 0;
   u64 pitch = 0;
@@ -58,9 +64,12 @@ enum class CallMode : u8 { kSynchronous, kAsynchronous };
 
 inline constexpr u64 kGraphPool = 1;
 
+class HostCode;
+
 class Memory {
  public:
-  Memory(run::Simulator& simulator, Timeline& timeline) : simulator_(simulator), timeline_(timeline) {}
+  Memory(run::Simulator& simulator, Timeline& timeline, HostCode& host_code, BorrowedMemory& borrowed)
+      : simulator_(simulator), timeline_(timeline), host_code_(host_code), borrowed_(borrowed) {}
 
   // No bytes give the address 0. All flags here are CUDA's.
   StatusOr<u64> allocate_device(Context& owner, const Call& call, u64 size);
@@ -89,9 +98,13 @@ class Memory {
 
   Status copy(const Call& call, const Copy& copy, u32 stream, CallMode mode);
   Status fill(const Call& call, const Fill& fill, u32 stream, CallMode mode);
-  // The same as work that nothing waits for.
+  // Unlike `copy`, it waits for nothing and uses pageable memory in place.
+  Status copy_batch(const Call& call, const std::vector<BatchedCopy>& copies, u32 stream);
+  // A copy or a memset as work that nothing waits for.
   StatusOr<Work> plan(const Copy& copy);
   StatusOr<Work> plan(const Fill& fill);
+  // Into a variable of our own.
+  StatusOr<Work> plan_read(u32& to, u64 from);
 
  private:
   struct Owned {
@@ -116,11 +129,15 @@ class Memory {
   StatusOr<Route> route_of(const Copy& copy) const;
   // `staged` holds the source's bytes, or is empty.
   Action copying(const Copy& copy, Route route, std::vector<u8> staged);
+  Action copying_in_place(const Copy& copy, Route route, const std::vector<u8>& staged);
+  void release(u64 address, const Call& call);
   StatusOr<Location> locate(Rows rows, Extent extent) const;
-  bool is_still_there(const order::Operation& operation, u64 address, Location location);
+  bool is_still_there(const order::Operation& operation, u64 address, Location location, bool writes);
 
   run::Simulator& simulator_;
   Timeline& timeline_;
+  HostCode& host_code_;
+  BorrowedMemory& borrowed_;
   std::map<u64, Owned> owned_;
   std::map<u64, u64> reserved_sizes_;
   std::map<u64, order::StreamPosition> last_frees_;  // of what graphs allocate

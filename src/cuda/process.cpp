@@ -45,6 +45,7 @@ Status Process::with_system(const std::function<Status(System&)>& body) noexcept
     if (!connect()) return Status::kInitializationError;
     const DefaultFloatingPoint environment;
     system_->timeline().note_caller();
+    system_->host_code().begin_call();
     return body(*system_);
   });
 }

@@ -14,7 +14,8 @@
 
 namespace warpsan::cuda {
 
-class Process {
+// It has its pages to itself, as HostPages has.
+class alignas(host::kPageBytes) Process {
  public:
   static Process& instance();
 

@@ -54,6 +54,13 @@ Status issue_copy(const Stream& stream, Call call, const StatusOr<Copy>& copy, C
                          [&](System& system) { return system.memory().copy(call, *copy, stream.id, mode); });
 }
 
+Status issue_batch(const Stream& stream, const Call& call, const StatusOr<std::vector<BatchedCopy>>& copies) {
+  if (!copies) return copies.error();
+  if (stream.id == stream.context->default_stream()) return Status::kInvalidValue;
+  return outside_capture(
+      stream, [&](System& system) { return system.memory().copy_batch(call, *copies, stream.id); });
+}
+
 Status issue_fill(const Stream& stream, Call call, const Fill& fill, CallMode mode) {
   if (mode == CallMode::kAsynchronous && meets_capture(stream))
     return issue(stream, fill_command(stream.system(), std::move(call), fill));

@@ -13,6 +13,7 @@ namespace warpsan::cuda {
 // Passes on the error of a command that could not be made.
 Status issue(const Stream& stream, StatusOr<Command> command);
 Status issue_copy(const Stream& stream, Call call, const StatusOr<Copy>& copy, CallMode mode);
+Status issue_batch(const Stream& stream, const Call& call, const StatusOr<std::vector<BatchedCopy>>& copies);
 Status issue_fill(const Stream& stream, Call call, const Fill& fill, CallMode mode);
 Status launch_kernel(const Stream& stream, const KernelLaunch& launch);
 Status launch_graph(const Stream& stream, u64 executable);

@@ -15,7 +15,12 @@ System::System(report::Connection connection, module::Registry& registry, CallLo
       simulator_(connection_.settings, *connection_.sink, explore::make_explorer),
       timeline_(simulator_, *connection_.sink, lock,
                 std::chrono::seconds(connection_.settings.host_timeout_seconds)),
+      host_code_(simulator_, timeline_, lock),
       images_(registry, timeline_) {
+  timeline_.call_round_waits([this] {
+    host_code_.note_wait();
+    borrowed_.note_wait(timeline_.order().host());
+  });
   devices_.emplace_back(*this, 0, simulator_.device());
   report_foreign_libraries();
 }

@@ -11,6 +11,7 @@
 
 #include "cuda/captures.h"
 #include "cuda/device.h"
+#include "cuda/host_code.h"
 #include "cuda/images.h"
 #include "cuda/memory.h"
 #include "cuda/streams.h"
@@ -27,6 +28,7 @@ class System {
 
   run::Simulator& simulator() { return simulator_; }
   Timeline& timeline() { return timeline_; }
+  HostCode& host_code() { return host_code_; }
   Streams& streams() { return streams_; }
   Memory& memory() { return memory_; }
   Images& images() { return images_; }
@@ -69,8 +71,10 @@ class System {
   report::Connection connection_;
   run::Simulator simulator_;
   Timeline timeline_;
+  HostCode host_code_;
+  BorrowedMemory borrowed_{simulator_.host_memory()};
   Streams streams_{timeline_};
-  Memory memory_{simulator_, timeline_};
+  Memory memory_{simulator_, timeline_, host_code_, borrowed_};
   Images images_;
   Textures textures_{simulator_, timeline_, memory_};
   Graphs graphs_{timeline_, streams_, memory_, connection_.settings.max_steps};

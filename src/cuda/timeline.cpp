@@ -243,7 +243,9 @@ Status Timeline::conclude_wait(const order::Completions& work) {
 }
 
 void Timeline::settle(const order::Completions& seen) {
+  round_waits_();
   order_.host_has_seen(seen);
+  round_waits_();
   simulator_.settle(queue_.common_past(order_.host()));
 }
 

@@ -73,6 +73,8 @@ class Timeline {
   void report(const report::Gap& gap);
   void report_internal_error(const std::exception& error);
   void note_caller();
+  // The function is called just before the host's knowledge grows, and again just after.
+  void call_round_waits(std::function<void()> function) { round_waits_ = std::move(function); }
   void note_host_visible_memory() { has_host_visible_memory_ = true; }
 
  private:
@@ -130,6 +132,7 @@ class Timeline {
   std::chrono::seconds host_timeout_;
   order::StreamOrder order_;
   WorkQueue queue_;
+  std::function<void()> round_waits_;
   report::Totals totals_;
   std::set<std::string> reported_;
 

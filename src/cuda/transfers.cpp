@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cuda/host_code.h"
 #include "cuda/memory.h"
 
 namespace warpsan::cuda {
@@ -72,8 +73,8 @@ StatusOr<Memory::Route> Memory::route_of(const Copy& copy) const {
 
 Action Memory::copying(const Copy& copy, Route route, std::vector<u8> staged) {
   return [this, copy, route, bytes = std::move(staged)](const order::Operation& operation) {
-    if (!is_still_there(operation, copy.to.address, route.to)) return;
-    if (!is_still_there(operation, copy.from.address, route.from)) return;
+    if (!is_still_there(operation, copy.to.address, route.to, true)) return;
+    if (!is_still_there(operation, copy.from.address, route.from, false)) return;
     const Extent extent = copy.extent;
     const Rows packed{reinterpret_cast<u64>(bytes.data()), extent.width, extent.width * extent.height};
     const Rows from = bytes.empty() ? copy.from : packed;
@@ -83,9 +84,47 @@ Action Memory::copying(const Copy& copy, Route route, std::vector<u8> staged) {
   };
 }
 
+Action Memory::copying_in_place(const Copy& copy, Route route, const std::vector<u8>& staged) {
+  const auto borrow = [&](Rows rows) {
+    return std::make_shared<const host::Lifetime>(host::Range::of(rows.address, copy.extent.width));
+  };
+  const BorrowedMemory::Loan to = route.to ? nullptr : borrow(copy.to);
+  const BorrowedMemory::Loan from = route.from || !staged.empty() ? nullptr : borrow(copy.from);
+  return [this, copy, route, to, from,
+          action = copying(copy, route, staged)](const order::Operation& operation) {
+    if (to != nullptr && !borrowed_.use(operation, to, true)) return;
+    if (from == nullptr || borrowed_.use(operation, from, false)) return action(operation);
+    // Zeros take the place of a source that is gone, so that the one fault has one finding.
+    copying(copy, route,
+            std::vector<u8>(copy.extent.width * copy.extent.height * copy.extent.depth))(operation);
+  };
+}
+
 StatusOr<Work> Memory::plan(const Copy& copy) {
   if (copy.extent.is_empty()) return Work{};
+  return route_of(copy).map([&](Route route) -> Work { return copying_in_place(copy, route, {}); });
+}
+
+StatusOr<Work> Memory::plan_read(u32& to, u64 from) {
+  const Copy copy = Copy::of_bytes(reinterpret_cast<u64>(&to), from, sizeof to);
   return route_of(copy).map([&](Route route) -> Work { return copying(copy, route, {}); });
+}
+
+Status Memory::copy_batch(const Call& call, const std::vector<BatchedCopy>& copies, u32 stream) {
+  std::vector<Action> actions;
+  for (const auto& [copy, reads_during_call] : copies) {
+    if (copy.extent.is_empty()) continue;
+    const StatusOr<Route> route = route_of(copy);
+    if (!route) return route.error();
+    if (reads_during_call && route->from != run::MemoryKind::kDevice) {
+      host_code_.check_read(host::Range::of(copy.from.address, copy.extent.width), call.name);
+      actions.push_back(copying_in_place(copy, {route->to, std::nullopt}, pack(copy.from, copy.extent)));
+    } else {
+      actions.push_back(copying_in_place(copy, *route, {}));
+    }
+  }
+  for (Action& action : actions) timeline_.submit(stream, call, std::move(action));
+  return Status::kSuccess;
 }
 
 Status Memory::copy(const Call& call, const Copy& copy, u32 stream, CallMode mode) {
@@ -117,7 +156,7 @@ StatusOr<Work> Memory::plan(const Fill& fill) {
     return refuse(Status::kInvalidValue);
   }
   return [this, fill, location](const order::Operation& operation) {
-    if (!is_still_there(operation, fill.to.address, location)) return;
+    if (!is_still_there(operation, fill.to.address, location, true)) return;
     for_each_row(fill.extent, [&](u64 row, u64 slice) {
       simulator_.fill(operation, fill.to.at(row, slice), fill.value, fill.extent.width);
     });
@@ -158,8 +197,13 @@ StatusOr<Memory::Location> Memory::locate(Rows rows, Extent extent) const {
   return StatusOr<Location>(tl::in_place);
 }
 
-bool Memory::is_still_there(const order::Operation& operation, u64 address, Location location) {
+bool Memory::is_still_there(const order::Operation& operation, u64 address, Location location, bool writes) {
   if (!location || simulator_.find_allocation(address)) return true;
+  if (location != run::MemoryKind::kDevice) {
+    run::HostMemory& memory = simulator_.host_memory();
+    memory.report_gone(operation, writes, memory.release_of(address));
+    return false;
+  }
   timeline_.report(
       {.cause = report::Gap::Cause::kProgramFailed,
        .message = fmt::format("`{}` could not run: its memory had been freed, or was not allocated yet",

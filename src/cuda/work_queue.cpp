@@ -28,6 +28,7 @@ const order::Operation* running_host_function() { return own_host_function; }
 
 void WorkQueue::push(order::StreamOrder::Appended appended, Work work) {
   if (std::holds_alternative<KernelWork>(work)) ++launches_;
+  if (std::holds_alternative<Action>(work)) ++actions_;
   if (std::holds_alternative<HostWork>(work)) ++host_functions_;
   const u32 stream = appended.operation.stream;
   std::list<Task>& tasks = streams_[stream];
@@ -143,6 +144,7 @@ void WorkQueue::pop(u32 stream) {
   std::list<Task>& tasks = streams_.at(stream);
   const order::StreamPosition end = tasks.front().operation.end();
   if (std::holds_alternative<KernelWork>(tasks.front().work)) --launches_;
+  if (std::holds_alternative<Action>(tasks.front().work)) --actions_;
   if (std::holds_alternative<HostWork>(tasks.front().work)) --host_functions_;
   ++operations_done_;
   tasks.pop_front();
@@ -209,6 +211,7 @@ void WorkQueue::clear() {
   }
   for (const auto& [stream, tasks] : streams_) operations_done_ += tasks.size();
   launches_ = 0;
+  actions_ = 0;
   host_functions_ = held_back_.size();
   streams_ = std::move(kept);
   ready_ = {held_back_.begin(), held_back_.end()};

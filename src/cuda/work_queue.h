@@ -86,6 +86,8 @@ class WorkQueue {
 
   bool is_empty() const { return streams_.empty(); }
   u64 launches() const { return launches_; }
+  // Whether a launch, a copy or a memset has yet to end.
+  bool has_device_work() const { return launches_ + actions_ > 0; }
   bool waits_on_host_memory() const;
   bool has_host_functions() const { return host_functions_ > 0; }
   bool is_running_host_function() const;
@@ -131,6 +133,7 @@ class WorkQueue {
   std::multimap<order::StreamPosition, u32> blocked_;  // by what each waits for
   std::list<u32> held_back_;  // the streams whose host functions are, the earliest first
   u64 launches_ = 0;
+  u64 actions_ = 0;
   u64 host_functions_ = 0;
   u64 operations_done_ = 0;
 };

@@ -52,7 +52,8 @@ void pass_to_program(siginfo_t* info, ucontext_t* context) {
   sigset_t blocked;
   sigorset(&blocked, &context->uc_sigmask, &action.sa_mask);
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
-  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(SIGSEGV, info, context) : action.sa_handler(SIGSEGV);
+  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(SIGSEGV, info, context)
+                                      : action.sa_handler(SIGSEGV);
 }
 
 void on_signal(int /*signal*/, siginfo_t* info, void* state) {
@@ -60,10 +61,11 @@ void on_signal(int /*signal*/, siginfo_t* info, void* state) {
   auto* const context = static_cast<ucontext_t*>(state);
   const int saved_error = errno;
   const bool is_handled =
-      info->si_code > 0 && our_handler.load()({.address = reinterpret_cast<u64>(info->si_addr),
-                                               .writes = (context->uc_mcontext.gregs[REG_ERR] & kFaultOnWrite) != 0,
-                                               .is_protection = info->si_code == SEGV_ACCERR,
-                                               .context = *context});
+      info->si_code > 0 &&
+      our_handler.load()({.address = reinterpret_cast<u64>(info->si_addr),
+                          .writes = (context->uc_mcontext.gregs[REG_ERR] & kFaultOnWrite) != 0,
+                          .is_protection = info->si_code == SEGV_ACCERR,
+                          .context = *context});
   errno = saved_error;
   if (!is_handled) pass_to_program(info, context);
 }

@@ -23,8 +23,9 @@ struct Decoded {
 
 u64 value_of(ZydisRegister name, const mcontext_t& registers, u64 next_instruction) {
   // In the order of Zydis's names.
-  static constexpr std::array kIndices{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-                                       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+  static constexpr std::array kIndices{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                       REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                       REG_R12, REG_R13, REG_R14, REG_R15};
   if (name == ZYDIS_REGISTER_NONE) return 0;
   if (name == ZYDIS_REGISTER_RIP) return next_instruction;
   return registers.gregs[kIndices.at(name - ZYDIS_REGISTER_RAX)];
@@ -34,9 +35,11 @@ Instruction::Form string_form(const Decoded& decoded, const mcontext_t& register
   constexpr greg_t kDirectionFlag = 1 << 10;
   if (!decoded.has(ZYDIS_ATTRIB_HAS_REP) || (registers.gregs[REG_EFL] & kDirectionFlag) != 0)
     return Instruction::Form::kOther;
-  if (decoded.is_one_of({ZYDIS_MNEMONIC_MOVSB, ZYDIS_MNEMONIC_MOVSW, ZYDIS_MNEMONIC_MOVSD, ZYDIS_MNEMONIC_MOVSQ}))
+  if (decoded.is_one_of(
+          {ZYDIS_MNEMONIC_MOVSB, ZYDIS_MNEMONIC_MOVSW, ZYDIS_MNEMONIC_MOVSD, ZYDIS_MNEMONIC_MOVSQ}))
     return Instruction::Form::kCopy;
-  if (decoded.is_one_of({ZYDIS_MNEMONIC_STOSB, ZYDIS_MNEMONIC_STOSW, ZYDIS_MNEMONIC_STOSD, ZYDIS_MNEMONIC_STOSQ}))
+  if (decoded.is_one_of(
+          {ZYDIS_MNEMONIC_STOSB, ZYDIS_MNEMONIC_STOSW, ZYDIS_MNEMONIC_STOSD, ZYDIS_MNEMONIC_STOSQ}))
     return Instruction::Form::kFill;
   return Instruction::Form::kOther;
 }
@@ -48,13 +51,15 @@ const ZydisDecodedOperand* movable_operand(const Decoded& decoded) {
   // A bit test may reach outside its operand.
   if (std::ranges::count(operands, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type) != 1 ||
       instruction.meta.category == ZYDIS_CATEGORY_UNCOND_BR ||
-      (instruction.meta.category == ZYDIS_CATEGORY_BITBYTE &&
-       instruction.operand_count_visible > 1 && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) ||
+      (instruction.meta.category == ZYDIS_CATEGORY_BITBYTE && instruction.operand_count_visible > 1 &&
+       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) ||
       instruction.length + sizeof(s32) > ZYDIS_MAX_INSTRUCTION_LENGTH)
     return nullptr;
   const auto& operand = *std::ranges::find(operands, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type);
-  const bool is_plain = operand.mem.type == ZYDIS_MEMOP_TYPE_MEM && operand.encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM;
-  return is_plain && operand.size != 0 && operand.size <= 8 * Instruction::kWidestOperand ? &operand : nullptr;
+  const bool is_plain =
+      operand.mem.type == ZYDIS_MEMOP_TYPE_MEM && operand.encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM;
+  return is_plain && operand.size != 0 && operand.size <= 8 * Instruction::kWidestOperand ? &operand
+                                                                                          : nullptr;
 }
 
 bool has_mask(const Decoded& decoded) {
@@ -66,7 +71,9 @@ bool has_mask(const Decoded& decoded) {
 
 // The C library compares and searches with whole vectors, wherever the data ends. It copies exactly.
 bool may_read_ahead(u64 code) {
-  const auto function_at = [](u64 address) { return _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(address + 1)); };
+  const auto function_at = [](u64 address) {
+    return _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(address + 1));
+  };
   return is_in_c_library(code) && function_at(code) != function_at(reinterpret_cast<u64>(&memmove));
 }
 
@@ -104,17 +111,18 @@ Instruction decode(const mcontext_t& registers) {
 
   const u64 next = registers.gregs[REG_RIP] + instruction.length;
   const u64 address = value_of(operand->mem.base, registers, next) +
-                      value_of(operand->mem.index, registers, next) * operand->mem.scale + operand->mem.disp.value;
+                      value_of(operand->mem.index, registers, next) * operand->mem.scale +
+                      operand->mem.disp.value;
   result.form = Instruction::Form::kOperand;
   result.operand = Range::of(address, operand->size / 8);
   result.reads = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
   result.writes = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
   result.is_atomic = decoded.has(ZYDIS_ATTRIB_HAS_LOCK) || instruction.mnemonic == ZYDIS_MNEMONIC_XCHG;
-  result.is_inexact = has_mask(decoded) ||
-                      (!result.writes && result.operand.size() > sizeof(u64) && may_read_ahead(registers.gregs[REG_RIP]));
+  result.is_inexact = has_mask(decoded) || (!result.writes && result.operand.size() > sizeof(u64) &&
+                                            may_read_ahead(registers.gregs[REG_RIP]));
   result.addressing_begin = instruction.raw.modrm.offset;
-  result.addressing_end =
-      result.addressing_begin + 1 + (decoded.has(ZYDIS_ATTRIB_HAS_SIB) ? 1 : 0) + instruction.raw.disp.size / 8;
+  result.addressing_end = result.addressing_begin + 1 + (decoded.has(ZYDIS_ATTRIB_HAS_SIB) ? 1 : 0) +
+                          instruction.raw.disp.size / 8;
   return result;
 }
 

@@ -53,7 +53,8 @@ Lifetime::Lifetime(Range memory, std::function<void()> before_release)
     : memory_(memory), before_release_(std::move(before_release)) {
   if (memory.begin > reinterpret_cast<u64>(__builtin_frame_address(0))) {
     const std::vector<Call> calls = calls_in_progress();
-    const auto caller = std::ranges::find_if(calls, [&](Call call) { return call.stack_pointer > memory.begin; });
+    const auto caller =
+        std::ranges::find_if(calls, [&](Call call) { return call.stack_pointer > memory.begin; });
     if (caller != calls.end()) {
       caller_ = *caller;
       outermost_ = calls.back();
@@ -91,7 +92,8 @@ void Lifetime::note_release(Range memory) {
   std::vector<std::function<void()>> callbacks;
   {
     const Registry registry;
-    for (auto entry = registry->lower_bound(memory.begin); entry != registry->end() && entry->first < memory.end; ++entry) {
+    for (auto entry = registry->lower_bound(memory.begin);
+         entry != registry->end() && entry->first < memory.end; ++entry) {
       Lifetime& lifetime = *entry->second;
       if (lifetime.release_) continue;
       lifetime.release_ = source::capture_host_stack();

@@ -34,7 +34,8 @@ class ProtectedPages {
   template <typename Visit>
   void for_each_protected(const Visit& visit) const {
     for (auto run = runs_.begin(); run != runs_.end(); ++run) {
-      if (run->second.is_protected()) visit(Range{run->first, std::next(run)->first}, run->second.protection());
+      if (run->second.is_protected())
+        visit(Range{run->first, std::next(run)->first}, run->second.protection());
     }
   }
 

@@ -15,8 +15,8 @@ class SingleStep {
  public:
   SingleStep();
 
-  // The step takes place when the signal handler returns, with other signals blocked. Returns the room for the
-  // operand, which the caller fills.
+  // The step takes place when the signal handler returns, with other signals blocked. Returns the room for
+  // the operand, which the caller fills.
   u8* begin(const Instruction& instruction, ucontext_t& context);
   bool ends_with(const Fault& fault) const { return fault.code() == end_; }
   // Sends the thread back to its own code, and returns the operand.

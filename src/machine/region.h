@@ -50,7 +50,7 @@ class Region {
   u8* data;
   std::unique_ptr<RegionNotes> notes;
   std::unique_ptr<EarlierValues> earlier_values;  // null unless the host can reach it
-  u32 block_slot = 0;  // of the block that has it, for shared memory
+  u32 block_slot = 0;                             // of the block that has it, for shared memory
 
   bool is_shared() const { return is_shared_; }
   // Shared memory that no other block can reach.

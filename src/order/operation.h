@@ -29,7 +29,7 @@ struct Operation {
   HostStack host_stack;
   StreamKind stream_kind = StreamKind::kDefault;
   u64 graph_launch = 0;  // which launch of a graph issued it, counted from 1 in the process; 0 for none
-  u64 host_code = 0;     // unless 0, it is the program's own loads and stores, and this stands for their stack
+  u64 host_code = 0;  // unless 0, it is the program's own loads and stores, and this stands for their stack
 
   // Where its stream is once it has ended.
   StreamPosition end() const { return {stream, index + 1}; }

@@ -10,8 +10,13 @@ function(warpsan_preloaded target name version_script)
 endfunction()
 
 add_custom_target(warpsan_preload)
-warpsan_preloaded(warpsan_core libwarpsan.so "{ global: cu*; __cuda*; __gmon_start__; warpsan_*; local: *; };"
-  static_runtime.cpp launch.cpp launch_arguments.cpp)
+set(c_library free realloc munmap sigaction signal sigprocmask pthread_sigmask getrandom
+  read* pread* recv* fread __*_chk write* pwrite* send* fwrite)
+warpsan_preloaded(warpsan_core libwarpsan.so
+  "{ global: cu*; __cuda*; __gmon_start__; warpsan_*; ${c_library}; local: *; };"
+  static_runtime.cpp launch.cpp launch_arguments.cpp c_library.cpp)
+# A program with an allocator of its own has to serve our calls of these too.
+target_link_options(warpsan_core PRIVATE LINKER:--export-dynamic-symbol=free LINKER:--export-dynamic-symbol=realloc)
 target_link_libraries(warpsan_core PRIVATE warpsan_api_common warpsan_runtime warpsan_runtime_per_thread
   warpsan_driver warpsan_driver_per_thread)
 

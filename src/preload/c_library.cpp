@@ -33,9 +33,11 @@ ssize_t with_pieces(const char* name, std::span<const iovec> pieces, IoBuffer::U
 }
 
 template <typename Call>
-size_t with_file(const char* name, const void* data, size_t bytes, IoBuffer::Use use, const FILE* file, const Call& call) {
+size_t with_file(const char* name, const void* data, size_t bytes, IoBuffer::Use use, const FILE* file,
+                 const Call& call) {
   const IoBuffer buffer(name, data, bytes, use);
-  const IoBuffer own(name, file->_IO_buf_base, file->_IO_buf_end - file->_IO_buf_base, IoBuffer::Use::kInternal);
+  const IoBuffer own(name, file->_IO_buf_base, file->_IO_buf_end - file->_IO_buf_base,
+                     IoBuffer::Use::kInternal);
   return call();
 }
 
@@ -48,7 +50,8 @@ const sigset_t* without_faults(int how, const sigset_t* signals, sigset_t& room)
 }
 
 void note_release(void* block) {
-  if (block != nullptr && Lifetime::are_any()) Lifetime::note_release(Range::of(block, malloc_usable_size(block)));
+  if (block != nullptr && Lifetime::are_any())
+    Lifetime::note_release(Range::of(block, malloc_usable_size(block)));
 }
 
 }  // namespace
@@ -139,8 +142,8 @@ WARPSAN_TRANSFER(sendto, kReads,
                  (file, data, size, flags, peer, length))
 // clang-format on
 
-#define WARPSAN_GATHER(name, use, list, parameters, arguments)                               \
-  WARPSAN_EXPORT ssize_t name parameters {                                                   \
+#define WARPSAN_GATHER(name, use, list, parameters, arguments)                          \
+  WARPSAN_EXPORT ssize_t name parameters {                                              \
     return with_pieces(#name, list, use, [&] { return WARPSAN_NEXT(name) arguments; }); \
   }
 
@@ -160,7 +163,8 @@ WARPSAN_GATHER(sendmsg, kReads, std::span(message->msg_iov, message->msg_iovlen)
 // clang-format on
 
 WARPSAN_EXPORT size_t fread(void* data, size_t size, size_t count, FILE* file) {
-  return with_file("fread", data, size * count, kWrites, file, [&] { return WARPSAN_NEXT(fread)(data, size, count, file); });
+  return with_file("fread", data, size * count, kWrites, file,
+                   [&] { return WARPSAN_NEXT(fread)(data, size, count, file); });
 }
 
 WARPSAN_EXPORT size_t __fread_chk(void* data, size_t room, size_t size, size_t count, FILE* file) {
@@ -169,7 +173,8 @@ WARPSAN_EXPORT size_t __fread_chk(void* data, size_t room, size_t size, size_t c
 }
 
 WARPSAN_EXPORT size_t fwrite(const void* data, size_t size, size_t count, FILE* file) {
-  return with_file("fwrite", data, size * count, kReads, file, [&] { return WARPSAN_NEXT(fwrite)(data, size, count, file); });
+  return with_file("fwrite", data, size * count, kReads, file,
+                   [&] { return WARPSAN_NEXT(fwrite)(data, size, count, file); });
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)

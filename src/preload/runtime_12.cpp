@@ -151,6 +151,12 @@ WARPSAN_EXPORT cudaError_t cudaGraphAddNode(Node* node, cudaGraph_t graph, const
   }                                                                                                          \
   WARPSAN_EXPORT cudaError_t cudaStreamGetCaptureInfo##suffix(cudaStream_t stream, void* status, void* id) { \
     return cudaStreamGetCaptureInfo_v2##suffix(stream, status, id, nullptr, nullptr, nullptr);               \
+  }                                                                                                          \
+  WARPSAN_EXPORT cudaError_t cudaMemcpyBatchAsync##suffix(void* to, void* from, void* sizes, size_t count,   \
+                                                          void* attributes, void* firsts, size_t sets,       \
+                                                          size_t* failed, cudaStream_t stream) {             \
+    if (failed != nullptr) *failed = SIZE_MAX;                                                               \
+    return newer(__func__, to, from, sizes, count, attributes, firsts, sets, stream);                        \
   }
 
 WARPSAN_STREAMED()

@@ -96,7 +96,8 @@ struct OverBudgetRecord {
   std::string kernel;
 };
 
-using Record = std::variant<ProcessRecord, FindingRecord, UnexploredRecord, OverBudgetRecord, Gap, RetractionRecord>;
+using Record =
+    std::variant<ProcessRecord, FindingRecord, UnexploredRecord, OverBudgetRecord, Gap, RetractionRecord>;
 
 std::string encode(const Record& record);
 // Takes the first record off `bytes`. Gives nothing, and takes nothing, if it is cut short or damaged.

@@ -19,9 +19,13 @@ void HostMemory::for_each_region(u64 address, u64 size, const Visit& visit) {
   }
 }
 
-void HostMemory::call_before_work(std::function<void()> function) { device_.before_work = std::move(function); }
+void HostMemory::call_before_work(std::function<void()> function) {
+  device_.before_work = std::move(function);
+}
 
-std::vector<order::HostFootprint> HostMemory::take_footprints() { return device_.host_races.take_footprints(); }
+std::vector<order::HostFootprint> HostMemory::take_footprints() {
+  return device_.host_races.take_footprints();
+}
 
 bool HostMemory::has_running_launch() const { return !device_.machine.grids.empty(); }
 
@@ -29,7 +33,8 @@ std::vector<Allocation> HostMemory::allocations() const {
   std::vector<Allocation> found;
   device_.machine.memory.for_each_region([&](const machine::Region& region) {
     const machine::Object& object = *region.object;
-    if (object.is_host_visible() && region.address == object.address) found.push_back({object.address, object.size});
+    if (object.is_host_visible() && region.address == object.address)
+      found.push_back({object.address, object.size});
   });
   return found;
 }
@@ -41,9 +46,11 @@ u8* HostMemory::device_view(u64 address) {
 
 bool HostMemory::is_clear(const order::Operation& operation, const HostAccess& access) {
   bool is_clear = true;
-  for_each_region(access.address, access.size, [&](machine::Region& region, check::Span span, u64 /*position*/) {
-    is_clear = is_clear && device_.host_races.is_clear({operation, region, span}, access.kind != HostAccess::Kind::kRead);
-  });
+  for_each_region(
+      access.address, access.size, [&](machine::Region& region, check::Span span, u64 /*position*/) {
+        is_clear = is_clear && device_.host_races.is_clear({operation, region, span},
+                                                           access.kind != HostAccess::Kind::kRead);
+      });
   return is_clear;
 }
 
@@ -87,7 +94,9 @@ order::HostStack HostMemory::release_of(u64 address) const {
 
 void HostMemory::report_gone(const order::Operation& copy, bool writes, const order::HostStack& release) {
   device_.findings.add({.checker = check::Checker::kInvalidAccess, .serial = ++gone_count_}, 1, [&] {
-    return report::Diagnosis{report::Kind::kInvalidAccess, report::Severity::kError, nullptr,
+    return report::Diagnosis{report::Kind::kInvalidAccess,
+                             report::Severity::kError,
+                             nullptr,
                              report::fault::HostMemoryGone{&copy, writes, release},
                              {report::repair::ChangeLaunch::kKeepHostMemory}};
   });

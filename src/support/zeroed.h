@@ -26,7 +26,8 @@ using Zeroed = std::unique_ptr<T, FreeZeroed>;
 // Whole pages, at `address` if that is free. Throws std::bad_alloc, as does the next.
 Zeroed<u8> map_zeroed(size_t bytes, u64 address);
 Zeroed<u8> allocate_zeroed(size_t bytes);
-// The same pages at two addresses, so that each can have its own protection. The first is as for `map_zeroed`.
+// The same pages at two addresses, so that each can have its own protection. The first is as for
+// `map_zeroed`.
 std::pair<Zeroed<u8>, Zeroed<u8>> map_zeroed_twice(size_t bytes, u64 address);
 
 // For a vector that may grow large, where huge pages save most of the faults.

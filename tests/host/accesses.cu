@@ -158,7 +158,8 @@ SCENARIO(clean, threads_beside_a_download) {
 
 SCENARIO(race, store_ahead_of_work_that_is_still_queued) {
   int* words = pinned();
-  cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
+  cudaLaunchHostFunc(
+      stream, [](void*) {}, nullptr);
   upload(words);
   words[1] = 1;  // BLAMED
   wait();
@@ -167,7 +168,8 @@ SCENARIO(race, store_ahead_of_work_that_is_still_queued) {
 SCENARIO(race, queued_host_function_is_no_wait) {
   int* words = pinned();
   download(words);
-  cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
+  cudaLaunchHostFunc(
+      stream, [](void*) {}, nullptr);
   sink = words[1];  // BLAMED
 }
 
@@ -175,10 +177,12 @@ SCENARIO(clean, host_functions_fill_and_drain) {
   static int* words = pinned();
   static int total = 0;
   for (int round = 0; round < 3; ++round) {
-    cudaLaunchHostFunc(stream, [](void*) { std::fill_n(words, kCount, total + 1); }, nullptr);
+    cudaLaunchHostFunc(
+        stream, [](void*) { std::fill_n(words, kCount, total + 1); }, nullptr);
     upload(words);
     download(words);
-    cudaLaunchHostFunc(stream, [](void*) { total += words[1]; }, nullptr);
+    cudaLaunchHostFunc(
+        stream, [](void*) { total += words[1]; }, nullptr);
   }
   wait();
   CHECK(total == 6);

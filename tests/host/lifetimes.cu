@@ -90,7 +90,8 @@ SCENARIO(clean, ordinary_copy_has_read_its_source) { upload(std::vector<int>(kCo
 SCENARIO(clean, batch_reads_during_the_call) {
   int* words = pinned();
   words[0] = 3;
-  cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
+  cudaLaunchHostFunc(
+      stream, [](void*) {}, nullptr);
   CHECK(batch(scratch, words, cudaMemcpySrcAccessOrderDuringApiCall) == cudaSuccess);
   words[0] = 4;
   std::vector<int> result(kCount);

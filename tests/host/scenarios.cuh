@@ -1,5 +1,6 @@
-// A program of scenarios runs the one that its argument names. Each says what it has to be found to be: `clean`,
-// a `race`, `gone` or a `crash`. The line that has to be blamed ends in `// BLAMED`. The verdicts are model-labelled.
+// A program of scenarios runs the one that its argument names. Each says what it has to be found to be:
+// `clean`, a `race`, `gone` or a `crash`. The line that has to be blamed ends in `// BLAMED`. The verdicts
+// are model-labelled.
 #pragma once
 
 #include <cstdio>
@@ -10,17 +11,17 @@
 
 inline std::map<std::string, void (*)()> scenarios;
 
-#define SCENARIO(verdict, name)                                     \
-  void name();                                                      \
+#define SCENARIO(verdict, name)                                        \
+  void name();                                                         \
   const bool name##_is_listed = scenarios.emplace(#name, name).second; \
   void name()
 
-#define CHECK(condition)                                          \
-  do {                                                            \
-    if (!(condition)) {                                           \
+#define CHECK(condition)                                           \
+  do {                                                             \
+    if (!(condition)) {                                            \
       std::fprintf(stderr, "line %d: %s\n", __LINE__, #condition); \
-      std::exit(1);                                               \
-    }                                                             \
+      std::exit(1);                                                \
+    }                                                              \
   } while (false)
 
 constexpr int kCount = 256;

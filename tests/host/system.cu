@@ -55,7 +55,8 @@ SCENARIO(clean, thread_is_blocked_in_a_read_of_the_same_page) {
 sigjmp_buf recovery;
 
 void survive_own_fault() {
-  auto* forbidden = static_cast<volatile int*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* forbidden =
+      static_cast<volatile int*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (sigsetjmp(recovery, 1) != 0) return;
   *forbidden = 1;
   CHECK(false);

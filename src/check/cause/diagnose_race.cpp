@@ -23,7 +23,8 @@ void explain_operations(const Operation& first, const Operation& second, Explana
   if (first.host_code != 0 || second.host_code != 0) {
     const Operation& host = first.host_code != 0 ? first : second;
     out.blame(StreamCause::kNoHostWait);
-    return out.suggest(host.stream_kind == order::StreamKind::kHost ? ChangeLaunch::kWaitOnHost : ChangeLaunch::kOrderStreams);
+    return out.suggest(host.stream_kind == order::StreamKind::kHost ? ChangeLaunch::kWaitOnHost
+                                                                    : ChangeLaunch::kOrderStreams);
   }
   if (first.graph_launch != 0 && first.graph_launch == second.graph_launch) {
     out.blame(StreamCause::kNoGraphPath);

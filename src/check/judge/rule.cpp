@@ -75,7 +75,8 @@ Conflict host_conflict(const AccessKind& host, const AccessKind& other, WordFact
 bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 word) {
   const lower::Access& flag = *load.access();
   if (flag.use.stop_test == nullptr) return false;
-  const std::optional<u32> literal = write.kind.access() != nullptr ? write.kind.access()->atomic.literal : std::nullopt;
+  const std::optional<u32> literal =
+      write.kind.access() != nullptr ? write.kind.access()->atomic.literal : std::nullopt;
   const bool is_known = write.kind.is_store() ? (load.bytes & ~(write.value.known & write.kind.bytes)) == 0
                                               : literal.has_value() && write.kind.bytes == load.bytes;
   const u32 value = write.kind.is_store()

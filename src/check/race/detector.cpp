@@ -86,8 +86,8 @@ void RaceDetector::write(const std::shared_ptr<OperationRecord>& call, machine::
          saves ? &overwritten_ : nullptr);
 }
 
-void RaceDetector::write_unknown(const std::shared_ptr<OperationRecord>& call, machine::Region& region, Span span,
-                                 Kind kind) {
+void RaceDetector::write_unknown(const std::shared_ptr<OperationRecord>& call, machine::Region& region,
+                                 Span span, Kind kind) {
   const auto values = [&](Span /*piece*/, u32 /*position*/, u32 word) {
     return std::pair(WordValue::in(region, word), WordValue());
   };

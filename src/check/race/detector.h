@@ -76,7 +76,7 @@ class RaceDetector {
   RaceReporter reporter_;
   bool has_idioms_;
   ShadowSettings shadow_settings_;
-  std::vector<std::weak_ptr<Shadow*>> shadows_;  // of global memory
+  std::vector<std::weak_ptr<Shadow*>> shadows_;              // of global memory
   std::vector<std::weak_ptr<Shadow*>> touched_host_memory_;  // since HostRaces last asked
   SavedBytes overwritten_;
 

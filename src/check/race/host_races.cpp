@@ -29,7 +29,8 @@ void HostRaces::note_launch(const OperationRecord& launch) {
   }
 }
 
-void HostRaces::note_range(const Operation& operation, const machine::Region& region, Span span, bool writes) {
+void HostRaces::note_range(const Operation& operation, const machine::Region& region, Span span,
+                           bool writes) {
   if (region.object->is_host_visible())
     footprints_.push_back({operation.end(), region.address + span.begin, span.size(), writes});
 }
@@ -38,7 +39,8 @@ const std::shared_ptr<OperationRecord>& HostRaces::record_of(const Operation& op
   const bool goes_on = record_ != nullptr && record_->operation.end() == operation.end();
   if (goes_on && !has_acquired() && record_->operation.host_code == operation.host_code) return record_;
   if (detector_.is_due_for_sweep()) detector_.sweep();
-  const std::shared_ptr<OperationRecord> before = std::exchange(record_, detector_.epochs_.begin(operation, std::nullopt));
+  const std::shared_ptr<OperationRecord> before =
+      std::exchange(record_, detector_.epochs_.begin(operation, std::nullopt));
   if (goes_on) {
     record_->known.join(before->known);
     record_->known.join(before->learnt);
@@ -90,12 +92,14 @@ bool HostRaces::read(const HostAccess& access, u8* seen) {
 
 bool HostRaces::write(const HostAccess& access, const u8* incoming) {
   const u64 address = access.region.address;
-  tries_.erase(tries_.lower_bound({address + access.span.begin, 0}), tries_.lower_bound({address + access.span.end, 0}));
+  tries_.erase(tries_.lower_bound({address + access.span.begin, 0}),
+               tries_.lower_bound({address + access.span.end, 0}));
   detector_.reporter_.begin_host_access(false);
   if (incoming != nullptr) {
     detector_.write(record_of(access.operation), access.region, access.span, {.bytes = incoming});
   } else {
-    detector_.write_unknown(record_of(access.operation), access.region, access.span, lower::Access::Kind::kStore);
+    detector_.write_unknown(record_of(access.operation), access.region, access.span,
+                            lower::Access::Kind::kStore);
   }
   release(access);
   return detector_.reporter_.end_host_access().is_error;
@@ -104,7 +108,8 @@ bool HostRaces::write(const HostAccess& access, const u8* incoming) {
 bool HostRaces::update_atomically(const HostAccess& access) {
   for_each_word_address(access, [&](u64 word) { detector_.reporter_.note_host_poll(word); });
   detector_.reporter_.begin_host_access(false);
-  detector_.write_unknown(record_of(access.operation), access.region, access.span, lower::Access::Kind::kAtomic);
+  detector_.write_unknown(record_of(access.operation), access.region, access.span,
+                          lower::Access::Kind::kAtomic);
   acquire(access.region, access.span);
   release(access);
   return detector_.reporter_.end_host_access().is_error;
@@ -113,7 +118,8 @@ bool HostRaces::update_atomically(const HostAccess& access) {
 void HostRaces::acquire(machine::Region& region, Span span) {
   const SyncClocks& published = detector_.shadow_of(region).sync_clocks();
   order::Clock learnt = record_->known;
-  for (auto word = published.lower_bound(span.begin); word != published.end() && word->first < span.end; ++word) {
+  for (auto word = published.lower_bound(span.begin); word != published.end() && word->first < span.end;
+       ++word) {
     // Where two clocks agree, a join keeps the nodes of the second.
     order::Clock news = word->second.released_to_all();
     news.join(learnt);
@@ -128,12 +134,14 @@ void HostRaces::release(const HostAccess& access) {
   order::Clock clock = has_acquired() ? record_->learnt : record_->known;
   clock.raise(OperationRecord::stream_agent(access.operation.stream), access.operation.end().count);
   SyncClocks& published = detector_.shadow_of(access.region).sync_clocks();
-  for (u32 offset = access.span.begin; offset < access.span.end; offset += 4) published[offset].release_to_all(clock);
+  for (u32 offset = access.span.begin; offset < access.span.end; offset += 4)
+    published[offset].release_to_all(clock);
 }
 
 void HostRaces::note_wait(machine::Region& region) {
   region.earlier_values->forget();
-  tries_.erase(tries_.lower_bound({region.address, 0}), tries_.lower_bound({region.address + region.size, 0}));
+  tries_.erase(tries_.lower_bound({region.address, 0}),
+               tries_.lower_bound({region.address + region.size, 0}));
 }
 
 void HostRaces::acquire_all(const Operation& operation, machine::Region& region) {

@@ -38,8 +38,9 @@ class HostRaces {
 
   // Whether the filter shows that such an access has no race.
   bool is_clear(const HostAccess& access, bool writes);
-  // These come before the access, and return whether it is an error. `seen` has memory's bytes, and gets those
-  // that the read is to see; it is null for a read that is no single load. `incoming` is null if unknown.
+  // These come before the access, and return whether it is an error. `seen` has memory's bytes, and gets
+  // those that the read is to see; it is null for a read that is no single load. `incoming` is null if
+  // unknown.
   bool read(const HostAccess& access, u8* seen);
   bool write(const HostAccess& access, const u8* incoming);
   bool update_atomically(const HostAccess& access);
@@ -52,7 +53,7 @@ class HostRaces {
   // The last time that some code read a word.
   struct Try {
     u64 launches = 0;  // that had touched host memory by then
-    u32 bits = 0;  // in memory
+    u32 bits = 0;      // in memory
   };
 
   bool has_acquired() const { return !record_->learnt.is_empty(); }
@@ -66,7 +67,7 @@ class HostRaces {
 
   RaceDetector& detector_;
   std::vector<HostFootprint> footprints_;
-  std::shared_ptr<OperationRecord> record_;  // the latest
+  std::shared_ptr<OperationRecord> record_;   // the latest
   std::map<std::pair<u64, u64>, Try> tries_;  // by address and code
   u64 launches_ = 0;
   Time last_launch_ = 0;

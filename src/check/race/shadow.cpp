@@ -51,10 +51,12 @@ void Shadow::access(Scene& scene, RangeAccess range, const Viewpoint& viewpoint,
 
 bool Shadow::clears(const EpochView& view, Span span, bool writes, const Viewpoint& viewpoint) {
   if (trace_.newest() < view.dead_watermark) drop_dead(view);
-  if (journals_.may_touch(span, writes, *viewpoint.owner) || filter_.needs_cells(span, writes, viewpoint.watermark))
+  if (journals_.may_touch(span, writes, *viewpoint.owner) ||
+      filter_.needs_cells(span, writes, viewpoint.watermark))
     take_in_journals(view);
   written_.clear();
-  const RangeAccess range{.span = span, .kind = writes ? lower::Access::Kind::kStore : lower::Access::Kind::kLoad};
+  const RangeAccess range{.span = span,
+                          .kind = writes ? lower::Access::Kind::kStore : lower::Access::Kind::kLoad};
   filter_.check(trace_, view, range, viewpoint, written_);
   // The filter leaves the words that are suspect already to the judge.
   bool has_suspect = !written_.is_empty();

@@ -145,7 +145,8 @@ struct UndefinedCopy {
   machine::Taint taint;
 };
 
-// A copy's source or target in the host's memory has ceased to exist before the host knew the copy to be over.
+// A copy's source or target in the host's memory has ceased to exist before the host knew the copy to be
+// over.
 struct HostMemoryGone {
   const order::Operation* copy = nullptr;
   bool writes = false;

@@ -99,11 +99,13 @@ void word(Draft& draft, const fault::HostMemoryGone& fault) {
   const std::string_view type = fault.writes ? "write" : "read";
   draft.headline("{} {}s host memory that {}", call_name(copy.call), type,
                  fault.release ? "has been freed" : "belongs to a function that has returned");
-  draft.finding.sites.push_back(host_call_site(copy, fmt::format("{} queued here, on {}", type, copy.stream_name)));
+  draft.finding.sites.push_back(
+      host_call_site(copy, fmt::format("{} queued here, on {}", type, copy.stream_name)));
   if (fault.release) draft.finding.sites.push_back({.label = "freed here", .host_stack = fault.release()});
   draft.note("{}", copy.graph_launch != 0
                        ? "a graph keeps only the address, and uses it again whenever it is launched"
-                       : "the copy uses the memory when its stream comes to it, which may be long after the call has returned");
+                       : "the copy uses the memory when its stream comes to it, which may be long after the "
+                         "call has returned");
 }
 
 }  // namespace warpsan::report

@@ -22,8 +22,9 @@ struct CauseWording {
         return draft.note("nothing makes {} wait for {}, so their work may overlap or run in either order",
                           later.operation->stream_name, earlier.operation->stream_name);
       case StreamCause::kNoHostWait:
-        return draft.note("the host has not waited for that work on {}, so it may still be running, or not have begun",
-                          (later.is_host_code() ? earlier : later).operation->stream_name);
+        return draft.note(
+            "the host has not waited for that work on {}, so it may still be running, or not have begun",
+            (later.is_host_code() ? earlier : later).operation->stream_name);
       case StreamCause::kNonBlockingStream:
         return draft.note(
             "the default stream is not ordered with a stream created with `cudaStreamNonBlocking`");

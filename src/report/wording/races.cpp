@@ -97,11 +97,13 @@ void word_headline(Draft& draft, const DataRace& race) {
 }
 
 void word_host_headline(Draft& draft, const DataRace& race) {
-  const auto& [host, work] = race.later.is_host_code() ? std::tie(race.later, race.earlier) : std::tie(race.earlier, race.later);
+  const auto& [host, work] =
+      race.later.is_host_code() ? std::tie(race.later, race.earlier) : std::tie(race.earlier, race.later);
   const std::string other = noun_for(work);
   draft.headline("the host's {} of {} races with {} {} by {}", type_of(host), draft.location(race.location),
                  other.starts_with('a') ? "an" : "a", other,
-                 work.is_host_call() ? call_name(work.operation->call) : fmt::format("`{}`", work.launch->program->name));
+                 work.is_host_call() ? call_name(work.operation->call)
+                                     : fmt::format("`{}`", work.launch->program->name));
 }
 
 void word_async_headline(Draft& draft, const DataRace& race) {
@@ -176,7 +178,8 @@ void note_conflict(Draft& draft, const DataRace& race) {
       return draft.note("the volatile write may land after the atomic, and would then undo its update");
     case Conflict::kUnpolled:
       return draft.note(
-          "an atomic or volatile write orders nothing for a host that does not poll the word, by reading it again until "
+          "an atomic or volatile write orders nothing for a host that does not poll the word, by reading it "
+          "again until "
           "it changes");
     case Conflict::kVolatilePeek:
       return draft.note(
@@ -247,11 +250,13 @@ void word(Draft& draft, const DataRace& race) {
   if (is_async(race)) {
     word_async_headline(draft, race);
   } else {
-    race.earlier.is_host_code() || race.later.is_host_code() ? word_host_headline(draft, race) : word_headline(draft, race);
+    race.earlier.is_host_code() || race.later.is_host_code() ? word_host_headline(draft, race)
+                                                             : word_headline(draft, race);
     draft.finding.timeline = timeline_of(draft, race);
   }
   // The best line to point at is the host's own access, and then one of device code.
-  const bool is_earlier_better = race.later.is_host_call() && !race.later.is_host_code() && !race.earlier.is_host_call();
+  const bool is_earlier_better =
+      race.later.is_host_call() && !race.later.is_host_code() && !race.earlier.is_host_call();
   if (race.earlier.is_host_code() || is_earlier_better) std::swap(sites[0], sites[1]);
   draft.finding.conflict = name_of(race.conflict);
   draft.finding.within = name_of(race.relation);

@@ -422,7 +422,8 @@ struct RepairWording {
         return "name one among the other's dependencies; in a capture, put both on one stream or make one "
                "wait for an event";
       case ChangeLaunch::kWaitOnHost:
-        return "before the host's access, call `cudaStreamSynchronize` on that stream, or `cudaEventSynchronize` on an event "
+        return "before the host's access, call `cudaStreamSynchronize` on that stream, or "
+               "`cudaEventSynchronize` on an event "
                "that was recorded after the work";
       case ChangeLaunch::kKeepHostMemory:
         return "keep the memory alive until the host has waited for the copy, or for the graph's last launch";

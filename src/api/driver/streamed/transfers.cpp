@@ -1,4 +1,5 @@
 // Copies, memsets, and allocation in stream order.
+#include "api/common/batches.h"
 #include "api/common/default_stream.h"
 #include "api/driver/api.h"
 
@@ -97,6 +98,14 @@ CUresult cuMemcpy2D(const CUDA_MEMCPY2D* pCopy) { return copy_rows("cuMemcpy2D",
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* pCopy, CUstream hStream) {
   return copy_rows("cuMemcpy2DAsync", pCopy, hStream);
+}
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr* dsts, CUdeviceptr* srcs, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, CUstream hStream) {
+  return with_context_and_stream(handle_of(hStream), [&](const Stream& found) {
+    return cuda::issue_batch(found, Call::here("cuMemcpyBatchAsync"),
+                             api::batch_of(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs));
+  });
 }
 
 CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N) {

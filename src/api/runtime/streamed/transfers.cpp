@@ -1,4 +1,5 @@
 // Copies and memsets.
+#include "api/common/batches.h"
 #include "api/common/default_stream.h"
 #include "api/runtime/copies.h"
 
@@ -68,6 +69,15 @@ cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p) {
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t stream) {
   return copy_in(handle_of(stream), "cudaMemcpy3DAsync",
                  [&](Context& context) { return copy_of_box(context, p); });
+}
+
+cudaError_t cudaMemcpyBatchAsync(void* const* dsts, const void* const* srcs, const size_t* sizes,
+                                 size_t count, cudaMemcpyAttributes* attrs, size_t* attrsIdxs,
+                                 size_t numAttrs, cudaStream_t stream) {
+  return with_stream(handle_of(stream), [&](const Stream& found) {
+    return cuda::issue_batch(found, Call::here("cudaMemcpyBatchAsync"),
+                             api::batch_of(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs));
+  });
 }
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,
