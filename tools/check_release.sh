@@ -81,7 +81,8 @@ check_tarball() {
 
 check_fetchcontent() {
   # shellcheck source=tools/install.sh
-  new_root fetchcontent git python3-pip "$(source "$checkout/tools/install.sh" && echo "${product_packages[@]%%:*}")"
+  new_root fetchcontent git python3-pip \
+    "$(source "$checkout/tools/install.sh" && echo "${product_packages[@]%%:*}" "${decoder_packages[@]%%:*}")"
   git clone --quiet --bare --no-local "$checkout" "$root/home/user/warpsan.git"
   inside root 'chown -R user: warpsan.git'
   inside user 'git -C warpsan.git archive HEAD share/warpsan tests/install/consumer | tar -x
