@@ -3,6 +3,7 @@
 
 #include "check/findings.h"
 #include "check/hang/locks.h"
+#include "report/diagnosis/host_state.h"
 
 namespace warpsan::check {
 
