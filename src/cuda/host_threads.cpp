@@ -52,8 +52,8 @@ pid_t id_of(const Task& task) { return std::stoi(task.filename()); }
 
 std::vector<Task> tasks_except(const std::set<pid_t>& except) {
   std::vector<Task> tasks;
-  for (const Task task : std::filesystem::directory_iterator("/proc/self/task")) {
-    if (!except.contains(id_of(task))) tasks.push_back(task);
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (!except.contains(id_of(task))) tasks.push_back(task.path());
   }
   return tasks;
 }

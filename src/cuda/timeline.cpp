@@ -180,6 +180,7 @@ bool Timeline::is_ahead_of_real_time() {
   if (lead_.matters) return true;
   lead_.matters = queue_.has_host_functions() || waiters_.wakers_for(lead_.memory).any();
   if (!lead_.matters) lead_ = {};
+  if (!lead_.memory.on_host.empty()) note_timing_dependence();
   return lead_.matters;
 }
 
@@ -213,7 +214,7 @@ bool Timeline::run_overdue_host_function() {
 void Timeline::run_until_done(const order::Completions& work, std::string_view call) {
   if (queue_.has_run(work)) return;
   const Waiters::Entry entry(waiters_, call, &work);
-  std::optional exit_deadline = Clock::now() + kExitGrace;
+  Clock::time_point exit_deadline = Clock::now() + kExitGrace;
   while (!queue_.has_run(work) && !has_exited_early_) {
     const Step step = step_towards(work);
     if (step == Step::kStuck) judge_stall();
@@ -221,8 +222,8 @@ void Timeline::run_until_done(const order::Completions& work, std::string_view c
     if (step != Step::kRan) raise_deferred_signal();
     if (step != Step::kRan || lock_.is_wanted()) lock_.pause();
 
-    if (!exit_deadline || Clock::now() < *exit_deadline) continue;
-    exit_deadline.reset();
+    if (Clock::now() < exit_deadline) continue;
+    exit_deadline = Clock::time_point::max();
     if (running_host_function() == nullptr && !is_exiting_from_signal_handler()) continue;
     report_early_exit();
     fail(Status::kUnknown);

@@ -1,6 +1,8 @@
-// A time limit: the handler of SIGALRM calls `exit` while the host waits for a kernel. That is not
-// async-signal-safe, but programs often end so on SIGINT or SIGALRM. The run must end, with the race that was
-// found. FIXED has neither. CHECK: => data-race CHECK: -DFIXED => clean
+// A time limit: the handler of SIGALRM calls `exit` while the host waits for a kernel. That is not async-
+// signal-safe, but programs often end so on SIGINT or SIGALRM. The run must end, with the race that was
+// found. FIXED has neither.
+// CHECK: => data-race
+// CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 #include <unistd.h>
 

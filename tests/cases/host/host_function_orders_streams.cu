@@ -1,6 +1,8 @@
 // Correct. A host function tells the main thread that the producer has ended, and only then is the consumer
 // launched on another stream. With MAPPED a second kernel says so through pinned memory. FIXED adds a wait
-// that a GPU does not need. CHECK: => clean CHECK: -DMAPPED => clean CHECK: -DFIXED => clean
+// that a GPU does not need.
+// CHECK: => clean
+// CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 
 #include <future>

@@ -1,5 +1,6 @@
 // cudaMemset on managed memory returns only when it has ended (seen on an H100), so another stream may follow
-// at once. CHECK: => clean
+// at once.
+// CHECK: => clean
 #include <cuda_runtime.h>
 
 #define TRY(call)                        \

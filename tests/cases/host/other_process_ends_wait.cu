@@ -1,6 +1,7 @@
 // Correct. A kernel waits for a flag in registered shared memory, which a child process sets after half a
-// second. In FIXED the parent waits for the child before it waits for the device. CHECK: => clean CHECK:
-// -DFIXED => clean
+// second. In FIXED the parent waits for the child before it waits for the device.
+// CHECK: => clean
+// CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -18,7 +19,12 @@ __global__ void wait_for(volatile int* flag, int* out) {
 
 int main() {
   void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  int launched[2];
+  if (pipe(launched) != 0) return 1;
   if (fork() == 0) {
+    char byte;
+    close(launched[1]);
+    if (read(launched[0], &byte, 1) != 0) _exit(1);
     usleep(500000);
     *(volatile int*)page = 1;
     _exit(0);
@@ -28,6 +34,7 @@ int main() {
   TRY(cudaHostGetDevicePointer(&flag, page, 0));
   TRY(cudaMalloc(&out, sizeof got));
   wait_for<<<1, 1>>>(flag, out);
+  close(launched[1]);
 #ifdef FIXED
   wait(nullptr);
 #endif

@@ -1,6 +1,8 @@
 // Correct. A kernel waits for a pinned flag that a host thread sets after 7 s. With DEVICE the flag is in
-// device memory, and that thread launches a kernel to set it. FIXED takes 1 s. CHECK: => clean CHECK:
-// -DDEVICE => clean CHECK: -DFIXED => clean
+// device memory, and that thread launches a kernel to set it. FIXED takes 1 s.
+// CHECK: => clean
+// CHECK: -DDEVICE => clean
+// CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 
 #include <chrono>

@@ -1,5 +1,7 @@
 // Correct. A kernel gives a host thread about 10 s, by `clock64`, to set a flag; it takes 0.2 s. FIXED has no
-// limit. CHECK: => clean CHECK: -DFIXED => clean
+// limit.
+// CHECK: => clean
+// CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 
 #include <chrono>
