@@ -62,10 +62,28 @@ class LoopMarker {
     return code == lower::Code::kLoad || code == lower::Code::kAtomic;
   }
 
-  // A strong read is not one if every pass to it meets a barrier.
-  bool has_poll() const {
-    return !loop_.has_barrier ||
-           std::ranges::any_of(loop_.slice_reads, [&](Pc pc) { return access_at(pc).use.is_poll; });
+  // Whether a thread can come back to the instruction without meeting a barrier.
+  bool repeats_without_barrier(Pc pc) const {
+    const u32 start = marker_.flow.block_at(pc);
+    std::set<u32> open;
+    for (const Pc each : body_) open.insert(marker_.flow.block_at(each));
+    for (const Pc each : body_) {
+      if (program_.ops[each].code == lower::Code::kBarrier) open.erase(marker_.flow.block_at(each));
+    }
+    for (std::vector<u32> work = marker_.flow.next[start]; !work.empty();) {
+      const u32 block = work.back();
+      work.pop_back();
+      if (open.erase(block) == 0) continue;
+      if (block == start) return true;
+      std::ranges::copy(marker_.flow.next[block], std::back_inserter(work));
+    }
+    return false;
+  }
+
+  bool spins() const {
+    return !loop_.has_barrier || std::ranges::any_of(loop_.slice_reads, [&](Pc pc) {
+      return access_at(pc).use.is_poll && repeats_without_barrier(pc);
+    });
   }
 
   std::string reads_waited_on() const {
@@ -96,7 +114,7 @@ class LoopMarker {
 
   // Empty for an ordinary loop.
   std::string description() const {
-    if (loop_.polls && !has_poll()) return "repeats its barriers, depending on " + reads_waited_on();
+    if (loop_.polls && !spins()) return "repeats its barriers, depending on " + reads_waited_on();
     if (loop_.polls) return "waits on " + reads_waited_on() + (watches_clock() ? ", or on the clock" : "");
     if (watches_clock()) return "waits on the clock";
     if (!stands_still()) return "";

@@ -22,10 +22,9 @@ class GuessTest {
       : reads_(reads),
         load_(load),
         atomics_(std::move(atomics)),
-        after_(reached_from([&](const Instruction& each) { return is_among(atomics_, each); },
-                            Direction::kForward)),
+        after_(reached_from(atomics_, Direction::kForward)),
         confirmed_(reads.users.influence_of(
-            atomics_, [&](const Users::Step& step) { return after_.contains(step.to.instruction); })) {}
+            atomics_, [&](const Users::Step& step) { return after_.contains(step.to); })) {}
 
   // Each pass of the loop starts from what the CAS has found, and the last pass has had its value confirmed.
   bool is_seed() const {
@@ -41,7 +40,7 @@ class GuessTest {
         return contains(*loop, step.from.block) && !contains(*loop, step.to.block);
       };
       return (!step.is_control && std::ranges::any_of(loops, leaves)) || is_confirmed_test(step) ||
-             (after_.contains(step.to.instruction) && is_replaced_by_result(step));
+             (after_.contains(step.to) && is_replaced_by_result(step));
     });
     return !loops.empty() && outcome.gives_operand && outcome.effects.empty();
   }
@@ -63,12 +62,9 @@ class GuessTest {
   bool is_probe() const {
     const Outcome outcome =
         follow([&](const Users::Step& step) { return confirmed_.contains(step.to.instruction); });
-    const Marked before =
-        reached_from([&](const Instruction& each) { return is_among(atomics_, each); }, Direction::kBackward);
-    const Marked branches = other_conditions(outcome.influence);
-    const Marked beside =
-        reached_from([&](const Instruction& each) { return branches.contains(&each); }, Direction::kForward);
-    return is_result_tested() && std::ranges::none_of(outcome.effects, [&](const Instruction* effect) {
+    const Reach before = reached_from(atomics_, Direction::kBackward);
+    const Reach beside = reached_from(other_conditions(outcome.influence), Direction::kForward);
+    return is_result_tested() && std::ranges::none_of(outcome.effects, [&](Node effect) {
              return before.contains(effect) || after_.contains(effect) || beside.contains(effect);
            });
   }
@@ -85,20 +81,16 @@ class GuessTest {
  private:
   struct Outcome {
     Influence influence;
-    std::vector<const Instruction*> effects;
+    std::vector<Node> effects;
     bool gives_operand = false;  // to one of the atomics
   };
 
   const AtomicTraits& traits_of(Node atomic) const { return reads_.graph.access(*atomic.instruction).atomic; }
 
   // Up to where the load is executed again.
-  Marked reached_from(const std::function<bool(const Instruction&)>& starts, Direction direction) const {
-    reads_.graph.budget.visit(reads_.graph.blocks.size());
-    Marked marked =
-        reached(reads_.graph, direction == Direction::kForward ? reads_.forward : reads_.backward, direction,
-                starts, [&](const Instruction& each) { return &each == load_.instruction; });
-    marked.erase(load_.instruction);
-    return marked;
+  Reach reached_from(std::vector<Node> starts, Direction direction) const {
+    return {reads_.graph, direction == Direction::kForward ? reads_.forward : reads_.backward, direction,
+            std::move(starts), load_};
   }
 
   bool is_result_tested() const {
@@ -148,7 +140,7 @@ class GuessTest {
     });
     for (const auto& [instruction, dependence] : outcome.influence) {
       if (reads_.slicer.has_effect(*instruction) && !replaces_atomic(*instruction))
-        outcome.effects.push_back(instruction);
+        outcome.effects.push_back(reads_.users.node_of(*instruction));
     }
     return outcome;
   }
@@ -200,14 +192,14 @@ class GuessTest {
   }
 
   // The branches that can skip the CAS whatever the load has found.
-  Marked other_conditions(const Influence& influence) const {
+  std::vector<Node> other_conditions(const Influence& influence) const {
     const auto is_decided_by_load = [&](const Instruction& branch) {
       const std::vector<Node>& tests = reads_.slicer.definitions(branch.sources[0]);
       return std::ranges::any_of(tests, [&](Node test) {
         return influence.contains(test.instruction) || confirmed_.contains(test.instruction);
       });
     };
-    Marked branches;
+    std::vector<Node> branches;
     std::set<BlockId> visited;
     for (std::vector<Node> work = atomics_; !work.empty();) {
       const BlockId block = work.back().block;
@@ -217,7 +209,7 @@ class GuessTest {
         if (!visited.insert(controller).second) continue;
         work.push_back(branch);
         if (is_constant(branch.instruction->sources[0]) || !is_decided_by_load(*branch.instruction))
-          branches.insert(branch.instruction);
+          branches.push_back(branch);
       }
     }
     return branches;
@@ -226,7 +218,7 @@ class GuessTest {
   Reads& reads_;
   Node load_;
   std::vector<Node> atomics_;
-  Marked after_;
+  Reach after_;
   Influence confirmed_;  // what depends on their results, among that
 };
 
@@ -287,9 +279,10 @@ void mark_guesses(Reads& reads) {
   for (const Node atomic : reads.atomics) {
     const AtomicTraits& traits = reads.graph.access(*atomic.instruction).atomic;
     if (!traits.replaces) continue;
-    Slice inputs(reads.slicer, {.region = &reads.whole_graph, .passes_reads = false});
+    Slice inputs(reads.slicer,
+                 {.region = &reads.whole_graph, .passes_reads = false, .skips_overwritten = true});
     inputs.add_controllers(atomic.block);
-    for (const Reg source : atomic.instruction->sources) inputs.add_register(source);
+    inputs.add_sources(atomic);
     for (const Node input : inputs.nodes()) {
       if (input.instruction->code() == Code::kLoad) dependents[input.instruction].push_back(atomic);
     }

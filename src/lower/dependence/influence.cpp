@@ -15,7 +15,15 @@ Users::Users(const Slicer& slicer, const Controllers& whole_graph)
       blocks_.emplace(&instruction, block);
       if (only_checks) continue;
       for (const Reg reg : instruction.sources) {
-        if (!is_constant(reg)) of_register_[reg].push_back({block, &instruction});
+        if (is_constant(reg)) continue;
+        const Node user{block, &instruction};
+        const Instruction* const only =
+            slicer.definitions(reg).size() > 1 ? slicer.definition_in_block(user, reg) : nullptr;
+        if (only != nullptr) {
+          of_definition_.emplace(only, std::pair(reg, user));
+        } else {
+          of_register_[reg].push_back(user);
+        }
       }
       if (!instruction.reads_memory()) continue;
       for (const u32 word : slicer.words_of(instruction)) of_word_[word].push_back({block, &instruction});
@@ -30,6 +38,10 @@ void Users::for_each_step(Node from, Dependence dependence,
   for (const Reg reg : instruction.results) {
     for (const Node user : of_register_[reg])
       visit({from, user, dependence, false, &slicer_.definitions(reg)});
+  }
+  for (auto [entry, end] = of_definition_.equal_range(&instruction); entry != end; ++entry) {
+    const auto [reg, user] = entry->second;
+    visit({from, user, dependence, false, &slicer_.definitions(reg)});
   }
   for (const u32 word : slicer_.words_of(instruction)) {
     const auto loads = of_word_.find(word);

@@ -38,6 +38,8 @@ class Users {
   const Slicer& slicer_;
   std::unordered_map<const Instruction*, BlockId> blocks_;
   std::vector<std::vector<Node>> of_register_;
+  // Users that no other definition of the register reaches. They are not in `of_register_`.
+  std::unordered_multimap<const Instruction*, std::pair<Reg, Node>> of_definition_;
   std::unordered_map<u32, std::vector<Node>> of_word_;
   std::vector<std::vector<BlockId>> controlled_;  // by the block of the branch
 };

@@ -1,9 +1,10 @@
 // Which instructions lie on the paths from some instructions up to others.
 #pragma once
 
+#include <algorithm>
 #include <unordered_set>
 
-#include "lower/flow.h"
+#include "lower/dependence/slicer.h"
 
 namespace warpsan::lower {
 
@@ -39,5 +40,47 @@ Marked reached(const Graph& graph, const Edges& edges, Direction direction, cons
   }
   return marked;
 }
+
+// The same for a few instructions, at a cost that does not grow with the length of the blocks. The paths end
+// short of `stop`.
+class Reach {
+ public:
+  Reach(const Graph& graph, const Edges& edges, Direction direction, std::vector<Node> starts, Node stop)
+      : direction_(direction), starts_(std::move(starts)), stop_(stop), is_entered_(graph.blocks.size()) {
+    std::vector<BlockId> work;
+    for (const Node start : starts_) {
+      if (!precedes(start, stop_)) work.push_back(start.block);
+    }
+    while (!work.empty()) {
+      const BlockId block = work.back();
+      work.pop_back();
+      graph.budget.take_steps(1);
+      for (const BlockId next : edges[block]) {
+        if (!is_entered_[next] && next != stop_.block) work.push_back(next);
+        is_entered_[next] = true;
+      }
+    }
+  }
+
+  bool contains(Node node) const {
+    if (node.instruction == stop_.instruction) return false;
+    if (is_entered_[node.block] && !precedes(stop_, node)) return true;
+    return std::ranges::any_of(starts_, [&](Node start) {
+      return precedes(start, node) && !(precedes(start, stop_) && precedes(stop_, node));
+    });
+  }
+
+ private:
+  // Within one block.
+  bool precedes(Node a, Node b) const {
+    return a.block == b.block && (direction_ == Direction::kForward ? a.instruction < b.instruction
+                                                                    : a.instruction > b.instruction);
+  }
+
+  Direction direction_;
+  std::vector<Node> starts_;
+  Node stop_;
+  std::vector<bool> is_entered_;  // by block
+};
 
 }  // namespace warpsan::lower

@@ -22,6 +22,17 @@ bool Slicer::has_effect(const Instruction& instruction) const {
          code == Code::kPrintf;
 }
 
+const Instruction* Slicer::definition_in_block(Node user, Reg reg) const {
+  if (is_constant(reg)) return nullptr;
+  const std::vector<Node>& all = definitions_[reg];
+  const auto later = std::ranges::partition_point(all, [&](Node each) {
+    return each.block != user.block ? each.block < user.block : each.instruction < user.instruction;
+  });
+  if (later == all.begin() || std::prev(later)->block != user.block) return nullptr;
+  const Instruction* const last = std::prev(later)->instruction;
+  return last->is_memory() && last->sources[kGuard] != kOne ? nullptr : last;
+}
+
 const std::vector<Node>& Slicer::stores_to(u32 word) const {
   static const std::vector<Node> none;
   const auto found = stores_.find(word);
@@ -35,6 +46,11 @@ void Slice::add(Node node) {
 
 void Slice::add_register(Reg reg) {
   push_register(reg);
+  close();
+}
+
+void Slice::add_sources(Node user) {
+  for (const Reg reg : user.instruction->sources) push_source(user, reg);
   close();
 }
 
@@ -75,6 +91,12 @@ void Slice::push_register(Reg reg) {
   if (push_within_region(slicer_.definitions(reg))) registers_.insert(reg);
 }
 
+void Slice::push_source(Node user, Reg reg) {
+  const Instruction* const only = rules_.skips_overwritten ? slicer_.definition_in_block(user, reg) : nullptr;
+  if (only != nullptr) return push({user.block, only});
+  push_register(reg);
+}
+
 void Slice::push_stores(const Instruction& load) {
   for (const u32 word : slicer_.words_of(load)) {
     if (words_.insert(word).second) push_within_region(slicer_.stores_to(word));
@@ -96,7 +118,7 @@ void Slice::close() {
     if (rules_.follows_control) push_controllers(block);
     if (instruction->reads_memory()) push_stores(*instruction);
     if (!passes(*instruction)) continue;
-    for (const Reg reg : instruction->sources) push_register(reg);
+    for (const Reg reg : instruction->sources) push_source({block, instruction}, reg);
   }
 }
 

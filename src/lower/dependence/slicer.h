@@ -28,6 +28,8 @@ class Slicer {
 
   const Graph& graph() const { return graph_; }
   const std::vector<Node>& definitions(Reg reg) const { return definitions_[reg]; }
+  // The one that `user` gets its value from, if that is earlier in the same block.
+  const Instruction* definition_in_block(Node user, Reg reg) const;
   bool is_local(const Instruction& instruction) const { return variables_.is_local(instruction); }
   // The words of variables that an access touches, and the stores to one of them.
   const std::vector<u32>& words_of(const Instruction& access) const { return variables_.words_of(access); }
@@ -49,8 +51,9 @@ using Controllers = std::map<BlockId, std::vector<BlockId>>;
 struct SliceRules {
   const Controllers* region = nullptr;
   bool follows_control = true;
-  bool passes_reads = true;     // into the address and the operands of a load or an atomic
-  bool passes_barriers = true;  // into the operands of one that reduces
+  bool passes_reads = true;        // into the address and the operands of a load or an atomic
+  bool passes_barriers = true;     // into the operands of one that reduces
+  bool skips_overwritten = false;  // definitions that another in the user's block replaces
 };
 
 class Slice {
@@ -59,6 +62,7 @@ class Slice {
 
   void add(Node node);
   void add_register(Reg reg);
+  void add_sources(Node user);
   void add_controllers(BlockId block);
 
   const std::vector<Node>& nodes() const { return nodes_; }
@@ -82,6 +86,7 @@ class Slice {
   void push(Node node);
   bool push_within_region(const std::vector<Node>& nodes);
   void push_register(Reg reg);
+  void push_source(Node user, Reg reg);
   void push_stores(const Instruction& load);
   void push_controllers(BlockId block);
   bool passes(const Instruction& instruction) const;
