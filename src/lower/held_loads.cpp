@@ -21,14 +21,14 @@ bool reads_any(const Instruction& instruction, const Registers& registers) {
   return std::ranges::any_of(instruction.sources, [&](Reg reg) { return registers.contains(reg); });
 }
 
-using Place = std::pair<BlockId, u32>;  // of an instruction
+using CodePoint = std::pair<BlockId, u32>;  // of an instruction
 
 // Follows one load's value, and what is computed from it, along all paths.
 class ValueWalk {
  public:
   // The value is of no more use to the lanes in which the predicate has this truth.
   struct Drop {
-    Place before;
+    CodePoint before;
     Reg predicate = kOne;
     bool holds = true;
   };
@@ -51,7 +51,7 @@ class ValueWalk {
 
   // Where it has to be checked, if it has not been yet. Both are empty for a value that goes too far to
   // follow.
-  const std::map<Place, Registers>& stops() const { return stops_; }
+  const std::map<CodePoint, Registers>& stops() const { return stops_; }
   const std::vector<Drop>& drops() const { return drops_; }
 
   bool is_needed_from(Position position, const Registers& holders) const {
@@ -78,11 +78,11 @@ class ValueWalk {
   void walk(Position position, Registers holders) {
     const Block& block = graph_.blocks[position.block];
     for (; position.index < block.code.size(); ++position.index, ++length_) {
-      const Place place{position.block, position.index};
+      const CodePoint place{position.block, position.index};
       const Instruction& instruction = block.code[position.index];
       const bool is_used = reads_any(instruction, holders);
       const bool is_last_chance =
-          place == Place(load_.block, load_.index) || graph_.changes_order(instruction);
+          place == CodePoint(load_.block, load_.index) || graph_.changes_order(instruction);
       if ((is_used && !instruction.is_pure()) || (is_last_chance && is_needed_from(position, holders))) {
         stops_[place].insert(holders.begin(), holders.end());
         return;
@@ -137,7 +137,7 @@ class ValueWalk {
   u32 length_ = 0;
   std::map<BlockId, Registers> on_entry_;
   std::set<BlockId> work_;
-  std::map<Place, Registers> stops_;
+  std::map<CodePoint, Registers> stops_;
   std::vector<Drop> drops_;
 };
 
@@ -277,7 +277,7 @@ class HoldingPass {
   Graph& graph_;
   Liveness liveness_;
   Variables variables_;
-  std::map<Place, std::vector<Instruction>> additions_;
+  std::map<CodePoint, std::vector<Instruction>> additions_;
   u32 next_key_ = kFirstRegisterKey;
   u32 widest_store_ = 0;
   bool holds_in_memory_ = false;

@@ -171,6 +171,17 @@ void Grid::let_time_pass() {
   launch_.skipped_cycles += time_skip_;
 }
 
+void Grid::count_round() {
+  if (launch_.steering != nullptr)
+    launch_.steering->count_round(resident_.size() * launch_.thread_ids.size());
+  if (has_delayed_paths()) launch_.steps_since_exit = 0;  // any waiting is of our making
+  const u64 limit = launch_.device.settings.max_steps;
+  if (!launch_.failure && launch_.steps_since_exit > limit) {
+    launch_.failure = {Failure::Kind::kStepLimit, launch_.last_yield,
+                       fmt::format("no thread ended within {} steps, and no hang could be proved", limit)};
+  }
+}
+
 Grid::State Grid::run_rounds() {
   for (;;) {
     Round round;
@@ -180,15 +191,7 @@ Grid::State Grid::run_rounds() {
       i += has_left ? 0 : 1;
     }
     if (!launch_.failure) start_blocks(round);
-    if (launch_.steering != nullptr)
-      launch_.steering->count_round(resident_.size() * launch_.thread_ids.size());
-
-    if (has_delayed_paths()) launch_.steps_since_exit = 0;  // any waiting is of our making
-    const u64 limit = launch_.device.settings.max_steps;
-    if (!launch_.failure && launch_.steps_since_exit > limit) {
-      launch_.failure = {Failure::Kind::kStepLimit, launch_.last_yield,
-                         fmt::format("no thread ended within {} steps, and no hang could be proved", limit)};
-    }
+    count_round();
     if (launch_.failure) return State::kFailed;
     if (finished_blocks_ == launch_.config.block_count()) return State::kFinished;
     if (has_delayed_paths()) {

@@ -57,6 +57,7 @@ class Grid {
   };
 
   State run_rounds();
+  void count_round();
   void start_next_cluster();
   // Returns whether it has ended, and so has left the list.
   bool run_cluster(size_t index, Round& round);

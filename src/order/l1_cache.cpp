@@ -46,8 +46,8 @@ const L1Cache::Line* L1Cache::line_at(u64 address) const {
 LaneMask L1Cache::fill(const machine::AccessEvent& event) {
   if (recent_.size() >= sort_at_) {
     std::ranges::stable_sort(recent_, {}, &std::pair<u64, Pc>::first);
-    const auto repeats = std::ranges::unique(recent_, {}, &std::pair<u64, Pc>::first);
-    recent_.erase(repeats.begin(), repeats.end());
+    const auto is_same_line = [](const auto& a, const auto& b) { return a.first == b.first; };
+    recent_.erase(std::unique(recent_.begin(), recent_.end(), is_same_line), recent_.end());
     sort_at_ = kFirstSort + 2 * recent_.size();
   }
   const u64 base = event.region->address;

@@ -58,7 +58,7 @@ class LaunchRaces {
   // Such an access is told again as a range, with the operation that it belongs to.
   bool is_piece_of_copy(const machine::AccessEvent& event) const;
   void note_strong_access(const machine::AccessEvent& event);
-  void synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks);
+  static void synchronise(const machine::AccessEvent& event, BlockOrder& order, SyncClocks& sync_clocks);
 
   RaceDetector& detector_;
   RaceReporter& reporter_;

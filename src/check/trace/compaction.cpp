@@ -143,7 +143,7 @@ bool Compactor::keeps(const RangeAccess& range) {
 
   // A stream's operations end in turn, and so do those of one thread that end in the same way.
   const u64 span = u64{range.span.begin} << 32 | range.span.end;
-  const u64 kind = static_cast<u64>(range.kind) << 1 | u64{range.is_quiet};
+  const u64 kind = static_cast<u64>(range.kind) << 1 | (range.is_quiet ? 1 : 0);
   if (async_op == nullptr) return !repeats({0, range.owner().operation.stream, span, kind}, {});
   const u64 issuer = u64{async_op->where.pc} << 32 | async_op->issue_stamp(range.lane).thread << 8 | kind;
   return !repeats({async_op->agent, id_of(block), span, issuer}, std::as_bytes(std::span(range.pieces)));

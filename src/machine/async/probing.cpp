@@ -12,9 +12,9 @@ void for_each_word(const ByteRange& range, const Visit& visit) {
 
 // Those who wait for these watch no word, or see counts that no word has.
 bool is_hidden_from_probes(const Async& op) {
-  using Kind = Async::Kind;
-  return op.kind == Kind::kClusterArrive || op.kind == Kind::kInit || op.kind == Kind::kInvalidate ||
-         op.kind == Kind::kReplace || (op.kind == Kind::kCommit && op.queue == lower::Queue::kProducts);
+  using enum Async::Kind;
+  return op.kind == kClusterArrive || op.kind == kInit || op.kind == kInvalidate || op.kind == kReplace ||
+         (op.kind == kCommit && op.queue == lower::Queue::kProducts);
 }
 
 }  // namespace
