@@ -127,9 +127,8 @@ void HostCode::check(Kind kind, Range bytes, u8* values, std::string name, u64 i
   judge(kind, bytes, values);
 }
 
-IoBuffer::IoBuffer(const char* call, const void* buffer, size_t size, Use use) {
+IoBuffer::IoBuffer(const char* call, host::Range bytes, Use use) {
   HostCode* const code = active_host_code;
-  const host::Range bytes = host::Range::of(buffer, size);
   if (code == nullptr || bytes.is_empty() || code->lock_.is_held_by_this_thread() ||
       !(code->pages_.may_be_allocated(bytes) || code->pages_.may_be_registered(bytes)))
     return;

@@ -90,7 +90,7 @@ class IoBuffer {
   enum class Use : u8 { kRead, kWrite, kInternal };
 
   // `call` is "fread" or the like, and `use` is what that does to the buffer.
-  IoBuffer(const char* call, const void* buffer, size_t size, Use use);
+  IoBuffer(const char* call, host::Range bytes, Use use);
   ~IoBuffer();
   IoBuffer(const IoBuffer&) = delete;
   IoBuffer& operator=(const IoBuffer&) = delete;

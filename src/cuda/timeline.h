@@ -147,7 +147,7 @@ class Timeline {
   bool host_functions_block_ = false;
 
   std::optional<pid_t> first_caller_;
-  Waiters waiters_{queue_, lock_};
+  Waiters waiters_{simulator_, queue_, lock_};
   std::optional<Stall> stall_;
   std::set<std::string> announced_;  // the kernels whose wait has been mentioned on standard error
   Lead lead_;

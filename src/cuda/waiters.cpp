@@ -36,9 +36,14 @@ ThreadActivity Waiters::activity() const {
 
 HostState::Wakers Waiters::wakers_for(const machine::AwaitedMemory& memory) const {
   const bool is_on_host = !memory.on_host.empty();
+  // The device has only registered memory at the program's own addresses, and CUDA shares no other with a
+  // child.
+  std::vector<const void*> registered = memory.on_host;
+  std::erase_if(registered,
+                [&](const void* bytes) { return !simulator_.find_allocation(reinterpret_cast<u64>(bytes)); });
   return {.threads = activity() != ThreadActivity::kIdle,
           .signal_handler = is_on_host && has_signal_handlers(),
-          .other_process = is_on_host && is_shared_between_processes(memory.on_host)};
+          .other_process = !registered.empty() && is_shared_between_processes(registered)};
 }
 
 HostState Waiters::host_state() const {

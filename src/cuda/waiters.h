@@ -33,7 +33,8 @@ class Waiters {
     std::list<Waiter>::iterator position_;
   };
 
-  Waiters(const WorkQueue& queue, const CallLock& lock) : queue_(queue), lock_(lock) {}
+  Waiters(const run::Simulator& simulator, const WorkQueue& queue, const CallLock& lock)
+      : simulator_(simulator), queue_(queue), lock_(lock) {}
 
   bool is_empty() const { return all_.empty(); }
   // The calling thread is ours, and so is no part of the host program.
@@ -51,6 +52,7 @@ class Waiters {
   bool is_blocked(const Waiter& waiter) const;
   std::set<pid_t> threads_to_ignore() const;
 
+  const run::Simulator& simulator_;
   const WorkQueue& queue_;
   const CallLock& lock_;
   std::list<Waiter> all_;

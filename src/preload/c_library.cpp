@@ -16,6 +16,7 @@
 #include "cuda/host_code.h"
 #include "host/next_definition.h"
 
+using warpsan::u64;
 using warpsan::cuda::IoBuffer;
 using warpsan::host::Lifetime;
 using warpsan::host::Range;
@@ -28,15 +29,15 @@ constexpr auto kWrites = IoBuffer::Use::kWrite;
 template <typename Call>
 ssize_t with_pieces(const char* name, std::span<const iovec> pieces, IoBuffer::Use use, const Call& call) {
   if (pieces.empty() || pieces.size() > IOV_MAX) return call();
-  const IoBuffer first(name, pieces[0].iov_base, pieces[0].iov_len, use);
+  const IoBuffer first(name, Range::of(pieces[0].iov_base, pieces[0].iov_len), use);
   return with_pieces(name, pieces.subspan(1), use, call);
 }
 
 template <typename Call>
 size_t with_file(const char* name, const void* data, size_t bytes, IoBuffer::Use use, const FILE* file,
                  const Call& call) {
-  const IoBuffer buffer(name, data, bytes, use);
-  const IoBuffer own(name, file->_IO_buf_base, file->_IO_buf_end - file->_IO_buf_base,
+  const IoBuffer buffer(name, Range::of(data, bytes), use);
+  const IoBuffer own(name, Range::of(file->_IO_buf_base, file->_IO_buf_end - file->_IO_buf_base),
                      IoBuffer::Use::kInternal);
   return call();
 }
@@ -112,10 +113,10 @@ size_t __fread_chk(void* data, size_t room, size_t size, size_t count, FILE* fil
 }
 
 // Each has the parameters `data` and `size`.
-#define WARPSAN_TRANSFER(name, use, parameters, arguments) \
-  WARPSAN_EXPORT ssize_t name parameters {                 \
-    const IoBuffer buffer(#name, data, size, use);         \
-    return WARPSAN_NEXT(name) arguments;                   \
+#define WARPSAN_TRANSFER(name, use, parameters, arguments)                           \
+  WARPSAN_EXPORT ssize_t name parameters {                                           \
+    const IoBuffer buffer(#name, Range::of(reinterpret_cast<u64>(data), size), use); \
+    return WARPSAN_NEXT(name) arguments;                                             \
   }
 
 // clang-format off

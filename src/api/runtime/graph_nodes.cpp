@@ -98,7 +98,7 @@ CommandMaker filling(const cudaMemsetParams* parameters) {
   };
 }
 
-CommandMaker host(const cudaHostNodeParams* parameters) {
+CommandMaker host_function(const cudaHostNodeParams* parameters) {
   return [=](Context&) -> StatusOr<Command> {
     if (parameters == nullptr) return refuse(Status::kInvalidValue);
     return cuda::host_command(Call::here("a host node"), {parameters->fn, parameters->userData});
@@ -155,7 +155,7 @@ CommandMaker any_kind(cudaGraphNodeParams* parameters) {
     case cudaGraphNodeTypeMemset:
       return filling(reinterpret_cast<const cudaMemsetParams*>(&parameters->memset));
     case cudaGraphNodeTypeHost:
-      return host(reinterpret_cast<const cudaHostNodeParams*>(&parameters->host));
+      return host_function(reinterpret_cast<const cudaHostNodeParams*>(&parameters->host));
     case cudaGraphNodeTypeGraph:
       return child(parameters->graph.graph);
     case cudaGraphNodeTypeEmpty:
@@ -258,16 +258,16 @@ cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams*
 cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
                                  const cudaGraphNode_t* pDependencies, size_t numDependencies,
                                  const cudaHostNodeParams* pNodeParams) {
-  return add(pGraphNode, graph, pDependencies, numDependencies, host(pNodeParams));
+  return add(pGraphNode, graph, pDependencies, numDependencies, host_function(pNodeParams));
 }
 
 cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams* pNodeParams) {
-  return change(node, host(pNodeParams));
+  return change(node, host_function(pNodeParams));
 }
 
 cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                            const cudaHostNodeParams* pNodeParams) {
-  return change(hGraphExec, node, host(pNodeParams));
+  return change(hGraphExec, node, host_function(pNodeParams));
 }
 
 cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* pNodeParams) {

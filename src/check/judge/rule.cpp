@@ -75,13 +75,13 @@ Conflict host_conflict(const AccessKind& host, const AccessKind& other, WordFact
 bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 word) {
   const lower::Access& flag = *load.access();
   if (flag.use.stop_test == nullptr) return false;
-  const std::optional<u32> literal =
-      write.kind.access() != nullptr ? write.kind.access()->atomic.literal : std::nullopt;
+  if (write.kind.is_host_code && !write.kind.is_store()) return false;
+  const auto literal = [&]() -> const std::optional<u32>& { return write.kind.access()->atomic.literal; };
   const bool is_known = write.kind.is_store() ? (load.bytes & ~(write.value.known & write.kind.bytes)) == 0
-                                              : literal.has_value() && write.kind.bytes == load.bytes;
+                                              : literal().has_value() && write.kind.bytes == load.bytes;
   const u32 value = write.kind.is_store()
                         ? write.value.only(load.bytes).bits >> 8 * std::countr_zero(load.bytes)
-                        : literal.value_or(0);
+                        : literal().value_or(0);
   const u32 spare = flag.sign_extends ? 32 - 8 * flag.element_bytes : 0;
   return is_known && flag.use.stop_test->stops_at(static_cast<s32>(value << spare) >> spare, word);
 }
