@@ -2,6 +2,7 @@
 // launched on another stream. With MAPPED a second kernel says so through pinned memory. FIXED adds a wait
 // that a GPU does not need.
 // CHECK: => clean
+// CHECK: -DMAPPED => clean
 // CHECK: -DFIXED => clean
 #include <cuda_runtime.h>
 
