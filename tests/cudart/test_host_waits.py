@@ -61,13 +61,16 @@ class HangTest(ProgramTest):
         self.assert_deadlock(run, WAIT, "warpsan ended the process")
 
     def test_a_host_function_that_sleeps_for_good(self) -> None:
-        self.assert_incomplete(run_patiently("host_function_never_returns"), "a host function does not return")
+        self.assert_incomplete(
+            run_patiently("host_function_never_returns"), "a host function does not return"
+        )
 
     def test_waits_that_end(self) -> None:
         for name in (
             "ended_by_a_handler",
             "ended_by_a_thread_that_another_process_wakes",
             "watchdog_that_naps",
+            "watchdog_that_counts",
             "watchdog_on_device_memory",
             "watchdog_while_the_host_polls",
             "watchdog_with_nobody_to_wait_for",

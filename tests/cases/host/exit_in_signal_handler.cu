@@ -23,8 +23,8 @@ int main() {
   if (cudaMalloc(&out, 33 * sizeof(unsigned)) != cudaSuccess) return 1;
 #ifndef FIXED
   signal(SIGALRM, [](int) { exit(0); });
-  ualarm(150000, 0);
+  ualarm(30000, 0);
 #endif
-  churn<<<1, 32>>>(out, 30000000);
+  churn<<<1, 32>>>(out, 10000000);
   return cudaDeviceSynchronize() != cudaSuccess;
 }
