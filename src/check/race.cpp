@@ -30,6 +30,7 @@ bool is_error(Conflict conflict) {
     case Conflict::kNone:
     case Conflict::kVolatilePeek:
     case Conflict::kStopFlag:
+    case Conflict::kStoppedByCopy:
     case Conflict::kSameValue:
     case Conflict::kOverwritten:
     case Conflict::kGuess:

@@ -195,6 +195,11 @@ void declare_checking(CLI::App& app, RunOptions& options) {
                  "give a launch up after this many steps with no thread ending")
       ->transform(decimal())
       ->type_name("N");
+  app.add_option("--host-timeout", options.settings.host_timeout_seconds,
+                 "how long a stuck kernel waits for the host; the default is 60")
+      ->transform(decimal())
+      ->check(CLI::Range(1U, kMostSeconds).description(""))
+      ->type_name("SECONDS");
   app.add_option_function<std::string>("--vector-target", choose_vectors,
                                        "the host's instructions; never changes a result")
       ->type_name("portable|avx2|avx512");

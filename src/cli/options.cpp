@@ -23,7 +23,6 @@ Examples:
 Exit status: 66 if an error was found; 125 if not everything could be checked; else the program's own.)";
 
 void declare_gpu(CLI::App& app, GpuSettings& gpu) {
-  constexpr u32 kMostSeconds = 1'000'000;
   CLI::Option* on =
       app.add_flag("--gpu", gpu.is_on, "screen on a real GPU, and judge the suspects on the CPU");
   for (const char* other : {"--schedules", "--replay", "--device", "--sms", "--device-memory"})

@@ -87,7 +87,7 @@ Status Memory::free_at_once(const Call& call, u64 address) {
   const Status freed = free_in_stream(call, address, stream);
   const order::Completions done = order.work_of(stream);
   order.close(stream);
-  return freed == Status::kSuccess ? timeline_.wait_for(done) : freed;
+  return freed == Status::kSuccess ? timeline_.wait_for(done, call.name) : freed;
 }
 
 Status Memory::free(const Call& call, u64 address) {
@@ -95,8 +95,8 @@ Status Memory::free(const Call& call, u64 address) {
   if (owned_.at(address).pool != 0 && simulator_.find_allocation(address)) return free_at_once(call, address);
   const Context* owner = owned_.at(address).owner;
   const order::StreamOrder& order = timeline_.order();
-  const Status waited = timeline_.wait_for(owner != nullptr ? order.work_of_context(owner->default_stream())
-                                                            : order.all_work());
+  const Status waited = timeline_.wait_for(
+      owner != nullptr ? order.work_of_context(owner->default_stream()) : order.all_work(), call.name);
   if (waited != Status::kSuccess) return waited;
   // Another thread may have freed it during the wait.
   if (owned_.erase(address) == 0) return Status::kInvalidValue;

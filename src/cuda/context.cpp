@@ -22,8 +22,13 @@ StatusOr<u64> Context::limit(u32 which) const {
   return entry->second;
 }
 
-Status Context::set_limit(u32 which, u64 value) {
+Status Context::set_limit(u32 which, u64 value, std::string_view call) {
   if (!settings_.limits.contains(which)) return Status::kUnsupportedLimit;
+  const bool resizes_stacks =
+      which == static_cast<u32>(Limit::kStackSize) && value != settings_.limits[which];
+  if (resizes_stacks || which == static_cast<u32>(Limit::kPersistingL2CacheSize)) {
+    if (const Status waited = wait_for_work(call); waited != Status::kSuccess) return waited;
+  }
   settings_.limits[which] = value;
   if (which == static_cast<u32>(Limit::kMallocHeapSize)) system_.simulator().set_heap_limit(value);
   return Status::kSuccess;
@@ -33,11 +38,15 @@ void Context::activate() {
   if (!is_active()) default_stream_ = system_.timeline().order().open_context(system_.name_default_stream());
 }
 
-Status Context::synchronize() {
+Status Context::synchronize(std::string_view call) {
   Captures& captures = system_.captures();
   if (captures.is_any_open()) return captures.invalidate_all(Status::kCaptureUnsupported);
+  return wait_for_work(call);
+}
+
+Status Context::wait_for_work(std::string_view call) {
   Timeline& timeline = system_.timeline();
-  return timeline.wait_for(timeline.order().work_of_context(default_stream()));
+  return timeline.wait_for(timeline.order().work_of_context(default_stream()), call);
 }
 
 void Context::end(const Call& call) {
@@ -48,7 +57,7 @@ void Context::end(const Call& call) {
     if (work.empty()) {
       free_resources(call);
     } else {
-      timeline.drain(work);
+      timeline.drain(work, call.name);
     }
   }
   settings_ = {};
@@ -61,7 +70,7 @@ void Context::end(const Call& call) {
 void Context::unload_registered_code(const Call& call) {
   if (!is_active()) return;
   Timeline& timeline = system_.timeline();
-  timeline.drain(timeline.order().work_of_context(default_stream()));
+  timeline.drain(timeline.order().work_of_context(default_stream()), call.name);
   loader_.unload_if([&](const module::Image& image) { return !system_.images().is_open(&image); },
                     call.stack);
 }

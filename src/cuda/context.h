@@ -53,11 +53,14 @@ class Context {
   u32 flags() const { return settings_.flags; }
   Status set_flags(u32 flags);
   StatusOr<u64> limit(u32 which) const;
-  Status set_limit(u32 which, u64 value);
+  Status set_limit(u32 which, u64 value, std::string_view call);
 
   // Does nothing to one that is active.
   void activate();
-  Status synchronize();
+  // `call` is the name of the CUDA call. The second is for one that waits as a side effect, and so leaves
+  // captures alone.
+  Status synchronize(std::string_view call);
+  Status wait_for_work(std::string_view call);
   // Runs its pending work, frees all that it owns, and forgets its settings.
   void end(const Call& call);
   // All that `cudaDeviceReset` does to a created context: the runtime's variables and functions start afresh.

@@ -1,4 +1,5 @@
 // Allocations, copies and memsets, with the waits that NVIDIA's "API synchronization behavior" gives them.
+// Where that leaves it open, they wait if a GPU's driver does at every size: see tests/cudart/waits.cu.
 #pragma once
 
 #include <map>
@@ -38,8 +39,11 @@ struct Copy {
   Rows to;
   Rows from;
   Extent extent;
-  bool to_device = false;  // as the caller claims
+  // As the caller claims, if it does.
+  bool to_device = false;
   bool from_device = false;
+  bool to_host = false;
+  bool from_host = false;
 
   static Copy of_bytes(u64 to, u64 from, u64 size) { return {{to, size}, {from, size}, {size}}; }
 };

@@ -4,10 +4,12 @@
 
 #include <cfenv>
 #include <cstdio>
+#include <thread>
 #include <utility>
 
 #include "cuda/foreign_libraries.h"
 #include "cuda/signals.h"
+#include "support/held_signals.h"
 
 namespace warpsan::cuda {
 namespace {
@@ -38,7 +40,7 @@ Process& Process::instance() {
 }
 
 Status Process::with_system(const std::function<Status(System&)>& body) noexcept {
-  if (is_in_host_function()) return Status::kNotPermitted;
+  if (running_host_function() != nullptr) return Status::kNotPermitted;
   return guarded([&] {
     if (!connect()) return Status::kInitializationError;
     const DefaultFloatingPoint environment;
@@ -55,6 +57,15 @@ void Process::with_registry(const std::function<void(module::Registry&)>& body) 
 }
 
 void Process::finish() noexcept {
+  // A handler has interrupted this thread's call, which will never go on. Where that was between the slices
+  // of a kernel, the checkers can still report. Otherwise `warpsan run` sees that a launch is unfinished.
+  if (!is_forked_ && lock_.is_held_by_this_thread() && AdmittedSignals::are_admitted()) {
+    try {
+      system_->timeline().report_early_exit();
+    } catch (const std::exception& error) {
+      complain(error.what());
+    }
+  }
   std::ignore = guarded([&] {
     if ((system_ || !loaded_foreign_libraries().empty()) && connect()) {
       const DefaultFloatingPoint environment;
@@ -66,6 +77,9 @@ void Process::finish() noexcept {
 
 Status Process::guarded(const std::function<Status()>& body) noexcept {
   if (is_forked_) return Status::kInitializationError;
+  if (lock_.is_held_by_this_thread()) return Status::kNotPermitted;  // from a signal handler
+  const HeldSignals signals;
+  if (lock_.is_held() && is_exiting_from_signal_handler()) make_way_for_exit();
   const std::scoped_lock hold(lock_);
   const CallInProgress call;
   try {
@@ -77,6 +91,15 @@ Status Process::guarded(const std::function<Status()>& body) noexcept {
       complain(error.what());
     }
     return Status::kUnknown;
+  }
+}
+
+// Another thread's launch may never end.
+void Process::make_way_for_exit() const {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (lock_.is_held()) {
+    if (std::chrono::steady_clock::now() > deadline) return interrupt_launches();
+    std::this_thread::sleep_for(CallLock::kPause);
   }
 }
 

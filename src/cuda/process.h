@@ -7,7 +7,7 @@
 #include <functional>
 #include <memory>
 
-#include "cuda/host_threads.h"
+#include "cuda/call_lock.h"
 #include "cuda/status.h"
 #include "cuda/system.h"
 #include "module/registry.h"
@@ -33,6 +33,7 @@ class Process {
   Process() = default;
 
   Status guarded(const std::function<Status()>& body) noexcept;
+  void make_way_for_exit() const;
   bool connect();
 
   CallLock lock_;

@@ -1,4 +1,4 @@
-// Lets a launch say where its warps are before SIGINT or SIGTERM ends the process.
+// The program's signals. A launch says where its warps are before SIGINT or SIGTERM ends the process.
 #pragma once
 
 #include <atomic>
@@ -10,6 +10,13 @@ namespace warpsan::cuda {
 void defer_signals(std::atomic<bool>& interruption);
 // For a wait that no launch's end will bring back.
 void raise_deferred_signal();
+// Stops the launch that is running, and all later ones, as those signals do.
+void interrupt_launches();
+
+// Whether the program handles a signal that can come while all its threads wait.
+bool has_signal_handlers();
+// Whether this thread is inside a call of `exit` that a signal handler has made. It walks the stack.
+bool is_exiting_from_signal_handler();
 
 class CallInProgress {
  public:

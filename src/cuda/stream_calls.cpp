@@ -9,8 +9,6 @@ namespace {
 
 constexpr u32 kExternalEvent = 1;  // the flag of both a record and a wait
 
-using HostWait = Status (Timeline::*)(const order::Completions&);
-
 // Whether a capture takes or forbids what is issued to the stream.
 bool meets_capture(const Stream& stream) {
   const Captures& captures = stream.system().captures();
@@ -25,17 +23,12 @@ Status outside_capture(const Stream& stream, const std::function<Status(System&)
   return body(stream.system());
 }
 
-Status await_stream(const Stream& stream, HostWait wait) {
-  return outside_capture(stream, [&](System& system) {
-    return (system.timeline().*wait)(system.timeline().order().work_of(stream.id));
-  });
-}
-
-Status await_event(System& system, u64 event, HostWait wait) {
+Status with_work_before(System& system, u64 event,
+                        const std::function<Status(const order::Completions&)>& body) {
   const StatusOr<order::Completions> work = system.streams().work_before(event);
   if (!work) return work.error();
   if (system.captures().is_captured(event)) return system.captures().refuse_event(event);
-  return (system.timeline().*wait)(*work);
+  return body(*work);
 }
 
 Status capture_external(const Stream& stream, Command command) {
@@ -126,14 +119,26 @@ Status wait_for_event(const Stream& stream, u64 event, u32 flags) {
   return system.graphs().run(*wait, stream.id);
 }
 
-Status synchronize_stream(const Stream& stream) { return await_stream(stream, &Timeline::wait_for); }
-
-Status query_stream(const Stream& stream) { return await_stream(stream, &Timeline::query); }
-
-Status synchronize_event(System& system, u64 event) {
-  return await_event(system, event, &Timeline::wait_for);
+Status synchronize_stream(const Stream& stream, std::string_view call) {
+  return outside_capture(stream, [&](System& system) {
+    return system.timeline().wait_for(system.timeline().order().work_of(stream.id), call);
+  });
 }
 
-Status query_event(System& system, u64 event) { return await_event(system, event, &Timeline::query); }
+Status query_stream(const Stream& stream, std::string_view call) {
+  return outside_capture(stream, [&](System& system) {
+    return system.timeline().query(system.timeline().order().work_of(stream.id), call);
+  });
+}
+
+Status synchronize_event(System& system, u64 event, std::string_view call) {
+  return with_work_before(system, event,
+                          [&](const auto& work) { return system.timeline().wait_for(work, call); });
+}
+
+Status query_event(System& system, u64 event, std::string_view call) {
+  return with_work_before(system, event,
+                          [&](const auto& work) { return system.timeline().query(work, call, event); });
+}
 
 }  // namespace warpsan::cuda

@@ -27,9 +27,10 @@ StatusOr<u64> allocate_in_stream(const Stream& stream, Call call, u64 size, std:
 Status record_event(const Stream& stream, u64 event, u32 flags);
 Status wait_for_event(const Stream& stream, u64 event, u32 flags);
 
-Status synchronize_stream(const Stream& stream);
-Status query_stream(const Stream& stream);
-Status synchronize_event(System& system, u64 event);
-Status query_event(System& system, u64 event);
+// `call` is the name of the CUDA call, for a report of a hang.
+Status synchronize_stream(const Stream& stream, std::string_view call);
+Status query_stream(const Stream& stream, std::string_view call);
+Status synchronize_event(System& system, u64 event, std::string_view call);
+Status query_event(System& system, u64 event, std::string_view call);
 
 }  // namespace warpsan::cuda

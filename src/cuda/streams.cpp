@@ -87,18 +87,21 @@ StatusOr<order::Completions> Streams::work_before(u64 event) const {
   return entry->second.record;
 }
 
-StatusOr<float> Streams::milliseconds_between(u64 start, u64 end) {
+StatusOr<float> Streams::milliseconds_between(u64 start, u64 end, std::string_view call) {
   for (const u64 event : {start, end}) {
     const auto entry = events_.find(event);
     if (entry == events_.end() || !entry->second.is_timed || !entry->second.nanoseconds) {
       return refuse(Status::kInvalidHandle);
     }
   }
-  const Event& first = events_.at(start);
-  const Event& last = events_.at(end);
-  if (!timeline_.queue().has_run(first.record) || !timeline_.queue().has_run(last.record)) {
-    return refuse(Status::kNotReady);
-  }
+  // These are copies, since other threads may make calls during a query.
+  const Event first = events_.at(start);
+  const Event last = events_.at(end);
+  const order::Completions before_start = *work_before(start);
+  Status status = timeline_.query(*work_before(end), call, end);
+  // Programs seldom wait for a start in another stream, which on a GPU is long past.
+  if (status == Status::kSuccess && !timeline_.run_ahead(before_start)) status = Status::kNotReady;
+  if (status != Status::kSuccess) return refuse(status);
   return static_cast<float>(static_cast<s64>(*last.nanoseconds - *first.nanoseconds)) / 1e6F;
 }
 

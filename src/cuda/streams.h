@@ -50,7 +50,8 @@ class Streams {
   Status record(u64 event, u32 stream);
   // The event's latest record; none if it has never been recorded.
   StatusOr<order::Completions> work_before(u64 event) const;
-  StatusOr<float> milliseconds_between(u64 start, u64 end);
+  // It is a query of `end`.
+  StatusOr<float> milliseconds_between(u64 start, u64 end, std::string_view call);
 
   void destroy_those_of(const Context& owner);
 

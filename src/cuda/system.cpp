@@ -13,7 +13,8 @@ namespace warpsan::cuda {
 System::System(report::Connection connection, module::Registry& registry, CallLock& lock)
     : connection_(std::move(connection)),
       simulator_(connection_.settings, *connection_.sink, explore::make_explorer),
-      timeline_(simulator_, *connection_.sink, lock),
+      timeline_(simulator_, *connection_.sink, lock,
+                std::chrono::seconds(connection_.settings.host_timeout_seconds)),
       images_(registry, timeline_) {
   devices_.emplace_back(*this, 0, simulator_.device());
   report_foreign_libraries();

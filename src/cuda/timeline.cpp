@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <thread>
+#include <algorithm>
 #include <utility>
 
 #include "cuda/signals.h"
+#include "report/wording/host_waits.h"
 #include "source/names.h"
 
 namespace warpsan::cuda {
@@ -13,17 +14,22 @@ namespace {
 
 using Yielded = WorkQueue::Yielded;
 
-// Host code that is still running may yet release a stuck launch, and nothing says when. It gets this long.
-constexpr std::chrono::seconds kHostTimeout(5);
-constexpr u64 kFewestPolls = 100;
+// A host function that returns within this time has run before anything else does, so the run does not depend
+// on timing. A slower one may be waiting for the very thread that started it, and is left running.
+constexpr std::chrono::milliseconds kHostFunctionGrace(1000);
+constexpr std::chrono::milliseconds kGraceOnceOneHasBlocked(10);
 
-// A host that makes no call for this long may be spinning on memory that unfinished work has yet to write.
-constexpr std::chrono::seconds kHostSilence(1);
+// For the work that is pending when a signal handler or a host function calls `exit`.
+constexpr std::chrono::seconds kExitGrace(1);
+
+// By which a kernel's clock may be ahead of real time.
+constexpr std::chrono::milliseconds kLongestLead(1);
 
 }  // namespace
 
-Timeline::Timeline(run::Simulator& simulator, report::Sink& sink, CallLock& lock)
-    : simulator_(simulator), sink_(sink), lock_(lock), queue_(simulator) {}
+Timeline::Timeline(run::Simulator& simulator, report::Sink& sink, CallLock& lock,
+                   std::chrono::seconds host_timeout)
+    : simulator_(simulator), sink_(sink), lock_(lock), host_timeout_(host_timeout), queue_(simulator) {}
 
 order::Completion Timeline::submit(u32 stream, const Call& call, Work work,
                                    const order::Completions& awaited) {
@@ -35,36 +41,50 @@ order::Completion Timeline::submit(u32 stream, const Call& call, Work work,
     queue_.flush_output();
     ++totals_.launches;
   }
-  queue_.push(std::move(appended), std::move(work));
-  if (has_failed()) queue_.clear();
+  if (!has_failed()) queue_.push(std::move(appended), std::move(work));
   stall_.reset();
   send_totals();
   advance(Yielded::kLeave);
   return order_.last_of(stream);
 }
 
-Status Timeline::wait_for(const order::Completions& work) {
-  run_until_done(work);
+Status Timeline::wait_for(const order::Completions& work, std::string_view call) {
+  run_until_done(work, call);
   return conclude_wait(work);
 }
 
-Status Timeline::query(const order::Completions& work) {
-  if (!queue_.has_run(work) && !advance(Yielded::kResume)) count_fruitless_poll();
+Status Timeline::query(const order::Completions& work, std::string_view call, u64 event) {
+  if (first_queries_.note(work, event, order_.host())) return Status::kNotReady;
+  if (!queue_.has_run(work)) {
+    const Waiters::Entry entry(waiters_, call, nullptr);
+    if (step_towards(work) == Step::kStuck) judge_stall();
+  }
   return queue_.has_run(work) ? conclude_wait(work) : Status::kNotReady;
 }
 
 bool Timeline::run_ahead(const order::Completions& work) {
+  if (queue_.has_run(work)) return true;
+  const Waiters::Entry entry(waiters_, {}, nullptr);
   while (!queue_.has_run(work)) {
-    if (!advance(Yielded::kResume)) return false;
+    const Step step = step_towards(work);
+    if (step == Step::kStuck) return false;
+    if (step == Step::kTooEarly) lock_.pause();
   }
   return true;
 }
 
-void Timeline::drain(const order::Completions& work) {
-  run_until_done(work);
+void Timeline::drain(const order::Completions& work, std::string_view call) {
+  run_until_done(work, call);
   queue_.flush_output();
-  order_.host_has_seen(work);
-  settle();
+  settle(work);
+}
+
+void Timeline::report_early_exit() {
+  has_exited_early_ = true;
+  queue_.finish_checking();
+  queue_.flush_output();
+  report(report::describe_early_exit());
+  send_totals();
 }
 
 void Timeline::clear_fault() {
@@ -94,6 +114,7 @@ void Timeline::report_internal_error(const std::exception& error) {
 
 void Timeline::note_caller() {
   last_call_ = Clock::now();
+  if (queue_.next_host_function() != nullptr) host_function_timer_.count_call();
   if (!first_caller_) first_caller_ = current_thread();
   if (first_caller_ != current_thread()) note_timing_dependence();
 }
@@ -105,17 +126,19 @@ void Timeline::note_timing_dependence() {
 }
 
 bool Timeline::advance(Yielded yielded) {
-  const WorkQueue::Progress progress = queue_.advance(yielded);
+  const Clock::time_point start = Clock::now();
+  WorkQueue::Progress progress = queue_.advance(yielded);
   if (progress.failure) fail(*progress.failure);
   if (progress.ran) stall_.reset();
-  totals_.timing_dependent |= queue_.waits_on_host_memory() || queue_.waits_on_host_function();
+  if (!progress.polled.is_empty())
+    lead_ = {std::max(lead_.until, start) + progress.polling_time, std::move(progress.polled)};
+  if (queue_.is_empty()) lead_ = {};
+  if (queue_.next_host_function() == nullptr) host_function_timer_.restart();
+  totals_.timing_dependent |= queue_.waits_on_host_memory();
   send_totals();
 
-  last_call_ = Clock::now();
-  if (!is_watched_ && needs_watching()) {
-    std::thread([this] { watch(); }).detach();
-    is_watched_ = true;
-  }
+  if (!waiters_.is_watcher()) last_call_ = Clock::now();
+  if (!is_watched_ && needs_watching()) start_watcher();
   return progress.ran;
 }
 
@@ -133,21 +156,77 @@ void Timeline::fail(const WorkQueue::Failure& failure) {
   fail(is_assert ? Status::kAssert : Status::kLaunchFailure);
 }
 
-void Timeline::run_until_done(const order::Completions& work) {
-  waiters_[current_thread()] = &work;
-  const std::unique_ptr<Timeline, void (*)(Timeline*)> leave(
-      this, [](Timeline* timeline) { timeline->waiters_.erase(current_thread()); });
+Timeline::Step Timeline::step_towards(const order::Completions& work) {
+  const bool is_too_early = is_ahead_of_real_time();
+  const bool ran = advance(is_too_early ? Yielded::kLeave : Yielded::kResume);
+  if (queue_.has_run(work)) return Step::kRan;
 
-  while (!queue_.has_run(work)) {
-    if (advance(Yielded::kResume)) {
-      if (lock_.is_wanted()) lock_.pause();
-    } else if (!host_is_blocked()) {
-      raise_deferred_signal();
-      count_fruitless_poll();
-      lock_.pause();
-    } else if (!advance(Yielded::kResume)) {  // a thread may have written memory just before it slept
-      declare_deadlock();
-    }
+  const order::Operation* function = queue_.next_host_function(work);
+  // With nothing else to run, the device may be waiting for any of them.
+  if (function == nullptr && !ran && !is_too_early && awaited_host_functions_ == 0)
+    function = queue_.next_host_function();
+  if (function != nullptr) {
+    run_host_function(*function);
+    return Step::kRan;
+  }
+  // So may a kernel that keeps polling.
+  if (ran && queue_.next_host_function() != nullptr) host_function_timer_.count_call();
+  if (run_overdue_host_function() || ran) return Step::kRan;
+  return is_too_early || awaited_host_functions_ > 0 ? Step::kTooEarly : Step::kStuck;
+}
+
+bool Timeline::is_ahead_of_real_time() {
+  if (lead_.until < Clock::now() + kLongestLead) return false;
+  if (lead_.matters) return true;
+  lead_.matters = queue_.has_host_functions() || waiters_.wakers_for(lead_.memory).any();
+  if (!lead_.matters) lead_ = {};
+  if (!lead_.memory.on_host.empty()) note_timing_dependence();
+  return lead_.matters;
+}
+
+void Timeline::run_host_function(const order::Operation& operation) {
+  // It may tell another thread at any point of its run.
+  settle({{.clock = operation.past}});
+  const std::shared_future<void> call = queue_.start_host_function(operation.stream);
+  stall_.reset();
+
+  const auto grace = host_functions_block_ ? kGraceOnceOneHasBlocked : kHostFunctionGrace;
+  bool has_returned = false;
+  ++awaited_host_functions_;
+  lock_.pause([&] { has_returned = call.wait_for(grace) == std::future_status::ready; });
+  --awaited_host_functions_;
+  if (!has_returned) {
+    host_functions_block_ = true;
+    note_timing_dependence();
+  }
+  advance(Yielded::kLeave);
+}
+
+bool Timeline::run_overdue_host_function() {
+  const order::Operation* const function = queue_.next_host_function();
+  if (function == nullptr || !host_function_timer_.has_expired()) return false;
+  host_function_timer_.restart_shorter();
+  note_timing_dependence();
+  run_host_function(*function);
+  return true;
+}
+
+void Timeline::run_until_done(const order::Completions& work, std::string_view call) {
+  if (queue_.has_run(work)) return;
+  const Waiters::Entry entry(waiters_, call, &work);
+  Clock::time_point exit_deadline = Clock::now() + kExitGrace;
+  while (!queue_.has_run(work) && !has_exited_early_) {
+    const Step step = step_towards(work);
+    if (step == Step::kStuck) judge_stall();
+    if (queue_.has_run(work)) return;
+    if (step != Step::kRan) raise_deferred_signal();
+    if (step != Step::kRan || lock_.is_wanted()) lock_.pause();
+
+    if (Clock::now() < exit_deadline) continue;
+    exit_deadline = Clock::time_point::max();
+    if (running_host_function() == nullptr && !is_exiting_from_signal_handler()) continue;
+    report_early_exit();
+    fail(Status::kUnknown);
   }
 }
 
@@ -160,69 +239,20 @@ Status Timeline::conclude_wait(const order::Completions& work) {
     send_totals();
     return fault_;
   }
-  order_.host_has_seen(work);
-  settle();
+  settle(work);
   return Status::kSuccess;
 }
 
-bool Timeline::host_is_blocked() const {
-  if (queue_.waits_on_host_function()) return false;
-  std::set<pid_t> blocked{watcher_};
-  for (const auto& [thread, work] : waiters_) {
-    if (queue_.has_run(*work)) return false;
-    blocked.insert(thread);
-  }
-  return other_threads_are_asleep(blocked) && !lock_.is_wanted();
+void Timeline::settle(const order::Completions& seen) {
+  order_.host_has_seen(seen);
+  simulator_.settle(queue_.common_past(order_.host()));
 }
-
-void Timeline::count_fruitless_poll() {
-  if (!stall_ || queue_.waits_on_host_function()) stall_ = Stall{};
-  ++stall_->polls;
-  if (stall_->polls < kFewestPolls || Clock::now() - stall_->since < kHostTimeout) return;
-  if (!queue_.waits_on_host_memory()) {
-    declare_deadlock();
-    return;
-  }
-  report({.cause = report::Gap::Cause::kLimit,
-          .message = fmt::format("a kernel has waited {} seconds for the host to write pinned or managed "
-                                 "memory; host code is still running, so a deadlock cannot be proved",
-                                 kHostTimeout.count())});
-  fail(Status::kLaunchTimeout);
-}
-
-void Timeline::declare_deadlock() {
-  queue_.report_deadlock();
-  fail(Status::kLaunchTimeout);
-}
-
-void Timeline::settle() { simulator_.settle(queue_.common_past(order_.host())); }
 
 void Timeline::send_totals() {
   // A fault that is still to be collected must leave the run incomplete even if the process just vanishes.
   totals_.unfinished_launches = queue_.launches() + (uncollected_fault_ ? 1 : 0);
   simulator_.add_totals(totals_);
   sink_.totals(totals_);
-}
-
-bool Timeline::needs_watching() const {
-  return queue_.waits_on_host_function() || queue_.waits_on_host_memory() ||
-         (has_host_visible_memory_ && !queue_.is_empty());
-}
-
-void Timeline::watch() {
-  watcher_ = current_thread();
-  const std::scoped_lock hold(lock_);
-  try {
-    for (bool is_busy = false; needs_watching(); lock_.pause()) {
-      const bool is_awaited = queue_.waits_on_host_function() || queue_.waits_on_host_memory();
-      if (!waiters_.empty() || !(is_busy || is_awaited || Clock::now() - last_call_ > kHostSilence)) continue;
-      is_busy = advance(Yielded::kResume);
-      if (is_busy) note_timing_dependence();
-    }
-  } catch (const std::exception& error) {
-    report_internal_error(error);
-  }
-  is_watched_ = false;
 }
 
 }  // namespace warpsan::cuda

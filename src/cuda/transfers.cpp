@@ -33,6 +33,29 @@ std::vector<u8> pack(Rows rows, Extent extent) {
   return bytes;
 }
 
+enum class CopyWait : u8 {
+  kNone,
+  kForEarlierWork,  // the call returns once the source has been staged, which may be before the bytes arrive
+  kForItsEnd,
+};
+
+// A side with no kind is pageable.
+CopyWait wait_for_copy(const Copy& copy, std::optional<run::MemoryKind> to,
+                       std::optional<run::MemoryKind> from, CallMode mode) {
+  using run::MemoryKind;
+  if (mode == CallMode::kSynchronous) {
+    if (to != MemoryKind::kDevice) return CopyWait::kForItsEnd;
+    if (!from) return CopyWait::kForEarlierWork;
+    return from == MemoryKind::kDevice ? CopyWait::kNone : CopyWait::kForItsEnd;
+  }
+  // The driver treats managed memory as pageable where the caller says that it is the host's.
+  const bool is_to_pageable = !to || (to == MemoryKind::kManaged && copy.to_host);
+  const bool is_from_managed_host = from == MemoryKind::kManaged && copy.from_host;
+  const bool is_from_host = !from || from == MemoryKind::kPinned || is_from_managed_host;
+  if (is_to_pageable || (is_from_host && to == MemoryKind::kPinned)) return CopyWait::kForItsEnd;
+  return is_from_managed_host ? CopyWait::kForEarlierWork : CopyWait::kNone;
+}
+
 }  // namespace
 
 StatusOr<Memory::Route> Memory::route_of(const Copy& copy) const {
@@ -69,26 +92,20 @@ Status Memory::copy(const Call& call, const Copy& copy, u32 stream, CallMode mod
   if (copy.extent.is_empty()) return Status::kSuccess;
   const StatusOr<Route> route = route_of(copy);
   if (!route) return route.error();
-  const auto [to, from] = *route;
-  const bool is_staged_upload = !from && to == run::MemoryKind::kDevice;
-  const bool is_within_device = from == run::MemoryKind::kDevice && to == run::MemoryKind::kDevice;
-  const bool is_within_host = from.value_or(run::MemoryKind::kPinned) == run::MemoryKind::kPinned &&
-                              to.value_or(run::MemoryKind::kPinned) == run::MemoryKind::kPinned;
-  const bool waits_for_copy =
-      !to || is_within_host || (mode == CallMode::kSynchronous && !is_staged_upload && !is_within_device);
-
-  // Such a call returns once the source has been staged, which may be before the bytes have arrived.
-  if (mode == CallMode::kSynchronous && is_staged_upload) {
-    const Status waited = timeline_.wait_for(timeline_.order().predecessors_in(stream));
+  const CopyWait wait = wait_for_copy(copy, route->to, route->from, mode);
+  const bool waits_for_copy = wait == CopyWait::kForItsEnd;
+  if (wait == CopyWait::kForEarlierWork) {
+    const Status waited = timeline_.wait_for(timeline_.order().predecessors_in(stream), call.name);
     if (waited != Status::kSuccess) return waited;
   }
   std::vector<u8> staged;
-  if (!from && !waits_for_copy && !timeline_.queue().has_run(timeline_.order().predecessors_in(stream))) {
+  if (!route->from && !waits_for_copy &&
+      !timeline_.queue().has_run(timeline_.order().predecessors_in(stream))) {
     staged = pack(copy.from, copy.extent);
   }
 
   const order::Completion done = timeline_.submit(stream, call, copying(copy, *route, std::move(staged)));
-  return waits_for_copy ? timeline_.wait_for({done}) : Status::kSuccess;
+  return waits_for_copy ? timeline_.wait_for({done}, call.name) : Status::kSuccess;
 }
 
 StatusOr<Work> Memory::plan(const Fill& fill) {
@@ -110,9 +127,10 @@ StatusOr<Work> Memory::plan(const Fill& fill) {
 Status Memory::fill(const Call& call, const Fill& fill, u32 stream, CallMode mode) {
   StatusOr<Work> work = plan(fill);
   if (!work || fill.extent.is_empty()) return status_of(work);
+  const bool waits =
+      mode == CallMode::kSynchronous && *locate(fill.to, fill.extent) != run::MemoryKind::kDevice;
   const order::Completion done = timeline_.submit(stream, call, std::move(*work));
-  const bool waits = mode == CallMode::kSynchronous && host_flags(fill.to.address);
-  return waits ? timeline_.wait_for({done}) : Status::kSuccess;
+  return waits ? timeline_.wait_for({done}, call.name) : Status::kSuccess;
 }
 
 StatusOr<Memory::Location> Memory::locate(Rows rows, Extent extent) const {

@@ -6,26 +6,29 @@
 #include <thread>
 #include <utility>
 
+#include "source/names.h"
 #include "support/invariant.h"
 
 namespace warpsan::cuda {
 namespace {
 
-// A host function that returns within this time has run inside the call that made it ready, so the run
-// does not depend on timing. A slower one may be waiting for that very caller, and is left running.
-constexpr std::chrono::seconds kHostFunctionGrace(1);
-
 // Keeps the time between two events above zero, which programs divide by.
 constexpr u64 kNanosecondsPerOperation = 1000;
 
-thread_local bool in_host_function = false;
+thread_local const order::Operation* own_host_function = nullptr;
+
+// A launch that has found no room has no wait of its own.
+bool is_deadlocked(const run::Launch& launch) {
+  return launch.steps() > 0 && launch.awaited_memory().is_empty();
+}
 
 }  // namespace
 
-bool is_in_host_function() { return in_host_function; }
+const order::Operation* running_host_function() { return own_host_function; }
 
 void WorkQueue::push(order::StreamOrder::Appended appended, Work work) {
   if (std::holds_alternative<KernelWork>(work)) ++launches_;
+  if (std::holds_alternative<HostWork>(work)) ++host_functions_;
   const u32 stream = appended.operation.stream;
   std::list<Task>& tasks = streams_[stream];
   tasks.push_back({std::move(appended.operation), std::move(appended.predecessors), std::move(work)});
@@ -37,6 +40,7 @@ void WorkQueue::classify_first(u32 stream) {
   while (!predecessors.empty() && has_reached(predecessors.back())) predecessors.pop_back();
   if (predecessors.empty()) {
     ready_.insert(stream);
+    if (std::holds_alternative<HostWork>(first_in(stream).work)) held_back_.push_back(stream);
   } else {
     blocked_.emplace(predecessors.back(), stream);
   }
@@ -58,6 +62,7 @@ WorkQueue::Progress WorkQueue::advance(Yielded yielded) {
                                    has_site ? task.launch->failure_site() : source::SourceLocation{}};
         return progress;
       }
+      if (turn != Turn::kIdle && turn != Turn::kEnded) note_polling(task, progress);
       if (turn == Turn::kEnded) pop(stream);
       next = ready_.upper_bound(stream);
     }
@@ -68,7 +73,11 @@ WorkQueue::Progress WorkQueue::advance(Yielded yielded) {
 
 WorkQueue::Turn WorkQueue::take_turn(Task& task, Yielded yielded) {
   if (auto* kernel = std::get_if<KernelWork>(&task.work)) return run_kernel(task, *kernel, yielded);
-  if (auto* host = std::get_if<HostWork>(&task.work)) return run_host_function(task, *host);
+  if (std::holds_alternative<HostWork>(task.work)) {
+    const bool has_returned = task.host_call.valid() &&
+                              task.host_call.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    return has_returned ? Turn::kEnded : Turn::kIdle;
+  }
   if (auto* action = std::get_if<Action>(&task.work)) (*action)(task.operation);
   return Turn::kEnded;
 }
@@ -88,28 +97,53 @@ WorkQueue::Turn WorkQueue::run_kernel(Task& task, KernelWork& kernel, Yielded yi
                                                                                           : Turn::kIdle;
 }
 
-WorkQueue::Turn WorkQueue::run_host_function(Task& task, HostWork& host) {
-  std::chrono::seconds grace(0);
-  if (!task.host_call.valid()) {
-    flush_output();
-    std::promise<void> returned;
-    task.host_call = returned.get_future();
-    std::thread([function = std::move(host.function), promise = std::move(returned)]() mutable {
-      in_host_function = true;
-      function();
-      promise.set_value();
-    }).detach();
-    if (!host_functions_block_) grace = kHostFunctionGrace;
+void WorkQueue::note_polling(Task& task, Progress& progress) {
+  if (task.state != run::LaunchState::kYielded) return;
+  const machine::AwaitedMemory polled = task.launch->polled_memory();
+  if (polled.is_empty()) return;
+  const u64 before = task.nanoseconds;
+  task.nanoseconds = std::max(before, task.launch->nanoseconds());
+  progress.polled.add(polled);
+  progress.polling_time =
+      std::max(progress.polling_time, std::chrono::nanoseconds(task.nanoseconds - before));
+}
+
+const order::Operation* WorkQueue::next_host_function() const {
+  return held_back_.empty() ? nullptr : &first_in(held_back_.front()).operation;
+}
+
+const order::Operation* WorkQueue::next_host_function(const order::Completions& work) const {
+  for (const u32 stream : held_back_) {
+    const order::Operation& operation = first_in(stream).operation;
+    const auto follows_it = [&](const order::Completion& each) {
+      return each.clock.includes(operation.end());
+    };
+    if (std::ranges::any_of(work, follows_it)) return &operation;
   }
-  if (task.host_call.wait_for(grace) == std::future_status::ready) return Turn::kEnded;
-  host_functions_block_ = true;
-  return Turn::kIdle;
+  return nullptr;
+}
+
+std::shared_future<void> WorkQueue::start_host_function(u32 stream) {
+  flush_output();
+  Task& task = streams_.at(stream).front();
+  std::promise<void> returned;
+  task.host_call = returned.get_future();
+  held_back_.erase(std::ranges::find(held_back_, stream));
+  std::thread([operation = task.operation, function = std::move(std::get<HostWork>(task.work).function),
+               promise = std::move(returned)]() mutable {
+    own_host_function = &operation;
+    function();
+    own_host_function = nullptr;
+    promise.set_value();
+  }).detach();
+  return task.host_call;
 }
 
 void WorkQueue::pop(u32 stream) {
   std::list<Task>& tasks = streams_.at(stream);
   const order::StreamPosition end = tasks.front().operation.end();
   if (std::holds_alternative<KernelWork>(tasks.front().work)) --launches_;
+  if (std::holds_alternative<HostWork>(tasks.front().work)) --host_functions_;
   ++operations_done_;
   tasks.pop_front();
   ready_.erase(stream);
@@ -121,17 +155,63 @@ void WorkQueue::pop(u32 stream) {
   while (blocked_.contains(end)) classify_first(blocked_.extract(end).mapped());
 }
 
-void WorkQueue::report_deadlock() {
+std::vector<const WorkQueue::Task*> WorkQueue::stuck_launches() const {
+  std::vector<const Task*> stuck;
   for (const u32 stream : ready_) {
-    if (first_in(stream).launch) first_in(stream).launch->report_deadlock();
+    const Task& task = first_in(stream);
+    if (task.launch && task.state == run::LaunchState::kStuck) stuck.push_back(&task);
+  }
+  return stuck;
+}
+
+bool WorkQueue::has_deadlocked_launch() const {
+  return std::ranges::any_of(stuck_launches(), [](const Task* task) { return is_deadlocked(*task->launch); });
+}
+
+machine::AwaitedMemory WorkQueue::awaited_memory() const {
+  machine::AwaitedMemory memory;
+  for (const Task* task : stuck_launches()) memory.add(task->launch->awaited_memory());
+  return memory;
+}
+
+std::string WorkQueue::waiting_kernel() const {
+  const std::vector<const Task*> stuck = stuck_launches();
+  if (stuck.empty()) return "";
+  const auto on_host =
+      std::ranges::find_if(stuck, [](const Task* task) { return task->launch->waits_on_host_memory(); });
+  return source::function_name(
+      std::get<KernelWork>((on_host == stuck.end() ? stuck[0] : *on_host)->work).name);
+}
+
+void WorkQueue::report_deadlock(const report::HostState& host) {
+  const bool has_certain_ones = has_deadlocked_launch();
+  for (const Task* task : stuck_launches()) {
+    if (!has_certain_ones || is_deadlocked(*task->launch)) {
+      task->launch->report_deadlock(host);
+    } else {
+      task->launch->finish_checking();
+    }
+  }
+}
+
+void WorkQueue::finish_checking() {
+  for (const u32 stream : ready_) {
+    const Task& task = first_in(stream);
+    if (task.launch && task.launch->steps() > 0) task.launch->finish_checking();
   }
 }
 
 void WorkQueue::clear() {
+  std::map<u32, std::list<Task>> kept;
+  for (const u32 stream : held_back_) {
+    std::list<Task>& tasks = streams_.at(stream);
+    kept[stream].splice(kept[stream].end(), tasks, tasks.begin());
+  }
   for (const auto& [stream, tasks] : streams_) operations_done_ += tasks.size();
   launches_ = 0;
-  streams_.clear();
-  ready_.clear();
+  host_functions_ = held_back_.size();
+  streams_ = std::move(kept);
+  ready_ = {held_back_.begin(), held_back_.end()};
   blocked_.clear();
 }
 
@@ -159,7 +239,7 @@ bool WorkQueue::waits_on_host_memory() const {
   });
 }
 
-bool WorkQueue::waits_on_host_function() const {
+bool WorkQueue::is_running_host_function() const {
   return std::ranges::any_of(ready_, [&](u32 stream) { return first_in(stream).host_call.valid(); });
 }
 

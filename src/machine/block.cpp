@@ -5,6 +5,7 @@
 
 #include "machine/parking.h"
 #include "machine/steering.h"
+#include "support/held_signals.h"
 #include "support/simd.h"
 
 namespace warpsan::machine {
@@ -127,6 +128,7 @@ Slice run_slice(Launch& launch, Interpreter& interpreter, Cluster& cluster) {
     if (launch.phases_ended == phases_before) break;
     slice.advanced = true;
   }
+  HeldSignals::admit_if_overdue();
   if (launch.device.is_interrupted() && !launch.failure) {
     launch.failure = {.kind = Failure::Kind::kInterrupted};
     if (launch.worker != nullptr) note_positions(launch.device, cluster);

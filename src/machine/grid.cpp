@@ -257,6 +257,41 @@ bool Grid::watches_host_memory() const {
   return watches;
 }
 
+AwaitedMemory Grid::awaited_memory() const {
+  AwaitedMemory memory;
+  for (const auto& cta : resident_) {
+    for_each_watch(*cta, [&](const Watch& watch) {
+      memory.is_global |= watch.is_global;
+      if (!watch.is_host_visible) return;
+      for (const Watch::Word& word : watch.reads) memory.on_host.push_back(word.location);
+    });
+  }
+  return memory;
+}
+
+AwaitedMemory Grid::polled_memory() const {
+  AwaitedMemory memory;
+  const lower::Program& program = launch_.program;
+  for (const lower::Loop& loop : program.loops) {
+    if (!loop.polls) continue;
+    for (const Pc pc : loop.slice_reads) {
+      const lower::Op& op = program.ops[pc];
+      if (!lower::accesses_memory(op.code) || !program.accesses[op.detail].is_strong()) continue;
+      const Region* const region = launch_.access_caches[op.detail].region;
+      if (region == nullptr || region->is_shared()) continue;
+      memory.is_global = true;
+      if (region->object->is_host_visible()) memory.on_host.push_back(region->data);
+    }
+  }
+  return memory;
+}
+
+u64 Grid::elapsed_cycles() const {
+  u64 latest = first_cycles_;
+  for (const auto& cta : resident_) latest = std::max(latest, end_cycles(*cta));
+  return latest - first_cycles_ + launch_.skipped_cycles;
+}
+
 void Grid::forget_accesses_to(const Object& object) {
   for (AccessCache& cache : launch_.access_caches) {
     if (cache.region != nullptr && cache.region->object == &object) cache.region = nullptr;

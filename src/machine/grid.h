@@ -12,6 +12,7 @@
 
 #include <functional>
 
+#include "machine/awaited_memory.h"
 #include "machine/interpreter.h"
 #include "machine/parallel/parallel_run.h"
 
@@ -42,6 +43,11 @@ class Grid {
   u64 steps() const { return launch_.steps; }
   const Failure& failure() const { return *launch_.failure; }
   bool watches_host_memory() const;
+  // What its parked lanes watch, and what its polling loops have read last.
+  AwaitedMemory awaited_memory() const;
+  AwaitedMemory polled_memory() const;
+  // The virtual time since its start, for its resident blocks.
+  u64 elapsed_cycles() const;
   Stall stall();
   // Memory is about to be freed.
   void forget_object(const Object& object);
@@ -83,6 +89,7 @@ class Grid {
   std::vector<Cta*> resident_;  // their blocks, in turn
   std::vector<Cluster> spare_;
   u64 cycles_;  // when the next block starts
+  u64 first_cycles_ = cycles_;
   u64 time_skip_ = 0;
   std::optional<u64> stuck_at_;  // the device's instruction count when it was last found stuck
 };

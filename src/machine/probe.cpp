@@ -64,6 +64,7 @@ void Probe::before_access(const lower::Access& access, const u32* location, cons
   word.is_unsteady |= std::ranges::binary_search(loop_->unsteady_writes, access.pc);
   word.is_local = region == nullptr;
   if (region == nullptr || !decides) return;
+  is_global_ |= !region->is_shared() && region->object->kind != Object::Kind::kParameters;
   is_host_visible_ |= region->object->is_host_visible();
   if (object_ == nullptr && access.pc == loop_->site) {
     object_ = region->object;
@@ -85,6 +86,7 @@ void Probe::copied_from(const u32* location, const Region& region) {
   if (word == nullptr) return;
   word->is_disturbed |= word->latest != current(location);
   word->is_input = true;
+  is_global_ |= !region.is_shared();
   is_host_visible_ |= region.object->is_host_visible();
 }
 
@@ -149,6 +151,7 @@ bool Probe::repeats(const isa::Registers& registers) {
 Watch Probe::watch() const {
   Watch watch{.loop = loop_,
               .lanes = lanes_,
+              .is_global = is_global_,
               .is_host_visible = is_host_visible_,
               .object = object_,
               .offset = offset_,

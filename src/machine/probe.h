@@ -36,6 +36,7 @@ struct Watch {
   std::vector<Word> writes;
   std::vector<Word> inputs;
   std::vector<const u32*> varied;
+  bool is_global = false;  // it reads more than shared memory
   bool is_host_visible = false;
   // Set once every resident thread has been stuck, so that only this could end the wait.
   std::optional<FragileWait::Kind> depends_on;
@@ -109,6 +110,7 @@ class Probe {
   u32 span_ = 1;
   bool overflowed_ = false;
   bool is_steady_ = false;
+  bool is_global_ = false;
   bool is_host_visible_ = false;
   const Object* object_ = nullptr;
   u64 offset_ = 0;

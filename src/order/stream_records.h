@@ -32,6 +32,7 @@ struct OperationRecord {
   Time watermark = 0;          // every access before this time precedes the operation
   Clock known;                 // at its start
   Clock learnt;                // by its threads, from launches that ran beside it
+  u64 bytes_written = 0;       // by a copy or a memset
   bool is_settled = false;
   u32 first_block_id = 0;  // if it is tried in parallel
 

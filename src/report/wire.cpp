@@ -22,7 +22,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuSettings, is_on, provokes, stuck_seconds, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, selection, gpu, model, is_model_chosen, architecture,
                                    multiprocessors, memory_bytes, strict, has_checks, saves_launch, seed,
                                    schedules, auto_schedules, shard, shards, replay, walks_at_random,
-                                   max_steps, jobs, shares_cores, fewest_parallel_blocks, vector_target)
+                                   max_steps, host_timeout_seconds, jobs, shares_cores,
+                                   fewest_parallel_blocks, vector_target)
 
 namespace source {
 

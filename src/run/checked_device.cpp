@@ -77,6 +77,7 @@ void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& re
 
 void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u64 size) {
   note_work(nullptr);
+  record_of(operation)->bytes_written += size;
   for (u64 done = 0; done < size;) {
     const Piece source = piece_at(from + done, size - done);
     const Piece target = piece_at(to + done, source.size);
@@ -89,6 +90,7 @@ void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u6
 
 void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value, u64 size) {
   note_work(nullptr);
+  record_of(operation)->bytes_written += size;
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
     if (Region* region = target.region) {

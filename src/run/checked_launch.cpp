@@ -144,9 +144,9 @@ void CheckedLaunch::finish_checking() {
   device_.findings.send_counts();
 }
 
-void CheckedLaunch::report_deadlock() {
+void CheckedLaunch::report_deadlock(const report::HostState& host) {
   checker_->finish();
-  check::report_stall(info(), grid_.stall(), checker_->locks(), device_.findings);
+  check::report_stall(info(), grid_.stall(), checker_->locks(), host, device_.findings);
   device_.findings.send_counts();
   offer_for_saving();
 }

@@ -23,7 +23,11 @@ class CheckedLaunch final : public Launch {
   LaunchState run() override;
   u64 steps() const override { return grid_.steps(); }
   bool waits_on_host_memory() const override { return grid_.watches_host_memory(); }
-  void report_deadlock() override;
+  machine::AwaitedMemory awaited_memory() const override { return grid_.awaited_memory(); }
+  machine::AwaitedMemory polled_memory() const override { return grid_.polled_memory(); }
+  u64 nanoseconds() const override { return grid_.elapsed_cycles(); }
+  void report_deadlock(const report::HostState& host) override;
+  void finish_checking() override;
   source::SourceLocation failure_site() const override;
 
   const order::LaunchInfo& info() const { return checker_->launch(); }
@@ -36,8 +40,6 @@ class CheckedLaunch final : public Launch {
   // Returns whether that has run the launch to its end.
   bool try_in_parallel(u32 fewest_blocks);
 
-  // The launch will not go on, so the checkers report all that they have.
-  void finish_checking();
   // Of a stuck launch.
   machine::Stall stall() { return grid_.stall(); }
   // Of one that trapped or failed an assertion.

@@ -125,7 +125,7 @@ void Replay::conclude_hang(CheckedLaunch& launch) {
       awaited_.insert(wait.object->address + wait.offset);
   }
   if (steering_ || launch.runs_all_blocks()) {
-    launch.report_deadlock();
+    launch.report_deadlock({});
   } else {
     launch.finish_checking();
   }

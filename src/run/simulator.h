@@ -10,11 +10,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include "machine/awaited_memory.h"
 #include "machine/device.h"
 #include "machine/texture.h"
 #include "module/fatbin.h"
 #include "module/launch_request.h"
 #include "order/operation.h"
+#include "report/diagnosis/host_state.h"
 #include "report/diagnostic.h"
 #include "run/exploration.h"
 #include "support/dim3.h"
@@ -68,8 +70,15 @@ class Launch {
   virtual u64 steps() const = 0;
   // Whether a stuck launch is watching memory that the host can write with no CUDA call.
   virtual bool waits_on_host_memory() const = 0;
+  // What a stuck launch is watching, and what one that has yielded may be waiting on.
+  virtual machine::AwaitedMemory awaited_memory() const = 0;
+  virtual machine::AwaitedMemory polled_memory() const = 0;
+  // The virtual time since it started.
+  virtual u64 nanoseconds() const = 0;
   // Reports the waits of a stuck launch, once nothing else can end them.
-  virtual void report_deadlock() = 0;
+  virtual void report_deadlock(const report::HostState& host) = 0;
+  // The launch will not go on, so the checkers report all that they have.
+  virtual void finish_checking() = 0;
   // The instruction at which a launch trapped or failed its assertion.
   virtual source::SourceLocation failure_site() const = 0;
 };

@@ -16,6 +16,7 @@ enum class Model : u8 {
 
 inline constexpr u32 kMostMultiprocessors = 1024;
 inline constexpr u64 kMostDeviceMemory = u64{1} << 43;
+inline constexpr u32 kMostSeconds = 1'000'000;
 inline constexpr u64 kMostSchedules = 1'000'000'000;
 
 // Which launches are checked. See launch_filter.h.
@@ -56,6 +57,8 @@ struct Settings {
   bool walks_at_random = false;  // in every schedule, for comparison with the usual strategy
   // Warp-instructions that a launch may run without any thread ending.
   u64 max_steps = 2'000'000'000;
+  // For which a stuck kernel waits for host code that might still free it.
+  u32 host_timeout_seconds = 60;
   u32 jobs = 1;               // host threads
   bool shares_cores = false;  // it uses fewer while other checked processes are running kernels
   // A launch with fewer blocks gains too little from running them side by side.

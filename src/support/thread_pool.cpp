@@ -8,6 +8,8 @@
 #include <csignal>
 #include <utility>
 
+#include "support/held_signals.h"
+
 namespace warpsan {
 namespace {
 
@@ -123,7 +125,10 @@ void ThreadPool::for_each(u64 count, const Work& work) {
   call();
   take_items(0);
   door_ &= ~kOpen;
-  for (u32 passes = 0; door_.load(std::memory_order_acquire) != 0;) relax(passes);
+  for (u32 passes = 0; door_.load(std::memory_order_acquire) != 0;) {
+    relax(passes);
+    HeldSignals::admit_if_overdue();
+  }
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 

@@ -112,7 +112,14 @@ void Reference::add(Location first, const Bytes& values, const Touch& touch) {
 void Reference::transferred(const machine::Region& region, u64 address, u32 size, bool writes) {
   if (launch_.started.empty()) block_started(0, 0);
   add({0, address}, bytes_at(region, address - region.address, size),
-      {order_.step(block_at(0)), false, {.kind = writes ? Kind::kStore : Kind::kLoad}, 0, writes});
+      {order_.step(block_at(0)),
+       false,
+       {.kind = writes ? Kind::kStore : Kind::kLoad},
+       0,
+       writes,
+       0,
+       false,
+       writes && size <= 8});
 }
 
 void Reference::accessed(const machine::AccessEvent& event) {

@@ -35,6 +35,12 @@ bool leaves_alone(const Touch& cas, const Touch& other) {
          other.access.element_bytes < 4 && (cas.changed_bytes & other.bytes) == 0;
 }
 
+bool only_waits(const Touch& touch) {
+  if (!touch.is_threads || !touch.access.use.is_poll) return false;
+  if (touch.access.atomic.is_cas) return touch.changed_bytes == 0;
+  return !touch.access.atomic.is_exchange;
+}
+
 LinePair lines_of(const Touch& a, const Touch& b) { return std::minmax(a.line, b.line); }
 
 }  // namespace
@@ -204,6 +210,8 @@ ReferenceRaces::Verdict ReferenceRaces::judge(const Touch& old, const Touch& fre
   }
   if (is_atomic(old) && is_atomic(fresh)) return Verdict::kNone;
   if (leaves_alone(old, fresh) || leaves_alone(fresh, old)) return Verdict::kNote;
+  // Operations run one after another here, so a transfer that follows a launch's start is the later side.
+  if (fresh.sets_one_word && only_waits(old)) return Verdict::kNote;
   const bool may_be_overwritten = is_store(old) && is_store(fresh) && old.operation != fresh.operation;
   return unless_same == Verdict::kError && may_be_overwritten ? Verdict::kRivals : unless_same;
 }

@@ -22,8 +22,9 @@ struct Touch {
   lower::Access access;
   u32 line = 0;
   bool writes = false;
-  u8 changed_bytes = 0;   // by a CAS
-  bool is_quiet = false;  // a store that has left memory as it was
+  u8 changed_bytes = 0;        // by a CAS
+  bool is_quiet = false;       // a store that has left memory as it was
+  bool sets_one_word = false;  // it is part of a copy or a memset that writes at most 8 bytes
   // These are filled in by ReferenceRaces.
   u32 operation = 0;
   u8 bytes = 0;  // a bit for each

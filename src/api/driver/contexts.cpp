@@ -113,12 +113,16 @@ CUresult cuCtxGetFlags(unsigned* flags) {
   return with_active_context(nullptr, [&](Context& context) { return give(flags, context.flags()); });
 }
 
-CUresult cuCtxSynchronize_v2(CUcontext ctx) { return with_active_context(ctx, &Context::synchronize); }
+CUresult cuCtxSynchronize_v2(CUcontext ctx) {
+  return with_active_context(ctx, [](Context& context) { return context.synchronize("cuCtxSynchronize"); });
+}
 
-CUresult cuCtxSynchronize() { return with_context(&Context::synchronize); }
+CUresult cuCtxSynchronize() {
+  return with_context([](Context& context) { return context.synchronize("cuCtxSynchronize"); });
+}
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
-  return with_context([&](Context& context) { return context.set_limit(limit, value); });
+  return with_context([&](Context& context) { return context.set_limit(limit, value, "cuCtxSetLimit"); });
 }
 
 CUresult cuCtxGetLimit(size_t* pvalue, CUlimit limit) {

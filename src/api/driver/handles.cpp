@@ -32,11 +32,14 @@ CUresult cuEventCreate(CUevent* phEvent, unsigned Flags) {
 }
 
 CUresult cuEventQuery(CUevent hEvent) {
-  return with_handles([&](System& system) { return cuda::query_event(system, number_of(hEvent)); });
+  return with_handles(
+      [&](System& system) { return cuda::query_event(system, number_of(hEvent), "cuEventQuery"); });
 }
 
 CUresult cuEventSynchronize(CUevent hEvent) {
-  return with_handles([&](System& system) { return cuda::synchronize_event(system, number_of(hEvent)); });
+  return with_handles([&](System& system) {
+    return cuda::synchronize_event(system, number_of(hEvent), "cuEventSynchronize");
+  });
 }
 
 CUresult cuEventDestroy(CUevent hEvent) {
@@ -45,7 +48,8 @@ CUresult cuEventDestroy(CUevent hEvent) {
 
 CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent hEnd) {
   return with_handles([&](System& system) {
-    return give(pMilliseconds, system.streams().milliseconds_between(number_of(hStart), number_of(hEnd)));
+    return give(pMilliseconds, system.streams().milliseconds_between(number_of(hStart), number_of(hEnd),
+                                                                     "cuEventElapsedTime"));
   });
 }
 

@@ -14,6 +14,9 @@ constexpr const char* kLoadedText = "the PTX that the program loaded";
 CUresult load(CUmodule* out, const void* bytes, const std::string& origin = kLoadedText) {
   return with_context([&](Context& context) {
     if (out == nullptr) return Status::kInvalidValue;
+    // On a GPU, loading or unloading a module waits for the context's work. A library's code is loaded later.
+    if (const Status waited = context.wait_for_work("cuModuleLoad"); waited != Status::kSuccess)
+      return waited;
     const auto image =
         context.system().images().open_module(context, bytes, origin, source::capture_host_stack());
     return give_pointer(out, image.map(number_of));
@@ -39,7 +42,11 @@ CUresult load_file(Handle* out, const char* path) {
 const module::Image* image_of(const void* handle) { return static_cast<const module::Image*>(handle); }
 
 CUresult unload(const void* handle) {
-  return with_handles([&](System& system) { return system.images().close(image_of(handle)); });
+  return with_handles([&](System& system) {
+    Context* const owner = system.images().owner_of(image_of(handle));
+    const Status waited = owner != nullptr ? owner->wait_for_work("cuModuleUnload") : Status::kSuccess;
+    return waited != Status::kSuccess ? waited : system.images().close(image_of(handle));
+  });
 }
 
 template <typename Handle>

@@ -54,8 +54,14 @@ cudaPitchedPtr pointer_to(Rows rows, cuda::Extent extent) {
 StatusOr<Copy> copy_between(Rows to, Rows from, cuda::Extent extent, cudaMemcpyKind kind) {
   if (kind > cudaMemcpyDefault) return refuse(Status::kInvalidCopyDirection);
   const bool within_device = kind == cudaMemcpyDeviceToDevice;
-  return Copy{to, from, extent, within_device || kind == cudaMemcpyHostToDevice,
-              within_device || kind == cudaMemcpyDeviceToHost};
+  const bool within_host = kind == cudaMemcpyHostToHost;
+  return Copy{.to = to,
+              .from = from,
+              .extent = extent,
+              .to_device = within_device || kind == cudaMemcpyHostToDevice,
+              .from_device = within_device || kind == cudaMemcpyDeviceToHost,
+              .to_host = within_host || kind == cudaMemcpyDeviceToHost,
+              .from_host = within_host || kind == cudaMemcpyHostToDevice};
 }
 
 StatusOr<Copy> copy_of_bytes(const void* to, const void* from, size_t count, cudaMemcpyKind kind) {

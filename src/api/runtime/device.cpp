@@ -40,7 +40,9 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) 
   return with_device(device, [&](Device& found) { return give(value, read_attribute(found, attr)); });
 }
 
-cudaError_t cudaDeviceSynchronize() { return with_context(&Context::synchronize); }
+cudaError_t cudaDeviceSynchronize() {
+  return with_context([](Context& context) { return context.synchronize("cudaDeviceSynchronize"); });
+}
 
 cudaError_t cudaDeviceReset() {
   last_error() = cudaSuccess;
@@ -86,7 +88,8 @@ cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return with_context([&](Context& context) { return context.set_limit(limit, value); });
+  return with_context(
+      [&](Context& context) { return context.set_limit(limit, value, "cudaDeviceSetLimit"); });
 }
 
 cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit) {

@@ -39,17 +39,20 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return with_context(
-      [&](Context& context) { return cuda::synchronize_event(context.system(), number_of(event)); });
+  return with_context([&](Context& context) {
+    return cuda::synchronize_event(context.system(), number_of(event), "cudaEventSynchronize");
+  });
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  return with_context(
-      [&](Context& context) { return cuda::query_event(context.system(), number_of(event)); });
+  return with_context([&](Context& context) {
+    return cuda::query_event(context.system(), number_of(event), "cudaEventQuery");
+  });
 }
 
 cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) {
   return with_context([&](Context& context) {
-    return give(ms, context.system().streams().milliseconds_between(number_of(start), number_of(end)));
+    return give(ms, context.system().streams().milliseconds_between(number_of(start), number_of(end),
+                                                                    "cudaEventElapsedTime"));
   });
 }

@@ -111,6 +111,7 @@ Explanation explain(const Race& race) {
     // These did no harm, and need no repair.
     case Conflict::kNone:
     case Conflict::kStopFlag:
+    case Conflict::kStoppedByCopy:
     case Conflict::kSameValue:
     case Conflict::kOverwritten:
     case Conflict::kMixedSize:

@@ -19,10 +19,12 @@ class HangDiagnosis {
   HangDiagnosis(const LaunchInfo& launch, const machine::Stall& stall, const Locks& locks)
       : launch_(launch), stall_(stall), locks_(locks), groups_(group_waits(*launch.program, stall)) {}
 
-  Diagnosis diagnose() {
+  Diagnosis diagnose(const report::HostState& host) {
     const HangCause cause = find_cause();
+    if (!host.live_threads.empty()) repairs_.emplace_back(ChangeLaunch::kGiveHostMoreTime);
     return {kind_, Severity::kError, &launch_,
-            fault::Hang{groups_, sample_waiters(*launch_.program, stall_, locks_, groups_), cause}, repairs_};
+            fault::Hang{groups_, sample_waiters(*launch_.program, stall_, locks_, groups_), cause, host},
+            repairs_};
   }
 
  private:
@@ -134,10 +136,10 @@ class HangDiagnosis {
 }  // namespace
 
 void report_stall(const LaunchInfo& launch, const machine::Stall& stall, const Locks& locks,
-                  Findings& findings) {
+                  const report::HostState& host, Findings& findings) {
   if (stall.waits.empty()) return;  // it never found room, and the launch that fills the device reports
   findings.add({Checker::kHang, launch.op(stall.waits[0].where.pc)}, 1,
-               [&] { return HangDiagnosis(launch, stall, locks).diagnose(); });
+               [&] { return HangDiagnosis(launch, stall, locks).diagnose(host); });
 }
 
 void report_fragile_wait(const LaunchInfo& launch, const machine::FragileWait& event, Findings& findings) {

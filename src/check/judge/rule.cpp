@@ -73,6 +73,13 @@ bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 wor
   return is_known && flag.use.stop_test->stops_at(static_cast<s32>(value << spare) >> spare, word);
 }
 
+// Whether it is a poll that takes nothing, as a lock's does, and on which no block can fall out of step.
+bool only_waits(const AccessKind& kind, WordFacts facts) {
+  const lower::Access* const read = kind.access();
+  if (read == nullptr || !read->use.is_poll || (read->use.steers && facts.has_several_testers)) return false;
+  return !kind.writes || (read->atomic.is_cas ? kind.changed_bytes == 0 : !read->atomic.is_exchange);
+}
+
 // What an atomic or a poll does depends on which write it meets, so it has no one value.
 bool has_value(const AccessKind& kind) { return kind.is_store() || !kind.synchronises(); }
 
@@ -103,7 +110,8 @@ Conflict conflict_between(const AccessKind& a, const AccessKind& b, lower::Scope
 }
 
 Conflict classify(const UnorderedPair& pair, WordFacts facts) {
-  const auto& [earlier, later, distance, has_whole_history, is_between_operations, is_handed_over] = pair;
+  const auto& [earlier, later, distance, has_whole_history, is_between_operations, is_handed_over,
+               has_late_word_transfer] = pair;
   const Conflict conflict = conflict_between(earlier.kind, later.kind, distance, facts);
   if (!is_error(conflict)) return conflict;
 
@@ -117,6 +125,8 @@ Conflict classify(const UnorderedPair& pair, WordFacts facts) {
     return is_harmless && has_whole_history ? Conflict::kStopFlag : conflict;
   }
   if (conflict != Conflict::kOrdinary) return conflict;
+  if (has_late_word_transfer && (only_waits(earlier.kind, facts) || only_waits(later.kind, facts)))
+    return Conflict::kStoppedByCopy;
   if (has_values && is_between_operations && earlier.kind.is_store() && later.kind.is_store())
     return Conflict::kOverwritten;
   return is_handed_over ? Conflict::kHandedOver : conflict;

@@ -77,6 +77,9 @@ struct UnorderedPair {
   bool has_whole_history = true;  // no value that could matter to it has been forgotten
   bool is_between_operations = false;
   bool is_handed_over = false;  // see order/handover.h
+  // One side is a copy or a memset that writes at most 8 bytes, and that ran after the other's launch had
+  // begun.
+  bool has_late_word_transfer = false;
 };
 
 // kOverwritten is a claim that the later accesses to the word have yet to bear out: see Judge.

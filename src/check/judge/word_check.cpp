@@ -16,6 +16,13 @@ lower::Scope greatest_distance_in(const machine::Region& region) {
   return region.is_shared() ? lower::Scope::kCluster : lower::Scope::kGpu;
 }
 
+// One that ran before the launch began would rather be the word's initialisation.
+bool is_late_word_transfer(const Party& side, const Party& other) {
+  const u64 bytes = side.owner->bytes_written;
+  return side.is_host_call() && side.writes && bytes > 0 && bytes <= sizeof(u64) &&
+         side.owner->start > other.owner->start;
+}
+
 // The writes that a reader follows, as far as it matters what they overwrite. Within an operation, a weak
 // write and another of a different value are either ordered or an error, so the later counts as overwriting.
 class Overwrites {
@@ -273,7 +280,9 @@ u32 WordCheck::judge_pair(u32 index) {
       .has_whole_history = viewpoint_.watermark >= history_.exact_since,
       .is_between_operations = earlier.owner != party_.owner,
       .is_handed_over = party_.is_store() && earlier.access != nullptr && earlier.access->use.is_consumed &&
-                        order::has_taken_over(*viewpoint_.order, *earlier.block, earlier.stamp)};
+                        order::has_taken_over(*viewpoint_.order, *earlier.block, earlier.stamp),
+      .has_late_word_transfer =
+          is_late_word_transfer(earlier, party_) || is_late_word_transfer(party_, earlier)};
   const Verdicts verdicts(pair, facts_for(earlier));
   verdicts.for_each([&](Conflict conflict, Verdicts::Cases cases) {
     report(race_with(earlier, kind.bytes & access_.kind.bytes, conflict), cases);
@@ -281,7 +290,9 @@ u32 WordCheck::judge_pair(u32 index) {
   if (verdicts.may_be(Conflict::kOverwritten)) rivals_ |= History::rival_bit(record.group);
 
   // A group is one instruction, so it has nothing more to show unless an earlier record could be worse.
-  if (verdicts.is_always(Conflict::kNone) || verdicts.may_be(Conflict::kHandedOver)) return record.previous;
+  if (verdicts.is_always(Conflict::kNone) || verdicts.may_be(Conflict::kHandedOver) ||
+      verdicts.may_be(Conflict::kStoppedByCopy))
+    return record.previous;
   if (verdicts.may_be(Conflict::kOverwritten))
     return record.time < party_.owner->start ? kNone : record.previous;
   const bool rests_on_value =

@@ -23,8 +23,9 @@ enum class Conflict : u8 {
   kUnfencedLoad,        // and between a read and a bulk copy that overwrites its bytes
   kUnfencedStore,       // the same for a write
   // Notes.
-  kVolatilePeek,  // a volatile read of global memory is used as data, while atomics update it
-  kStopFlag,      // a volatile read decides only whether its thread skips the rest of its work
+  kVolatilePeek,   // a volatile read of global memory is used as data, while atomics update it
+  kStopFlag,       // a volatile read decides only whether its thread skips the rest of its work
+  kStoppedByCopy,  // a copy or a memset of one word meets a poll by a launch that was already running
   kSameValue,
   kOverwritten,  // of two operations' writes, one is overwritten before anything reads it
   kGuess,        // a read is the first guess for an atomic

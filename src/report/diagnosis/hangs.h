@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "report/diagnosis/host_state.h"
 #include "report/diagnosis/places.h"
 
 namespace warpsan::report::cause {
@@ -85,6 +86,7 @@ struct Hang {
   std::vector<Group> groups;    // a cause that concerns a spin means that of the first
   std::vector<Waiter> waiters;  // a sample, if there are many
   cause::HangCause cause;
+  HostState host;  // empty in a replay
 };
 
 }  // namespace warpsan::report::fault

@@ -229,6 +229,7 @@ enum class ChangeLaunch : u8 {
   kLaunchCooperatively,
   kSizeDynamicShared,
   kRequireVolta,
+  kGiveHostMoreTime,
 };
 
 // A part of <warpsan/sync.cuh> that does what the repairs before it do by hand.

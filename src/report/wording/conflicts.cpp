@@ -40,6 +40,8 @@ std::string_view name_of(Conflict conflict) {
       return "volatile-peek";
     case Conflict::kStopFlag:
       return "stop-flag";
+    case Conflict::kStoppedByCopy:
+      return "stopped-by-copy";
     case Conflict::kSameValue:
       return "same-value";
     case Conflict::kOverwritten:

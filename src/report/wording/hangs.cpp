@@ -1,5 +1,6 @@
 // Hangs, and waits that ended only by luck.
 #include "report/wording/draft.h"
+#include "report/wording/host_waits.h"
 
 namespace warpsan::report {
 namespace {
@@ -110,11 +111,10 @@ struct HangWording {
     draft.headline("threads wait for {} to change, and no thread is left that could change it",
                    word_read_by(spin()));
     const u64 ended = cause.ended_blocks;
-    draft.note(
-        "{}every other thread has exited or is waiting as shown, and the host is waiting for the device",
-        ended == 0 ? ""
-                   : fmt::format("{} of the {} blocks {} ended; ", ended, draft.launch->grid.volume(),
-                                 ended == 1 ? "has" : "have"));
+    draft.note("{}every other thread has exited or is waiting as shown",
+               ended == 0 ? ""
+                          : fmt::format("{} of the {} blocks {} ended; ", ended, draft.launch->grid.volume(),
+                                        ended == 1 ? "has" : "have"));
     if (!cause.holder) return;
     draft.note("{} took {} on {}, and has not given it back", draft.who(*cause.holder), word_read_by(spin()),
                draft.line(cause.holder->pc));
@@ -164,6 +164,7 @@ void word(Draft& draft, const fault::Hang& hang) {
   const bool is_about_a_word = first.kind == Wait::Kind::kSpin && first.object != nullptr &&
                                !std::holds_alternative<cause::StuckMbarriers>(hang.cause);
   if (is_about_a_word) draft.note_allocation(*first.object);
+  for (const std::string& note : notes_on(hang.host)) draft.note("{}", note);
 }
 
 void word(Draft& draft, const machine::FragileWait& wait) {

@@ -172,6 +172,10 @@ void note_conflict(Draft& draft, const DataRace& race) {
       return draft.note(
           "the value read only decides whether the thread skips the rest of its work, so seeing it late "
           "costs only time");
+    case Conflict::kStoppedByCopy:
+      return draft.note(
+          "the kernel polls this word, and the call sets nothing else; that is a usual way to stop a kernel, "
+          "though CUDA does not promise that a running kernel sees it");
     case Conflict::kSameValue:
       return note_same_value(draft, race);
     case Conflict::kOverwritten:

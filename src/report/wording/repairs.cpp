@@ -1,5 +1,6 @@
 // The `help` line for each repair. Lines after the first are code.
 #include "report/wording/draft.h"
+#include "report/wording/host_waits.h"
 
 namespace warpsan::report {
 namespace {
@@ -415,6 +416,8 @@ struct RepairWording {
                "cudaStreamWaitEvent(consumer, done);";
       case ChangeLaunch::kOrderStreamsWithoutSpin:
         return "order the two with `cudaStreamWaitEvent` instead";
+      case ChangeLaunch::kGiveHostMoreTime:
+        return help_for_slow_host();
       case ChangeLaunch::kAddGraphEdge:
         return "name one among the other's dependencies; in a capture, put both on one stream or make one "
                "wait for an event";

@@ -52,10 +52,15 @@ CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void* 
 }
 
 CUresult cuStreamSynchronize(CUstream hStream) {
-  return with_stream(handle_of(hStream), cuda::synchronize_stream);
+  return with_stream(handle_of(hStream), [](const Stream& found) {
+    return cuda::synchronize_stream(found, "cuStreamSynchronize");
+  });
 }
 
-CUresult cuStreamQuery(CUstream hStream) { return with_stream(handle_of(hStream), cuda::query_stream); }
+CUresult cuStreamQuery(CUstream hStream) {
+  return with_stream(handle_of(hStream),
+                     [](const Stream& found) { return cuda::query_stream(found, "cuStreamQuery"); });
+}
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   return with_stream(handle_of(hStream), [&](const Stream& stream) {

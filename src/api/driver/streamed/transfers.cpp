@@ -10,13 +10,13 @@ namespace {
 
 Copy host_to_device(CUdeviceptr to, const void* from, size_t size) {
   Copy copy = Copy::of_bytes(to, number_of(from), size);
-  copy.to_device = true;
+  copy.to_device = copy.from_host = true;
   return copy;
 }
 
 Copy device_to_host(void* to, CUdeviceptr from, size_t size) {
   Copy copy = Copy::of_bytes(number_of(to), from, size);
-  copy.from_device = true;
+  copy.from_device = copy.to_host = true;
   return copy;
 }
 
@@ -32,9 +32,11 @@ StatusOr<Copy> copy_of_rows(System& system, const CUDA_MEMCPY2D* copy) {
     return refuse(system.report_unsupported("CUDA array in the driver API"));
   const u64 from = copy->srcMemoryType == CU_MEMORYTYPE_HOST ? number_of(copy->srcHost) : copy->srcDevice;
   const u64 to = copy->dstMemoryType == CU_MEMORYTYPE_HOST ? number_of(copy->dstHost) : copy->dstDevice;
-  return Copy{{to + copy->dstY * copy->dstPitch + copy->dstXInBytes, copy->dstPitch},
-              {from + copy->srcY * copy->srcPitch + copy->srcXInBytes, copy->srcPitch},
-              {copy->WidthInBytes, copy->Height}};
+  return Copy{.to = {to + copy->dstY * copy->dstPitch + copy->dstXInBytes, copy->dstPitch},
+              .from = {from + copy->srcY * copy->srcPitch + copy->srcXInBytes, copy->srcPitch},
+              .extent = {copy->WidthInBytes, copy->Height},
+              .to_host = copy->dstMemoryType == CU_MEMORYTYPE_HOST,
+              .from_host = copy->srcMemoryType == CU_MEMORYTYPE_HOST};
 }
 
 CUresult copy_bytes(const char* name, const Copy& copy, CUstream stream = nullptr) {

@@ -6,11 +6,14 @@ using namespace warpsan;
 using namespace warpsan::runtime;
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return with_stream(handle_of(stream), cuda::synchronize_stream);
+  return with_stream(handle_of(stream), [](const Stream& found) {
+    return cuda::synchronize_stream(found, "cudaStreamSynchronize");
+  });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  return with_stream(handle_of(stream), cuda::query_stream);
+  return with_stream(handle_of(stream),
+                     [](const Stream& found) { return cuda::query_stream(found, "cudaStreamQuery"); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
