@@ -15,6 +15,10 @@ namespace {
 // Keeps the time between two events above zero, which programs divide by.
 constexpr u64 kNanosecondsPerOperation = 1000;
 
+// A launch yields after some 128 tries of a poll, and on a GPU each read of the host's memory takes about a
+// microsecond. Virtual time leaves that out, but a wait that counts its tries has to last as long.
+constexpr std::chrono::microseconds kLeastTimeBetweenYields(128);
+
 thread_local const order::Operation* own_host_function = nullptr;
 
 // A launch that has found no room has no wait of its own.
@@ -104,8 +108,9 @@ void WorkQueue::note_polling(Task& task, Progress& progress) {
   const u64 before = task.nanoseconds;
   task.nanoseconds = std::max(before, task.launch->nanoseconds());
   progress.polled.add(polled);
-  progress.polling_time =
-      std::max(progress.polling_time, std::chrono::nanoseconds(task.nanoseconds - before));
+  std::chrono::nanoseconds time(task.nanoseconds - before);
+  if (!polled.on_host.empty() && time < kLeastTimeBetweenYields) time = kLeastTimeBetweenYields;
+  progress.polling_time = std::max(progress.polling_time, time);
 }
 
 const order::Operation* WorkQueue::next_host_function() const {

@@ -41,6 +41,14 @@ __global__ void await_by_naps(volatile int* flag, int* in_time, long long limit)
   *in_time = 1;
 }
 
+__global__ void await_by_count(volatile int* flag, int* in_time, long long limit) {
+  constexpr int kNanosecondsPerTry = 1000;
+  for (long long waited = 0; *flag == 0; waited += kNanosecondsPerTry) {
+    if (waited > limit) return;
+  }
+  *in_time = 1;
+}
+
 __global__ void set(int* flag) { atomicExch(flag, 1); }
 
 __global__ void race_and_churn(unsigned* out, bool races) {
@@ -220,7 +228,7 @@ static void ended_by_a_thread_that_another_process_wakes() {
 template <typename Kernel, typename Set>
 static void expect_in_time(Kernel kernel, int* flag, const Set& set_flag) {
   int* in_time = device_word();
-  kernel<<<1, 1>>>(flag, in_time, kMinute);
+  kernel<<<1, 1>>>(flag, in_time, kMinute / 6);
   std::thread setter([&] {
     usleep(kMoment);
     set_flag(flag);
@@ -231,6 +239,10 @@ static void expect_in_time(Kernel kernel, int* flag, const Set& set_flag) {
 
 static void watchdog_that_naps() {
   expect_in_time(await_by_naps, pinned_word(), [](volatile int* flag) { *flag = 1; });
+}
+
+static void watchdog_that_counts() {
+  expect_in_time(await_by_count, pinned_word(), [](volatile int* flag) { *flag = 1; });
 }
 
 static void watchdog_on_device_memory() {
@@ -314,6 +326,7 @@ int main(int argc, char** argv) {
                        SCENARIO(ended_by_a_handler),
                        SCENARIO(ended_by_a_thread_that_another_process_wakes),
                        SCENARIO(watchdog_that_naps),
+                       SCENARIO(watchdog_that_counts),
                        SCENARIO(watchdog_on_device_memory),
                        SCENARIO(watchdog_while_the_host_polls),
                        SCENARIO(watchdog_with_nobody_to_wait_for),

@@ -68,6 +68,7 @@ class HangTest(ProgramTest):
             "ended_by_a_handler",
             "ended_by_a_thread_that_another_process_wakes",
             "watchdog_that_naps",
+            "watchdog_that_counts",
             "watchdog_on_device_memory",
             "watchdog_while_the_host_polls",
             "watchdog_with_nobody_to_wait_for",
