@@ -61,7 +61,9 @@ class HangTest(ProgramTest):
         self.assert_deadlock(run, WAIT, "warpsan ended the process")
 
     def test_a_host_function_that_sleeps_for_good(self) -> None:
-        self.assert_incomplete(run_patiently("host_function_never_returns"), "a host function does not return")
+        self.assert_incomplete(
+            run_patiently("host_function_never_returns"), "a host function does not return"
+        )
 
     def test_waits_that_end(self) -> None:
         for name in (

@@ -301,7 +301,8 @@ static void probe_allocations() {
       },
       "cudaFreeMipmappedArray", [&] { return cudaFreeMipmappedArray(mipmap); });
 
-  cudaResourceDesc resource{cudaResourceTypeArray};
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeArray;
   EXPECT_OK(cudaMallocArray(&resource.res.array.array, &format, kRow, kRow, cudaArraySurfaceLoadStore));
   const cudaTextureDesc sampling{};
   cudaTextureObject_t texture;
@@ -314,7 +315,8 @@ static void probe_allocations() {
       "cudaCreateSurfaceObject", [&] { return cudaCreateSurfaceObject(&surface, &resource); },
       "cudaDestroySurfaceObject", [&] { return cudaDestroySurfaceObject(surface); });
 
-  cudaMemPoolProps properties{cudaMemAllocationTypePinned};
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, 0};
   cudaMemPool_t pool;
   run_pair(

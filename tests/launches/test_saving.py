@@ -8,7 +8,12 @@ CASES = HERE.parent / "cases"
 
 
 def without_process(run):
-    return [{**finding, "process": None} for finding in run.report["findings"]]
+    """A rerun has none of the program's host code, and so waits in a call of its own."""
+
+    def notes_of(finding):
+        return [note for note in finding["notes"] if not note.startswith("the host is blocked in")]
+
+    return [{**finding, "process": None, "notes": notes_of(finding)} for finding in run.report["findings"]]
 
 
 class SavingTest(ProgramTest):
