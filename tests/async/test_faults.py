@@ -147,7 +147,7 @@ REUSE_FAULTS = {
     "value_stored_in_next_pass": race("can overtake a read"),
     "fragment_multiplied_before_release": race("so the read was over", "note"),
     "only_releasing_lane_fences": race("in each thread that reads"),
-    "scratch_read_before_block_barrier": race("follows an ordinary read with no proxy fence", "note"),
+    "scratch_read_before_block_barrier": race("follows an ordinary read with no proxy fence"),
     "scratch_cleared_before_block_barrier": race("follows an ordinary write with no proxy fence", "note"),
     "live_mbarrier_read": misuse("is read as ordinary memory"),
     "live_mbarrier_copied_over": misuse("is overwritten as ordinary memory"),

@@ -175,14 +175,12 @@ void IssueCheck::check_load(const ByteRange& range, const SharedLoads::Reader& r
     // A load that is not even ordered is the judge's to report.
     const Stamp stamp = made.stamp(lane);
     if (issuer.follows(block, stamp, true, Tag::kSharedProxy) || !is_before_issue(stamp)) continue;
-    // PTX ISA, "bar": a thread's earlier accesses have been performed when the barrier completes.
-    const bool is_before_barrier = &block == &order_.record() && made.time < order_.last_barrier().time;
-    const bool was_used = load.used && !holds_for_all(load.used->where.lanes, [&](u32 user) {
-                            return !is_before_issue(load.used->stamp(user));
-                          });
+    const bool is_over = load.used && !holds_for_all(load.used->where.lanes, [&](u32 user) {
+                           return !is_before_issue(load.used->stamp(user));
+                         });
     load.settled_by = checker_.issues_;
     return report(range, true, offset, Party::thread(block, stamp, *load.access, false),
-                  is_before_barrier || was_used ? Conflict::kUnfencedUsedLoad : Conflict::kUnfencedLoad);
+                  is_over ? Conflict::kUnfencedUsedLoad : Conflict::kUnfencedLoad);
   }
 }
 

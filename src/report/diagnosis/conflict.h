@@ -32,7 +32,7 @@ enum class Conflict : u8 {
   kHandedOver,        // the read was used before a signal that the writer waited for
   kUnfencedCopy,      // no proxy fence lies between a `cp.async` and an asynchronous read
   kUnfencedTarget,    // kUnfencedStore, but a read or a barrier has come after the write
-  kUnfencedUsedLoad,  // kUnfencedLoad, but a store, a product or a barrier has waited for the value
+  kUnfencedUsedLoad,  // kUnfencedLoad, but a store or a product had needed the value in time
 };
 
 inline bool lacks_proxy_fence(Conflict conflict) {

@@ -204,7 +204,7 @@ void note_conflict(Draft& draft, const DataRace& race) {
           draft.work(race.later.where.pc));
     case Conflict::kUnfencedUsedLoad:
       return draft.note(
-          "the PTX ISA asks for a fence, but a barrier, a store or a tensor-core instruction had waited for "
+          "the PTX ISA asks for a fence, but a store or a tensor-core instruction had needed "
           "the value before the buffer was released, so the read was over");
     case Conflict::kUnfencedStore:
       return draft.note(
