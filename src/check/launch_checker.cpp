@@ -39,7 +39,7 @@ void LaunchChecker::block_started(u32 block_slot, u64 block) {
 }
 
 void LaunchChecker::block_finished(u32 block_slot) {
-  races_.block(block_slot).finish();
+  races_.block_finished(block_slot);
   barriers_.block_finished(block_slot);
   if (async_ != nullptr) async_->block_finished(block_slot);
 }
@@ -67,6 +67,14 @@ void LaunchChecker::used_undefined(const machine::UndefinedUse& event) {
 void LaunchChecker::fenced(const Where& where, lower::Fence fence) {
   order::on_fence(races_.block(where.block_slot), where, fence);
   if (async_ != nullptr && fence.releases && fence.scope == lower::Scope::kGpu) async_->released(where);
+}
+
+void LaunchChecker::on_dependency(const Where& where, lower::DependencyAction action) {
+  order::GridDependency* const dependency = races_.dependency();
+  if (dependency == nullptr) return;
+  BlockOrder& order = races_.block(where.block_slot);
+  action == lower::DependencyAction::kWait ? dependency->waited(order, where)
+                                           : dependency->triggered(order, where);
 }
 
 void LaunchChecker::on_collective(const machine::CollectiveEvent& event) {

@@ -27,6 +27,7 @@ class LaunchChecker : public machine::Observer {
   void accessed_invalidly(const machine::InvalidAccess& event) override;
   void used_undefined(const machine::UndefinedUse& event) override;
   void fenced(const Where& where, lower::Fence fence) override;
+  void on_dependency(const Where& where, lower::DependencyAction action) override;
   void on_collective(const machine::CollectiveEvent& event) override;
   void on_diverge(const Where& where) override;
   void split_barrier(const Where& where, LaneMask absent) override;

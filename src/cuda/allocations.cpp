@@ -113,7 +113,8 @@ void Memory::free_those_of(const Context& owner, const Call& call) {
 }
 
 Status Memory::register_host(Context& owner, const Call& call, u64 address, u64 size, u32 flags) {
-  constexpr u32 kKnown = 0x0B;  // portable, mapped and read-only
+  constexpr u32 kReadOnly = 0x08;
+  constexpr u32 kKnown = 0x03 | kReadOnly;  // the others are portable and mapped
   if ((flags & ~kKnown) != 0 || address == 0 || size == 0 || address + size < address)
     return Status::kInvalidValue;
   const u64 start = aligned_start(address);
@@ -129,7 +130,7 @@ Status Memory::register_host(Context& owner, const Call& call, u64 address, u64 
                       .help = {"leave a page of ordinary memory after it, or use `cudaMallocHost`"}});
     return Status::kNotSupported;
   }
-  simulator_.adopt(start, address + size - start, call.name, call.stack);
+  simulator_.adopt(start, address + size - start, call.name, call.stack, (flags & kReadOnly) != 0);
   timeline_.note_host_visible_memory();
   owned_[start] = {.owner = &owner, .kind = run::MemoryKind::kPinned, .flags = flags, .is_registered = true};
   return Status::kSuccess;

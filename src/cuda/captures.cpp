@@ -5,37 +5,43 @@
 #include <utility>
 
 namespace warpsan::cuda {
+namespace {
 
-u32 exchange_capture_mode(u32 mode) {
-  thread_local u32 current = 0;
-  return std::exchange(current, mode);
-}
+// The numbers are CUDA's own.
+enum CaptureMode : u8 { kGlobal, kThreadLocal, kRelaxed };
 
-void Captures::Member::follow(const std::vector<u64>& nodes) {
-  for (const u64 node : nodes) {
-    if (followed.contains(node)) continue;
-    followed.insert(node);
-    position.nodes.push_back(node);
+thread_local u32 mode_of_thread = kGlobal;
+
+}  // namespace
+
+u32 exchange_capture_mode(u32 mode) { return std::exchange(mode_of_thread, mode); }
+
+void Captures::Member::follow(const Position& other) {
+  for (const u64 node : other.nodes) {
+    const Edge edge = edge_from(other.edges, node);
+    const bool is_new = followed.insert(node).second;
+    if (is_new) position.nodes.push_back(node);
+    set_edge(position.edges, node, is_new ? edge : std::min(edge, edge_from(position.edges, node)));
   }
 }
 
-void Captures::Member::follow_only(const std::vector<u64>& nodes) {
+void Captures::Member::follow_only(const Position& other) {
   followed.clear();
-  position.nodes.clear();
-  follow(nodes);
+  awaited.clear();
+  position = {position.graph};
+  follow(other);
 }
 
 Status Captures::begin(const Stream& stream, u32 mode, Position position) {
-  constexpr u32 kModes = 3;
-  if (mode >= kModes) return Status::kInvalidValue;
+  if (mode > kRelaxed) return Status::kInvalidValue;
   if (stream.is_legacy_default()) return Status::kCaptureUnsupported;
   if (streams_.contains(stream.serial) || captures_.contains(position.graph)) return Status::kIllegalState;
   const bool owns_graph = position.graph == 0;
   if (owns_graph) position.graph = graphs_.create();
   if (!graphs_.nodes_of(position.graph)) return Status::kInvalidValue;
-  captures_[position.graph] = {stream.serial, owns_graph};
+  captures_[position.graph] = {stream.serial, owns_graph, mode, current_thread()};
   streams_[stream.serial] = {{position.graph}, stream};
-  streams_.at(stream.serial).follow(position.nodes);
+  streams_.at(stream.serial).follow(position);
   return Status::kSuccess;
 }
 
@@ -77,13 +83,13 @@ StatusOr<CaptureStatus> Captures::status_of_capture(const Stream& stream) const 
                                                                    : CaptureStatus::kActive;
 }
 
-Status Captures::update_position(const Stream& stream, const std::vector<u64>& nodes, bool replaces) {
+Status Captures::update_position(const Stream& stream, const Position& added, bool replaces) {
   if (!is_capturing(stream)) return Status::kIllegalState;
   Member& member = streams_.at(stream.serial);
   if (replaces) {
-    member.follow_only(nodes);
+    member.follow_only(added);
   } else {
-    member.follow(nodes);
+    member.follow(added);
   }
   return Status::kSuccess;
 }
@@ -112,6 +118,19 @@ Status Captures::invalidate_all(Status status) {
   return status;
 }
 
+Status Captures::admit_unsafe_call() {
+  Status status = Status::kSuccess;
+  for (auto& [graph, capture] : captures_) {
+    const bool is_own = capture.thread == current_thread();
+    const bool forbids = is_own ? mode_of_thread != kRelaxed && capture.mode != kRelaxed
+                                : mode_of_thread == kGlobal && capture.mode == kGlobal;
+    if (!forbids) continue;
+    capture.is_valid = false;
+    status = Status::kCaptureUnsupported;
+  }
+  return status;
+}
+
 void Captures::forget_those_of(const Context& owner) {
   for (const auto& [serial, member] : streams_) {
     if (member.stream.context == &owner) captures_.erase(member.position.graph);
@@ -127,19 +146,27 @@ Status Captures::refuse_event(u64 event) {
   return Status::kCapturedEvent;
 }
 
-Status Captures::add(const Stream& stream, Command command) {
+Status Captures::add(const Stream& stream, Command command, bool overlaps_previous) {
   Member& member = streams_.at(stream.serial);
   const Position& position = member.position;
   if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
-  const StatusOr<u64> node = graphs_.add(position.graph, position.nodes, std::move(command));
-  if (node) member.follow_only({*node});
+  Edges edges = position.edges;
+  for (const u64 other : position.nodes) {
+    if (overlaps_previous && !member.awaited.contains(other) &&
+        graphs_.allows_edge(other, Edge::kProgrammatic, command.kind))
+      edges.try_emplace(other, Edge::kProgrammatic);
+  }
+  const StatusOr<u64> node =
+      graphs_.add(position.graph, position.nodes, std::move(command), std::move(edges));
+  if (node) member.follow_only({.nodes = {*node}});
   return status_of(node);
 }
 
-Status Captures::record(u64 event, const Stream& stream) {
+Status Captures::record(u64 event, const Stream& stream, Edge edge) {
   const Position& position = streams_.at(stream.serial).position;
   if (is_invalidated(position.graph)) return Status::kCaptureInvalidated;
   events_[event] = position;
+  if (edge != Edge::kOrdinary) set_edge(events_[event].edges, position.nodes.front(), edge);
   return Status::kSuccess;
 }
 
@@ -150,7 +177,8 @@ Status Captures::wait(const Stream& stream, u64 event) {
   if (stream.is_legacy_default()) return invalidate_all(Status::kCaptureImplicit);
   Member& member = streams_.try_emplace(stream.serial, Member{{recorded.graph}, stream}).first->second;
   if (member.position.graph != recorded.graph) return invalidate(stream, Status::kCaptureMerge);
-  member.follow(recorded.nodes);
+  member.follow(recorded);
+  member.awaited.insert(recorded.nodes.begin(), recorded.nodes.end());
   return Status::kSuccess;
 }
 

@@ -13,8 +13,8 @@ namespace warpsan::cuda {
 // The numbers are CUDA's own.
 enum class CaptureStatus : u8 { kNone, kActive, kInvalidated };
 
-// Makes `mode` the calling thread's capture mode, and returns the one before. A mode says which calls of
-// which threads CUDA refuses during a capture, such as `cudaMalloc`. Here they all work.
+// Makes `mode` the calling thread's capture mode, and returns the one before. A mode says which captures
+// make CUDA refuse the thread's unsafe calls, such as `cudaMalloc`.
 u32 exchange_capture_mode(u32 mode);
 
 class Captures {
@@ -23,6 +23,7 @@ class Captures {
   struct Position {
     u64 graph = 0;
     std::vector<u64> nodes;  // that come just before it
+    Edges edges;             // from those
   };
 
   explicit Captures(Graphs& graphs) : graphs_(graphs) {}
@@ -36,7 +37,7 @@ class Captures {
   // Null unless the stream is capturing.
   const Position* position_of(const Stream& stream) const;
   // Adds to the nodes that the stream's next work follows, or replaces them.
-  Status update_position(const Stream& stream, const std::vector<u64>& nodes, bool replaces);
+  Status update_position(const Stream& stream, const Position& added, bool replaces);
   // The legacy stream would wait for a blocking one, which cannot be done while that is capturing.
   bool blocks(const Stream& stream) const;
   bool is_any_open() const { return !captures_.empty(); }
@@ -44,10 +45,16 @@ class Captures {
   // These return the status that they are given, having spoilt the captures concerned.
   Status invalidate(const Stream& stream, Status status);
   Status invalidate_all(Status status);
+  // For a call that a capture would leave out, such as `cudaMalloc`. Where the modes forbid it, it spoils the
+  // captures concerned. CUDA Runtime API, "cudaThreadExchangeStreamCaptureMode".
+  Status admit_unsafe_call();
 
   // These three are for a capturing stream, but for `wait`, which makes it one if the event is captured.
-  Status add(const Stream& stream, Command command);
-  Status record(u64 event, const Stream& stream);
+  // With `overlaps_previous`, the command is a kernel, and the stream's own last kernels become its
+  // primaries.
+  Status add(const Stream& stream, Command command, bool overlaps_previous = false);
+  // An edge that is not ordinary comes from the kernel that has just been added.
+  Status record(u64 event, const Stream& stream, Edge edge = Edge::kOrdinary);
   Status wait(const Stream& stream, u64 event);
   bool is_captured(u64 event) const { return events_.contains(event); }
   // The host cannot wait for a captured event.
@@ -60,6 +67,8 @@ class Captures {
   struct Capture {
     u64 origin = 0;
     bool owns_graph = false;
+    u32 mode = 0;
+    pid_t thread = 0;  // that began it
     bool is_valid = true;
   };
 
@@ -67,9 +76,11 @@ class Captures {
     Position position;
     Stream stream;
     std::set<u64> followed;  // the nodes of `position`, for looking up
+    std::set<u64> awaited;   // of those, the ones that come from events
 
-    void follow(const std::vector<u64>& nodes);
-    void follow_only(const std::vector<u64>& nodes);
+    // Of two edges from one node, it keeps the one that gives more order.
+    void follow(const Position& other);
+    void follow_only(const Position& other);
     // Whether work in `other` would have to wait for this stream, with no event.
     bool blocks(const Stream& other) const {
       return other.is_legacy_default() && stream.context == other.context &&

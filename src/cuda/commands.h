@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "cuda/edges.h"
 #include "cuda/memory.h"
 #include "module/function.h"
 
@@ -51,6 +52,13 @@ struct KernelLaunch {
   module::LaunchShape shape;
   void* const* arguments = nullptr;  // points to each in turn
   void* const* extra = nullptr;      // the driver's list, which may name a buffer of them instead
+};
+
+// What a launch's attributes say about its order with other work.
+struct LaunchOrder {
+  bool overlaps_previous = false;
+  std::vector<std::pair<u64, Edge>> events;  // that it records, and at which stage
+  bool has_other_memory_domain = false;      // than a launch has by default
 };
 
 struct HostFunction {

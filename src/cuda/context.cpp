@@ -12,6 +12,9 @@ bool Context::is_primary() const { return &device_.primary() == this; }
 Status Context::set_flags(u32 flags) {
   constexpr u32 kKnown = 0xFF;
   if ((flags & ~kKnown) != 0) return Status::kInvalidValue;
+  constexpr u32 kSynchronousCopies = 0x80;
+  if ((flags & kSynchronousCopies) != 0)
+    std::ignore = system_.report_unsupported("flag `cudaDeviceSyncMemops`");
   settings_.flags = flags | kMapsHostMemory;
   return Status::kSuccess;
 }

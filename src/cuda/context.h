@@ -30,7 +30,7 @@ enum class Limit : u8 {
 
 class Context {
  public:
-  // These only tune hardware, and are kept for the program to read back.
+  // These are kept for the program to read back. All but a stream's memory domain only tune hardware.
   struct Hints {
     u32 cache_preference = 0;
     std::map<std::pair<u64, u32>, std::any> stream_attributes;  // by the stream's serial and CUDA's number

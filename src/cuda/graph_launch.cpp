@@ -23,16 +23,34 @@ class Graphs::Launcher {
     if (!nodes) return refuse(nodes.error());
     if (nodes->empty()) return start;
     std::map<u64, order::Completion> ends;
+    std::map<u64, order::StreamOrder::Launch> kernels;
     std::map<u64, u32> tips;  // the branch of each node that is still the last on it
     for (const u64 handle : *nodes) {
       const Node& node = graphs_.nodes_.at(handle);
-      Completions awaited = node.dependencies.empty() ? start : Completions();
-      for (const u64 dependency : node.dependencies) awaited.push_back(ends.at(dependency));
-      const auto tip =
-          std::ranges::find_if(node.dependencies, [&](u64 other) { return tips.contains(other); });
-      const u32 branch = tip == node.dependencies.end() ? next_branch() : tips.extract(*tip).mapped();
-      if (const Status status = issue(node, branch, awaited); status != Status::kSuccess)
+      // A kernel that is disabled is an empty node, and gives no signal before its end.
+      const auto edge_of = [&](u64 other) {
+        return kernels.contains(other) ? edge_from(node.edges, other) : Edge::kOrdinary;
+      };
+      Prerequisites needs{node.dependencies.empty() ? start : Completions()};
+      for (const u64 other : node.dependencies) {
+        edge_of(other) == Edge::kOrdinary ? needs.awaited.push_back(ends.at(other))
+                                          : needs.add(kernels.at(other), edge_of(other));
+      }
+      const auto tip = std::ranges::find_if(node.dependencies, [&](u64 other) {
+        return tips.contains(other) && (edge_of(other) == Edge::kOrdinary ||
+                                        (edge_of(other) == Edge::kProgrammatic && runs_kernel(node)));
+      });
+      const bool has_tip = tip != node.dependencies.end();
+      const u32 branch = has_tip ? tips.extract(*tip).mapped() : next_branch();
+      if (runs_kernel(node)) {
+        const bool overlaps_tip = has_tip && edge_of(*tip) == Edge::kProgrammatic;
+        graphs_.timeline_.submit(order_.append_launch(branch, needs.awaited, needs.primaries, overlaps_tip),
+                                 node.command.call, node.command.work);
+        kernels[handle] = order_.last_launch_in(branch).value();
+      } else if (const Status status = issue(node, branch, awaited_by(node, needs));
+                 status != Status::kSuccess) {
         return refuse(status);
+      }
       tips[handle] = branch;
       ends[handle] = order_.last_of(branch);
     }
@@ -42,6 +60,18 @@ class Graphs::Launcher {
   }
 
  private:
+  static bool runs_kernel(const Node& node) {
+    return node.is_enabled && node.command.kind == Command::Kind::kKernel;
+  }
+
+  // For any other node. A disabled kernel has to pass on the order that its waits would have given.
+  static Completions awaited_by(const Node& node, const Prerequisites& needs) {
+    if (node.command.kind != Command::Kind::kKernel) return needs.without_waiting();
+    Completions awaited = needs.awaited;
+    for (const order::Primary& primary : needs.primaries) awaited.push_back(primary.end);
+    return awaited;
+  }
+
   Status issue(const Node& node, u32 branch, const Completions& dependencies) {
     const Command& command = node.command;
     // Most nodes are one operation, which can do its own waiting.
@@ -143,6 +173,10 @@ std::optional<Graphs::Mismatch> Graphs::compare(u64 ours, u64 theirs) {
                             [&](u64 each) { return partners.at(each); })) {
       return Mismatch{.node = handle};
     }
+    const auto has_same_edge = [&](u64 from) {
+      return edge_from(node.edges, from) == edge_from(other.edges, partners.at(from));
+    };
+    if (!std::ranges::all_of(node.dependencies, has_same_edge)) return Mismatch{.node = handle};
     if (node.command.kind != other.command.kind) return Mismatch{.is_in_kind = true, .node = handle};
     const std::span<const u64> within = node.command.graphs();
     if (within.size() != other.command.graphs().size()) return Mismatch{.node = handle};
@@ -188,9 +222,7 @@ Status Graphs::destroy_executable(u64 executable) {
 Status Graphs::run(Command command, u32 stream) {
   switch (command.kind) {
     case Command::Kind::kWait:
-      return status_of(streams_.work_before(command.subject).map([&](const Completions& work) {
-        timeline_.submit(stream, {}, {}, work);
-      }));
+      return streams_.wait(stream, command.subject);
     case Command::Kind::kRecord:
       return streams_.record(command.subject, stream);
     case Command::Kind::kAllocate:

@@ -58,6 +58,8 @@ StatusOr<u64> Graphs::clone(u64 graph) {
     copies_[{copy, original}] = node;
     for (const u64 other : nodes_.at(original).dependencies)
       nodes_.at(node).dependencies.push_back(copies.at(other));
+    for (const auto& [other, edge] : nodes_.at(original).edges)
+      nodes_.at(node).edges[copies.at(other)] = edge;
   }
   return copy;
 }
@@ -67,12 +69,19 @@ bool Graphs::has_node(u64 graph, u64 node) const {
   return entry != nodes_.end() && entry->second.graph == graph;
 }
 
-StatusOr<u64> Graphs::add(u64 graph, std::vector<u64> dependencies, Command command) {
+bool Graphs::allows_edge(u64 from, Edge edge, Command::Kind to) const {
+  if (edge == Edge::kOrdinary) return true;
+  const auto entry = nodes_.find(from);
+  return entry != nodes_.end() && entry->second.command.kind == Command::Kind::kKernel &&
+         (edge == Edge::kLaunchCompletion || to == Command::Kind::kKernel);
+}
+
+StatusOr<u64> Graphs::add(u64 graph, std::vector<u64> dependencies, Command command, Edges edges) {
   const bool are_its_own = std::ranges::all_of(dependencies, [&](u64 node) { return has_node(graph, node); });
   const bool has_repeats = std::set(dependencies.begin(), dependencies.end()).size() < dependencies.size();
   if (!graphs_.contains(graph) || !are_its_own || has_repeats) return refuse(Status::kInvalidValue);
   return with_own_graphs(std::move(command)).map([&](Command&& own) {
-    nodes_[next_handle_] = {std::move(own), graph, std::move(dependencies)};
+    nodes_[next_handle_] = {std::move(own), graph, std::move(dependencies), std::move(edges)};
     graphs_.at(graph).push_back(next_handle_);
     return next_handle_++;
   });
@@ -108,21 +117,27 @@ Status Graphs::remove(u64 node) {
   copies_.erase({removed.graph, removed.original});
   for (const u64 within : removed.command.graphs()) forget(within);
   std::erase(graphs_.at(removed.graph), node);
-  for (const u64 other : graphs_.at(removed.graph)) std::erase(nodes_.at(other).dependencies, node);
+  for (const u64 other : graphs_.at(removed.graph)) {
+    std::erase(nodes_.at(other).dependencies, node);
+    nodes_.at(other).edges.erase(node);
+  }
   return Status::kSuccess;
 }
 
-Status Graphs::connect(u64 graph, u64 from, u64 to) {
+Status Graphs::connect(u64 graph, u64 from, u64 to, Edge edge) {
   if (!has_node(graph, from) || !has_node(graph, to) || from == to) return Status::kInvalidValue;
+  if (!allows_edge(from, edge, nodes_.at(to).command.kind)) return Status::kInvalidValue;
   std::vector<u64>& dependencies = nodes_.at(to).dependencies;
   if (std::ranges::count(dependencies, from) > 0) return Status::kInvalidValue;
   dependencies.push_back(from);
+  set_edge(nodes_.at(to).edges, from, edge);
   return Status::kSuccess;
 }
 
-Status Graphs::disconnect(u64 graph, u64 from, u64 to) {
-  const bool existed = has_node(graph, to) && std::erase(nodes_.at(to).dependencies, from) > 0;
-  return existed ? Status::kSuccess : Status::kInvalidValue;
+Status Graphs::disconnect(u64 graph, u64 from, u64 to, Edge edge) {
+  if (!has_node(graph, to) || edge_from(nodes_.at(to).edges, from) != edge) return Status::kInvalidValue;
+  nodes_.at(to).edges.erase(from);
+  return std::erase(nodes_.at(to).dependencies, from) > 0 ? Status::kSuccess : Status::kInvalidValue;
 }
 
 StatusOr<u64> Graphs::find_in_clone(u64 clone, u64 original) {

@@ -4,6 +4,7 @@
 // them is that of the edges. All of a launch follows its stream's earlier work and the executable's last
 // launch, and the stream's later work follows all of it. That is why the next launch can use the same
 // branches without gaining any order; a branch shared by two independent nodes would hide their races.
+// A kernel with a programmatic edge is issued as a dependent launch: see order/overlap.h.
 #pragma once
 
 #include <map>
@@ -19,6 +20,7 @@ struct Node {
   Command command;
   u64 graph = 0;
   std::vector<u64> dependencies;
+  Edges edges;       // from those
   u64 original = 0;  // of a node in a clone
   bool is_enabled = true;
   std::vector<void*> arguments;  // of a kernel, once the program has asked for them
@@ -42,13 +44,15 @@ class Graphs {
   StatusOr<std::vector<u64>> nodes_of(u64 graph) const;
 
   // A child graph is cloned.
-  StatusOr<u64> add(u64 graph, std::vector<u64> dependencies, Command command);
+  StatusOr<u64> add(u64 graph, std::vector<u64> dependencies, Command command, Edges edges = {});
   StatusOr<Node*> find(u64 node);
   // A node keeps its kind.
   Status replace(u64 node, Command command);
   Status remove(u64 node);
-  Status connect(u64 graph, u64 from, u64 to);
-  Status disconnect(u64 graph, u64 from, u64 to);
+  Status connect(u64 graph, u64 from, u64 to, Edge edge);
+  Status disconnect(u64 graph, u64 from, u64 to, Edge edge);
+  // Whether such an edge may lead from the node to one of that kind.
+  bool allows_edge(u64 from, Edge edge, Command::Kind to) const;
   // Takes an executable too, and looks into the graphs within.
   StatusOr<u64> find_in_clone(u64 clone, u64 original);
 

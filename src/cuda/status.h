@@ -28,6 +28,7 @@ enum class [[nodiscard]] Status : u32{
     kInvalidPtx = 218,
     kInvalidHandle = 400,
     kIllegalState = 401,
+    kLossyQuery = 402,
     kNotFound = 500,
     kNotReady = 600,
     kLaunchTimeout = 702,

@@ -68,10 +68,6 @@ Status issue_fill(const Stream& stream, Call call, const Fill& fill, CallMode mo
                          [&](System& system) { return system.memory().fill(call, fill, stream.id, mode); });
 }
 
-Status launch_kernel(const Stream& stream, const KernelLaunch& launch) {
-  return issue(stream, kernel_command(*stream.context, launch));
-}
-
 Status launch_graph(const Stream& stream, u64 executable) {
   return outside_capture(stream,
                          [&](System& system) { return system.graphs().launch(executable, stream.id); });

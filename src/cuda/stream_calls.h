@@ -14,7 +14,7 @@ namespace warpsan::cuda {
 Status issue(const Stream& stream, StatusOr<Command> command);
 Status issue_copy(const Stream& stream, Call call, const StatusOr<Copy>& copy, CallMode mode);
 Status issue_fill(const Stream& stream, Call call, const Fill& fill, CallMode mode);
-Status launch_kernel(const Stream& stream, const KernelLaunch& launch);
+Status launch_kernel(const Stream& stream, const KernelLaunch& launch, const LaunchOrder& order = {});
 Status launch_graph(const Stream& stream, u64 executable);
 // Only checks its arguments, since a launch needs no preparing here.
 Status upload_graph(const Stream& stream, u64 executable);

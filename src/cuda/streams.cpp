@@ -76,15 +76,33 @@ Status Streams::record(u64 event, u32 stream) {
   if (entry == events_.end()) return Status::kInvalidHandle;
   const auto time = std::make_shared<u64>();
   entry->second.nanoseconds = time;
-  entry->second.record = {timeline_.submit(
-      stream, {}, [this, time](const order::Operation&) { *time = timeline_.queue().nanoseconds(); })};
+  const auto read_clock = [this, time](const order::Operation&) { *time = timeline_.queue().nanoseconds(); };
+  entry->second.record = {{timeline_.submit(timeline_.order().append_marker(stream), {}, read_clock)}};
+  return Status::kSuccess;
+}
+
+bool Streams::can_record_launch(u64 event, const Context& owner) const {
+  return owner_of_event(event) == &owner && !events_.at(event).is_timed;
+}
+
+void Streams::record_launch(u64 event, u32 stream, Edge edge) {
+  Prerequisites& record = events_.at(event).record;
+  record = {};
+  record.add(timeline_.order().last_launch_in(stream).value(), edge);
+}
+
+Status Streams::wait(u32 stream, u64 event) {
+  const auto entry = events_.find(event);
+  if (entry == events_.end()) return Status::kInvalidHandle;
+  const auto& [awaited, primaries] = entry->second.record;
+  timeline_.submit(timeline_.order().append_marker(stream, awaited, primaries), {}, {});
   return Status::kSuccess;
 }
 
 StatusOr<order::Completions> Streams::work_before(u64 event) const {
   const auto entry = events_.find(event);
   if (entry == events_.end()) return refuse(Status::kInvalidHandle);
-  return entry->second.record;
+  return entry->second.record.without_waiting();
 }
 
 StatusOr<float> Streams::milliseconds_between(u64 start, u64 end) {
@@ -96,7 +114,7 @@ StatusOr<float> Streams::milliseconds_between(u64 start, u64 end) {
   }
   const Event& first = events_.at(start);
   const Event& last = events_.at(end);
-  if (!timeline_.queue().has_run(first.record) || !timeline_.queue().has_run(last.record)) {
+  if (!timeline_.queue().has_run(first.record.awaited) || !timeline_.queue().has_run(last.record.awaited)) {
     return refuse(Status::kNotReady);
   }
   return static_cast<float>(static_cast<s64>(*last.nanoseconds - *first.nanoseconds)) / 1e6F;

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "cuda/context.h"
+#include "cuda/edges.h"
 #include "cuda/status.h"
 #include "cuda/timeline.h"
 
@@ -48,6 +49,10 @@ class Streams {
   // Null if there is no such event.
   const Context* owner_of_event(u64 event) const;
   Status record(u64 event, u32 stream);
+  // For a launch's attribute: the event stands for a stage of the stream's last operation, which is a launch.
+  bool can_record_launch(u64 event, const Context& owner) const;
+  void record_launch(u64 event, u32 stream, Edge edge);
+  Status wait(u32 stream, u64 event);
   // The event's latest record; none if it has never been recorded.
   StatusOr<order::Completions> work_before(u64 event) const;
   StatusOr<float> milliseconds_between(u64 start, u64 end);
@@ -58,7 +63,7 @@ class Streams {
   struct Event {
     const Context* owner = nullptr;
     bool is_timed = true;
-    order::Completions record;
+    Prerequisites record;
     std::shared_ptr<u64> nanoseconds;  // null until it is recorded; written when the record runs
   };
 

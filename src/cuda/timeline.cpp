@@ -27,7 +27,11 @@ Timeline::Timeline(run::Simulator& simulator, report::Sink& sink, CallLock& lock
 
 order::Completion Timeline::submit(u32 stream, const Call& call, Work work,
                                    const order::Completions& awaited) {
-  order::StreamOrder::Appended appended = order_.append(stream, awaited);
+  return submit(order_.append(stream, awaited), call, std::move(work));
+}
+
+order::Completion Timeline::submit(order::StreamOrder::Appended appended, const Call& call, Work work) {
+  const u32 stream = appended.operation.stream;
   appended.operation.call = call.name;
   appended.operation.host_stack = call.stack;
 

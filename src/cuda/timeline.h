@@ -44,6 +44,8 @@ class Timeline {
 
   // Returns what to wait for to see the work done.
   order::Completion submit(u32 stream, const Call& call, Work work, const order::Completions& awaited = {});
+  // The same for an operation that has just been added to the order.
+  order::Completion submit(order::StreamOrder::Appended appended, const Call& call, Work work);
   // On success, these two order the work before all that the host does next.
   Status wait_for(const order::Completions& work);
   Status query(const order::Completions& work);

@@ -32,6 +32,10 @@ class OpMarker {
         return mark_access(program_.accesses[op_.detail]);
       case lower::Code::kFence:
         return mark_fence(op_.as<lower::Fence>());
+      case lower::Code::kDependency:
+        return add(Kind::kFence, "{}",
+                   pick(static_cast<lower::DependencyAction>(op_.detail),
+                        {"waits for the kernels that this one depends on", "lets dependent kernels start"}));
       case lower::Code::kBarrier:
         return mark_barrier(op_.as<lower::Barrier>());
       case lower::Code::kCollective:

@@ -44,7 +44,8 @@ Graph::Graph(Program& target, Budget& allowance, VectorTarget vectors)
 bool Graph::changes_order(const Instruction& instruction) const {
   if (instruction.is_memory()) return access(instruction).is_strong();
   const Code code = instruction.code();
-  return code == Code::kFence || code == Code::kBarrier || code == Code::kCollective || code == Code::kAsync;
+  return code == Code::kFence || code == Code::kDependency || code == Code::kBarrier ||
+         code == Code::kCollective || code == Code::kAsync;
 }
 
 Reg Graph::new_register() {

@@ -49,6 +49,7 @@ enum class Code : u8 {
   // predicate
   kKeepLoads,   // sources: the first key, less `offset`, and the number of keys
   kFence,       // `detail` is a packed Fence
+  kDependency,  // `detail` is a DependencyAction
   kBarrier,     // `detail` is a packed Barrier; sources: id, thread count, predicate
   kCollective,  // `detail` is a packed Collective; sources: mask, then its operands
   kMatrix,      // `detail` indexes Program::matrices, which has its slots
@@ -242,6 +243,9 @@ struct Fence {
   bool is_restricted =
       false;  // to shared memory: the block's own for a release, the cluster's for an acquire
 };
+
+// `griddepcontrol`
+enum class DependencyAction : u8 { kWait, kLaunchDependents };
 
 struct Barrier {
   enum class Kind : u8 { kSync, kArrive, kPopc, kAnd, kOr };

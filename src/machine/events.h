@@ -165,6 +165,8 @@ class Observer {
   virtual void used_undefined(const UndefinedUse& event) = 0;
 
   virtual void fenced(const Where& where, lower::Fence fence) = 0;
+  // `griddepcontrol`. It never blocks, since a launch runs only after those that it depends on.
+  virtual void on_dependency(const Where& /*where*/, lower::DependencyAction /*action*/) {}
   virtual void on_collective(const CollectiveEvent& event) = 0;
   // Lockstep only: these lanes have been running together, and are about to diverge.
   virtual void on_diverge(const Where& where) = 0;

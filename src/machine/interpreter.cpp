@@ -212,6 +212,9 @@ struct PathRunner {
       case Code::kFence:
         step.launch.observer->fenced(step.where(), op.as<lower::Fence>());
         break;
+      case Code::kDependency:
+        step.launch.observer->on_dependency(step.where(), static_cast<lower::DependencyAction>(op.detail));
+        break;
       case Code::kBarrier:
         reach_barrier(step, op);
         return nullptr;

@@ -22,8 +22,9 @@ struct Object {
   std::function<source::Stack()> allocated_at;
   std::function<source::Stack()> freed_at;
   bool is_freed = false;
-  bool is_dynamic = false;  // shared memory whose size comes with the launch
-  bool is_on_heap = false;  // from `malloc` in a kernel
+  bool is_dynamic = false;    // shared memory whose size comes with the launch
+  bool is_on_heap = false;    // from `malloc` in a kernel
+  bool is_read_only = false;  // the host has registered it so
 
   bool is_allocation() const { return allocated_at != nullptr; }
   bool is_host_visible() const { return kind == Kind::kPinned || kind == Kind::kManaged; }

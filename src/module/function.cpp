@@ -56,7 +56,8 @@ u32 Function::resident_blocks(const LaunchShape& shape) const {
 u32 Function::largest_cluster() const {
   constexpr u32 kPortable = 8;
   if (!device_.has_clusters()) return 0;
-  return allows_large_clusters_ ? 2 * kPortable : kPortable;
+  const u32 limit = allows_large_clusters_ ? 2 * kPortable : kPortable;
+  return std::min(limit, signature().max_cluster_blocks.value_or(limit));
 }
 
 tl::expected<std::optional<Dim3>, Refusal> Function::cluster_for(const LaunchShape& shape) const {

@@ -24,6 +24,7 @@ struct KernelSignature {
   std::optional<u32> max_threads;
   std::optional<u32> required_threads;
   std::optional<Dim3> required_cluster;
+  std::optional<u32> max_cluster_blocks;
   bool needs_cluster = false;
 };
 

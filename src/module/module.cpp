@@ -35,6 +35,7 @@ KernelSignature signature_of(const lower::Program& program, const ptx::Function&
                             .max_threads = function.max_threads,
                             .required_threads = function.required_threads,
                             .required_cluster = function.required_cluster,
+                            .max_cluster_blocks = function.max_cluster_blocks,
                             .needs_cluster = function.needs_cluster};
   for (const auto [offset, size] : program.parameters) signature.parameters.push_back({offset, size});
   return signature;

@@ -96,12 +96,18 @@ struct BlockRecord {
   Time clock_offset = 0;  // from the times that clocks have for it, to those of its stamps
   bool is_finished = false;
   bool has_released = false;
+  // In a dependent launch: its accesses to global memory after this time have all followed a wait.
+  Time early_until = ~Time{0};
   Trail trail;
   // By thread and Reach: barriers order nothing of it from this time on, since it had exited.
   std::vector<std::array<Time, 2>> departures;
 
   // Nothing in its launch can ever be ordered after its accesses.
   bool is_sealed() const { return is_finished && !has_released; }
+  // Every access before the result precedes those that the block made at that time.
+  Time watermark_at(Time time) const {
+    return time > early_until ? owner->after_wait->watermark : owner->watermark;
+  }
 
   u64 block_agent() const { return u64{id} << kAgentBits; }
   u64 warp_agent(u32 warp, Reach reach) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ enum class StreamKind : u8 {
   kHost,  // for what a call does at once, in no stream of the program's
 };
 
+struct Overlap;
+
 struct Operation {
   u32 stream = 0;           // small and dense
   u64 index = 0;            // how many operations its stream had before it
@@ -29,10 +32,20 @@ struct Operation {
   HostStack host_stack;
   StreamKind stream_kind = StreamKind::kDefault;
   u64 graph_launch = 0;  // which launch of a graph issued it, counted from 1 in the process; 0 for none
+  // Null unless it is a launch that may start before earlier ones have ended: see overlap.h.
+  std::shared_ptr<const Overlap> overlap;
 
   // Where its stream is once it has ended.
   StreamPosition end() const { return {stream, index + 1}; }
   bool precedes(const Operation& later) const { return later.past.includes(end()); }
 };
+
+// The end of an operation, as something to wait for. One made by default is always past.
+struct Completion {
+  StreamPosition position;
+  StreamClock clock;  // the operation and its past
+};
+
+using Completions = std::vector<Completion>;
 
 }  // namespace warpsan::order

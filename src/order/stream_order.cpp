@@ -54,12 +54,69 @@ StreamOrder::Appended StreamOrder::append(u32 stream, const Completions& awaited
   std::ranges::for_each(predecessors_in(stream), follow);
   std::ranges::for_each(awaited, follow);
 
+  own.lead_in = {};
   own.last = {end, past};
   own.last.clock.raise(stream, end.count, end);
   Unseen& unseen = unseen_.at(own.context);
   unseen.all.insert(stream);
   if (own.kind == StreamKind::kBlocking) unseen.blocking.insert(stream);
   if (own.kind == StreamKind::kDefault) unseen.blocking.clear();
+  return appended;
+}
+
+Completions StreamOrder::with_implicit_waits(u32 stream, Completions awaited) const {
+  for (Completion& predecessor : predecessors_in(stream)) {
+    if (predecessor.position.stream != stream) awaited.push_back(std::move(predecessor));
+  }
+  return awaited;
+}
+
+StreamOrder::Appended StreamOrder::append_marker(u32 stream, const Completions& awaited,
+                                                 const Primaries& primaries) {
+  LeadIn lead_in = std::move(streams_[stream].lead_in);
+  Completions all = with_implicit_waits(stream, awaited);
+  for (const Primary& primary : primaries) {
+    all.push_back(primary.signalled());
+    lead_in.primaries.push_back(primary);
+  }
+  for (const Completion& each : all) {
+    if (lead_in.launch) lead_in.awaited.join(each.clock);
+  }
+  Appended appended = append(stream, all);
+  streams_[stream].lead_in = std::move(lead_in);
+  return appended;
+}
+
+StreamOrder::Appended StreamOrder::append_launch(u32 stream, const Completions& awaited, Primaries primaries,
+                                                 bool overlaps_previous) {
+  const LeadIn lead_in = std::move(streams_[stream].lead_in);
+  primaries.insert(primaries.end(), lead_in.primaries.begin(), lead_in.primaries.end());
+  Completions before_start = with_implicit_waits(stream, awaited);
+  before_start.push_back(last_of(stream));
+  if (overlaps_previous && lead_in.launch) {
+    primaries.push_back(lead_in.launch->as_primary(Signal::kTrigger));
+    before_start.back().clock = lead_in.awaited;
+  }
+
+  Completions ends = awaited;
+  for (const Primary& primary : primaries) {
+    before_start.push_back(primary.signalled());
+    ends.push_back(primary.end);
+  }
+  Appended appended = append(stream, ends);
+  Operation& operation = appended.operation;
+  StreamClock start = primaries.empty() ? operation.past : host();
+  for (const Completion& each : before_start) {
+    if (!primaries.empty()) start.join(each.clock, operation.end());
+  }
+  const auto milestones = std::make_shared<Milestones>(Milestones{start, start});
+
+  std::erase_if(primaries, [&](const Primary& primary) { return start.includes(primary.end.position); });
+  if (!primaries.empty()) {
+    operation.overlap = std::make_shared<Overlap>(
+        Overlap{std::exchange(operation.past, start), std::move(primaries), milestones});
+  }
+  streams_[stream].lead_in.launch = {last_of(stream), milestones, std::move(before_start)};
   return appended;
 }
 

@@ -21,12 +21,13 @@ bool has_learnt(const OperationRecord& record) {
 
 }  // namespace
 
-// A record that has learnt is never dropped, and its `known` holds what earlier ones learnt.
+// A record that has learnt is never dropped.
 Clock StreamRecords::Stream::learnt() const {
   if (starts.empty()) return {};
   if (records.empty() || !has_learnt(*records.back())) return starts.back().learnt_before;
   Clock clock = records.back()->known;
   clock.join(records.back()->learnt);
+  clock.join(starts.back().learnt_before);  // which a dependent launch need not have known
   return clock;
 }
 
@@ -35,22 +36,49 @@ void StreamRecords::add(std::shared_ptr<OperationRecord> record) {
   invariant(!settled_.includes(operation.end()), "an operation begins before it is settled");
   if (cache_.size() > kSmallestCache + kCachedPerStream * streams_.size()) cache_.clear();
 
-  record->watermark = record->start;
-  record->known = known_to_host_;
-  if (!is_empty()) {
-    const u32 top = ranges_.size() - 1;
-    const StreamClock* part = &operation.past;
-    while (part->height() > top) part = &part->half(part->height(), 0);
-    const Answer answer = ask_range(*part, top, 0);
-    record->watermark = std::min(record->start, answer.first_unordered);
-    record->known.join(answer.known);
-  }
+  if (operation.overlap != nullptr) resolve_overlap(*record);
+  look_back(*record);
 
   Stream& stream = streams_[operation.stream];
   stream.starts.push_back({operation.index, record->start, stream.learnt()});
   update_ranges(operation.stream);
   stream.records.push_back(std::move(record));
   ++record_count_;
+}
+
+void StreamRecords::look_back(OperationRecord& record) {
+  record.watermark = record.start;
+  record.known = known_to_host_;
+  if (is_empty()) return;
+  const u32 top = ranges_.size() - 1;
+  const StreamClock* part = &record.operation.past;
+  while (part->height() > top) part = &part->half(part->height(), 0);
+  const Answer answer = ask_range(*part, top, 0);
+  record.watermark = std::min(record.start, answer.first_unordered);
+  record.known.join(answer.known);
+}
+
+void StreamRecords::resolve_overlap(OperationRecord& record) {
+  Operation& operation = record.operation;
+  const Overlap& overlap = *operation.overlap;
+  for (const Primary& primary : overlap.primaries) operation.past.join(primary.past_at_signal());
+  overlap.milestones->past_at_start = overlap.milestones->past_at_trigger = operation.past;
+
+  OperationRecord after_wait{.operation = {operation.stream, operation.index, operation.past},
+                             .start = record.start};
+  Clock gained;
+  gained.raise(record.wait_agent(), operation.index + 1);
+  for (const Primary& primary : overlap.primaries) {
+    if (primary.milestones->ends_alone) {
+      gained.raise(OperationRecord::lone_agent(primary.end.position), 1);
+      gained.join(primary.milestones->learnt);
+    } else {
+      after_wait.operation.past.join(primary.end.clock);
+    }
+  }
+  look_back(after_wait);
+  after_wait.known.join(gained);
+  record.after_wait = std::make_shared<OperationRecord>(std::move(after_wait));
 }
 
 StreamRecords::Answer StreamRecords::ask_range(const StreamClock& part, u32 height, u32 index) {

@@ -21,6 +21,7 @@
 
 #include "order/clock.h"
 #include "order/launch_info.h"
+#include "order/overlap.h"
 
 namespace warpsan::order {
 
@@ -34,16 +35,35 @@ struct OperationRecord {
   Clock learnt;                // by its threads, from launches that ran beside it
   bool is_settled = false;
   u32 first_block_id = 0;  // if it is tried in parallel
+  // These two are for a dependent launch. The first is the launch as a thread sees it after its wait.
+  std::shared_ptr<const OperationRecord> after_wait;
+  WaitRecord waits;
 
   // The agent that stands for a stream in a Clock. Its time is a count of operations.
   static u64 stream_agent(u32 stream) { return stream; }
+  // Its time is past the index of a dependent launch in this stream, once a thread of that has waited.
+  u64 wait_agent() const { return u64{1} << 54 | operation.stream; }
+  // Stands for a launch that ends alone, without the earlier operations of its stream.
+  static u64 lone_agent(StreamPosition end) {
+    return u64{1} << 55 | u64{end.stream} << 32 | static_cast<u32>(end.count);
+  }
+
+  bool is_dependent() const { return after_wait != nullptr; }
+  // Whether it is a dependent launch that may start before the other has ended.
+  bool overlaps(const OperationRecord& earlier) const {
+    return is_dependent() && !earlier.precedes(*this) &&
+           operation.overlap->whole_past.includes(earlier.operation.end());
+  }
+  // Whether to follow all of it is to follow the earlier operations of its stream.
+  bool covers_its_stream() const { return !is_dependent() || waits.has_waited; }
   bool follows_all_earlier() const { return watermark == start; }
   bool is_latest() const { return next_start == ~Time{0}; }
   bool precedes(const OperationRecord& later) const {
     return is_settled || operation.precedes(later.operation);
   }
   bool is_known_to(const Clock& clock) const {
-    return operation.index < clock.at(stream_agent(operation.stream));
+    return operation.index < clock.at(stream_agent(operation.stream)) ||
+           (is_dependent() && clock.at(lone_agent(operation.end())) != 0);
   }
 };
 
@@ -54,7 +74,7 @@ class StreamRecords {
   Time first_start() const { return ranges_.back()[0].first_start; }
   size_t record_count() const { return record_count_; }
 
-  // Fills in the new operation's watermark and `known`, and keeps it.
+  // Fills in what the new operation follows, and keeps it.
   void add(std::shared_ptr<OperationRecord> record);
   // The host learns what the operations in `past` did.
   void settle(const StreamClock& past);
@@ -96,6 +116,10 @@ class StreamRecords {
     Answer answer;
   };
 
+  // Sets the record's watermark and `known` from its past.
+  void look_back(OperationRecord& record);
+  // Adds what the primaries have turned out to pass on, now that they have run.
+  void resolve_overlap(OperationRecord& record);
   // `part` is what the operation's past has for the range with this height and index.
   Answer ask_range(const StreamClock& part, u32 height, u32 index);
   Answer ask_stream(u32 id, u64 preceding) const;

@@ -85,7 +85,7 @@ class FunctionParser {
   // Directives that only steer register allocation and code generation.
   bool parse_hint() {
     for (const std::string_view name : {".minnctapersm", ".maxnctapersm", ".maxnreg", ".local_maxnreg",
-                                        ".maxclusterrank", ".abi_preserve", ".abi_preserve_control"}) {
+                                        ".abi_preserve", ".abi_preserve_control"}) {
       if (!tokens_.accept(name)) continue;
       tokens_.expect_u32("a count");
       return true;
@@ -100,6 +100,8 @@ class FunctionParser {
       function_.required_threads = parse_sizes().volume();
     } else if (tokens_.accept(".reqnctapercluster")) {
       function_.required_cluster = parse_sizes();
+    } else if (tokens_.accept(".maxclusterrank")) {
+      function_.max_cluster_blocks = tokens_.expect_u32("a count");
     } else if (tokens_.accept(".explicitcluster")) {
       function_.needs_cluster = true;
     } else if (tokens_.accept(".blocksareclusters")) {

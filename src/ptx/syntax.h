@@ -118,8 +118,9 @@ struct Function {
   std::optional<u32> max_threads;       // the product of .maxntid
   std::optional<u32> required_threads;  // the product of .reqntid
   std::optional<Dim3> required_cluster;
-  bool needs_cluster = false;    // .explicitcluster
-  bool counts_clusters = false;  // .blocksareclusters
+  std::optional<u32> max_cluster_blocks;  // .maxclusterrank
+  bool needs_cluster = false;             // .explicitcluster
+  bool counts_clusters = false;           // .blocksareclusters
   u32 line = 0;
   Linkage linkage = Linkage::kInternal;
   std::shared_ptr<UnreadBody> unread;  // set while the body has only been skipped

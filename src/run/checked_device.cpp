@@ -23,6 +23,13 @@ void copy_definedness(Region& to, u32 to_offset, const Region& from, u32 from_of
   }
 }
 
+report::Gap write_to_read_only(const order::Operation& operation) {
+  return {
+      .cause = report::Gap::Cause::kProgramFailed,
+      .message = "`" + operation.call + "` writes memory that is registered with `cudaHostRegisterReadOnly`",
+      .site = source::host_site(operation.host_stack, "queued here")};
+}
+
 }  // namespace
 
 CheckedDevice::CheckedDevice(const Settings& settings, report::Sink& reports,
@@ -80,6 +87,8 @@ void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u6
   for (u64 done = 0; done < size;) {
     const Piece source = piece_at(from + done, size - done);
     const Piece target = piece_at(to + done, source.size);
+    if (target.region != nullptr && target.region->object->is_read_only)
+      return sink.gap(write_to_read_only(operation));
     copy_piece(record_of(operation), target, source, target.size);
     done += target.size;
   }
@@ -92,6 +101,7 @@ void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
     if (Region* region = target.region) {
+      if (region->object->is_read_only) return sink.gap(write_to_read_only(operation));
       races.write(record_of(operation), *region,
                   {target.offset, static_cast<u32>(target.offset + target.size)},
                   {.bytes = reinterpret_cast<const u8*>(&value.value), .period = value.bytes});

@@ -74,12 +74,14 @@ std::optional<u64> Simulator::allocate(u64 size, MemoryKind kind, std::string ca
   return state_->machine.memory.allocate(std::move(object)).address;
 }
 
-void Simulator::adopt(u64 address, u64 size, std::string call, order::HostStack host_stack) {
+void Simulator::adopt(u64 address, u64 size, std::string call, order::HostStack host_stack,
+                      bool is_read_only) {
   state_->machine.memory.adopt({.kind = Object::Kind::kPinned,
                                 .address = address,
                                 .size = size,
                                 .name = std::move(call),
-                                .allocated_at = std::move(host_stack)});
+                                .allocated_at = std::move(host_stack),
+                                .is_read_only = is_read_only});
 }
 
 void Simulator::revive(u64 address) { state_->machine.memory.revive(address); }

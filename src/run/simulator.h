@@ -91,7 +91,7 @@ class Simulator {
   // Nothing if the device is full. `call` is "cudaMalloc" or the like.
   std::optional<u64> allocate(u64 size, MemoryKind kind, std::string call, order::HostStack host_stack);
   // Makes the host's own memory pinned. It is aligned to 16 bytes, and overlaps no allocation.
-  void adopt(u64 address, u64 size, std::string call, order::HostStack host_stack);
+  void adopt(u64 address, u64 size, std::string call, order::HostStack host_stack, bool is_read_only);
   // Brings a freed allocation of the device back, undefined.
   void revive(u64 address);
   // `address` is the start of a live allocation.

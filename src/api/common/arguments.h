@@ -33,6 +33,14 @@ using cuda::System;
 template <typename Object>
 using Body = std::function<Status(Object&)>;
 
+// For a call that allocates or frees at once, which a stream capture may forbid.
+inline Body<Context> unless_capture_forbids(Body<Context> body) {
+  return [body = std::move(body)](Context& context) {
+    const Status status = context.system().captures().admit_unsafe_call();
+    return status == Status::kSuccess ? body(context) : status;
+  };
+}
+
 // A copy or a memset has the mode that its entry point's name says.
 inline CallMode mode_of(std::string_view name) {
   return name.ends_with("Async") ? CallMode::kAsynchronous : CallMode::kSynchronous;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <any>
+#include <optional>
+
 namespace warpsan::api {
 namespace {
 
@@ -17,12 +20,56 @@ bool is_supported(const cudaLaunchAttribute& attribute) {
     case cudaLaunchAttributeMemSyncDomainMap:
     case cudaLaunchAttributeAccessPolicyWindow:
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
-    // It allows a launch to start early, and never requires it.
     case cudaLaunchAttributeProgrammaticStreamSerialization:
+    case cudaLaunchAttributeProgrammaticEvent:
+    case cudaLaunchAttributeLaunchCompletionEvent:
       return true;
     default:
       return false;
   }
+}
+
+// The launch's own, or else its stream's.
+std::optional<cudaLaunchAttributeValue> value_of(cudaLaunchAttributeID id, const Stream& stream,
+                                                 LaunchAttributes attributes) {
+  const auto own = std::ranges::find(attributes, id, &cudaLaunchAttribute::id);
+  if (own != attributes.end()) return own->val;
+  const auto& inherited = stream.context->hints().stream_attributes;
+  const auto entry = inherited.find({stream.serial, id});
+  if (entry == inherited.end()) return std::nullopt;
+  return std::any_cast<cudaLaunchAttributeValue>(entry->second);
+}
+
+// By default the two logical domains are mapped to 0 and 1.
+u32 memory_domain_of(const Stream& stream, LaunchAttributes attributes) {
+  const auto domain = value_of(cudaLaunchAttributeMemSyncDomain, stream, attributes);
+  const bool is_remote = domain && domain->memSyncDomain == cudaLaunchMemSyncDomainRemote;
+  const auto map = value_of(cudaLaunchAttributeMemSyncDomainMap, stream, attributes);
+  if (!map) return is_remote ? 1 : 0;
+  return is_remote ? map->memSyncDomainMap.remote : map->memSyncDomainMap.default_;
+}
+
+StatusOr<cuda::LaunchOrder> order_of(const Stream& stream, LaunchAttributes attributes) {
+  using cuda::Edge;
+  // An older device has one memory domain, and starts a dependent launch only when its primary has ended.
+  constexpr u32 kHopper = 90;
+  const bool is_hopper = stream.context->device().model().architecture >= kHopper;
+  cuda::LaunchOrder order{.has_other_memory_domain = is_hopper && memory_domain_of(stream, attributes) != 0};
+  for (const cudaLaunchAttribute& attribute : attributes) {
+    if (attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization) {
+      order.overlaps_previous = is_hopper && attribute.val.programmaticStreamSerializationAllowed != 0;
+    } else if (attribute.id == cudaLaunchAttributeProgrammaticEvent) {
+      const auto& record = attribute.val.programmaticEvent;
+      if (record.flags != cudaEventRecordDefault) return refuse(Status::kInvalidValue);
+      const Edge edge = record.triggerAtBlockStart != 0 ? Edge::kProgrammaticAtStart : Edge::kProgrammatic;
+      order.events.emplace_back(number_of(record.event), is_hopper ? edge : Edge::kOrdinary);
+    } else if (attribute.id == cudaLaunchAttributeLaunchCompletionEvent) {
+      const auto& record = attribute.val.launchCompletionEvent;
+      if (record.flags != cudaEventRecordDefault) return refuse(Status::kInvalidValue);
+      order.events.emplace_back(number_of(record.event), Edge::kLaunchCompletion);
+    }
+  }
+  return order;
 }
 
 }  // namespace
@@ -44,7 +91,8 @@ Status launch_with(const Stream& stream, cuda::KernelLaunch launch, LaunchAttrib
           fmt::format("launch attribute {}", static_cast<int>(attribute.id)));
   }
   launch.shape = with_attributes(launch.shape, attributes);
-  return cuda::launch_kernel(stream, launch);
+  const StatusOr<cuda::LaunchOrder> order = order_of(stream, attributes);
+  return order ? cuda::launch_kernel(stream, launch, *order) : order.error();
 }
 
 }  // namespace warpsan::api

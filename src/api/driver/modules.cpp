@@ -1,6 +1,9 @@
 // Modules, libraries and linking. A library serves as its own module in each context.
 #include <fmt/core.h>
 
+#include <array>
+#include <span>
+
 #include "api/driver/api.h"
 #include "report/files.h"
 
@@ -34,6 +37,20 @@ template <typename Handle>
 CUresult load_file(Handle* out, const char* path) {
   const auto bytes = report::read_file(path == nullptr ? "" : path);
   return bytes ? load(out, bytes->c_str(), fmt::format("`{}`", path)) : CUDA_ERROR_FILE_NOT_FOUND;
+}
+
+// The other options steer only how the code is compiled, or ask for logs, which stay empty.
+void report_options_that_matter(const CUjit_option* options, unsigned count) {
+  static constexpr std::array<std::pair<CUjit_option, const char*>, 3> kUnsupported{
+      {{CU_JIT_GLOBAL_SYMBOL_NAMES, "CU_JIT_GLOBAL_SYMBOL_NAMES"},
+       {CU_JIT_MAX_THREADS_PER_BLOCK, "CU_JIT_MAX_THREADS_PER_BLOCK"},
+       {CU_JIT_OVERRIDE_DIRECTIVE_VALUES, "CU_JIT_OVERRIDE_DIRECTIVE_VALUES"}}};
+  for (const CUjit_option option : std::span(options, options == nullptr ? 0 : count)) {
+    const auto* found = std::ranges::find(kUnsupported, option, [](const auto& each) { return each.first; });
+    if (found == kUnsupported.end()) continue;
+    with_system(
+        [&](System& system) { return system.report_unsupported(fmt::format("option `{}`", found->second)); });
+  }
 }
 
 const module::Image* image_of(const void* handle) { return static_cast<const module::Image*>(handle); }
@@ -71,9 +88,9 @@ CUresult cuModuleLoad(CUmodule* module, const char* fname) { return load_file(mo
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) { return load(module, image); }
 
-// The options steer a compiler, and its logs stay empty.
-CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned /*numOptions*/,
-                            CUjit_option* /*options*/, void** /*optionValues*/) {
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned numOptions, CUjit_option* options,
+                            void** /*optionValues*/) {
+  report_options_that_matter(options, numOptions);
   return load(module, image);
 }
 
@@ -84,8 +101,9 @@ struct CUlinkState_st {
   std::string ptx;
 };
 
-CUresult cuLinkCreate(unsigned /*numOptions*/, CUjit_option* /*options*/, void** /*optionValues*/,
+CUresult cuLinkCreate(unsigned numOptions, CUjit_option* options, void** /*optionValues*/,
                       CUlinkState* stateOut) {
+  report_options_that_matter(options, numOptions);
   return with_context([&](Context&) {
     if (stateOut == nullptr) return Status::kInvalidValue;
     *stateOut = new CUlinkState_st;
@@ -94,7 +112,8 @@ CUresult cuLinkCreate(unsigned /*numOptions*/, CUjit_option* /*options*/, void**
 }
 
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void* data, size_t size, const char* /*name*/,
-                       unsigned /*numOptions*/, CUjit_option* /*options*/, void** /*optionValues*/) {
+                       unsigned numOptions, CUjit_option* options, void** /*optionValues*/) {
+  report_options_that_matter(options, numOptions);
   if (state == nullptr || data == nullptr) return CUDA_ERROR_INVALID_VALUE;
   if (type != CU_JIT_INPUT_PTX || !state->ptx.empty())
     return with_system(
@@ -125,17 +144,19 @@ CUresult cuModuleGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUmodule hmod, cons
   return find_variable(dptr, bytes, hmod, name);
 }
 
-CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option* /*jitOptions*/,
-                           void** /*jitOptionsValues*/, unsigned /*numJitOptions*/,
+CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option* jitOptions,
+                           void** /*jitOptionsValues*/, unsigned numJitOptions,
                            CUlibraryOption* /*libraryOptions*/, void** /*libraryOptionValues*/,
                            unsigned /*numLibraryOptions*/) {
+  report_options_that_matter(jitOptions, numJitOptions);
   return load(library, code);
 }
 
-CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* fileName, CUjit_option* /*jitOptions*/,
-                               void** /*jitOptionsValues*/, unsigned /*numJitOptions*/,
+CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* fileName, CUjit_option* jitOptions,
+                               void** /*jitOptionsValues*/, unsigned numJitOptions,
                                CUlibraryOption* /*libraryOptions*/, void** /*libraryOptionValues*/,
                                unsigned /*numLibraryOptions*/) {
+  report_options_that_matter(jitOptions, numJitOptions);
   return load_file(library, fileName);
 }
 

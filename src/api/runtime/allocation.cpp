@@ -7,21 +7,21 @@ using run::MemoryKind;
 namespace {
 
 cudaError_t allocate_pinned(const char* name, void** pointer, size_t size, unsigned flags) {
-  return with_context([&](Context& context) {
+  return with_context(unless_capture_forbids([&](Context& context) {
     if (pointer == nullptr) return Status::kInvalidValue;
     return give_pointer(pointer,
                         context.system().memory().allocate_pinned(context, Call::here(name), size, flags));
-  });
+  }));
 }
 
 cudaError_t allocate_rows(const char* name, void** pointer, size_t* pitch, size_t width, size_t height) {
-  return with_context([&](Context& context) {
+  return with_context(unless_capture_forbids([&](Context& context) {
     if (pointer == nullptr || pitch == nullptr) return Status::kInvalidValue;
     const auto rows = context.system().memory().allocate_rows(context, Call::here(name), width, height);
     if (!rows) return rows.error();
     *pitch = rows->pitch;
     return give_pointer(pointer, rows->address);
-  });
+  }));
 }
 
 template <typename Use>
@@ -35,11 +35,11 @@ cudaError_t with_symbol(const void* symbol, const Use& use) {
 }  // namespace
 
 cudaError_t cudaMalloc(void** devPtr, size_t size) {
-  return with_context([&](Context& context) {
+  return with_context(unless_capture_forbids([&](Context& context) {
     if (devPtr == nullptr) return Status::kInvalidValue;
     return give_pointer(devPtr,
                         context.system().memory().allocate_device(context, Call::here("cudaMalloc"), size));
-  });
+  }));
 }
 
 cudaError_t cudaMallocHost(void** ptr, size_t size) {
@@ -51,11 +51,11 @@ cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
 }
 
 cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned flags) {
-  return with_context([&](Context& context) {
+  return with_context(unless_capture_forbids([&](Context& context) {
     if (devPtr == nullptr) return Status::kInvalidValue;
     return give_pointer(devPtr, context.system().memory().allocate_managed(
                                     context, Call::here("cudaMallocManaged"), size, flags));
-  });
+  }));
 }
 
 cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, size_t height) {
@@ -91,15 +91,16 @@ cudaError_t cudaHostGetFlags(unsigned* pFlags, void* pHost) {
 }
 
 cudaError_t cudaFree(void* devPtr) {
-  return with_context([&](Context& context) {
+  if (devPtr == nullptr) return with_context([](Context&) { return Status::kSuccess; });
+  return with_context(unless_capture_forbids([&](Context& context) {
     return context.system().memory().free_device(Call::here("cudaFree"), number_of(devPtr));
-  });
+  }));
 }
 
 cudaError_t cudaFreeHost(void* ptr) {
-  return with_context([&](Context& context) {
+  return with_context(unless_capture_forbids([&](Context& context) {
     return context.system().memory().free_pinned(Call::here("cudaFreeHost"), number_of(ptr));
-  });
+  }));
 }
 
 cudaError_t cudaHostGetDevicePointer(void** pDevice, void* pHost, unsigned flags) {

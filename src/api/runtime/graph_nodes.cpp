@@ -13,13 +13,16 @@ namespace {
 using CommandMaker = std::function<StatusOr<Command>(Context&)>;
 
 cudaError_t add(cudaGraphNode_t* out, cudaGraph_t graph, const cudaGraphNode_t* dependencies, size_t count,
-                const CommandMaker& make) {
+                const CommandMaker& make, const cudaGraphEdgeData* data = nullptr) {
   return with_context([&](Context& context) {
     if (out == nullptr) return Status::kInvalidValue;
-    return give_pointer(out, make(context).and_then([&](Command&& command) {
-      return context.system().graphs().add(number_of(graph), numbers_of(dependencies, count),
-                                           std::move(command));
-    }));
+    StatusOr<Command> command = make(context);
+    if (!command) return command.error();
+    cuda::Graphs& graphs = context.system().graphs();
+    const std::vector<u64> nodes = numbers_of(dependencies, count);
+    const StatusOr<cuda::Edges> edges = edges_from(graphs, nodes, data, command->kind);
+    if (!edges) return edges.error();
+    return give_pointer(out, graphs.add(number_of(graph), nodes, std::move(*command), *edges));
   });
 }
 
@@ -419,11 +422,11 @@ cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* dptr_out) 
 cudaError_t cudaGraphAddNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph,
                              const cudaGraphNode_t* pDependencies, const cudaGraphEdgeData* dependencyData,
                              size_t numDependencies, cudaGraphNodeParams* nodeParams) {
-  if (!are_plain(dependencyData, numDependencies)) return with_context(refuse_edges);
   if (nodeParams == nullptr || nodeParams->type != cudaGraphNodeTypeConditional)
-    return add(pGraphNode, graph, pDependencies, numDependencies, any_kind(nodeParams));
+    return add(pGraphNode, graph, pDependencies, numDependencies, any_kind(nodeParams), dependencyData);
   cudaConditionalNodeParams& parameters = nodeParams->conditional;
-  const cudaError_t added = add(pGraphNode, graph, pDependencies, numDependencies, conditional(parameters));
+  const cudaError_t added =
+      add(pGraphNode, graph, pDependencies, numDependencies, conditional(parameters), dependencyData);
   if (added != cudaSuccess) return added;
   return with_node(*pGraphNode, [&](Context&, Node& found) {
     return give(&parameters.phGraph_out,

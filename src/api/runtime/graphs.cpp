@@ -8,38 +8,49 @@ using cuda::Node;
 
 namespace {
 
-struct Edges {
+struct EdgeList {
   std::vector<u64> from;
   std::vector<u64> to;
+  std::vector<cuda::Edge> kinds;
+
+  void add(u64 source, u64 target, const Node& node) {
+    from.push_back(source);
+    to.push_back(target);
+    kinds.push_back(cuda::edge_from(node.edges, source));
+  }
 };
 
-StatusOr<Edges> edges_of(Graphs& graphs, u64 graph) {
+// All of them, or those that leave one node.
+StatusOr<EdgeList> edges_of(Graphs& graphs, u64 graph, std::optional<u64> source = std::nullopt) {
   return graphs.nodes_of(graph).map([&](const std::vector<u64>& nodes) {
-    Edges edges;
-    for (const u64 node : nodes) {
-      const std::vector<u64>& dependencies = (*graphs.find(node))->dependencies;
-      edges.from.insert(edges.from.end(), dependencies.begin(), dependencies.end());
-      edges.to.resize(edges.from.size(), node);
+    EdgeList edges;
+    for (const u64 handle : nodes) {
+      const Node& node = **graphs.find(handle);
+      for (const u64 from : node.dependencies) {
+        if (source.value_or(from) == from) edges.add(from, handle, node);
+      }
     }
     return edges;
   });
 }
 
-Status give_edges(cudaGraphNode_t* out, cudaGraphEdgeData* data, size_t* count,
-                  const std::vector<u64>& nodes) {
-  if (data != nullptr && count != nullptr) std::fill_n(data, *count, cudaGraphEdgeData{});
-  return give_list(out, count, nodes);
+Status give_edges(cudaGraphNode_t* out, cudaGraphEdgeData* data, size_t* count, const std::vector<u64>& nodes,
+                  const std::vector<cuda::Edge>& kinds) {
+  const Status status =
+      out != nullptr && count != nullptr ? give_edge_data(data, *count, kinds) : Status::kSuccess;
+  return status == Status::kSuccess ? give_list(out, count, nodes) : status;
 }
 
-cudaError_t change_edges(Status (Graphs::*change)(u64, u64, u64), cudaGraph_t graph,
+cudaError_t change_edges(Status (Graphs::*change)(u64, u64, u64, cuda::Edge), cudaGraph_t graph,
                          const cudaGraphNode_t* from, const cudaGraphNode_t* to,
                          const cudaGraphEdgeData* data, size_t count) {
   return with_context([&](Context& context) {
-    if (!are_plain(data, count)) return refuse_edges(context);
-    const Edges edges{numbers_of(from, count), numbers_of(to, count)};
+    const EdgeList edges{numbers_of(from, count), numbers_of(to, count)};
     Status status = Status::kSuccess;
     for (size_t i = 0; i < count && status == Status::kSuccess; ++i) {
-      status = (context.system().graphs().*change)(number_of(graph), edges.from[i], edges.to[i]);
+      const StatusOr<cuda::Edge> edge = edge_of(data != nullptr ? data[i] : cudaGraphEdgeData{});
+      if (!edge) return edge.error();
+      status = (context.system().graphs().*change)(number_of(graph), edges.from[i], edges.to[i], *edge);
     }
     return status;
   });
@@ -91,30 +102,28 @@ cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* pRootNodes
 cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
                               cudaGraphEdgeData* edgeData, size_t* numEdges) {
   return with_context([&](Context& context) {
-    const StatusOr<Edges> edges = edges_of(context.system().graphs(), number_of(graph));
+    const StatusOr<EdgeList> edges = edges_of(context.system().graphs(), number_of(graph));
     if (!edges || numEdges == nullptr || (from == nullptr) != (to == nullptr)) return Status::kInvalidValue;
     size_t room = *numEdges;
     std::ignore = give_list(from, &room, edges->from);
-    return give_edges(to, edgeData, numEdges, edges->to);
+    return give_edges(to, edgeData, numEdges, edges->to, edges->kinds);
   });
 }
 
 cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* pDependencies,
                                          cudaGraphEdgeData* edgeData, size_t* pNumDependencies) {
   return with_node(node, [&](Context&, Node& found) {
-    return give_edges(pDependencies, edgeData, pNumDependencies, found.dependencies);
+    EdgeList edges;
+    for (const u64 from : found.dependencies) edges.add(from, number_of(node), found);
+    return give_edges(pDependencies, edgeData, pNumDependencies, edges.from, edges.kinds);
   });
 }
 
 cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t* pDependentNodes,
                                            cudaGraphEdgeData* edgeData, size_t* pNumDependentNodes) {
   return with_node(node, [&](Context& context, Node& found) {
-    const Edges edges = *edges_of(context.system().graphs(), found.graph);
-    std::vector<u64> dependents;
-    for (size_t i = 0; i < edges.from.size(); ++i) {
-      if (edges.from[i] == number_of(node)) dependents.push_back(edges.to[i]);
-    }
-    return give_edges(pDependentNodes, edgeData, pNumDependentNodes, dependents);
+    const EdgeList edges = *edges_of(context.system().graphs(), found.graph, number_of(node));
+    return give_edges(pDependentNodes, edgeData, pNumDependentNodes, edges.to, edges.kinds);
   });
 }
 

@@ -1,24 +1,21 @@
 // What the calls on graphs share.
 #pragma once
 
-#include <algorithm>
-#include <span>
+#include <vector>
 
 #include "api/runtime/api.h"
 
 namespace warpsan::runtime {
 
-// Whether each edge simply waits for its node to end.
-inline bool are_plain(const cudaGraphEdgeData* edges, size_t count) {
-  return std::ranges::all_of(std::span(edges, edges == nullptr ? 0 : count),
-                             [](const cudaGraphEdgeData& edge) {
-                               return edge.from_port == 0 && edge.to_port == 0 && edge.type == 0;
-                             });
-}
-
-inline Status refuse_edges(Context& context) {
-  return context.system().report_unsupported("graph edge with a port or a type", {"pass no edge data"});
-}
+// Fails on a combination of ports and type that CUDA does not have.
+StatusOr<cuda::Edge> edge_of(const cudaGraphEdgeData& data);
+cudaGraphEdgeData data_of(cuda::Edge edge);
+// The edges from these nodes to one of that kind. `data` may be null.
+StatusOr<cuda::Edges> edges_from(const cuda::Graphs& graphs, const std::vector<u64>& nodes,
+                                 const cudaGraphEdgeData* data, Command::Kind to);
+// Gives the data of as many edges as `count` has room for. Without an array for it, only ordinary edges can
+// be listed.
+Status give_edge_data(cudaGraphEdgeData* out, size_t count, const std::vector<cuda::Edge>& edges);
 
 inline cudaError_t with_node(cudaGraphNode_t node, const std::function<Status(Context&, cuda::Node&)>& body) {
   return with_context([&](Context& context) {

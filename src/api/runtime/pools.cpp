@@ -53,6 +53,8 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* po
         poolProps->handleTypes != cudaMemHandleTypeNone) {
       return context.system().report_unsupported("memory pool on the host, or for other processes");
     }
+    if (poolProps->maxSize != 0)
+      std::ignore = context.system().report_unsupported("`maxSize` of a memory pool");
     const StatusOr<Device*> device = context.system().find_device(poolProps->location.id);
     if (!device) return Status::kInvalidValue;
     Pools& pools = (*device)->pools();

@@ -96,6 +96,11 @@ cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject) {
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* pSurfObject, const cudaResourceDesc* pResDesc) {
   return with_context([&](Context& context) {
     if (pResDesc == nullptr || pResDesc->resType != cudaResourceTypeArray) return Status::kInvalidValue;
+    const auto array = context.system().textures().find_array(number_of(pResDesc->res.array.array));
+    if (array && (array->flags & cudaArraySurfaceLoadStore) == 0) {
+      std::ignore = context.system().report_unsupported(
+          "surface over an array without `cudaArraySurfaceLoadStore`", {"allocate the array with that flag"});
+    }
     const StatusOr<Texture> surface = over_resource(context, *pResDesc);
     return surface ? give(pSurfObject, context.system().textures().create_object(context, *surface))
                    : surface.error();

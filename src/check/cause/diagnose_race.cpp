@@ -34,6 +34,7 @@ void explain_operations(const Operation& first, const Operation& second, Explana
 }
 
 void explain_missing_order(const Race& race, Explanation& out) {
+  if (race.relation() == Relation::kDevice && explain_overlap(race, out)) return;
   if (race.relation() == Relation::kDevice)
     return explain_operations(race.earlier.owner->operation, race.later.owner->operation, out);
   if (explain_partial_edge(race, out)) return;

@@ -15,6 +15,10 @@ struct Explanation {
   void suggest(const repair::Repair& repair) { repairs.push_back(repair); }
 };
 
+// overlap_causes.cpp: for two operations. Returns whether the later is a dependent launch that overlaps the
+// earlier.
+bool explain_overlap(const Race& race, Explanation& out);
+
 // thread_causes.cpp: for two threads of one launch.
 void explain_threads(const Race& race, Explanation& out);
 // timeline.cpp: for the same.

@@ -9,9 +9,10 @@ namespace {
 constexpr std::array kAllRoles{Role::kRead, Role::kWrite, Role::kSync};
 
 // How far apart an access in `block` is from the earlier one at that time, if they are in different blocks.
-// Nothing if the later can take the earlier's place.
-std::optional<Cell::Width> distance_from(Time earlier, const BlockRecord& block, const EpochView& view) {
-  if (earlier < view.dead_watermark || earlier < block.owner->watermark) return std::nullopt;
+// Nothing if the later, which has that watermark, can take the earlier's place.
+std::optional<Cell::Width> distance_from(Time earlier, const BlockRecord& block, Time watermark,
+                                         const EpochView& view) {
+  if (earlier < view.dead_watermark || earlier < watermark) return std::nullopt;
   const BlockRecord& other = view.block_at(earlier);
   if (&other == &block) return Cell::kThread;
   if (other.owner == block.owner) return Cell::kLaunch;
@@ -27,10 +28,12 @@ constexpr u32 width_between(u32 who, u32 other_who) {
 
 void merge(Cell& cell, Cell fresh, const BlockRecord& block, const EpochView& view) {
   std::optional<Cell::Width> distance = Cell::kThread;
-  if (view.private_to == nullptr) distance = distance_from(cell.time, block, view);
-  // An operation may precede this one though the others that the cell stands for do not.
-  if (!distance && cell.width() == Cell::kAnyone && cell.time >= block.owner->watermark)
-    distance = Cell::kAnyone;
+  if (view.private_to == nullptr) {
+    const Time watermark = block.watermark_at(fresh.time);
+    distance = distance_from(cell.time, block, watermark, view);
+    // An operation may precede this one though the others that the cell stands for do not.
+    if (!distance && cell.width() == Cell::kAnyone && cell.time >= watermark) distance = Cell::kAnyone;
+  }
   if (!distance || cell.time < view.dead_watermark) {
     cell = fresh;
     return;
@@ -55,6 +58,12 @@ bool follows(const Viewpoint& viewpoint, Cell cell, Role role, const EpochView& 
            (cell.width() == Cell::kWarp &&
             viewer.follows_warp(block, cell.thread() / kWarpSize, cell.time, is_load));
   });
+}
+
+// Whether the read-only cache has the cell's writes, which are not before the viewpoint's watermark.
+bool is_in_cache(const Viewpoint& viewpoint, Cell cell, Role role, const EpochView& view) {
+  return follows(viewpoint, {cell.time, std::max<u32>(cell.width(), Cell::kLaunch)}, role, view) &&
+         !viewpoint.owner->overlaps(*view.block_at(cell.time).owner);
 }
 
 }  // namespace
@@ -141,7 +150,7 @@ class CellRows {
     const Time time = access.time;
     const Time earliest_own = view_.private_to != nullptr ? 0 : time;
     const Time watermark =
-        std::max(view_.dead_watermark, view_.private_to != nullptr ? 0 : block.owner->watermark);
+        std::max(view_.dead_watermark, view_.private_to != nullptr ? 0 : block.watermark_at(time));
     Lanes merged;
     const Time warp_watermark = access.follows_warp && view_.private_to != nullptr ? time : 0;
     for (u32 i = 0; i < kWarpSize; ++i) {
@@ -194,8 +203,7 @@ class CellRows {
       Viewpoint of_lane = viewpoint;
       of_lane.lanes = lane_bit(row.lanes[i]);
       const bool is_clear =
-          is_cached ? follows(of_lane, {cell.time, std::max<u32>(cell.width(), Cell::kLaunch)}, role, view_)
-                    : follows(of_lane, cell, role, view_);
+          is_cached ? is_in_cache(of_lane, cell, role, view_) : follows(of_lane, cell, role, view_);
       if (!is_clear) suspects.add(granule);
     }
   }

@@ -21,7 +21,7 @@ struct Author {
   auto operator<=>(const Author&) const = default;
 };
 
-// `is_superseded` says that a later operation of its stream has an access of this kind.
+// `is_superseded` says that an operation which follows it in its stream has an access of this kind.
 Author author_of(const Party& party, bool is_superseded) {
   if (is_superseded) return {Author::Kind::kStream, party.owner->operation.stream};
   if (party.is_host_call() || party.block->is_sealed()) return {Author::Kind::kLaunch, party.owner->start};
@@ -135,7 +135,8 @@ std::vector<u32> History::fold(u32 first_live, const EpochView& view, std::vecto
     const auto latest =
         latest_by_stream.try_emplace({group, party.owner->operation.stream}, party.owner).first;
     const u32 era = kind_of(index).observes() ? std::min(later_stores, kStoresToldApart) : 0;
-    Kept& same = by_author[{group, author_of(party, latest->second != party.owner), era}];
+    const bool is_superseded = latest->second != party.owner && !latest->second->overlaps(*party.owner);
+    Kept& same = by_author[{group, author_of(party, is_superseded), era}];
     later_stores += kind_of(index).is_store() ? 1 : 0;
     if (++same.count <= kLastKept) {
       kept.push_back(index);

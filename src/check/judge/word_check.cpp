@@ -197,10 +197,13 @@ void WordCheck::check_cache(Conflict conflict, const std::function<bool(u32)>& m
 void WordCheck::check_caches() {
   const lower::Access& load = *access_.kind.access();
   const OperationRecord& launch = *party_.owner;
-  // The read-only cache is not kept coherent within a launch.
+  // The read-only cache is not kept coherent while a launch runs.
   if (load.is_read_only) {
     return check_cache(Conflict::kReadOnlyCache, [&](u32 write) {
-      return history_[write].time >= launch.start && history_.party_of(write, scene_.view).owner == &launch;
+      if (history_[write].time < (launch.is_dependent() ? launch.watermark : launch.start)) return false;
+      if (launch.is_dependent() && is_dead(write)) return false;
+      const OperationRecord& writer = *history_.party_of(write, scene_.view).owner;
+      return &writer == &launch || launch.overlaps(writer);
     });
   }
   const order::L1Cache& cache = viewpoint_.order->l1_cache();

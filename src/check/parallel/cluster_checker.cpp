@@ -14,6 +14,7 @@ ClusterChecker::~ClusterChecker() {
   const std::scoped_lock hold(parent_.mutex_);
   parent_.notes_.take_from(speculative_notes);
   parent_.nominal_bytes_ += nominal_bytes_;
+  if (const order::GridDependency* dependency = races().dependency()) parent_.waits_.add(dependency->waits());
 }
 
 machine::Observer& ClusterChecker::enter(u32 worker, u64 turn, bool is_alone) {
@@ -47,7 +48,10 @@ void ClusterChecker::block_started(u32 block_slot, u64 block) {
 
 void ClusterChecker::block_finished(u32 block_slot) {
   LaunchChecker::block_finished(block_slot);
-  if (has_dropped_order_ && speculative_notes.has_race()) speculative_notes.abort_speculation();
+  const order::GridDependency* const dependency = races().dependency();
+  const bool has_triggered_early = dependency != nullptr && dependency->has_triggered_early(block_slot);
+  if (has_dropped_order_ && (speculative_notes.has_race() || has_triggered_early))
+    speculative_notes.abort_speculation();
   const BlockOrder& order = races().block(block_slot);
   parent_.journal_->end_block(worker_, order.shared_record(), order.own_time());
 }
@@ -72,6 +76,10 @@ void ClusterChecker::access_global(const machine::AccessEvent& event) {
   }
   order::before_access(order, event);
   if (order.l1_cache().load(event) != 0) return speculative_notes.abort_speculation();
+  if (const order::GridDependency* dependency = races().dependency()) [[unlikely]] {
+    if (!dependency->follows_wait(order, event.where.warp, event.where.lanes) || access.is_read_only)
+      use->early_span.add({event.begin, event.end});
+  }
 
   const WarpAccess& entry = pages_->add(event, region_state.number, order.warp(event.where.warp).time);
   if (region_state.written != nullptr) {

@@ -117,6 +117,12 @@ bool ParallelChecker::has_room_for(u64 bytes) {
   return nominal_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= kMostNominalBytes;
 }
 
+bool ParallelChecker::follows_earlier_work(const RegionState& state) const {
+  if (!launch_->is_dependent()) return state.shadow->can_take(*launch_, state.reads, state.writes);
+  return state.shadow->can_take(*launch_, state.early_reads, state.early_writes) &&
+         state.shadow->can_take(*launch_->after_wait, state.reads, state.writes);
+}
+
 bool ParallelChecker::accept() {
   thread_pool_.for_each(worker_states_.size(), [&](u32 /*worker*/, u64 index) {
     const std::unique_ptr<WriteBitmap>& write_bitmap = worker_states_[index].write_bitmap;
@@ -125,13 +131,17 @@ bool ParallelChecker::accept() {
   });
   if (has_learnt_ || !has_room_for(0)) return false;
   for (const WorkerState& worker_state : worker_states_) {
-    for (const auto& [key, use] : worker_state.uses)
-      (use.writes ? use.region_state->writes : use.region_state->reads).add(use.span);
+    for (const auto& [key, use] : worker_state.uses) {
+      RegionState& state = *use.region_state;
+      (use.writes ? state.writes : state.reads).add(use.span);
+      (use.writes ? state.early_writes : state.early_reads).add(use.early_span);
+    }
   }
   for (const auto& [region, state] : region_states_) {
-    if (!state.shadow->can_take(*launch_, state.reads, state.writes)) return false;
+    if (!follows_earlier_work(state)) return false;
   }
 
+  launch_->waits.add(waits_);
   journal_->close(detector_.epochs_);
   detector_.keep(journal_, nominal_bytes_);
   for (auto& [region, state] : region_states_) {

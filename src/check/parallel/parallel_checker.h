@@ -44,6 +44,9 @@ class ParallelChecker final : public machine::ParallelObserver {
     SyncClocks sync_clocks;  // changed only between rounds
     Span reads;
     Span writes;
+    // The parts of those that a dependent launch's wait does not order.
+    Span early_reads;
+    Span early_writes;
   };
 
   // What one worker has seen of one instruction in one region.
@@ -52,6 +55,7 @@ class ParallelChecker final : public machine::ParallelObserver {
     RegionState* region_state = nullptr;
     bool writes = false;
     Span span;
+    Span early_span;
     std::array<u32, machine::kMostWarps> last_begins{};
   };
 
@@ -70,6 +74,7 @@ class ParallelChecker final : public machine::ParallelObserver {
   // Returns whether it has none.
   bool learn_from_dispute(const WriteBitmap& write_bitmap);
   bool has_room_for(u64 bytes);
+  bool follows_earlier_work(const RegionState& state) const;
 
   RaceDetector& detector_;
   Findings& findings_;
@@ -83,9 +88,10 @@ class ParallelChecker final : public machine::ParallelObserver {
   std::vector<WorkerState> worker_states_;
   std::vector<std::unique_ptr<BlockRecord>> released_;
 
-  SpinLock mutex_;  // for these three
+  SpinLock mutex_;  // for these four
   std::unordered_map<const machine::Region*, RegionState> region_states_;
   SpeculativeFindings notes_;
+  order::WaitRecord waits_;
   bool has_learnt_ = false;
 
   alignas(kCacheLine) std::atomic<u64> nominal_bytes_ = 0;

@@ -21,6 +21,8 @@ LaunchRaces::LaunchRaces(RaceDetector& detector, std::shared_ptr<OperationRecord
       may_read_stale_lines_(detector.has_idioms_ && order::may_read_stale_lines(*record_)) {
   // Its times are compared with the watermarks of the launch.
   if (cluster_epochs_ != nullptr) cluster_epochs_->reserve(record_->start);
+  if (record_->is_dependent())
+    dependency_ = std::make_unique<order::GridDependency>(*record_, reporter != nullptr);
 }
 
 void LaunchRaces::block_started(u32 block_slot, u64 index) {
@@ -33,6 +35,17 @@ void LaunchRaces::block_started(u32 block_slot, u64 index) {
   if (rank == 0 && cluster_epochs_ != nullptr) cluster_epochs_->forget_blocks();
   blocks_[block_slot].start(record_, index, blocks_[block_slot - rank]);
   blocks_[block_slot].l1_cache().reset(may_read_stale_lines_);
+  if (dependency_ != nullptr) dependency_->block_started(blocks_[block_slot], block_slot);
+}
+
+void LaunchRaces::block_finished(u32 block_slot) {
+  blocks_[block_slot].finish();
+  if (dependency_ != nullptr) dependency_->block_finished(block_slot);
+}
+
+void LaunchRaces::finish() {
+  reporter_.finish(*record_);
+  if (dependency_ != nullptr) dependency_->finish();
 }
 
 bool LaunchRaces::is_piece_of_copy(const machine::AccessEvent& event) const {
@@ -43,12 +56,12 @@ bool LaunchRaces::is_piece_of_copy(const machine::AccessEvent& event) const {
 void LaunchRaces::accessed(machine::Region& region, RangeAccess range, const Judge::RangeValues& values,
                            const SavedBytes* old, u32 position) {
   const AsyncOp& async_op = *range.async_op;
-  const BlockOrder& order = blocks_[async_op.where.block_slot];
+  BlockOrder& order = blocks_[async_op.where.block_slot];
   Shadow& shadow = detector_.shadow_of(region);
   const EpochView view = view_of(order, region);
   Scene scene{region, view, reporter_, async_};
   const Viewpoint issuers =
-      Viewpoint::threads(order, region, async_op.where.warp, async_op.issuers(range.lane));
+      viewpoint_of(order, region, async_op.where.warp, async_op.issuers(range.lane), nullptr);
   shadow.access(scene, std::move(range), issuers, values, old, position);
   if (scene.has_rivals) detector_.note_dispute(shadow);
 }

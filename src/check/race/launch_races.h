@@ -5,6 +5,7 @@
 #include "check/race/detector.h"
 #include "check/resident_blocks.h"
 #include "order/barriers.h"
+#include "order/grid_dependency.h"
 #include "order/warp_sync.h"
 
 namespace warpsan::check {
@@ -17,8 +18,11 @@ class LaunchRaces {
   BlockOrder& block(u32 block_slot) { return blocks_[block_slot]; }
   order::BarrierPhases& barriers(u32 block_slot) { return barriers_[block_slot]; }
   const ResidentBlocks& blocks() const { return blocks_; }
+  // Null unless it is a dependent launch.
+  order::GridDependency* dependency() { return dependency_.get(); }
   void block_started(u32 block_slot, u64 index);
-  void finish() { reporter_.finish(*record_); }
+  void block_finished(u32 block_slot);
+  void finish();
 
   void accessed(const machine::AccessEvent& event) {
     BlockOrder& order = blocks_[event.where.block_slot];
@@ -32,7 +36,7 @@ class LaunchRaces {
       shadow.suspect_written(event, lanes, record_->watermark);
     // An access is checked before it acquires: had it come earlier, it would have acquired nothing.
     shadow.access(scene, event,
-                  Viewpoint::threads(order, *event.region, event.where.warp, event.where.lanes));
+                  viewpoint_of(order, *event.region, event.where.warp, event.where.lanes, event.access));
     if (scene.has_rivals) detector_.note_dispute(shadow);
     if (event.access->is_strong() || !shadow.sync_clocks().empty())
       synchronise(event, order, shadow.sync_clocks());
@@ -55,6 +59,17 @@ class LaunchRaces {
     return {epochs_ != nullptr ? *epochs_ : detector_.epochs_, region.is_private() ? &order : nullptr,
             order.shared_watermark(), true};
   }
+  // `access` is null for an asynchronous operation.
+  Viewpoint viewpoint_of(BlockOrder& order, const machine::Region& region, u32 warp, LaneMask lanes,
+                         const lower::Access* access) const {
+    Viewpoint viewpoint = Viewpoint::threads(order, region, warp, lanes);
+    if (dependency_ != nullptr && !region.is_shared()) [[unlikely]] {
+      const Time watermark = dependency_->note_access(order, warp, lanes);
+      // The read-only cache may hold what it had before the wait.
+      if (access == nullptr || !access->is_read_only) viewpoint.watermark = watermark;
+    }
+    return viewpoint;
+  }
   // Such an access is told again as a range, with the operation that it belongs to.
   bool is_piece_of_copy(const machine::AccessEvent& event) const;
   void note_strong_access(const machine::AccessEvent& event);
@@ -67,6 +82,7 @@ class LaunchRaces {
   std::shared_ptr<OperationRecord> record_;
   bool has_volatile_stores_;
   bool may_read_stale_lines_;
+  std::unique_ptr<order::GridDependency> dependency_;
   ResidentBlocks blocks_;
   std::deque<order::BarrierPhases> barriers_;  // by slot
   const AsyncState* async_ = nullptr;

@@ -83,16 +83,24 @@ size_t Compactor::HashFingerprint::operator()(const Fingerprint& fingerprint) co
   return hash_of(std::span<const u64>(fingerprint));
 }
 
+void Compactor::Site::turn_to(const OperationRecord& owner) {
+  // To forget some only keeps more of the trace.
+  constexpr size_t kMostPending = 4;
+  std::erase_if(pending, [&](const Pending& later) {
+    if (later.owner->overlaps(owner)) return false;
+    for (const Span span : later.spans) cover.add(span);
+    return true;
+  });
+  if (pending.size() == kMostPending) pending.pop_back();
+  pending.push_back({&owner});
+}
+
 // Null if there are too many.
 Compactor::Site* Compactor::site_of(const void* instruction, const OperationRecord& owner) {
   const std::pair key(instruction, owner.operation.stream);
   if (sites_.size() == kMostSites && !sites_.contains(key)) return nullptr;
   Site& site = sites_.try_emplace(key, region_size_).first->second;
-  if (site.owner != &owner) {
-    for (const Span span : site.pending) site.cover.add(span);
-    site.pending.clear();
-    site.owner = &owner;
-  }
+  if (site.pending.empty() || site.pending.back().owner != &owner) site.turn_to(owner);
   return &site;
 }
 

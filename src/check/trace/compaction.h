@@ -61,13 +61,23 @@ class Compactor {
   struct Site {
     explicit Site(u32 region_size) : cover(region_size) {}
 
+    // Entries that stand only for what the operations before their owner did.
+    struct Pending {
+      const OperationRecord* owner = nullptr;
+      std::vector<Span> spans;
+    };
+
+    // The entries that follow are this operation's.
+    void turn_to(const OperationRecord& owner);
     // A later operation of the stream stands for an earlier one, and a sealed block for the rest of its
     // launch.
-    void add(Span span, bool is_sealed) { is_sealed ? cover.add(span) : pending.push_back(span); }
+    void add(Span span, bool is_sealed) {
+      Pending& own = pending.back();
+      is_sealed&& own.owner->covers_its_stream() ? cover.add(span) : own.spans.push_back(span);
+    }
 
     Cover cover;
-    const OperationRecord* owner = nullptr;
-    std::vector<Span> pending;  // of that owner; they stand only for what earlier operations did
+    std::vector<Pending> pending;  // the last is the present operation's, which the others overlap
   };
 
   // Who made an entry, and what it did, but for its steps or pieces.

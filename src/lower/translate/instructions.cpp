@@ -54,6 +54,7 @@ constexpr std::array kRules = std::to_array<Rule>({
     {"elect", translate_elect, Guarding::kByBranch},
     {"activemask", translate_activemask, Guarding::kByBranch},
     {"nanosleep", translate_nanosleep, Guarding::kByBranch},
+    {"griddepcontrol", translate_griddepcontrol, Guarding::kByBranch},
     {"mma", translate_mma, Guarding::kByBranch},
     {"wmma", translate_wmma, Guarding::kByBranch},
     {"wgmma", translate_wgmma, Guarding::kByBranch},
@@ -77,8 +78,6 @@ constexpr std::array kRules = std::to_array<Rule>({
     {"applypriority", translate_hint, Guarding::kByLane},
     {"pmevent", translate_hint, Guarding::kByLane},
     {"setmaxnreg", translate_hint, Guarding::kByLane},
-    // A launch never starts before the one that it depends on has ended.
-    {"griddepcontrol", translate_hint, Guarding::kByLane},
 });
 
 template <typename Emit>

@@ -48,6 +48,7 @@ void translate_redux(Body& body, Statement& statement);
 void translate_elect(Body& body, Statement& statement);
 void translate_activemask(Body& body, Statement& statement);
 void translate_nanosleep(Body& body, Statement& statement);
+void translate_griddepcontrol(Body& body, Statement& statement);
 
 // matrix_products.cpp
 void translate_mma(Body& body, Statement& statement);

@@ -124,4 +124,11 @@ void translate_nanosleep(Body& body, Statement& statement) {
   body.builder.emit(Code::kSleep, 0U, {}, {body.read_word(statement.operand(0))});
 }
 
+void translate_griddepcontrol(Body& body, Statement& statement) {
+  const auto action = statement.require<DependencyAction>(
+      {{"wait", DependencyAction::kWait}, {"launch_dependents", DependencyAction::kLaunchDependents}});
+  statement.finish(0);
+  body.builder.emit(Code::kDependency, static_cast<u32>(action), {}, {});
+}
+
 }  // namespace warpsan::lower

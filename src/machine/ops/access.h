@@ -123,7 +123,8 @@ void notify_worker(const Step& step, const AccessEvent& event) {
 }
 
 inline bool may_write(const Region& region) {
-  return region.object->kind != Object::Kind::kConstant && region.object->kind != Object::Kind::kParameters;
+  return region.object->kind != Object::Kind::kConstant && region.object->kind != Object::Kind::kParameters &&
+         !region.object->is_read_only;
 }
 
 }  // namespace warpsan::machine

@@ -10,6 +10,20 @@ namespace warpsan::report::cause {
 // The two belong to different launches, copies or memsets.
 enum class StreamCause : u8 { kNoGraphPath, kNoStreamWait, kNonBlockingStream };
 
+// The later side is in a dependent launch, which may start before the earlier side's kernel has ended.
+struct OverlapCause {
+  enum Kind : u8 {
+    kNoWait,
+    kOldTarget,      // it has no wait, and was compiled for a GPU without that instruction
+    kWaitNotPassed,  // `wait` is the kernel's nearest
+    kBehindPrimary,  // the earlier kernel is not its primary, but one that the primary had not waited for
+    kPrimaryNeverWaits,
+  };
+
+  Kind kind = kNoWait;
+  Pc wait = kNoPc;
+};
+
 // The accesses themselves are wrong for what they are meant to do.
 enum class AccessCause : u8 { kLostUpdate, kRivalStores, kAtomicAgainstPlain };
 
@@ -118,7 +132,7 @@ struct PhaseCause {
   u32 phases_acquired = 0;
 };
 
-using RaceCause = std::variant<StreamCause, AccessCause, BarrierCause, FlagCause, EdgeCause, IssueCause,
-                               GroupCause, PhaseCause>;
+using RaceCause = std::variant<StreamCause, OverlapCause, AccessCause, BarrierCause, FlagCause, EdgeCause,
+                               IssueCause, GroupCause, PhaseCause>;
 
 }  // namespace warpsan::report::cause

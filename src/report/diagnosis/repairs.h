@@ -88,6 +88,14 @@ struct InsertProxyFence {
   bool is_read = false;  // and not a write
 };
 
+// For a dependent launch, so that the access at `at` follows the kernels ahead of it.
+struct WaitForPrimary {
+  enum Change : u8 { kWaitBeforeAccess, kWaitInPrimary, kCompileForHopper };
+
+  Change change = kWaitBeforeAccess;
+  Pc at = kNoPc;
+};
+
 // So that an edge which orders only some accesses orders the one at `at`.
 struct CompleteEdge {
   enum Change : u8 { kArriveAfterAccess, kUnrestrictFence, kUseClusterScope };
@@ -243,8 +251,8 @@ enum class UsePrimitive : u8 {
 };
 
 using Repair =
-    std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence, CompleteEdge,
-                 WidenScope, ChangeAccess, CoverByGroupWait, DelayIssue, ChangeMbarrierWait,
+    std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence, WaitForPrimary,
+                 CompleteEdge, WidenScope, ChangeAccess, CoverByGroupWait, DelayIssue, ChangeMbarrierWait,
                  ChangeMbarrierCount, ChangeControlFlow, SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
 
 }  // namespace warpsan::report::repair

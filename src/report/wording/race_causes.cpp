@@ -27,6 +27,38 @@ struct CauseWording {
     }
   }
 
+  void word(const OverlapCause& cause) const {
+    const std::string& first = earlier.launch->program->name;
+    switch (cause.kind) {
+      case OverlapCause::kNoWait:
+        return draft.note(
+            "with programmatic dependent launch this kernel may start before `{}` has ended and its writes "
+            "are visible, and it never calls `cudaGridDependencySynchronize()`",
+            first);
+      case OverlapCause::kOldTarget:
+        return draft.note(
+            "with programmatic dependent launch an `sm_90` device may start this kernel before `{}` has "
+            "ended, and code for older GPUs has no `cudaGridDependencySynchronize()`; `--device` checks it "
+            "as one of those would run it",
+            first);
+      case OverlapCause::kWaitNotPassed:
+        return draft.note(
+            "with programmatic dependent launch this kernel may start before `{}` has ended and its writes "
+            "are visible, and this thread has not passed the `cudaGridDependencySynchronize()` on {}",
+            first, draft.line(cause.wait));
+      case OverlapCause::kBehindPrimary:
+        return draft.note(
+            "a kernel lies between the two, but some of its blocks let this one start before they had waited "
+            "for `{}`",
+            first);
+      case OverlapCause::kPrimaryNeverWaits:
+        return draft.note(
+            "`cudaGridDependencySynchronize()` waits for the kernel just ahead, which is a dependent launch "
+            "too; that one never waits, so it may end before `{}` does",
+            first);
+    }
+  }
+
   void word(AccessCause cause) const {
     switch (cause) {
       case AccessCause::kLostUpdate:

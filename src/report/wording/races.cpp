@@ -84,14 +84,24 @@ std::string_view other_side_for(Relation relation) {
   return "another stream";
 }
 
+bool is_overlap(const DataRace& race) {
+  return std::ranges::any_of(race.causes, [](const cause::RaceCause& cause) {
+    return std::holds_alternative<cause::OverlapCause>(cause);
+  });
+}
+
 void word_headline(Draft& draft, const DataRace& race) {
   const std::string location = draft.location(race.location);
+  if (race.conflict == Conflict::kReadOnlyCache && race.relation == Relation::kDevice)
+    return draft.headline("{} is read through the read-only cache, but an overlapping kernel writes it",
+                          location);
   if (race.conflict == Conflict::kReadOnlyCache)
     return draft.headline("{} is read through the read-only cache after this launch has written it",
                           location);
   const std::string other = noun_for(race.earlier);
   draft.headline("{} {} {} races with {} {} from {}", noun_for(race.later), preposition_for(race.later),
-                 location, other.starts_with('a') ? "an" : "a", other, other_side_for(race.relation));
+                 location, other.starts_with('a') ? "an" : "a", other,
+                 is_overlap(race) ? "an overlapping kernel" : other_side_for(race.relation));
 }
 
 void word_async_headline(Draft& draft, const DataRace& race) {
@@ -148,6 +158,13 @@ void note_conflict(Draft& draft, const DataRace& race) {
           "can be lost",
           has_block_scope(race.earlier) || has_block_scope(race.later) ? "block" : "cluster");
     case Conflict::kReadOnlyCache:
+      if (race.relation == Relation::kDevice) {
+        return draft.note(
+            "textures, `__ldg()` and `const __restrict__` promise that nothing writes the data during the "
+            "launch, and a dependent launch may start before `{}` has ended; the load may be made ahead of "
+            "`cudaGridDependencySynchronize()`",
+            race.earlier.launch->program->name);
+      }
       return draft.note(
           "textures, `__ldg()` and `const __restrict__` promise that nothing writes the data during the "
           "launch; the cache may return the old value, whatever barrier lies between");

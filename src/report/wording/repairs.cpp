@@ -191,6 +191,21 @@ struct RepairWording {
                        fence, line(repair.write));
   }
 
+  std::string word(const WaitForPrimary& repair) const {
+    switch (repair.change) {
+      case WaitForPrimary::kWaitBeforeAccess:
+        return fmt::format("call `cudaGridDependencySynchronize()` before {}", line(repair.at));
+      case WaitForPrimary::kWaitInPrimary:
+        return "call `cudaGridDependencySynchronize()` in the kernel between the two as well, even if only "
+               "at "
+               "its end";
+      case WaitForPrimary::kCompileForHopper:
+        break;
+    }
+    return "compile it for `sm_90` with that call before the access, or launch it without "
+           "`cudaLaunchAttributeProgrammaticStreamSerialization`";
+  }
+
   std::string word(const CompleteEdge& repair) const {
     switch (repair.change) {
       case CompleteEdge::kArriveAfterAccess:

@@ -5,14 +5,28 @@
 using namespace warpsan;
 using namespace warpsan::runtime;
 
+namespace {
+
+// What comes next is not known yet, so any edge that a kernel could have is allowed.
+StatusOr<cuda::Captures::Position> position_after(System& system, u64 graph, const cudaGraphNode_t* nodes,
+                                                  const cudaGraphEdgeData* data, size_t count) {
+  const std::vector<u64> handles = numbers_of(nodes, count);
+  return edges_from(system.graphs(), handles, data, Command::Kind::kKernel)
+      .map([&](const cuda::Edges& edges) {
+        return cuda::Captures::Position{graph, handles, edges};
+      });
+}
+
+}  // namespace
+
 cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
                                           const cudaGraphNode_t* dependencies,
                                           const cudaGraphEdgeData* dependencyData, size_t numDependencies,
                                           cudaStreamCaptureMode mode) {
   return with_stream(handle_of(stream), [&](const Stream& found) {
-    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(*found.context);
-    return found.system().captures().begin(found, mode,
-                                           {number_of(graph), numbers_of(dependencies, numDependencies)});
+    const auto position =
+        position_after(found.system(), number_of(graph), dependencies, dependencyData, numDependencies);
+    return position ? found.system().captures().begin(found, mode, *position) : position.error();
   });
 }
 
@@ -38,7 +52,10 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
     if (status != cuda::CaptureStatus::kActive) return give(captureStatus_out, status);
     const cuda::Captures::Position* position = captures.position_of(found);
     thread_local std::vector<cudaGraphEdgeData> edges;
-    edges.resize(position->nodes.size());
+    if (dependencies_out != nullptr && edgeData_out == nullptr && !position->edges.empty())
+      return Status::kLossyQuery;
+    edges.clear();
+    for (const u64 node : position->nodes) edges.push_back(data_of(cuda::edge_from(position->edges, node)));
     // Each of these is optional.
     std::ignore = give(id_out, position->graph);
     std::ignore = give_pointer(graph_out, position->graph);
@@ -57,8 +74,9 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNo
                                                 const cudaGraphEdgeData* dependencyData,
                                                 size_t numDependencies, unsigned flags) {
   return with_stream(handle_of(stream), [&](const Stream& found) {
-    if (!are_plain(dependencyData, numDependencies)) return refuse_edges(*found.context);
-    return found.system().captures().update_position(found, numbers_of(dependencies, numDependencies),
+    const auto position = position_after(found.system(), 0, dependencies, dependencyData, numDependencies);
+    if (!position) return position.error();
+    return found.system().captures().update_position(found, *position,
                                                      flags == cudaStreamSetCaptureDependencies);
   });
 }

@@ -32,7 +32,7 @@ cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int* device) {
                      [&](const Stream& found) { return give(device, found.context->device().ordinal()); });
 }
 
-// A stream's attributes only tune hardware, and are kept for the program to read back.
+// A stream's attributes are kept for the program to read back. Launches heed those of memory domains.
 cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
                                    const cudaLaunchAttributeValue* value) {
   return with_stream(handle_of(hStream), [&](const Stream& found) {
