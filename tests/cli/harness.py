@@ -107,8 +107,8 @@ class ProgramTest(unittest.TestCase):
         if stdout is not None:
             self.assertEqual(run.stdout, stdout)
 
-    def assert_scenarios_clean(self, source: Path, *flags: str) -> None:
-        names = re.findall(r"SCENARIO\((\w+)\)", source.read_text())
+    def assert_scenarios_clean(self, source: Path, *flags: str, but_for: str = "") -> None:
+        names = [name for name in re.findall(r"SCENARIO\((\w+)\)", source.read_text()) if name != but_for]
         self.assertTrue(names)
         for name in names:
             with self.subTest(name, flags=flags):

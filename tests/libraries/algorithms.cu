@@ -108,12 +108,17 @@ static void cub_segmented_reduce() {
 
 static void thrust_sort() {
   const Values values = random_values(kCount, 1 << 30);
-  int *by_digits = on_device(values), *by_comparison = on_device(values);
-  thrust::sort(thrust::device, by_digits, by_digits + kCount);
-  thrust::sort(thrust::device, by_comparison, by_comparison + kCount,
-               [] __device__(int a, int b) { return a < b; });
-  EXPECT(on_host(by_digits, kCount) == sorted(values));
-  EXPECT(on_host(by_comparison, kCount) == sorted(values));
+  int* keys = on_device(values);
+  thrust::sort(thrust::device, keys, keys + kCount);
+  EXPECT(on_host(keys, kCount) == sorted(values));
+}
+
+// With a comparison, Thrust uses cub::DeviceMergeSort.
+static void thrust_merge_sort() {
+  const Values values = random_values(kCount, 1 << 30);
+  int* keys = on_device(values);
+  thrust::sort(thrust::device, keys, keys + kCount, [] __device__(int a, int b) { return a < b; });
+  EXPECT(on_host(keys, kCount) == sorted(values));
 }
 
 static void thrust_scan_and_reduce() {
@@ -153,6 +158,6 @@ int main(int argc, char** argv) {
   return run_scenario(
       argc, argv,
       {SCENARIO(cub_warp), SCENARIO(cub_block), SCENARIO(cub_histogram), SCENARIO(cub_segmented_reduce),
-       SCENARIO(thrust_sort), SCENARIO(thrust_scan_and_reduce), SCENARIO(thrust_copy_if),
-       SCENARIO(thrust_unique), SCENARIO(thrust_merge)});
+       SCENARIO(thrust_sort), SCENARIO(thrust_merge_sort), SCENARIO(thrust_scan_and_reduce),
+       SCENARIO(thrust_copy_if), SCENARIO(thrust_unique), SCENARIO(thrust_merge)});
 }
