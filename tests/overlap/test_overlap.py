@@ -18,7 +18,7 @@ EXPLANATIONS = {
 
 
 def run_case(source: str, name: str, blocks: int, *flags: str) -> Run:
-    return warpsan_run(*flags, source, "--", name, str(blocks), folder=HERE)
+    return warpsan_run("--allow-no-kernels", *flags, source, "--", name, str(blocks), folder=HERE)
 
 
 class OverlapTest(ProgramTest):
@@ -52,5 +52,5 @@ class OverlapTest(ProgramTest):
                 self.assert_verdict(run_case("streams.cu", name, 2, "--schedules", "20"), verdict)
 
     def test_primary_that_is_not_checked_counts_as_having_waited(self) -> None:
-        run = run_case("streams.cu", "primary_waits_before_its_trigger", 2, "--kernel", "plain")
+        run = run_case("streams.cu", "primary_waits_before_its_trigger", 2, "--kernel-name", "plain")
         self.assertEqual((run.status, run.report["findings"]), (0, []), run.stderr)

@@ -1,4 +1,5 @@
 // The headline and the two sites of a race, and what its kind of conflict means.
+#include "order/overlap.h"
 #include "report/wording/conflicts.h"
 #include "report/wording/draft.h"
 
@@ -85,9 +86,10 @@ std::string_view other_side_for(Relation relation) {
 }
 
 bool is_overlap(const DataRace& race) {
-  return std::ranges::any_of(race.causes, [](const cause::RaceCause& cause) {
-    return std::holds_alternative<cause::OverlapCause>(cause);
-  });
+  if (race.relation != Relation::kDevice || race.earlier.is_host_call() || race.later.is_host_call())
+    return false;
+  const order::Overlap* const overlap = race.later.operation->overlap.get();
+  return overlap != nullptr && overlap->whole_past.includes(race.earlier.operation->end());
 }
 
 void word_headline(Draft& draft, const DataRace& race) {
