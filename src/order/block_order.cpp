@@ -36,9 +36,7 @@ void BlockOrder::finish() {
   record_->is_finished = true;
   // Launches that run side by side may synchronise through memory. What this one learnt passes on.
   OperationRecord& launch = *record_->owner;
-  if (runs_beside_others_) return;
-  const OperationRecord& at_end = launch.waits.has_waited ? *launch.after_wait : launch;
-  if (at_end.follows_all_earlier() && launch.is_latest()) return;
+  if (runs_beside_others_ || (launch.ends_after_all_earlier() && launch.is_latest())) return;
   launch.learnt.join(acquired_);
   for (const WarpOrder& warp : warps_) {
     launch.learnt.join(warp.acquired);

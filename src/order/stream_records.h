@@ -57,6 +57,10 @@ struct OperationRecord {
   // Whether to follow all of it is to follow the earlier operations of its stream.
   bool covers_its_stream() const { return !is_dependent() || waits.has_waited; }
   bool follows_all_earlier() const { return watermark == start; }
+  // The same for what comes after all of it. A dependent launch adds what any of its threads has waited for.
+  bool ends_after_all_earlier() const {
+    return waits.has_waited ? after_wait->follows_all_earlier() : follows_all_earlier();
+  }
   bool is_latest() const { return next_start == ~Time{0}; }
   bool precedes(const OperationRecord& later) const {
     return is_settled || operation.precedes(later.operation);

@@ -16,7 +16,7 @@ class OptionTest(ProgramTest):
             "store_in_remote_domain",
         ):
             with self.subTest(name):
-                self.assert_clean(run_scenario(SOURCE, name))
+                self.assert_clean(run_scenario(SOURCE, name, "--allow-no-kernels"))
 
     def test_store_to_read_only_memory(self) -> None:
         run = run_scenario(SOURCE, "store_to_read_only_memory")

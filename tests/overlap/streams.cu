@@ -265,6 +265,13 @@ CASE(clean, long_chain) {
   EXPECT(count == kLaunches);
 }
 
+// The last kernel has to meet the one ahead of it, after the older ones have been compacted.
+CASE(no_wait, race_at_the_end_of_a_long_chain) {
+  for (int pass = 0; pass < 2500; ++pass) overlap(waits_then_triggers, x, z);
+  overlap(waits_then_triggers, x, y);
+  overlap(plain, y, z);
+}
+
 // A host function that holds the stream back until the whole chain has been issued.
 void queue_chain(Kernel* second) {
   static cuda::std::atomic<bool> is_issued{false};

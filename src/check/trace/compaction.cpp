@@ -34,7 +34,7 @@ class TraceCompaction {
     const OperationRecord& launch = *block.owner;
     if (!access.is_load() && access.quiet != access.lanes)
       access.for_each_span([&](Span span) { change(span); });
-    const bool ran_alone = launch.follows_all_earlier() && access.time < launch.next_start;
+    const bool ran_alone = launch.ends_after_all_earlier() && access.time < launch.next_start;
     if (compactor_.keeps(access, {launch, &block, block.is_sealed(), ran_alone})) return true;
     access.for_each_span([&](Span span) { drop(span, access.time); });
     return false;

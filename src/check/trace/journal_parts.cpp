@@ -84,7 +84,7 @@ Time JournalParts::sift_into(Trace& trace, Time kept_from, u32 region_size, cons
     const OperationRecord& launch = part.journal->launch();
     const bool is_moved = index < entries.size();
     const Compactor::Author author{launch, nullptr, !part.journal->has_releases(),
-                                   launch.follows_all_earlier()};
+                                   launch.ends_after_all_earlier()};
     bool has_dropped = true;
     if (!compactor.covers(launch, part.reads, part.writes)) {
       has_dropped = false;
