@@ -24,9 +24,15 @@ class LibraryTest(ProgramTest):
         """The CUB of CUDA 13.0 has this fault, which NVIDIA has since repaired."""
         run = merge_sort("-arch=sm_90")
         self.assertEqual(run.status, FOUND_ERRORS, run.stderr)
-        self.assertIn("= merge_partitions[tile_idx", run.stderr)
-        for error in run.errors:
-            self.assertIn("has not passed the `cudaGridDependencySynchronize()`", " ".join(error["notes"]))
+        (error,) = run.errors
+        load = error["sites"][0]["stack"][0]
+        self.assertEqual((load["file"], load["line"]), ("cub/agent/agent_merge_sort.cuh", 511))
+        self.assertIn(
+            "`cudaGridDependencySynchronize()` on agent_merge_sort.cuh:552", " ".join(error["notes"])
+        )
+        self.assertEqual(
+            error["help"], ["call `cudaGridDependencySynchronize()` before agent_merge_sort.cuh:511"]
+        )
 
     def test_merge_sort_for_an_older_gpu(self):
         """It asks for the overlap even where its wait is compiled out, and a newer device grants that."""

@@ -163,6 +163,16 @@ std::string line_of(const LaunchInfo& launch, Pc pc, Pc near) {
                                                           : file_and_line(*frame);
 }
 
+std::string line_beside(const LaunchInfo& launch, Pc pc, const SourceLocation& site) {
+  const SourceLocation place = launch.program->site(pc);
+  const SourceLocation on_device = launch.program->site(site.position);
+  const Frame* const nearby = source::blamed_frame(on_device);
+  const auto frame = std::ranges::find(place.stack, nearby != nullptr ? nearby->file : "", &Frame::file);
+  if (frame == place.stack.end() || !frame->has_line()) return line_of(launch, pc, site.position);
+  return frame->file == source::blamed_frame(site)->file ? fmt::format("line {}", frame->line)
+                                                         : file_and_line(*frame);
+}
+
 std::string call_at(const LaunchInfo& launch, Pc pc) {
   const lower::Op& at = *launch.op(pc);
   if (at.code == lower::Code::kBarrier) return fmt::format("`{}`", barrier_call(at));

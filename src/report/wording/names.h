@@ -26,6 +26,9 @@ std::string who(const LaunchInfo& launch, const Where& where);
 
 // "line 19", with the file's name if it is not that of the instruction `near`.
 std::string line_of(const LaunchInfo& launch, Pc pc, Pc near);
+// The same, for code that may be a library's. It prefers a frame in the file of the site's own instruction,
+// and names that file if the report points elsewhere, as at the host's call.
+std::string line_beside(const LaunchInfo& launch, Pc pc, const source::SourceLocation& site);
 // "`__syncthreads()`", for a barrier, a collective or a fence.
 std::string call_at(const LaunchInfo& launch, Pc pc);
 // "`__threadfence()`".

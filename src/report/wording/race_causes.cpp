@@ -27,16 +27,6 @@ struct CauseWording {
     }
   }
 
-  // The instruction itself is in a header of the toolkit's, so a call in the access's file says more.
-  std::string line_of_wait(Pc wait) const {
-    const source::Frame* const access = source::blamed_frame(draft.finding.sites.at(0));
-    const source::SourceLocation site = draft.launch->program->site(wait);
-    for (const source::Frame& frame : site.stack) {
-      if (access != nullptr && frame.file == access->file) return fmt::format("line {}", frame.line);
-    }
-    return draft.line(wait);
-  }
-
   void word(const OverlapCause& cause) const {
     const std::string& first = earlier.launch->program->name;
     switch (cause.kind) {
@@ -55,7 +45,7 @@ struct CauseWording {
         return draft.note(
             "with programmatic dependent launch this kernel may start before `{}` has ended and its writes "
             "are visible, and this thread has not passed the `cudaGridDependencySynchronize()` on {}",
-            first, line_of_wait(cause.wait));
+            first, line_beside(*draft.launch, cause.wait, draft.finding.sites.at(0)));
       case OverlapCause::kBehindPrimary:
         return draft.note(
             "a kernel lies between the two, but some of its blocks let this one start before they had waited "

@@ -194,7 +194,8 @@ struct RepairWording {
   std::string word(const WaitForPrimary& repair) const {
     switch (repair.change) {
       case WaitForPrimary::kWaitBeforeAccess:
-        return fmt::format("call `cudaGridDependencySynchronize()` before {}", line(repair.at));
+        return fmt::format("call `cudaGridDependencySynchronize()` before {}",
+                           line_beside(*draft.launch, repair.at, draft.finding.sites.at(0)));
       case WaitForPrimary::kWaitInPrimary:
         return "call `cudaGridDependencySynchronize()` in the kernel between the two as well, even if only "
                "at "
