@@ -1,4 +1,4 @@
-"""NVIDIA's template libraries give right results, and no error but one. For sm_90 they copy asynchronously."""
+"""NVIDIA's template libraries give right results, and one error. For sm_90 they use asynchronous copies."""
 
 from pathlib import Path
 
