@@ -49,6 +49,8 @@ class Timeline {
 
   // Returns what to wait for to see the work done.
   order::Completion submit(u32 stream, const Call& call, Work work, const order::Completions& awaited = {});
+  // The same for an operation that has just been added to the order.
+  order::Completion submit(order::StreamOrder::Appended appended, const Call& call, Work work);
   // On success, these two order the work before all that the host does next. `call` is the name of the CUDA
   // call, and `event` the handle of the event that it asks, if any.
   Status wait_for(const order::Completions& work, std::string_view call);

@@ -34,7 +34,7 @@ class TraceCompaction {
     const OperationRecord& launch = *block.owner;
     if (!access.is_load() && access.quiet != access.lanes)
       access.for_each_span([&](Span span) { change(span); });
-    const bool ran_alone = launch.follows_all_earlier() && access.time < launch.next_start;
+    const bool ran_alone = launch.ends_after_all_earlier() && access.time < launch.next_start;
     if (compactor_.keeps(access, {launch, &block, block.is_sealed(), ran_alone})) return true;
     access.for_each_span([&](Span span) { drop(span, access.time); });
     return false;
@@ -83,16 +83,24 @@ size_t Compactor::HashFingerprint::operator()(const Fingerprint& fingerprint) co
   return hash_of(std::span<const u64>(fingerprint));
 }
 
+void Compactor::Site::turn_to(const OperationRecord& owner) {
+  // To forget some only keeps more of the trace.
+  constexpr size_t kMostPending = 4;
+  std::erase_if(pending, [&](const Pending& later) {
+    if (later.owner->overlaps(owner)) return false;
+    for (const Span span : later.spans) cover.add(span);
+    return true;
+  });
+  if (pending.size() == kMostPending) pending.pop_back();
+  pending.push_back({&owner});
+}
+
 // Null if there are too many.
 Compactor::Site* Compactor::site_of(const void* instruction, const OperationRecord& owner) {
   const std::pair key(instruction, owner.operation.stream);
   if (sites_.size() == kMostSites && !sites_.contains(key)) return nullptr;
   Site& site = sites_.try_emplace(key, region_size_).first->second;
-  if (site.owner != &owner) {
-    for (const Span span : site.pending) site.cover.add(span);
-    site.pending.clear();
-    site.owner = &owner;
-  }
+  if (site.pending.empty() || site.pending.back().owner != &owner) site.turn_to(owner);
   return &site;
 }
 
