@@ -26,6 +26,7 @@ dependencies:
   - cuda-nvcc
   - cuda-cudart-dev
   - cuda-cccl
+  - cuda-nvtx-dev
   # To test; the tests of the HTML page also need a Chromium, and are skipped without one
   - gtest
   - gmock

@@ -33,9 +33,12 @@ SITE_MARK = re.compile(r"//\s*SITE\b")
 # Runs whose fault is only in optimised code, which --debug therefore leaves out.
 OPTIMISED_ONLY = {
     ("invalid_access/global", ("-DFIXED", "-DSKEWED")),  # -G loads an int2 as two aligned words
+    ("host/register_request_exceeds_block_pool", ("-arch=sm_90a",)),  # ptxas then leaves `setmaxnreg` out
 }
 NOT_ON_GPU = ("--model", "--schedules", "--device", "--sms", "-arch=sm_1", "-arch=sm_6")
 UNSEEN_KINDS = {"uninitialized-read", "warp-mask"}
+# Pools and `setmaxnreg` are checked only in the simulator.
+UNSEEN_CASES = {"host/whole_tile_read_past_pooled_buffer", "host/register_request_exceeds_block_pool"}
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ def is_for_screening(case: Case, check: Check) -> bool:
         return False
     if not check.demands:
         return True
-    is_unseen = any(demand <= UNSEEN_KINDS for demand in check.demands)
+    is_unseen = case.name in UNSEEN_CASES or any(demand <= UNSEEN_KINDS for demand in check.demands)
     return not is_unseen and "--strict" not in check.options and case.source.parent.name != "streams"
 
 

@@ -56,7 +56,8 @@ def can_run(vector_target: str) -> bool:
 
 
 def architecture_for(source: Path) -> str:
-    return "90a" if "wgmma." in source.read_text() else "90"
+    text = source.read_text()
+    return "90a" if "wgmma." in text or "-arch=sm_90a" in text else "90"
 
 
 def run_measured(

@@ -44,6 +44,7 @@ TOOLS = (
             "nvidia-nvvm==13.0.88",
             "nvidia-cuda-cccl==13.0.85",
             "nvidia-cuda-runtime==13.0.96",
+            "nvidia-nvtx==13.0.85",
         ),
         # nvcc links with these two names, which wheels cannot hold since they are symbolic links.
         links=(("lib64", "lib"), ("lib/libcudart.so", "libcudart.so.13")),

@@ -20,4 +20,16 @@ void report_invalid_access(const LaunchInfo& launch, const machine::InvalidAcces
                });
 }
 
+void check_transfer_in_pool(const order::Operation& transfer, u64 serial, const machine::Region& region,
+                            u32 offset, u64 bytes, bool writes, Findings& findings) {
+  const u64 address = region.address + offset;
+  const machine::Object* piece = region.object->pools->piece_misused_by_transfer({address, address + bytes});
+  if (piece == nullptr) return;
+  findings.add({Checker::kInvalidAccess, nullptr, nullptr, writes ? 1U : 0U, serial}, 1, [&] {
+    return Diagnosis{
+        Kind::kInvalidAccess, Severity::kError, nullptr,
+        fault::InvalidTransfer{&transfer, piece, static_cast<s64>(address - piece->address), bytes, writes}};
+  });
+}
+
 }  // namespace warpsan::check

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "cli/child.h"
 #include "cli/installation.h"
+#include "module/ptxas_input.h"
 #include "report/files.h"
-#include "report/typography.h"
 
 namespace warpsan::cli {
 namespace {
@@ -24,31 +22,6 @@ Result<std::string> run_tool(const std::filesystem::path& tool, std::vector<std:
   if (!has_failed) return output;
   output.erase(output.find_last_not_of('\n') + 1);
   return invalid(fmt::format("`{}` failed:\n{}", tool.string(), output));
-}
-
-// ptxas takes nothing else, even in a path or a comment.
-std::string in_ascii(std::string_view ptx) {
-  std::string text;
-  for (const char c : report::without_byte_order_mark(ptx)) {
-    if (const auto byte = static_cast<u8>(c); byte >= 0x80) {
-      text += fmt::format("\\{:03o}", byte);
-    } else {
-      text += c;
-    }
-  }
-  return text;
-}
-
-// PTX for `sm_90a` compiles for that alone, and no PTX for a device older than its target.
-std::string target_for(std::string_view ptx, u32 architecture) {
-  constexpr std::string_view kPrefix = "sm_";
-  const size_t start = ptx.find(kPrefix, ptx.find(".target"));
-  if (start == std::string_view::npos) return fmt::format("sm_{}", architecture);
-  const std::string_view target = ptx.substr(start, ptx.find_first_of(" \t\r\n,/", start) - start);
-  u32 number = 0;
-  const char* end = target.data() + target.size();
-  const bool is_specific = std::from_chars(target.data() + kPrefix.size(), end, number).ptr != end;
-  return is_specific || number > architecture ? std::string(target) : fmt::format("sm_{}", architecture);
 }
 
 }  // namespace
@@ -81,10 +54,10 @@ Result<void> Disassembler::assemble(const listing::Unit& unit, const std::set<st
   const Result<std::filesystem::path> ptxas = find_tool("ptxas");
   if (!ptxas) return tl::unexpected(ptxas.error());
   const std::filesystem::path input = cubin.parent_path() / "unit.ptx";
-  const std::string text = in_ascii(unit.ptx.text);
+  const std::string text = module::in_ascii(unit.ptx.text);
   if (Result<void> written = report::replace_file(input, text); !written) return written;
 
-  std::vector<std::string> arguments{input, "-arch=" + target_for(text, architecture_), "-o", cubin};
+  std::vector<std::string> arguments{input, "-arch=" + module::target_for(text, architecture_), "-o", cubin};
   const bool is_for_debugging = text.find(", debug") != std::string_view::npos;
   arguments.emplace_back(is_for_debugging ? "-g" : "-lineinfo");
   if (unit.is_relocatable) arguments.emplace_back("-c");

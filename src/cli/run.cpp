@@ -34,6 +34,16 @@ std::string preload_list(const fs::path& folder, bool is_on_gpu) {
   return fmt::format("{}", fmt::join(libraries, ":"));
 }
 
+// The checked process runs ptxas itself, if a launch turns out to depend on registers.
+void offer_ptxas(const std::string& chosen_nvcc, Command& command) {
+  const Result<fs::path> nvcc = find_nvcc(chosen_nvcc);
+  std::optional<fs::path> ptxas =
+      nvcc ? find_program(fs::canonical(*nvcc).parent_path() / "ptxas") : std::nullopt;
+  if (!ptxas) ptxas = find_program("ptxas");
+  command.environment[report::wire::kToolkitVariable] = ptxas ? fs::canonical(*ptxas).parent_path() : "";
+  command.environment[report::wire::kRegisterCacheVariable] = cache_folder() / "registers";
+}
+
 class Run {
  public:
   Run(const RunOptions& options, report::Report& report, Output& output)
@@ -117,6 +127,9 @@ class Run {
       const Result<fs::path> cache = prepare_instrumented_cache();
       if (!cache) return tl::unexpected(cache.error());
       command.environment[report::wire::kCacheVariable] = *cache;
+    } else {
+      command.environment["NVTX_INJECTION64_PATH"] = folder->path() / "lib/libwarpsan.so";
+      offer_ptxas(options_.build.nvcc, command);
     }
     const Result<Child> child = Child::start(command);
     if (!child) return tl::unexpected(child.error());

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/lanes.h"
+
 namespace warpsan::cuda {
 namespace {
 
@@ -42,7 +44,7 @@ int LoadedFunction::attribute(FunctionAttribute attribute) const {
     case FunctionAttribute::kLocalBytes:
       return static_cast<int>(signature.local_bytes);
     case FunctionAttribute::kRegisters:
-      return 32;  // PTX does not fix them; this many never limit occupancy
+      return static_cast<int>(function_.registers());
     case FunctionAttribute::kPtxVersion:
       return static_cast<int>(signature.ptx_target);
     case FunctionAttribute::kBinaryVersion:
@@ -113,6 +115,20 @@ StatusOr<u32> LoadedFunction::available_dynamic_shared_bytes(int blocks, int thr
   u32 bytes = 0;
   for (u32 step = 1 << 20; step > 0; step /= 2) bytes += fits(bytes + step) ? step : 0;
   return bytes;
+}
+
+StatusOr<LoadedFunction::BlockSize> LoadedFunction::best_block_size(
+    int limit, const std::function<u64(int)>& dynamic_shared_bytes) const {
+  if (limit < 0) return refuse(Status::kInvalidValue);
+  const u32 most = limit == 0 ? function_.max_threads() : std::min<u32>(limit, function_.max_threads());
+  BlockSize best;
+  for (u32 rounded = align_up(most, kWarpSize); rounded > 0; rounded -= kWarpSize) {
+    const u32 threads = std::min(rounded, most);
+    const u32 blocks = function_.resident_blocks(
+        {.block = {threads, 1, 1}, .dynamic_shared_bytes = dynamic_shared_bytes(static_cast<int>(threads))});
+    if (threads * blocks > best.threads * best.blocks) best = {threads, blocks};
+  }
+  return best;
 }
 
 // Any multiprocessors can hold a cluster here. Those of a GPU come in groups, so it may hold fewer.

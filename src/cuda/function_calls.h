@@ -45,6 +45,12 @@ class LoadedFunction {
   // The most that each of so many blocks on a multiprocessor can have.
   StatusOr<u32> available_dynamic_shared_bytes(int blocks, int threads) const;
   StatusOr<u32> resident_clusters(const module::LaunchShape& shape) const;
+  struct BlockSize {
+    u32 threads = 0;
+    u32 blocks = 0;  // that fill the device
+  };
+  // The largest of those that put the most threads on a multiprocessor. A limit of 0 is none.
+  StatusOr<BlockSize> best_block_size(int limit, const std::function<u64(int)>& dynamic_shared_bytes) const;
   u32 largest_cluster(const module::LaunchShape& shape) const;
 
  private:

@@ -11,10 +11,11 @@ namespace warpsan::cuda {
 using module::Image;
 
 StatusOr<const Image*> Images::open_module(Context& owner, const void* bytes, std::string origin,
-                                           const source::HostStack& caller) {
+                                           std::string options, const source::HostStack& caller) {
   if (bytes == nullptr) return refuse(Status::kInvalidValue);
   Image& image = registry_.add_image(bytes);
   image.origin = std::move(origin);
+  image.options = std::move(options);
   return finish_opening(opened_[&image] = {&image, &owner}, owner.device(), &owner, caller);
 }
 
@@ -88,7 +89,10 @@ StatusOr<module::DeviceCode> Images::code_of(const Image& image, const Device& d
                                              const source::HostStack& caller) {
   Result<module::DeviceCode> code =
       module::extract_ptx(image.wrapper, image.origin, device.model().architecture);
-  if (code) return std::move(*code);
+  if (code) {
+    for (module::PtxUnit& unit : code->units) unit.options += image.options;
+    return std::move(*code);
+  }
   timeline_.report({report::cause_of(code.error().kind), code.error().message,
                     source::host_site(caller, "first needed here")});
   return refuse(Status::kNoKernelImage);

@@ -23,9 +23,9 @@ class Images {
 
   const module::Registry& registry() const { return registry_; }
 
-  // The bytes need not outlive the call. `origin` names them in messages.
+  // The bytes need not outlive the call. `origin` names them in messages, and `options` are for ptxas.
   StatusOr<const module::Image*> open_module(Context& owner, const void* bytes, std::string origin,
-                                             const source::HostStack& caller);
+                                             std::string options, const source::HostStack& caller);
   // It is loaded at once into the context, if one is given.
   StatusOr<const module::Image*> open_library(Device& device, Context* context, const void* bytes,
                                               std::string origin, const source::HostStack& caller);

@@ -54,6 +54,13 @@ void Process::with_registry(const std::function<void(module::Registry&)>& body) 
   });
 }
 
+void Process::annotate(const std::function<void(System&)>& body) noexcept {
+  std::ignore = guarded([&] {
+    if (system_) body(*system_);
+    return Status::kSuccess;
+  });
+}
+
 void Process::finish() noexcept {
   std::ignore = guarded([&] {
     if ((system_ || !loaded_foreign_libraries().empty()) && connect()) {

@@ -21,6 +21,9 @@ class Process {
   // These run the body under the call lock. An exception becomes a gap.
   Status with_system(const std::function<Status(System&)>& body) noexcept;
   void with_registry(const std::function<void(module::Registry&)>& body) noexcept;
+  // For what the program says about its memory, as even a host function may. Before the first CUDA call the
+  // device can reach none, and the body is not run.
+  void annotate(const std::function<void(System&)>& body) noexcept;
 
   // By `cuInit` or by the runtime. The driver refuses calls until then.
   void initialise_driver() { is_driver_initialised_ = true; }

@@ -30,6 +30,7 @@ enum class [[nodiscard]] Status : u32{
     kIllegalState = 401,
     kNotFound = 500,
     kNotReady = 600,
+    kLaunchOutOfResources = 701,
     kLaunchTimeout = 702,
     kContextIsDestroyed = 709,
     kAssert = 710,
@@ -68,6 +69,8 @@ inline Status status_of(module::Refusal refusal) {
       return Status::kInvalidClusterSize;
     case module::Refusal::kCooperativeLaunchTooLarge:
       return Status::kCooperativeLaunchTooLarge;
+    case module::Refusal::kOutOfResources:
+      return Status::kLaunchOutOfResources;
     case module::Refusal::kInvalidValue:
       break;
   }

@@ -113,6 +113,7 @@ CpuReplay::CpuReplay(const ScreenedLaunch& screened, const Settings& settings, c
   const Result<const module::Kernel*> lowered =
       module.find_kernel(screened.kernel.syntax().name, settings.vector_target);
   if (!lowered) throw Obstacle{module.gap_for(lowered.error())};
+  (*lowered)->registers->assume({});  // the GPU says how many blocks it holds
   const module::LaunchShape shape = screened.launch.shape();
   request_ = {.kernel = *lowered,
               .grid = shape.grid,

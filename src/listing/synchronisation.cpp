@@ -162,6 +162,9 @@ class OpMarker {
         return add(Kind::kBarrier, "for the cluster; arrives, {}", async.is_relaxed ? "relaxed" : "release");
       case Async::Kind::kClusterWait:
         return add(Kind::kBarrier, "for the cluster; waits");
+      case Async::Kind::kRaiseRegisters:
+        return add(Kind::kBarrier, "waits for its block's pool, to have {} registers", async.number);
+      case Async::Kind::kLowerRegisters:
       case Async::Kind::kReplace:
       case Async::Kind::kTouch:
         return;

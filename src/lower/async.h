@@ -42,6 +42,8 @@ struct Async {
     kArriveForCopies,  // the amount is its arrivals
     kClusterArrive,
     kClusterWait,
+    kRaiseRegisters,  // `setmaxnreg`, as is the next: to `number` for each thread
+    kLowerRegisters,
     kTouch,  // the next operation may read what Program::matrices[number] gave `field` or more commits ago
   };
 
@@ -88,6 +90,7 @@ struct Async {
   bool is_bulk() const { return kind == Kind::kBulkCopy || kind == Kind::kTensorCopy; }
   bool is_bulk_into_shared() const { return is_bulk() && has_mbarrier; }
   bool reduces() const { return !reduction.empty(); }
+  bool sets_registers() const { return kind == Kind::kRaiseRegisters || kind == Kind::kLowerRegisters; }
 };
 
 }  // namespace warpsan::lower

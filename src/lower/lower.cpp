@@ -11,6 +11,7 @@ namespace {
 void run_passes(Graph& graph, const ptx::Function& kernel, const VariableAddresses& addresses) {
   translate(graph, kernel, addresses);
   tidy_blocks(graph);
+  find_member_bounds(graph);
   simplify(graph);
   tidy_blocks(graph);
   watch_accumulators(graph);

@@ -12,6 +12,9 @@ namespace warpsan::lower {
 // reverse postorder.
 void tidy_blocks(Graph& graph);
 
+// With debug information, gives accesses the bounds of the member or the local variable that they index.
+void find_member_bounds(Graph& graph);
+
 // Folds constants, forwards copies, and drops computations whose results nothing reads.
 void simplify(Graph& graph);
 

@@ -190,6 +190,19 @@ struct Route {
   bool sets_up_mbarrier = false;  // the store of `mbarrier.init` or `mbarrier.inval`
 };
 
+// The local variable, or the array in a struct, that an access has to stay in. See member_bounds.cpp.
+struct Bounds {
+  Space space = Space::kShared;  // or local
+  u32 begin = 0;
+  u32 size = 0;
+  // For a member of any element of an array: it repeats at this distance.
+  u32 stride = 0;
+  bool is_member = false;
+  std::string name;
+
+  bool operator==(const Bounds&) const = default;
+};
+
 // An instruction that touches memory.
 struct Access {
   enum class Kind : u8 { kLoad, kStore, kAtomic };
@@ -209,6 +222,7 @@ struct Access {
   Route route;
   AtomicTraits atomic;
   Pc pc = 0;
+  u32 bounds = kNone;  // into Program::bounds
 
   u32 bytes() const { return u32{element_bytes} * elements; }
   // What it reads or writes indivisibly, if it is strong.
@@ -413,6 +427,7 @@ struct Program {
   std::vector<Slot> unwritten_slots;  // may be read before they are written
   std::vector<isa::Computation> computations;
   std::vector<Access> accesses;
+  std::vector<Bounds> bounds;
   std::vector<std::shared_ptr<const StopTest>> stop_tests;
   std::vector<Async> async;
   std::vector<Matrix> matrices;
@@ -426,6 +441,7 @@ struct Program {
   u32 local_bytes = 0;  // without recursion
   bool has_consumed_loads = false;
   bool maps_to_peers = false;
+  bool sets_registers = false;  // it has `setmaxnreg`
 
   // The source position of an operation, with its stack and its PTX.
   source::SourceLocation site(Pc pc) const;

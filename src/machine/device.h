@@ -21,10 +21,15 @@ struct DeviceModel {
   u32 shared_bytes_per_block_opt_in = 0;
   u32 reserved_shared_bytes_per_block = 0;
   u64 memory_bytes = 0;
+  u32 registers_per_multiprocessor = 64 * 1024;
 
   bool has_clusters() const { return architecture >= 90; }
-  // How many such blocks one multiprocessor holds at once. Registers are not counted: PTX does not fix them.
-  u32 blocks_per_multiprocessor(u32 threads, u64 shared_bytes) const;
+  // How many such blocks one multiprocessor holds at once.
+  u32 blocks_per_multiprocessor(u32 threads, u64 shared_bytes, u32 registers) const;
+  // How many threads with so many registers each it has room for. 0 registers limit nothing.
+  u32 threads_with(u32 registers) const;
+  // The most that each thread of a block of this size can have.
+  u32 registers_for(u32 threads) const;
 };
 
 DeviceModel model_for(const Settings& settings);

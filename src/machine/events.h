@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "machine/async/mbarrier.h"
+#include "machine/async/register_pool.h"
+#include "machine/pool_map.h"
 #include "machine/region.h"
 #include "support/dim3.h"
 #include "support/schedule.h"
@@ -51,7 +53,9 @@ struct InvalidAccess {
     kReadOnly,
     kOverhang,
     kNoSuchBlock,
-    kOtherBlock
+    kOtherBlock,
+    kOutsideMember,  // of its access's Bounds, in valid memory
+    kUnassigned,     // in a pool that has no piece near it
   };
 
   Where where;  // one lane
@@ -115,6 +119,7 @@ struct Wait {
     kCollective,
     kCluster,    // at its barrier
     kWarpgroup,  // for its other warps to commit their products
+    kRegisters,  // at `setmaxnreg.inc`
     kJoin,       // lockstep: for the other side of a branch to get here
     kStarved,    // lockstep: for the other side of a branch to give up the warp
   };
@@ -131,13 +136,15 @@ struct Wait {
   u32 expected = 0;
   LaneMask named = 0;  // at a collective
   LaneMask missing = 0;
+  const RegisterPool* pool = nullptr;
 };
 
 struct Stall {
   std::vector<Wait> waits;
   u64 resident_blocks = 0;
   u64 unstarted_blocks = 0;
-  u64 capacity = 0;  // how many of the launch's blocks an empty device holds
+  u64 capacity = 0;   // how many of the launch's blocks an empty device holds
+  u32 registers = 0;  // of each thread, if it would hold more blocks without them
 };
 
 // Why a launch ended early.

@@ -129,6 +129,13 @@ Region* GlobalMemory::region_at(u64 address) {
   return source_ != nullptr ? copy_from_source(address) : nullptr;
 }
 
+Object* GlobalMemory::object_to_annotate(u64 address) {
+  const auto after = objects_.upper_bound(address);
+  if (after == objects_.begin()) return nullptr;
+  Object& object = std::prev(after)->second.object;
+  return address - object.address < object.size ? &object : nullptr;
+}
+
 const Object* GlobalMemory::object_near(u64 address) const {
   const auto after = objects_.upper_bound(address);
   if (after != objects_.begin()) {

@@ -43,6 +43,8 @@ class GlobalMemory {
   Region* region_at(u64 address);
   // The object, live or freed, that contains the address or lies closest to it within a gap.
   const Object* object_near(u64 address) const;
+  // The object, live or freed, that contains the address, for its label or its pools to be changed.
+  Object* object_to_annotate(u64 address);
   // Of a live object.
   std::span<const u8> bytes_of(const Object& object) const;
   u64 allocated_bytes() const { return allocated_bytes_; }

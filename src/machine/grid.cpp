@@ -16,9 +16,10 @@ constexpr u64 kMultiprocessorParts = 1 << 20;
 constexpr u64 kLaunchCycles = 2000;
 constexpr u64 kGridWorkspaceBytes = 64;
 
-u64 blocks_per_multiprocessor(const Launch& launch) {
+u64 blocks_per_multiprocessor(const Launch& launch, u32 registers) {
   const u64 shared = u64{launch.program.static_shared_bytes} + launch.config.dynamic_shared_bytes;
-  return std::max(launch.device.model.blocks_per_multiprocessor(launch.config.block.volume(), shared), 1U);
+  return std::max(
+      launch.device.model.blocks_per_multiprocessor(launch.config.block.volume(), shared, registers), 1U);
 }
 
 }  // namespace
@@ -27,12 +28,17 @@ Grid::Grid(Device& device, LaunchConfig config, Observer& observer, std::functio
     : launch_(device, std::move(config), &observer),
       interpreter_(launch_),
       progress_(std::move(progress)),
-      capacity_(blocks_per_multiprocessor(launch_) * device.model.multiprocessors),
-      share_(kMultiprocessorParts / blocks_per_multiprocessor(launch_)),
+      capacity_(blocks_per_multiprocessor(launch_, 0) * device.model.multiprocessors),
       cluster_size_(launch_.config.clustering().blocks()),
       cycles_(device.cycles + kLaunchCycles) {
   ++device.launches;
   device.grids.push_back(this);
+  RegisterSource* const registers = launch_.config.registers;
+  assume_registers(registers != nullptr ? registers->upper_bound() : 0);
+  if (registers != nullptr && launch_.program.sets_registers) {
+    const RegisterUse use = registers->require();
+    if (use.is_adjustable) launch_.pooled_registers = align_up(use.count, kRegisterUnit);
+  }
   if (launch_.config.cooperative) {  // where cooperative groups keeps the grid's barrier
     launch_.grid_workspace =
         device.memory
@@ -95,13 +101,42 @@ bool Grid::run_cluster(size_t index, Round& round) {
   return true;
 }
 
-bool Grid::has_room() const {
+void Grid::assume_registers(u32 registers) {
+  const u64 blocks = blocks_per_multiprocessor(launch_, registers);
+  launch_.device.occupied -= share_ * resident_.size();
+  registers_ = registers;
+  limit_ = blocks * launch_.device.model.multiprocessors;
+  share_ = kMultiprocessorParts / blocks;
+  launch_.device.occupied += share_ * resident_.size();
+}
+
+void Grid::count_registers() {
+  if (has_counted_registers_ || limit_ == capacity_) return;
+  has_counted_registers_ = true;
+  assume_registers(launch_.config.registers->require().count);
+}
+
+bool Grid::fits_next_cluster() const {
   const Device& device = launch_.device;
+  return resident_.size() + cluster_size_ <= limit_ &&
+         device.occupied + share_ * cluster_size_ <= kMultiprocessorParts * device.model.multiprocessors;
+}
+
+bool Grid::has_room() const {
   // Where each block waits for the one before, a single delay would otherwise fill the device.
   constexpr size_t kMostWhileDelaying = 64;
   if (clusters_.size() >= kMostWhileDelaying && has_delayed_paths()) return false;
-  return next_block_ < launch_.config.block_count() && resident_.size() + cluster_size_ <= capacity_ &&
-         device.occupied + share_ * cluster_size_ <= kMultiprocessorParts * device.model.multiprocessors;
+  return next_block_ < launch_.config.block_count() && fits_next_cluster();
+}
+
+// While blocks are ending, the next can just as well wait its turn.
+bool Grid::make_room(const Round& round) {
+  if (!round.finished && next_block_ < launch_.config.block_count()) {
+    for (Grid* grid : launch_.device.grids) {
+      if (!fits_next_cluster() && (grid == this || !grid->resident_.empty())) grid->count_registers();
+    }
+  }
+  return has_room();
 }
 
 bool Grid::has_delayed_paths() const {
@@ -126,12 +161,12 @@ void Grid::mark_dependent_waits(FragileWait::Kind kind) {
 
 // Starts blocks until some stay resident: as many as there are already, if none of those has just ended.
 void Grid::start_blocks(Round& round) {
-  if (!has_room()) return;
+  if (!make_room(round)) return;
   if (!launch_.config.cooperative && are_all_stuck()) mark_dependent_waits(FragileWait::Kind::kOnLaterBlock);
   const bool is_shuffled = launch_.scheduler.is_shuffled();
   size_t wanted = resident_.size() + (round.finished ? 1 : std::max<size_t>(resident_.size(), 1));
   if (is_shuffled) wanted = std::max(wanted, size_t{launch_.scheduler.initial_clusters()} * cluster_size_);
-  while (resident_.size() < wanted && has_room() && !launch_.failure) {
+  while (resident_.size() < wanted && make_room(round) && !launch_.failure) {
     start_next_cluster();
     if (!is_shuffled) run_cluster(clusters_.size() - 1, round);
     round.ran |= is_shuffled;

@@ -3,6 +3,9 @@
 // only when none is ending, so most launches have one resident block at a time. The blocks of a cluster
 // start, run and leave together.
 //
+// A kernel's registers are counted only once a block finds no room. Until then it is taken to have as many as
+// it could.
+//
 // Invariants: no more blocks are resident than the device could hold. A launch is stuck only if no path can
 // run, no block can start, no watched word has changed, and no parked loop would write a word that another
 // watches.
@@ -62,7 +65,11 @@ class Grid {
   // Returns whether it has ended, and so has left the list.
   bool run_cluster(size_t index, Round& round);
   void retire(size_t index);
+  void assume_registers(u32 registers);
+  void count_registers();
+  bool fits_next_cluster() const;
   bool has_room() const;
+  bool make_room(const Round& round);
   bool has_delayed_paths() const;
   bool are_all_stuck() const;
   void mark_dependent_waits(FragileWait::Kind kind);
@@ -73,8 +80,11 @@ class Grid {
   Launch launch_;
   Interpreter interpreter_;
   std::function<void(u64)> progress_;
-  u64 capacity_;  // of an empty device, in blocks
-  u64 share_;     // of Device::occupied, for each block
+  u64 capacity_;   // of an empty device, in blocks, if they had no registers
+  u64 limit_ = 0;  // and with these
+  u32 registers_ = 0;
+  bool has_counted_registers_ = false;
+  u64 share_ = 0;  // of Device::occupied, for each block
   u64 next_block_ = 0;
   u64 finished_blocks_ = 0;
   u32 block_slots_ = 0;

@@ -33,6 +33,16 @@ void Region::forget_contents() {
   if (!stored_taints_.empty()) stored_taints_.clear();
 }
 
+void Region::forget_range(u32 offset, u32 bytes) {
+  u32 end = offset + bytes;
+  for (; offset % 4 != 0 && offset < end; ++offset) copy_taint(offset, 1, {.bits = 0xFF});
+  for (; end % 4 != 0 && offset < end; --end) copy_taint(end - 1, 1, {.bits = 0xFF});
+  incomplete_words_ += complete_.erase(offset / 4, end / 4);
+  if (has_states_) std::memset(states_.get() + offset / 4, 0, (end - offset) / 4);
+  std::erase_if(stored_taints_,
+                [&](const auto& stored) { return stored.first >= offset / 4 && stored.first < end / 4; });
+}
+
 void Region::copy_definedness(const Region& original) {
   if (original.is_all_defined()) return define_range(0, size);
   const u32 words = divide_up(size, 4U);

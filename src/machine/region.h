@@ -11,6 +11,8 @@
 
 namespace warpsan::machine {
 
+class PoolMap;
+
 // An allocation or a variable. It outlives its memory, so that reports can name it.
 struct Object {
   enum class Kind : u8 { kDevice, kPinned, kManaged, kVariable, kConstant, kShared, kParameters };
@@ -22,12 +24,18 @@ struct Object {
   std::function<source::Stack()> allocated_at;
   std::function<source::Stack()> freed_at;
   bool is_freed = false;
-  bool is_dynamic = false;  // shared memory whose size comes with the launch
-  bool is_on_heap = false;  // from `malloc` in a kernel
+  bool is_dynamic = false;         // shared memory whose size comes with the launch
+  bool is_on_heap = false;         // from `malloc` in a kernel
+  bool is_piece = false;           // of a pool, whose regions hold its bytes
+  std::string label;               // that the program gave an allocation
+  std::shared_ptr<PoolMap> pools;  // null unless the program has declared some in it
 
   bool is_allocation() const { return allocated_at != nullptr; }
   bool is_host_visible() const { return kind == Kind::kPinned || kind == Kind::kManaged; }
 };
+
+// The live piece of a pool that holds this byte of the object, or else the object.
+const Object& innermost_object(const Object& object, u64 offset);
 
 // What a checker remembers about a region. It goes when the region does.
 struct RegionNotes {
@@ -85,6 +93,7 @@ class Region {
   }
   void define_range(u32 offset, u32 bytes);
   void forget_contents();
+  void forget_range(u32 offset, u32 bytes);
   // Into a new region of the same size.
   void copy_definedness(const Region& original);
 

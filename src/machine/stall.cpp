@@ -45,8 +45,13 @@ Wait barrier_wait(const Cta& cta, Where where, u32 id) {
 
 Wait gate_wait(const Step& step, Where where) {
   const lower::Program& program = step.launch.program;
-  if (program.async[program.ops[where.pc].detail].kind != lower::Async::Kind::kClusterWait)
-    return {.where = where, .kind = Wait::Kind::kWarpgroup};
+  const lower::Async& op = program.async[program.ops[where.pc].detail];
+  if (op.sets_registers())
+    return {.where = where,
+            .kind = Wait::Kind::kRegisters,
+            .value = op.number,
+            .pool = step.cta.register_pool.get()};
+  if (op.kind != lower::Async::Kind::kClusterWait) return {.where = where, .kind = Wait::Kind::kWarpgroup};
   Wait wait{
       .where = where, .kind = Wait::Kind::kCluster, .missing = where.lanes & ~step.warp.cluster_arrived};
   for (const std::unique_ptr<Cta>& cta : step.cta.cluster) {
@@ -100,7 +105,8 @@ void add_waits(const Step& step, std::vector<Wait>& waits) {
 Stall Grid::stall() {
   Stall stall{.resident_blocks = resident_.size(),
               .unstarted_blocks = launch_.config.block_count() - next_block_,
-              .capacity = capacity_};
+              .capacity = limit_,
+              .registers = limit_ < capacity_ ? registers_ : 0};
   for (const auto& cta : resident_) {
     for (Warp& warp : cta->warps) add_waits(step_in(launch_, *cta, warp), stall.waits);
   }

@@ -118,6 +118,7 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer* watcher)
 Launch::Launch(const Launch& original, Worker& owner) : Launch(original.device, original.config, nullptr) {
   worker = &owner;
   constants = original.constants;
+  pooled_registers = original.pooled_registers;
 }
 
 u32 Launch::taint_source(const TaintSource& source) {

@@ -9,6 +9,7 @@
 #include "machine/global_memory.h"
 #include "machine/local_memory.h"
 #include "machine/paths.h"
+#include "machine/registers.h"
 #include "machine/scheduler.h"
 #include "machine/texture.h"
 #include "support/clustering.h"
@@ -122,6 +123,7 @@ struct Cta {
   u32 deferred_warps = 0;             // and for each whose strong write waits for the end of a round
   std::map<u32, Mbarrier> mbarriers;  // by address
   bool has_cluster_arrivals = false;  // kept by rank 0
+  std::unique_ptr<RegisterPool> register_pool;  // from its first `setmaxnreg` on
 
   // Counts the times that lanes ran without being known to idle in a loop.
   u64 progress_count = 0;
@@ -137,7 +139,8 @@ struct LaunchConfig {
   bool cooperative = false;
   std::vector<u8> parameters;
   std::optional<Dim3> cluster;
-  std::vector<u64> chosen_blocks;  // if only these are to run; then there are no clusters
+  std::vector<u64> chosen_blocks;       // if only these are to run; then there are no clusters
+  RegisterSource* registers = nullptr;  // null if they limit nothing
 
   u64 block_count() const { return chosen_blocks.empty() ? grid.volume() : chosen_blocks.size(); }
   Clustering clustering() const { return {grid, cluster.value_or(Dim3())}; }
@@ -176,6 +179,7 @@ struct Launch {
   Worker* worker = nullptr;
   bool is_lockstep;
   u64 grid_workspace = 0;
+  u32 pooled_registers = 0;  // that each thread starts with, if `setmaxnreg` has an effect
   std::vector<Lanes> constants;
   std::vector<std::array<Lanes, 3>> thread_ids;  // by warp
   Object parameter_object;

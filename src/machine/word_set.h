@@ -81,6 +81,15 @@ class WordSet {
   }
 
   void erase(u32 word) { chunks_.get()[word / 64] &= ~(u64{1} << word % 64); }
+  // Returns how many were members.
+  u32 erase(u32 first, u32 end) {
+    u32 removed = 0;
+    for_each_chunk(first, end, [&](u64& chunk, u64 words) {
+      removed += std::popcount(words & chunk);
+      if ((words & chunk) != 0) chunk &= ~words;
+    });
+    return removed;
+  }
   void clear() {
     if (end_ == 0) return;
     std::fill(chunks_.get() + first_ / 64, chunks_.get() + end_ / 64 + 1, 0);

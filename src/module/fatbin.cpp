@@ -6,6 +6,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <optional>
@@ -67,6 +68,7 @@ static_assert(sizeof(Header) == 16 && sizeof(EntryHeader) == 64);
 struct Entry {
   EntryHeader header;
   std::string_view source;
+  std::string_view options;  // for ptxas
   std::string_view payload;
 
   bool is_specific() const { return (header.flags & EntryHeader::kArchitectureSpecific) != 0; }
@@ -100,6 +102,13 @@ Result<std::string_view> find_entries(const char* fatbin) {
   return std::string_view(fatbin + sizeof header, header.entries_bytes);
 }
 
+// They are a place in the header, whose offset and size come at `options_offset`.
+std::string_view options_in(std::string_view header, u32 options_offset) {
+  if (options_offset == 0 || options_offset > header.size()) return {};
+  const auto place = read_prefix<std::array<u32, 2>>(header.substr(options_offset));
+  return place && (*place)[0] <= header.size() ? header.substr((*place)[0], (*place)[1]) : "";
+}
+
 Result<Entry> take_entry(std::string_view& entries) {
   const auto header = read_prefix<EntryHeader>(entries);
   if (!header || header->header_bytes < sizeof(EntryHeader) || header->header_bytes > entries.size() ||
@@ -110,6 +119,7 @@ Result<Entry> take_entry(std::string_view& entries) {
     return damaged("an entry's name lies outside its header");
   }
   const Entry entry{*header, entries.substr(header->source_offset, header->source_bytes),
+                    options_in(entries.substr(0, header->header_bytes), header->options_offset),
                     entries.substr(header->header_bytes, header->payload_bytes)};
   entries.remove_prefix(header->header_bytes + header->payload_bytes);
   return entry;
@@ -173,7 +183,33 @@ Result<PtxUnit> read_fatbin(const char* fatbin, u32 architecture) {
   if (!text) return tl::unexpected(text.error());
   text->erase(text->find_last_not_of('\0') + 1);
   const std::string source = std::filesystem::path(best->source).filename();
-  return PtxUnit{std::move(*text), source.empty() ? "the program's PTX" : "the PTX of " + source};
+  return PtxUnit{std::move(*text), source.empty() ? "the program's PTX" : "the PTX of " + source,
+                 std::string(best->options)};
+}
+
+Result<std::optional<Entry>> find_cubin(std::string_view entries, std::optional<u32> architecture) {
+  std::optional<Entry> best;
+  while (!entries.empty()) {
+    const auto entry = take_entry(entries);
+    if (!entry) return tl::unexpected(entry.error());
+    if (entry->header.kind != EntryHeader::kCubin || (architecture && !entry->runs_on(*architecture)))
+      continue;
+    if (!best || entry->age() > best->age()) best = *entry;
+  }
+  return best;
+}
+
+// The cubin is seldom needed, so it stays packed. It is copied, as a program may free what it has loaded.
+DeviceCode with_cubin(DeviceCode code, const char* fatbin, u32 architecture) {
+  code.architecture = architecture;
+  if (fatbin == nullptr) return code;
+  const std::optional<Entry> cubin =
+      find_cubin(find_entries(fatbin).value_or(""), architecture).value_or(std::nullopt);
+  if (!cubin) return code;
+  code.cubin = [header = cubin->header, payload = std::string(cubin->payload)] {
+    return decompress({.header = header, .payload = payload});
+  };
+  return code;
 }
 
 // NVIDIA's device runtime is linked into most such programs, used or not, and has no PTX for older devices.
@@ -206,8 +242,12 @@ Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32
     code.units.push_back(std::move(unit));  // a list in braces would copy the text
     return code;
   };
+  const auto beside = [architecture](const char* fatbin) {
+    return [=](DeviceCode code) { return with_cubin(std::move(code), fatbin, architecture); };
+  };
   const auto* bytes = static_cast<const char*>(image);
-  if (starts_with(bytes, Header::kMagic)) return read_fatbin(bytes, architecture).map(alone);
+  if (starts_with(bytes, Header::kMagic))
+    return read_fatbin(bytes, architecture).map(alone).map(beside(bytes));
   if (starts_with(bytes, kElfMagic)) {
     return unsupported(
         "the program loads a cubin, which holds no PTX; load what `nvcc -ptx` or `nvrtcGetPTX` gives "
@@ -215,18 +255,19 @@ Result<DeviceCode> extract_ptx(const void* image, const std::string& origin, u32
   }
   if (!starts_with(bytes, Wrapper::kMagic)) {
     return ptx::check_text_size(strnlen(bytes, ptx::kMostTextBytes + 1)).map([&] {
-      return alone({bytes, origin});
+      return with_cubin(alone({bytes, origin}), nullptr, architecture);
     });
   }
 
   Wrapper wrapper{};
   std::memcpy(&wrapper, image, sizeof wrapper);
-  if (wrapper.version == Wrapper::kLinked) return read_linked(wrapper.units, architecture);
+  if (wrapper.version == Wrapper::kLinked)
+    return read_linked(wrapper.units, architecture).map(beside(wrapper.fatbin));
   if (wrapper.version != Wrapper::kWholeProgram) {
     return unsupported(fmt::format("version {} of the fatbin wrapper is not supported", wrapper.version));
   }
   if (wrapper.fatbin == nullptr) return damaged("its wrapper holds no fatbin");
-  return read_fatbin(wrapper.fatbin, architecture).map(alone);
+  return read_fatbin(wrapper.fatbin, architecture).map(alone).map(beside(wrapper.fatbin));
 }
 
 std::optional<std::string> copy_of_image(const void* image) {
@@ -252,15 +293,8 @@ Result<std::vector<std::string_view>> split_fatbins(std::string_view section) {
 }
 
 Result<std::string> extract_cubin(std::string_view fatbin, std::optional<u32> architecture) {
-  std::optional<Entry> best;
-  for (std::string_view entries = fatbin.substr(sizeof(Header)); !entries.empty();) {
-    const auto entry = take_entry(entries);
-    if (!entry) return tl::unexpected(entry.error());
-    if (entry->header.kind != EntryHeader::kCubin || (architecture && !entry->runs_on(*architecture)))
-      continue;
-    if (!best || entry->age() > best->age()) best = *entry;
-  }
-  return best ? decompress(*best) : std::string();
+  return find_cubin(fatbin.substr(sizeof(Header)), architecture)
+      .and_then([](const std::optional<Entry>& best) { return best ? decompress(*best) : std::string(); });
 }
 
 }  // namespace warpsan::module

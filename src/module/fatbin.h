@@ -1,6 +1,7 @@
 // Takes the PTX out of the containers in which nvcc embeds device code.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,13 +14,17 @@ namespace warpsan::module {
 
 struct PtxUnit {
   std::string text;
-  std::string origin;  // names it in messages
+  std::string origin;   // names it in messages
+  std::string options;  // for ptxas, with blanks between them
 };
 
 struct DeviceCode {
   std::vector<PtxUnit> units;  // several after separable compilation; never none
   // Why a further unit is left out, if one is. That matters only if something is then missing.
   std::string lack;
+  // Unpacks the machine code that the device would run in place of the PTX. Null if there is none.
+  std::function<Result<std::string>()> cubin;
+  u32 architecture = 0;  // of that device; 0 if it is not known
 };
 
 // The newest PTX that a device of this architecture can run. `image` is the wrapper that a program registers,

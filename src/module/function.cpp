@@ -24,7 +24,26 @@ Function::Function(std::string name, const Kernel& kernel, const machine::Device
 
 const KernelSignature& Function::signature() const { return kernel_.signature; }
 
+// With no count to be had, a block of any size is said to fit. A launch that relies on that is reported.
+u32 Function::registers() const {
+  if (const std::optional<machine::RegisterUse> use = kernel_.registers->find()) return use->count;
+  return std::min(kernel_.registers->estimate(), device_.registers_for(device_.max_threads_per_block));
+}
+
 u32 Function::max_threads() const {
+  const u32 declared = declared_max_threads();
+  if (declared <= device_.threads_with(kernel_.registers->upper_bound())) return declared;
+  return std::min(declared, device_.threads_with(registers()));
+}
+
+// Most launches of large blocks are of light kernels, and should not wait for ptxas.
+bool Function::has_registers_for(u32 threads) const {
+  KernelRegisters& source = *kernel_.registers;
+  const u32 most = source.is_at_hand() ? source.upper_bound() : source.estimate();
+  return threads <= device_.threads_with(most) || threads <= device_.threads_with(source.require().count);
+}
+
+u32 Function::declared_max_threads() const {
   const u32 limit = device_.max_threads_per_block;
   return std::min(limit, signature().required_threads.value_or(signature().max_threads.value_or(limit)));
 }
@@ -43,9 +62,27 @@ bool Function::set_shared_carveout(int percent) {
   return true;
 }
 
-u32 Function::blocks_per_multiprocessor(u32 threads, u64 dynamic_shared_bytes) const {
+u32 Function::blocks_with(u32 registers, u32 threads, u64 dynamic_shared_bytes) const {
   if (threads > device_.max_threads_per_block || dynamic_shared_bytes > max_dynamic_shared_bytes_) return 0;
-  return device_.blocks_per_multiprocessor(threads, signature().static_shared_bytes + dynamic_shared_bytes);
+  return device_.blocks_per_multiprocessor(threads, signature().static_shared_bytes + dynamic_shared_bytes,
+                                           registers);
+}
+
+u32 Function::blocks_per_multiprocessor(u32 threads, u64 dynamic_shared_bytes) const {
+  const u32 fewest = blocks_with(kernel_.registers->upper_bound(), threads, dynamic_shared_bytes);
+  if (fewest == blocks_with(0, threads, dynamic_shared_bytes)) return fewest;
+  return blocks_with(registers(), threads, dynamic_shared_bytes);
+}
+
+// For a shape whose one block fits.
+bool Function::holds_at_once(u64 blocks, const LaunchShape& shape) const {
+  const auto holds_with = [&](u32 registers) {
+    return blocks <=
+           u64{device_.multiprocessors} *
+               std::max(blocks_with(registers, shape.block.volume(), shape.dynamic_shared_bytes), 1U);
+  };
+  return holds_with(kernel_.registers->upper_bound()) ||
+         (holds_with(0) && holds_with(kernel_.registers->require().count));
 }
 
 u32 Function::resident_blocks(const LaunchShape& shape) const {
@@ -93,7 +130,7 @@ tl::expected<LaunchRequest, Refusal> Function::make_request(const LaunchShape& s
   if (const std::optional<Refusal> refusal = validate(shape)) return tl::unexpected(*refusal);
   const auto cluster = cluster_for(shape);
   if (!cluster) return tl::unexpected(cluster.error());
-  if (*cluster && (*cluster)->volume() > resident_blocks(shape))
+  if (*cluster && !holds_at_once((*cluster)->volume(), shape))
     return tl::unexpected(Refusal::kInvalidClusterSize);
   LaunchRequest request{&kernel_,          shape.grid,
                         shape.block,       static_cast<u32>(shape.dynamic_shared_bytes),
@@ -109,11 +146,12 @@ tl::expected<LaunchRequest, Refusal> Function::make_request(const LaunchShape& s
 std::optional<Refusal> Function::validate(const LaunchShape& shape) const {
   if (!fits(shape.grid, kMaxGrid) || !fits(shape.block, kMaxBlock)) return Refusal::kInvalidValue;
   const auto threads = static_cast<u32>(shape.block.volume());
-  if (threads > max_threads() || threads != signature().required_threads.value_or(threads) ||
+  if (threads > declared_max_threads() || threads != signature().required_threads.value_or(threads) ||
       shape.dynamic_shared_bytes > max_dynamic_shared_bytes_) {
     return Refusal::kInvalidValue;
   }
-  if (shape.cooperative && shape.grid.volume() > resident_blocks(shape))
+  if (!has_registers_for(threads)) return Refusal::kOutOfResources;
+  if (shape.cooperative && !holds_at_once(shape.grid.volume(), shape))
     return Refusal::kCooperativeLaunchTooLarge;
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ struct LaunchShape {
 };
 
 // Why a device does not accept a launch.
-enum class Refusal : u8 { kInvalidValue, kInvalidClusterSize, kCooperativeLaunchTooLarge };
+enum class Refusal : u8 { kInvalidValue, kInvalidClusterSize, kCooperativeLaunchTooLarge, kOutOfResources };
 
 class Function {
  public:
@@ -30,6 +30,8 @@ class Function {
 
   const std::string& name() const { return name_; }
   const KernelSignature& signature() const;
+  // These two, and the numbers of blocks below, may have to run ptxas. If that fails they go by an estimate.
+  u32 registers() const;
   u32 max_threads() const;
 
   u32 max_dynamic_shared_bytes() const { return max_dynamic_shared_bytes_; }
@@ -55,6 +57,10 @@ class Function {
   tl::expected<LaunchRequest, Refusal> make_request(const LaunchShape& shape, void* const* arguments) const;
 
  private:
+  u32 declared_max_threads() const;
+  u32 blocks_with(u32 registers, u32 threads, u64 dynamic_shared_bytes) const;
+  bool has_registers_for(u32 threads) const;
+  bool holds_at_once(u64 blocks, const LaunchShape& shape) const;
   std::optional<Refusal> validate(const LaunchShape& shape) const;
 
   std::string name_;

@@ -154,8 +154,10 @@ Result<const Kernel*> Module::find_kernel(std::string_view name, VectorTarget ve
   return find_syntax(name).and_then([&](const ptx::Function* function) {
     return lower::lower(syntax_, *function, addresses_, vectors).map([&](lower::Program&& program) {
       KernelSignature signature = signature_of(program, *function);
-      return &std::as_const(
-          kernels_.emplace(name, Kernel{std::move(program), std::move(signature), this}).first->second);
+      if (register_counter_ == nullptr) register_counter_ = std::make_shared<RegisterCounter>(code_);
+      auto registers = std::make_unique<KernelRegisters>(*register_counter_, *function, program);
+      Kernel kernel{std::move(program), std::move(signature), this, std::move(registers)};
+      return &std::as_const(kernels_.emplace(name, std::move(kernel)).first->second);
     });
   });
 }

@@ -7,6 +7,7 @@
 #include "lower/lower.h"
 #include "machine/global_memory.h"
 #include "module/fatbin.h"
+#include "module/kernel_registers.h"
 #include "module/launch_request.h"
 #include "report/diagnostic.h"
 
@@ -19,6 +20,7 @@ class Kernel {
   lower::Program program;
   KernelSignature signature;
   const Module* module = nullptr;
+  std::unique_ptr<KernelRegisters> registers;
 };
 
 class Module {
@@ -46,6 +48,7 @@ class Module {
   Result<void> initialise(const ptx::Variable& variable, machine::GlobalMemory& memory) const;
 
   DeviceCode code_;
+  std::shared_ptr<RegisterCounter> register_counter_;  // from the first kernel on
   ptx::Module syntax_;
   lower::VariableAddresses addresses_;
   std::map<std::string, const machine::Object*, std::less<>> objects_;

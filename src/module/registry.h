@@ -18,6 +18,7 @@ struct Image {
 
   const void* wrapper = nullptr;  // null once it has been removed
   std::string origin;             // names PTX that the program loads as text
+  std::string options;            // for ptxas, which the program gave when it loaded that
   std::vector<ManagedVariable> managed_variables;
 };
 

@@ -10,10 +10,11 @@ function(warpsan_preloaded target name version_script)
 endfunction()
 
 add_custom_target(warpsan_preload)
-warpsan_preloaded(warpsan_core libwarpsan.so "{ global: cu*; __cuda*; __gmon_start__; warpsan_*; local: *; };"
+warpsan_preloaded(warpsan_core libwarpsan.so
+  "{ global: cu*; __cuda*; __gmon_start__; warpsan_*; InitializeInjectionNvtx*; local: *; };"
   static_runtime.cpp launch.cpp launch_arguments.cpp)
 target_link_libraries(warpsan_core PRIVATE warpsan_api_common warpsan_runtime warpsan_runtime_per_thread
-  warpsan_driver warpsan_driver_per_thread)
+  warpsan_driver warpsan_driver_per_thread warpsan_api_pools)
 
 warpsan_preloaded(warpsan_runtime_12 libcudart.so.12 "libcudart.so.12 { global: cuda*; local: *; };" runtime_12.cpp)
 warpsan_preloaded(warpsan_runtime_13 libcudart.so.13 "libcudart.so.13 { local: *; };" empty.cpp)

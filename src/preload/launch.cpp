@@ -110,7 +110,8 @@ class Launcher {
     Result<std::string> name = reported();
     with_context([&](Context& context) {
       cuda::Images& images = context.system().images();
-      const auto image = images.open_module(context, text->c_str(), fmt::format("`{}`", fields_[kFile]), {});
+      const auto image =
+          images.open_module(context, text->c_str(), fmt::format("`{}`", fields_[kFile]), "", {});
       if (image) name = choose_kernel(images.kernel_names(*image));
       if (!name) return Status::kSuccess;
       kernel_ = *images.kernel_named(*image, *name);

@@ -84,8 +84,8 @@ class FunctionParser {
 
   // Directives that only steer register allocation and code generation.
   bool parse_hint() {
-    for (const std::string_view name : {".minnctapersm", ".maxnctapersm", ".maxnreg", ".local_maxnreg",
-                                        ".maxclusterrank", ".abi_preserve", ".abi_preserve_control"}) {
+    for (const std::string_view name : {".minnctapersm", ".maxnctapersm", ".local_maxnreg", ".maxclusterrank",
+                                        ".abi_preserve", ".abi_preserve_control"}) {
       if (!tokens_.accept(name)) continue;
       tokens_.expect_u32("a count");
       return true;
@@ -98,6 +98,8 @@ class FunctionParser {
       function_.max_threads = parse_sizes().volume();
     } else if (tokens_.accept(".reqntid")) {
       function_.required_threads = parse_sizes().volume();
+    } else if (tokens_.accept(".maxnreg")) {
+      function_.max_registers = tokens_.expect_u32("a count");
     } else if (tokens_.accept(".reqnctapercluster")) {
       function_.required_cluster = parse_sizes();
     } else if (tokens_.accept(".explicitcluster")) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "ptx/debug_info.h"
 #include "ptx/declaration.h"
 #include "ptx/function_parser.h"
 #include "ptx/limits.h"
@@ -42,6 +43,7 @@ class ModuleParser {
     if (!tokens_.at(".target")) tokens_.fail_expected("`.target`");
     while (!tokens_.at(Token::Kind::kEnd)) parse_directive();
     lines_.finish(module_);
+    if (is_for_debugging_) attach_debug_info();
     if (!aliases_.empty()) resolve_aliases();
     return std::move(module_);
   }
@@ -71,7 +73,9 @@ class ModuleParser {
         std::string_view text = word.text.substr(word.text.find('_') + 1);
         module_.target = take_number(text).value_or(0);
         module_.target_suffix = text;
-      } else if (!word.is("debug") && !word.is("texmode_unified") && !word.is("texmode_independent")) {
+      } else if (word.is("debug")) {
+        is_for_debugging_ = true;
+      } else if (!word.is("texmode_unified") && !word.is("texmode_independent")) {
         fail(word, fmt::format("the target option {} is not supported", describe(word)),
              Error::Kind::kUnsupported);
       }
@@ -95,7 +99,7 @@ class ModuleParser {
     } else if (tokens_.accept(".loc")) {
       lines_.parse_loc();
     } else if (tokens_.accept(".section")) {
-      lines_.parse_section();
+      parse_section();
     } else if (tokens_.accept(".pragma")) {
       parse_pragma(tokens_);
     } else if (tokens_.accept(".alias")) {
@@ -103,6 +107,21 @@ class ModuleParser {
     } else if (!tokens_.accept(";")) {
       parse_definition();
     }
+  }
+
+  void parse_section() {
+    if (is_for_debugging_ && tokens_.accept(".debug_abbrev")) {
+      debug_abbreviations_ = DebugSection::parse(tokens_);
+    } else if (is_for_debugging_ && tokens_.accept(".debug_info")) {
+      debug_entries_ = DebugSection::parse(tokens_);
+    } else {
+      lines_.parse_section();
+    }
+  }
+
+  void attach_debug_info() {
+    const std::shared_ptr<const DebugInfo> info = read_debug_info(debug_abbreviations_, debug_entries_);
+    for (Function& function : module_.functions) function.debug = info;
   }
 
   void parse_alias() {
@@ -207,6 +226,9 @@ class ModuleParser {
   std::unordered_map<std::string_view, std::size_t> functions_;
   std::unordered_map<std::string_view, std::size_t> variables_;
   std::vector<Alias> aliases_;
+  bool is_for_debugging_ = false;
+  DebugSection debug_abbreviations_;
+  DebugSection debug_entries_;
 };
 
 }  // namespace
@@ -247,6 +269,7 @@ Result<void> read_body(Module& module, Function& kernel) {
   Function& read = unit.module.functions[0];
   read.name = kernel.name;
   read.linkage = kernel.linkage;
+  read.debug = kernel.debug;
   kernel = std::move(read);
   return {};
 }

@@ -102,6 +102,7 @@ struct Label {
 };
 
 struct UnreadBody;
+struct DebugInfo;
 
 // Names are resolved while parsing, so nested braces leave no trace: two declarations of one name in
 // different scopes are two entries.
@@ -117,12 +118,14 @@ struct Function {
   std::vector<Instruction> instructions;
   std::optional<u32> max_threads;       // the product of .maxntid
   std::optional<u32> required_threads;  // the product of .reqntid
+  std::optional<u32> max_registers;     // .maxnreg
   std::optional<Dim3> required_cluster;
   bool needs_cluster = false;    // .explicitcluster
   bool counts_clusters = false;  // .blocksareclusters
   u32 line = 0;
   Linkage linkage = Linkage::kInternal;
-  std::shared_ptr<UnreadBody> unread;  // set while the body has only been skipped
+  std::shared_ptr<UnreadBody> unread;      // set while the body has only been skipped
+  std::shared_ptr<const DebugInfo> debug;  // of its unit, if that was compiled with -G
 };
 
 using Names = std::map<std::string, std::string, std::less<>>;

@@ -33,6 +33,9 @@ inline constexpr Variables kSimulatorVariables{"WARPSAN_CHANNEL", "WARPSAN_SETTI
 inline constexpr Variables kGpuVariables{"WARPSAN_GPU_CHANNEL", "WARPSAN_GPU_SETTINGS"};
 // The folder for instrumented kernels.
 inline constexpr const char* kCacheVariable = "WARPSAN_GPU_CACHE";
+// The folder that has ptxas and nvlink, and the one for the register counts that they have given.
+inline constexpr const char* kToolkitVariable = "WARPSAN_TOOLKIT";
+inline constexpr const char* kRegisterCacheVariable = "WARPSAN_REGISTER_CACHE";
 
 // A file takes this prefix once its page is in place.
 inline constexpr std::string_view kFilePrefix = "process-";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "check/invalid_access.h"
 #include "check/undefined.h"
 #include "isa/computation.h"
 #include "support/arena.h"
@@ -56,6 +57,15 @@ const std::shared_ptr<order::OperationRecord>& CheckedDevice::record_of(const or
   return transfer_;
 }
 
+void CheckedDevice::check_pools(const order::Operation& operation, const Piece& piece, u64 size,
+                                bool writes) {
+  if (piece.region == nullptr || piece.region->object->pools == nullptr || !machine.settings.has_checks)
+    return;
+  pools.resume_checks();
+  check::check_transfer_in_pool(operation, record_of(operation)->start, *piece.region, piece.offset, size,
+                                writes, findings);
+}
+
 void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to,
                                const Piece& from, u64 size) {
   const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
@@ -80,6 +90,8 @@ void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u6
   for (u64 done = 0; done < size;) {
     const Piece source = piece_at(from + done, size - done);
     const Piece target = piece_at(to + done, source.size);
+    check_pools(operation, source, target.size, false);
+    check_pools(operation, target, target.size, true);
     copy_piece(record_of(operation), target, source, target.size);
     done += target.size;
   }
@@ -91,6 +103,7 @@ void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value
   note_work(nullptr);
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
+    check_pools(operation, target, target.size, true);
     if (Region* region = target.region) {
       races.write(record_of(operation), *region,
                   {target.offset, static_cast<u32>(target.offset + target.size)},

@@ -7,6 +7,7 @@
 #include "machine/grid.h"
 #include "run/exploration.h"
 #include "run/launch_saver.h"
+#include "run/pools.h"
 #include "run/simulator.h"
 #include "run/unchecked.h"
 #include "support/core_share.h"
@@ -24,6 +25,7 @@ class CheckedDevice {
   machine::Device machine;
   check::Findings findings;
   check::RaceDetector races;
+  Pools pools{machine};
   Unchecked no_checks;
   LaunchFilter filter;
   std::unique_ptr<Exploration> exploration;
@@ -65,6 +67,7 @@ class CheckedDevice {
 
   Piece piece_at(u64 address, u64 size);
   const std::shared_ptr<order::OperationRecord>& record_of(const order::Operation& operation);
+  void check_pools(const order::Operation& operation, const Piece& piece, u64 size, bool writes);
   void copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to, const Piece& from,
                   u64 size);
 

@@ -49,11 +49,12 @@ CheckedLaunch::CheckedLaunch(CheckedDevice& device, const module::LaunchRequest&
       checkpoint_(is_checked_ && device.saver
                       ? device.saver->take_checkpoint({request, info().host_stack, number_})
                       : nullptr),
-      grid_(device.machine,
-            {&kernel_->program, request.grid, request.block, request.dynamic_shared_bytes,
-             request.cooperative, request.parameters, request.cluster, request.chosen_blocks},
-            is_checked_ ? static_cast<machine::Observer&>(*checker_) : device.no_checks,
-            [this](u64 blocks_done) { note_progress(blocks_done); }) {
+      grid_(
+          device.machine,
+          {&kernel_->program, request.grid, request.block, request.dynamic_shared_bytes, request.cooperative,
+           request.parameters, request.cluster, request.chosen_blocks, kernel_->registers.get()},
+          is_checked_ ? static_cast<machine::Observer&>(*checker_) : device.no_checks,
+          [this](u64 blocks_done) { note_progress(blocks_done); }) {
   device_.has_used_lockstep |= info().is_lockstep;
   device_.sink.progress(progress_);
 }
@@ -104,6 +105,9 @@ LaunchState CheckedLaunch::run() {
     if (!grid_.has_started()) begin();
   }
   const Grid::State state = grid_.run();
+  if (const std::optional<std::string> why =
+          is_steered_replay_ ? std::nullopt : kernel_->registers->take_failure())
+    device_.sink.gap(report::gap_for_uncounted_registers(info(), *why));
   device_.note_work(&operation());
   if (state == Grid::State::kFinished || state == Grid::State::kFailed) checker_->finish();
   device_.findings.send_counts();

@@ -108,6 +108,7 @@ module::SavedLaunch save_checkpoint(const Checkpoint& checkpoint, const machine:
           .kernel = request.kernel->program.contexts[0].function->name,
           .shape = {request.grid, request.block, request.dynamic_shared_bytes, request.cooperative,
                     request.cluster},
+          .registers = request.kernel->registers->find(),
           .parameters = {request.parameters.begin(), request.parameters.end()},
           .host_stack = checkpoint.launch().host_stack,
           .objects = all_objects(checkpoint, memory),
@@ -133,6 +134,7 @@ tl::expected<std::unique_ptr<Checkpoint>, report::Gap> load_checkpoint(const mod
   owner.find_variables_at({saved.variables.begin(), saved.variables.end()});
   Result<module::LaunchRequest> request =
       owner.find_kernel(saved.kernel, settings.vector_target).and_then([&](const module::Kernel* kernel) {
+        if (saved.registers) kernel->registers->assume(*saved.registers);
         return request_for(saved, *kernel, device->model);
       });
   if (!request) return tl::unexpected(owner.gap_for(request.error()));

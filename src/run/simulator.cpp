@@ -112,6 +112,8 @@ void Simulator::empty_heap(const order::HostStack& host_stack) {
 
 std::unordered_map<u64, machine::Texture>& Simulator::textures() { return state_->machine.textures; }
 
+Pools& Simulator::pools() { return state_->pools; }
+
 void Simulator::claim(const order::Operation& operation, u64 address) { state_->claim(operation, address); }
 
 void Simulator::copy(const order::Operation& operation, u64 to, u64 from, u64 size) {
@@ -135,6 +137,7 @@ std::optional<module::LaunchRequest> Simulator::restore(const module::SavedLaunc
 
 std::unique_ptr<Launch> Simulator::start(const order::Operation& operation,
                                          const module::LaunchRequest& request) {
+  state_->pools.resume_checks();
   return std::make_unique<CheckedLaunch>(*state_, operation, request);
 }
 

@@ -27,6 +27,8 @@ struct SavedLaunch;
 
 namespace warpsan::run {
 
+class Pools;
+
 enum class MemoryKind : u8 {
   kDevice,  // not mapped in the host; undefined when fresh
   kPinned,  // these two have the same address on the host and the device
@@ -103,6 +105,7 @@ class Simulator {
   // Also restores its usual limit.
   void empty_heap(const order::HostStack& host_stack);
   std::unordered_map<u64, machine::Texture>& textures();
+  Pools& pools();
 
   // Each range lies within one allocation, or else is ordinary host memory. An operation may make several
   // calls, one for each row, say.

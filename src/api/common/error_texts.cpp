@@ -40,6 +40,7 @@ constexpr std::array kDescriptions = std::to_array<ErrorText>({
     {cudaErrorIllegalState, "the operation cannot be performed in the present state"},
     {cudaErrorSymbolNotFound, "named symbol not found"},
     {cudaErrorNotReady, "device not ready"},
+    {cudaErrorLaunchOutOfResources, "too many resources requested for launch"},
     {cudaErrorLaunchTimeout, "the launch timed out and was terminated"},
     {cudaErrorContextIsDestroyed, "context is destroyed"},
     {cudaErrorAssert, "device-side assert triggered"},

@@ -63,9 +63,44 @@ CUresult cuOccupancyMaxPotentialClusterSize(int* clusterSize, CUfunction func, c
   });
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, CUfunction func, int blockSize,
-                                                     size_t dynamicSMemSize) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, CUfunction func, int blockSize,
+                                                              size_t dynamicSMemSize, unsigned flags) {
   return with_function(func, [&](LoadedFunction& function) {
+    if (flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE) return Status::kInvalidValue;
     return give(numBlocks, function.blocks_per_multiprocessor(blockSize, dynamicSMemSize));
   });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, CUfunction func, int blockSize,
+                                                     size_t dynamicSMemSize) {
+  return cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize, dynamicSMemSize, 0);
+}
+
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, CUfunction func, int numBlocks,
+                                                 int blockSize) {
+  return with_function(func, [&](LoadedFunction& function) {
+    return give(dynamicSmemSize, function.available_dynamic_shared_bytes(numBlocks, blockSize));
+  });
+}
+
+CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* minGridSize, int* blockSize, CUfunction func,
+                                                   CUoccupancyB2DSize blockSizeToDynamicSMemSize,
+                                                   size_t dynamicSMemSize, int blockSizeLimit,
+                                                   unsigned flags) {
+  return with_function(func, [&](LoadedFunction& function) {
+    if (flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE || minGridSize == nullptr) return Status::kInvalidValue;
+    const auto best = function.best_block_size(blockSizeLimit, [&](int threads) {
+      return blockSizeToDynamicSMemSize != nullptr ? blockSizeToDynamicSMemSize(threads) : dynamicSMemSize;
+    });
+    if (!best) return best.error();
+    *minGridSize = static_cast<int>(best->blocks);
+    return give(blockSize, best->threads);
+  });
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int* minGridSize, int* blockSize, CUfunction func,
+                                          CUoccupancyB2DSize blockSizeToDynamicSMemSize,
+                                          size_t dynamicSMemSize, int blockSizeLimit) {
+  return cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func, blockSizeToDynamicSMemSize,
+                                                   dynamicSMemSize, blockSizeLimit, 0);
 }

@@ -11,11 +11,12 @@ namespace {
 
 constexpr const char* kLoadedText = "the PTX that the program loaded";
 
-CUresult load(CUmodule* out, const void* bytes, const std::string& origin = kLoadedText) {
+CUresult load(CUmodule* out, const void* bytes, const std::string& origin = kLoadedText,
+              const std::string& options = "") {
   return with_context([&](Context& context) {
     if (out == nullptr) return Status::kInvalidValue;
     const auto image =
-        context.system().images().open_module(context, bytes, origin, source::capture_host_stack());
+        context.system().images().open_module(context, bytes, origin, options, source::capture_host_stack());
     return give_pointer(out, image.map(number_of));
   });
 }
@@ -71,10 +72,16 @@ CUresult cuModuleLoad(CUmodule* module, const char* fname) { return load_file(mo
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) { return load(module, image); }
 
-// The options steer a compiler, and its logs stay empty.
-CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned /*numOptions*/,
-                            CUjit_option* /*options*/, void** /*optionValues*/) {
-  return load(module, image);
+// The options steer a compiler, and its logs stay empty. Only a limit on registers bears on what happens
+// here.
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned numOptions, CUjit_option* options,
+                            void** optionValues) {
+  std::string for_ptxas;
+  for (unsigned i = 0; options != nullptr && optionValues != nullptr && i < numOptions; ++i) {
+    const auto value = static_cast<u32>(number_of(optionValues[i]));
+    if (options[i] == CU_JIT_MAX_REGISTERS && value != 0) for_ptxas = fmt::format(" -maxrregcount={}", value);
+  }
+  return load(module, image, kLoadedText, for_ptxas);
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatCubin) { return load(module, fatCubin); }

@@ -26,6 +26,15 @@ void MisuseReport::machine_found(const machine::AsyncMisuse& event) const {
     diagnosis.repairs = {ChangeMbarrierCount{ChangeMbarrierCount::kRaiseCount, pc}};
   } else if (event.kind == Misuse::kArrivesTwice) {
     diagnosis.repairs = {ChangeBarrier{ChangeBarrier::kWaitBetweenArrivals, pc}};
+  } else if (event.kind == Misuse::kWrongDirection) {
+    diagnosis.repairs = {ChangeRegisters::kFixDirection};
+  } else if (event.kind == Misuse::kDifferentCounts || event.kind == Misuse::kSkippedByWarp) {
+    diagnosis.repairs = {ChangeRegisters::kSetInWholeWarpgroup};
+  } else if (event.kind == Misuse::kAheadOfWarpgroup) {
+    diagnosis.repairs = {ChangeRegisters::kSynchroniseBetween, ChangeRegisters::kSetInWholeWarpgroup};
+  } else if (event.kind == Misuse::kServedByExitedWarp) {
+    diagnosis.severity = Severity::kNote;
+    diagnosis.repairs = {ChangeRegisters::kBalance};
   }
   add(diagnosis, event.where);
 }

@@ -27,6 +27,10 @@ class HangDiagnosis {
 
  private:
   HangCause find_cause() {
+    if (const Wait& wait = groups_[0].example; wait.kind == Wait::Kind::kRegisters) {
+      repairs_ = {ChangeRegisters::kBalance};
+      return TooFewRegisters{wait};
+    }
     if (std::ranges::any_of(stall_.waits, [](const Wait& wait) { return wait.mbarrier != nullptr; })) {
       StuckMbarriers stuck = find_stuck_mbarriers(launch_, stall_);
       repairs_ = repairs_for(stuck);
@@ -79,7 +83,8 @@ class HangDiagnosis {
     }
     if (stall_.unstarted_blocks > 0) {
       repairs_ = {ChangeLaunch::kShrinkOrSplitGrid, UsePrimitive::kGridBarrier};
-      return BlocksDoNotFit{stall_.resident_blocks, stall_.unstarted_blocks, stall_.capacity};
+      return BlocksDoNotFit{stall_.resident_blocks, stall_.unstarted_blocks, stall_.capacity,
+                            stall_.registers};
     }
     repairs_ = {SupplyWrite{location_of(spin)}};
     NoWriterLeft cause{.ended_blocks = launch_.grid.volume() - stall_.resident_blocks};

@@ -19,9 +19,9 @@ u32 group_of(const lower::Program& program, const std::vector<Group>& groups, co
 }
 
 size_t position_in_report(const Group& group) {
-  constexpr std::array kOrder{Wait::Kind::kSpin,    Wait::Kind::kBarrier,   Wait::Kind::kCollective,
-                              Wait::Kind::kCluster, Wait::Kind::kWarpgroup, Wait::Kind::kJoin,
-                              Wait::Kind::kStarved};
+  constexpr std::array kOrder{Wait::Kind::kRegisters,  Wait::Kind::kSpin,    Wait::Kind::kBarrier,
+                              Wait::Kind::kCollective, Wait::Kind::kCluster, Wait::Kind::kWarpgroup,
+                              Wait::Kind::kJoin,       Wait::Kind::kStarved};
   return std::ranges::find(kOrder, group.example.kind) - kOrder.begin();
 }
 
@@ -41,6 +41,7 @@ bool waits_for(const Wait& first, const Wait& second, const Locks& locks) {
     case Wait::Kind::kCollective:
       return in_one_warp(first, second) && (first.missing & second.where.lanes) != 0;
     case Wait::Kind::kCluster:
+    case Wait::Kind::kRegisters:
       return in_one_block && second.kind != first.kind;
     case Wait::Kind::kWarpgroup:
       return in_one_block && second.kind != first.kind &&

@@ -20,7 +20,7 @@ struct Rule {
   Guarding guarding;
 };
 
-// Caches, counters and register budgets are no part of the model.
+// Caches and counters are no part of the model.
 void translate_hint(Body& /*body*/, Statement& /*statement*/) {}
 
 constexpr std::array kRules = std::to_array<Rule>({
@@ -76,7 +76,7 @@ constexpr std::array kRules = std::to_array<Rule>({
     {"prefetchu", translate_hint, Guarding::kByLane},
     {"applypriority", translate_hint, Guarding::kByLane},
     {"pmevent", translate_hint, Guarding::kByLane},
-    {"setmaxnreg", translate_hint, Guarding::kByLane},
+    {"setmaxnreg", translate_setmaxnreg, Guarding::kByBranch},
     // A launch never starts before the one that it depends on has ended.
     {"griddepcontrol", translate_hint, Guarding::kByLane},
 });

@@ -72,6 +72,9 @@ void translate_cluster_barrier(Body& body, Statement& statement);
 void translate_mapa(Body& body, Statement& statement);
 void translate_getctarank(Body& body, Statement& statement);
 
+// registers.cpp
+void translate_setmaxnreg(Body& body, Statement& statement);
+
 // proxies.cpp
 void translate_proxy_fence(Body& body, Statement& statement);
 void translate_init_fence(Body& body, Statement& statement);

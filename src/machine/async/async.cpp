@@ -118,6 +118,9 @@ bool execute_async(Step& step, const lower::Op& op) {
       break;
     case Kind::kClusterWait:
       return wait_for_cluster(at);
+    case Kind::kRaiseRegisters:
+    case Kind::kLowerRegisters:
+      return set_registers(at);
     default:
       is_for_products ? commit_products(at) : tell(step, &AsyncObserver::executed, at.where(), async);
   }

@@ -77,5 +77,13 @@ void arrive_in_cluster(const AsyncStep& at);
 bool wait_for_cluster(const AsyncStep& at);
 void commit_products(const AsyncStep& at);
 bool wait_for_products(const AsyncStep& at);
+// Returns false.
+bool stop_at_gate(Step& step);
+void open_gates(std::span<Warp> warps);
+
+// register_pool.cpp
+bool set_registers(const AsyncStep& at);
+// After the warp's last lane has exited.
+void leave_register_pool(Step& step);
 
 }  // namespace warpsan::machine

@@ -4,6 +4,7 @@
 #include "machine/async/async_step.h"
 #include "machine/ops/access.h"
 #include "machine/ops/shape.h"
+#include "machine/pool_map.h"
 
 namespace warpsan::machine {
 namespace {
@@ -54,6 +55,8 @@ std::optional<ByteRange> find_range(Step& step, const RangeRequest& request) {
       (writes && !may_write(*region))) {
     return std::nullopt;
   }
+  const PoolMap* const pools = region->object->pools.get();
+  if (pools != nullptr && !pools->allows({address, address + request.bytes})) return std::nullopt;
   return ByteRange{region, static_cast<u32>(begin),
                    static_cast<u32>(std::min<u64>(begin + request.bytes, region->size)),
                    static_cast<u8>(request.lane)};

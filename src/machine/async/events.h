@@ -59,6 +59,12 @@ struct AsyncMisuse {
     kCompletes,        // an arrival that had promised not to
     kArrivesTwice,     // at the cluster's barrier
     kBadOperands,      // of a copy, which the hardware refuses
+    // The rest are of `setmaxnreg`. The value is the count that it sets.
+    kWrongDirection,    // the limit is the count before
+    kDifferentCounts,   // the limit is what the other warp set
+    kSkippedByWarp,     // the other, which has exited
+    kAheadOfWarpgroup,  // the other warp has not made the change before
+    kServedByExitedWarp,
   };
 
   Where where;
@@ -67,6 +73,9 @@ struct AsyncMisuse {
   s64 value = 0;
   s64 limit = 0;
   std::string problem;  // with the operands
+  Where other;
+
+  bool is_of_registers() const { return kind >= Kind::kWrongDirection; }
 };
 
 class AsyncObserver {

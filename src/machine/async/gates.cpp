@@ -7,21 +7,6 @@
 namespace warpsan::machine {
 namespace {
 
-bool stop_at_gate(Step& step) {
-  Path& path = step.warp.paths.all.back();
-  path.pc = step.pc;
-  path.state = Path::State::kAtGate;
-  return false;
-}
-
-void open_gates(std::span<Warp> warps) {
-  for (Warp& warp : warps) {
-    for (Path& path : warp.paths.all) {
-      if (path.state == Path::State::kAtGate) path.state = Path::State::kReady;
-    }
-  }
-}
-
 std::span<Warp> warpgroup_of(Step& step) {
   const std::span<Warp> from_first =
       std::span(step.cta.warps).subspan(step.warp.index - step.warp.index % lower::kWarpsInWarpgroup);
@@ -45,6 +30,21 @@ void complete_if_all_arrived(Step& step) {
 }
 
 }  // namespace
+
+bool stop_at_gate(Step& step) {
+  Path& path = step.warp.paths.all.back();
+  path.pc = step.pc;
+  path.state = Path::State::kAtGate;
+  return false;
+}
+
+void open_gates(std::span<Warp> warps) {
+  for (Warp& warp : warps) {
+    for (Path& path : warp.paths.all) {
+      if (path.state == Path::State::kAtGate) path.state = Path::State::kReady;
+    }
+  }
+}
 
 void arrive_in_cluster(const AsyncStep& at) {
   Warp& warp = at.step.warp;
@@ -87,6 +87,7 @@ bool wait_for_products(const AsyncStep& at) {
 }
 
 void resolve_gates(Step& step) {
+  if (step.cta.register_pool != nullptr && step.warp.paths.live() == 0) leave_register_pool(step);
   open_gates(warpgroup_of(step));
   complete_if_all_arrived(step);
 }

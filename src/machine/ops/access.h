@@ -67,6 +67,12 @@ Region* find_region(Step& step, lower::Space space, u64 address);
 // The event has its place, its access and its size.
 void report_invalid(Step& step, InvalidAccess event, lower::Space space, u64 address);
 
+// inner_bounds.cpp. The first two are for a region with pools.
+LaneMask lanes_allowed_by_pools(const AccessEvent& event, const Addresses& addresses, LaneMask lanes);
+bool is_allowed_by_pools(const AccessEvent& event);
+// Reports the lanes that leave the bounds of their access, but not valid memory.
+void check_member_bounds(Step& step, const lower::Op& op, const Addresses& addresses, LaneMask lanes);
+
 inline lower::Space space_of(u64 generic_address) {
   switch (generic_address >> 32) {
     case lower::kSharedWindow:
@@ -104,7 +110,8 @@ inline Region* region_for(Step& step, const lower::Op& op, lower::Space space, u
   Region*& recent = step.launch.access_caches[op.detail].region;
   if (recent == nullptr || address - recent->address >= recent->size)
     recent = find_region(step, space, address);
-  return recent;
+  // An access to a region that is cached is checked only against the region's own bounds.
+  return recent != nullptr && recent->object->pools != nullptr ? std::exchange(recent, nullptr) : recent;
 }
 
 inline bool has_tainted_source(const Step& step, const lower::Op& op) {

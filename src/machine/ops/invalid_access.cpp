@@ -1,5 +1,6 @@
 // Finding the region of an address, and saying why there is none.
 #include "machine/ops/access.h"
+#include "machine/pool_map.h"
 
 namespace warpsan::machine {
 namespace {
@@ -77,7 +78,14 @@ void report_invalid(Step& step, InvalidAccess event, Space space, u64 address) {
   if (event.space == Space::kGlobal) event.nearest = launch.device.memory.object_near(address);
   if (space == Space::kShared) event.nearest = nearest_shared_object(step, event.address);
   if (space == Space::kParam) event.nearest = &launch.parameter_object;
+  const PoolMap* pools =
+      event.nearest != nullptr && !event.nearest->is_freed ? event.nearest->pools.get() : nullptr;
+  const AddressRange range{address, address + event.bytes};
+  const Object* piece = pools != nullptr ? pools->piece_near(range) : nullptr;
+  if (piece != nullptr) event.nearest = piece;
   event.reason = reason_for(event);
+  if (pools != nullptr && !pools->allows(range) && (piece == nullptr || event.reason == Reason::kReadOnly))
+    event.reason = Reason::kUnassigned;
   if (is_mapped && event.access->route.stays_in_block) event.reason = Reason::kOtherBlock;
   if (is_mapped && peer > step.cta.cluster.size()) event.reason = Reason::kNoSuchBlock;
   launch.observer->accessed_invalidly(event);

@@ -21,6 +21,7 @@ class MemoryOperation {
   void execute() {
     const LaneMask lanes = enabled_lanes();
     addresses_.compute(step_, op_, access_.space);
+    if (access_.bounds != lower::kNone) check_member_bounds(step_, op_, addresses_, lanes);
     if constexpr (kCode == Code::kLoad || kCode == Code::kStore) {
       if (LocalWords<kCode == Code::kLoad, Target>(step_, op_, addresses_, lanes).execute()) return;
     }
@@ -43,6 +44,7 @@ class MemoryOperation {
 
   void load_from(const Addresses& addresses, LaneMask lanes, Loaded& loaded) {
     addresses_ = addresses;
+    if (access_.bounds != lower::kNone) check_member_bounds(step_, op_, addresses_, lanes);
     for (LaneMask rest = lanes; rest != 0;) rest &= ~serve_group(rest, rest == lanes);
     loaded = std::move(loaded_);
   }
@@ -120,7 +122,9 @@ class MemoryOperation {
       window = address & ~lower::kSharedOffsetMask;
       event.region = shared_region_near(step_.launch, *peer, address - window);
     }
-    if (event.region != nullptr && (!kWrites || may_write(*event.region))) {
+    if (event.region != nullptr && event.region->object->pools != nullptr)
+      lanes = lanes_allowed_by_pools(event, addresses_, lanes);
+    if (event.region != nullptr && has_lane(lanes, leader) && (!kWrites || may_write(*event.region))) {
       shape_access<Target>(event, addresses_, lanes, step_.launch.access_caches[op_.detail].pattern,
                            step_.launch.patterns_made, window);
     }

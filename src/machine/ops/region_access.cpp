@@ -143,6 +143,11 @@ LaneMask defined_lanes(const AccessEvent& event) {
 
 Taint sourced(Step& step, Taint taint, const Object* object, u64 offset) {
   if (!taint || taint.source != 0) return taint;
+  if (object != nullptr) {
+    const Object& piece = innermost_object(*object, offset);
+    offset -= piece.address - object->address;
+    object = &piece;
+  }
   taint.source = step.launch.taint_source(
       {.kind = TaintSource::Kind::kLoad, .program = &step.launch.program, .pc = step.pc, .object = object});
   taint.detail = offset;

@@ -27,7 +27,8 @@ struct Reshape {
       return false;
     if (space == Space::kShared) cache.shared_region = event.region - step.cta.shared.data();
     shape_access<Target>(event, addresses, lanes, cache.pattern, step.launch.patterns_made);
-    return event.where.lanes == lanes && event.end <= event.region->size;
+    return event.where.lanes == lanes && event.end <= event.region->size &&
+           (event.region->object->pools == nullptr || is_allowed_by_pools(event));
   }
 };
 
@@ -159,8 +160,8 @@ Handler* regular_handler(const lower::Access& access, VectorTarget target) {
 
 Handler* access_handler(Code code, const lower::Access& access, const Settings& settings) {
   const VectorTarget target = settings.vector_target;
-  const bool is_regular =
-      access.element_bytes >= 4 && access.space != Space::kLocal && access.space != Space::kParam;
+  const bool is_regular = access.element_bytes >= 4 && access.space != Space::kLocal &&
+                          access.space != Space::kParam && access.bounds == lower::kNone;
   if (is_regular && code == Code::kLoad) return regular_handler<Code::kLoad>(access, target);
   if (is_regular && code == Code::kCheckLoad) return regular_handler<Code::kCheckLoad>(access, target);
   if (is_regular && code == Code::kStore) return regular_handler<Code::kStore>(access, target);

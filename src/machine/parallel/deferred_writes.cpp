@@ -111,7 +111,8 @@ class Deferral {
     event.region = region_for(step_, op_, Space::kGlobal, addresses_.of(first_lane(lanes)));
     if (event.region == nullptr || !may_write(*event.region)) return false;
     shape_access<Target>(event, addresses_, lanes, cache_.pattern, step_.launch.patterns_made);
-    return event.where.lanes == lanes && event.end <= event.region->size && reads_defined_words(event);
+    return event.where.lanes == lanes && event.end <= event.region->size && reads_defined_words(event) &&
+           (event.region->object->pools == nullptr || is_allowed_by_pools(event));
   }
 
   // Reads what memory holds. A lane that would leave it so takes effect now, before all the round's requests.

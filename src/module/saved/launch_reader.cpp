@@ -6,6 +6,7 @@
 #include <charconv>
 #include <fstream>
 
+#include "machine/pool_map.h"
 #include "module/saved/launch_file.h"
 #include "module/saved/parts.h"
 #include "ptx/limits.h"
@@ -71,17 +72,54 @@ LaunchShape read_shape(const JsonField& field) {
   return shape;
 }
 
+// A file that does not mention them is of a launch that they did not limit.
+std::optional<machine::RegisterUse> read_registers(const JsonField& launch) {
+  if (!launch.has("registers")) return machine::RegisterUse();
+  const JsonField field = launch["registers"];
+  if (field.is_null()) return std::nullopt;
+  return machine::RegisterUse{field["count"].number_within<u32>(0, machine::kMostRegisters),
+                              field["adjustable"].flag()};
+}
+
+machine::Object read_object(const JsonField& field, u64 lowest_address) {
+  return {.kind = read_named<machine::Object::Kind>(field["kind"], kObjectKindNames),
+          .address = field["address"].number_within<u64>(lowest_address, kLargestNumber),
+          .size = field["size"].number_within<u64>(0, kMostDeviceMemory),
+          .name = field["name"].text(),
+          .allocated_at = read_stack(field["allocated_at"]),
+          .freed_at = read_stack(field["freed_at"]),
+          .is_freed = field["freed"].flag(),
+          .is_on_heap = field["heap"].flag(),
+          .label = field.has("label") ? field["label"].text() : ""};
+}
+
+machine::AddressRange read_range(const JsonField& field) {
+  const auto [begin, end] = read_array<2>(field, &JsonField::number<u64>);
+  return {begin, end};
+}
+
+machine::PoolMap::Span read_span(const JsonField& field) {
+  machine::PoolMap::Span span{read_range(field["range"]), read_range(field["pool"])};
+  if (field["piece"].is_null()) return span;
+  machine::Object piece = read_object(field["piece"], 1);
+  piece.is_piece = true;
+  field["range"].require(machine::AddressRange::of(piece).contains(span.range), "within its piece");
+  span.piece = std::make_shared<machine::Object>(std::move(piece));
+  return span;
+}
+
+std::shared_ptr<machine::PoolMap> read_pools(const JsonField& field) {
+  auto pools = std::make_shared<machine::PoolMap>();
+  for (const machine::PoolMap::Span& span : field["spans"].each(read_span)) pools->assign(span);
+  pools->unchecked = read_range(field["unchecked"]);
+  return pools;
+}
+
 std::vector<SavedObject> read_objects(const JsonField& list) {
   u64 first_free = 1;
   return list.each([&](const JsonField& field) {
-    const machine::Object object{.kind = read_named<machine::Object::Kind>(field["kind"], kObjectKindNames),
-                                 .address = field["address"].number_within<u64>(first_free, kLargestNumber),
-                                 .size = field["size"].number_within<u64>(0, kMostDeviceMemory),
-                                 .name = field["name"].text(),
-                                 .allocated_at = read_stack(field["allocated_at"]),
-                                 .freed_at = read_stack(field["freed_at"]),
-                                 .is_freed = field["freed"].flag(),
-                                 .is_on_heap = field["heap"].flag()};
+    machine::Object object = read_object(field, first_free);
+    if (field.has("pools")) object.pools = read_pools(field["pools"]);
     field["address"].require(object.address % 16 == 0, "a multiple of 16");
     first_free = object.address + std::max<u64>(object.size, 1);
     return SavedObject{object};
@@ -137,12 +175,14 @@ SavedLaunch read_description(const JsonField& field) {
                      .code = {field["units"].each(read_unit)},
                      .kernel = field["kernel"].text(),
                      .shape = read_shape(field),
+                     .registers = read_registers(field),
                      .host_stack = read_stack(field["host_stack"]),
                      .objects = read_objects(field["objects"]),
                      .variables = {variables.begin(), variables.end()},
                      .textures = {textures.begin(), textures.end()},
                      .heap_bytes = field["heap_bytes"].number<u64>(),
                      .heap_limit = field["heap_limit"].number<u64>()};
+  launch.code.architecture = launch.settings.architecture;
   field["units"].require(!launch.code.units.empty(), "a list of units");
   return launch;
 }

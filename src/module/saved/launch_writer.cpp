@@ -3,6 +3,7 @@
 #include <bit>
 #include <nlohmann/json.hpp>
 
+#include "machine/pool_map.h"
 #include "module/saved/launch_file.h"
 #include "module/saved/parts.h"
 
@@ -45,18 +46,38 @@ Json describe(const Settings& settings) {
           {"max_steps", settings.max_steps}};
 }
 
-Json describe(const SavedObject& saved) {
-  const machine::Object& object = saved.object;
+Json describe(const machine::Object& object) {
   return {{"kind", name_among(kObjectKindNames, object.kind)},
           {"address", object.address},
           {"size", object.size},
           {"name", object.name},
+          {"label", object.label},
           {"heap", object.is_on_heap},
           {"freed", object.is_freed},
-          {"partly_undefined", !saved.undefined.empty()},
           {"allocated_at", describe(object.allocated_at)},
           {"freed_at", describe(object.freed_at)}};
 }
+
+Json describe(machine::AddressRange range) { return {range.begin, range.end}; }
+
+Json describe(const machine::PoolMap& pools) {
+  Json spans = Json::array();
+  for (const auto& [address, span] : pools.spans()) {
+    spans.push_back({{"range", describe(span.range)},
+                     {"pool", describe(span.pool)},
+                     {"piece", span.piece ? describe(*span.piece) : Json()}});
+  }
+  return {{"spans", spans}, {"unchecked", describe(pools.unchecked)}};
+}
+
+Json describe(const SavedObject& saved) {
+  Json description = describe(saved.object);
+  description["partly_undefined"] = !saved.undefined.empty();
+  if (saved.object.pools) description["pools"] = describe(*saved.object.pools);
+  return description;
+}
+
+Json describe(machine::RegisterUse use) { return {{"count", use.count}, {"adjustable", use.is_adjustable}}; }
 
 Json describe(u64 handle, const machine::Texture& texture) {
   Json levels = Json::array();
@@ -92,6 +113,7 @@ Json describe(const SavedLaunch& launch) {
                    {"cluster", shape.cluster ? describe(*shape.cluster) : Json()},
                    {"shared", shape.dynamic_shared_bytes},
                    {"cooperative", shape.cooperative},
+                   {"registers", launch.registers ? describe(*launch.registers) : Json()},
                    {"host_stack", describe(launch.host_stack)},
                    {"heap_bytes", launch.heap_bytes},
                    {"heap_limit", launch.heap_limit}};

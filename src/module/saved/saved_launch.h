@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "machine/region.h"
+#include "machine/registers.h"
 #include "machine/texture.h"
 #include "module/fatbin.h"
 #include "module/function.h"
@@ -30,6 +31,7 @@ struct SavedLaunch {
   DeviceCode code;
   std::string kernel;  // mangled
   LaunchShape shape;
+  std::optional<machine::RegisterUse> registers;  // none if they could not be counted
   std::string parameters;
   source::HostStack host_stack;
 

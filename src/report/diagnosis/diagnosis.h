@@ -21,7 +21,7 @@ using Fault =
                  machine::AsyncMisuse, fault::EarlyMbarrierUse, fault::LateMbarrierUse,
                  fault::LiveMbarrierAccess, fault::OvertakingArrival, fault::UnorderedSignal,
                  fault::CopyPendingAtExit, fault::PeerNotRunning, fault::PartialProduct,
-                 machine::InvalidAccess, machine::UndefinedUse, fault::UndefinedCopy>;
+                 machine::InvalidAccess, fault::InvalidTransfer, machine::UndefinedUse, fault::UndefinedCopy>;
 
 struct Diagnosis {
   Kind kind = Kind::kDataRace;

@@ -37,6 +37,7 @@ struct BlocksDoNotFit {
   u64 resident = 0;
   u64 unstarted = 0;
   u64 capacity = 0;
+  u32 registers = 0;  // of each thread, if they are what limits the capacity
 };
 
 struct NoWriterLeft {
@@ -46,6 +47,11 @@ struct NoWriterLeft {
 
 // A barrier, a collective or a `wgmma` waits for threads that never come.
 struct MissingThreads {
+  machine::Wait wait;
+};
+
+// A `setmaxnreg.inc` waits for registers that no warp gives up.
+struct TooFewRegisters {
   machine::Wait wait;
 };
 
@@ -62,7 +68,7 @@ struct StuckMbarriers {
 };
 
 using HangCause = std::variant<HoistedLoad, StarvedLanes, EndlessLoop, LockCycle, BlocksDoNotFit,
-                               NoWriterLeft, MissingThreads, StuckMbarriers>;
+                               NoWriterLeft, MissingThreads, TooFewRegisters, StuckMbarriers>;
 
 }  // namespace warpsan::report::cause
 

@@ -137,6 +137,15 @@ struct PartialProduct {
   u32 absent_warp = 0;
 };
 
+// A copy or a memset leaves a piece of a pool, or touches one that has been freed.
+struct InvalidTransfer {
+  const order::Operation* transfer = nullptr;
+  const machine::Object* piece = nullptr;
+  s64 offset = 0;
+  u64 bytes = 0;
+  bool writes = false;
+};
+
 // Undefined bytes are copied to the host.
 struct UndefinedCopy {
   const order::Operation* copy = nullptr;

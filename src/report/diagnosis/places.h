@@ -20,7 +20,8 @@ struct MemoryLocation {
 };
 
 inline MemoryLocation location_in(const machine::Region& region, u32 offset) {
-  return {region.object, region.offset_in_object(offset)};
+  const machine::Object& object = machine::innermost_object(*region.object, region.offset_in_object(offset));
+  return {&object, region.address + offset - object.address};
 }
 inline MemoryLocation location_of(const machine::ByteRange& range) {
   return location_in(*range.region, range.begin);

@@ -210,6 +210,9 @@ struct ChangeControlFlow {
   Pc at = kNoPc;
 };
 
+// Of the `setmaxnreg` instructions of a kernel.
+enum class ChangeRegisters : u8 { kBalance, kFixDirection, kSetInWholeWarpgroup, kSynchroniseBetween };
+
 // Some thread has to write what a spin reads.
 struct SupplyWrite {
   MemoryLocation word;
@@ -242,9 +245,9 @@ enum class UsePrimitive : u8 {
   kWarpExchange,
 };
 
-using Repair =
-    std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence, CompleteEdge,
-                 WidenScope, ChangeAccess, CoverByGroupWait, DelayIssue, ChangeMbarrierWait,
-                 ChangeMbarrierCount, ChangeControlFlow, SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
+using Repair = std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence,
+                            CompleteEdge, WidenScope, ChangeAccess, CoverByGroupWait, DelayIssue,
+                            ChangeMbarrierWait, ChangeMbarrierCount, ChangeControlFlow, ChangeRegisters,
+                            SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
 
 }  // namespace warpsan::report::repair

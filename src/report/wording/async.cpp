@@ -5,6 +5,7 @@ namespace warpsan::report {
 
 void word(Draft& draft, const machine::AsyncMisuse& event) {
   using Misuse = machine::AsyncMisuse::Kind;
+  if (event.is_of_registers()) return word_register_misuse(draft, event);
   const std::string name = event.mbarrier ? mbarrier_name(location_of(*event.mbarrier)) : "";
   draft.site_by(event.where, event.kind == Misuse::kBadOperands ? "issued" : "executed");
   switch (event.kind) {
@@ -27,6 +28,8 @@ void word(Draft& draft, const machine::AsyncMisuse& event) {
       return draft.headline("threads arrive at the cluster's barrier again without having waited");
     case Misuse::kBadOperands:
       return draft.headline("invalid {}: {}", draft.work(event.where.pc), event.problem);
+    default:
+      return;
   }
 }
 

@@ -5,7 +5,8 @@ namespace warpsan::report {
 void Draft::note_allocation(const machine::Object& object) {
   if (!object.is_allocation()) return;
   const std::string line = host_line(object.allocated_at);
-  const std::string source = fmt::format("{}{}{}", call_name(object.name), line.empty() ? "" : " at ", line);
+  const std::string source = fmt::format("{}{}{}{}", object.is_piece ? "a pool, declared by " : "",
+                                         call_name(object.name), line.empty() ? "" : " at ", line);
   const u32 argument = launch == nullptr ? 0 : launch->argument_for(object);
   if (argument == 0) return note("the allocation comes from {}", source);
   note("argument {} points into {} from {}", argument, counted(object.size, "byte"), source);

@@ -81,6 +81,7 @@ void word(Draft& draft, const fault::PeerNotRunning& fault);
 void word(Draft& draft, const fault::PartialProduct& fault);
 // invalid_access.cpp
 void word(Draft& draft, const machine::InvalidAccess& event);
+void word(Draft& draft, const fault::InvalidTransfer& fault);
 // undefined.cpp
 void word(Draft& draft, const machine::UndefinedUse& event);
 void word(Draft& draft, const fault::UndefinedCopy& fault);
@@ -94,6 +95,9 @@ void note_causes(Draft& draft, const fault::RaceSide& earlier, const fault::Race
 std::vector<Step> timeline_of(const Draft& draft, const fault::DataRace& race);
 // stuck_mbarriers.cpp
 void word_stuck_mbarriers(Draft& draft, const cause::StuckMbarriers& stuck);
+// registers.cpp
+void word_register_misuse(Draft& draft, const machine::AsyncMisuse& event);
+void word_too_few_registers(Draft& draft, const machine::Wait& wait);
 // repairs.cpp
 std::string help_for(const Draft& draft, const repair::Repair& repair);
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/wording/names.h"
+#include "source/host_stack.h"
 
 namespace warpsan::report {
 
@@ -28,6 +29,18 @@ Gap gap_for(const LaunchInfo& launch, const Failure& failure) {
     gap.help = {"if the loop is meant to run this long, raise `--max-steps`"};
   }
   return gap;
+}
+
+Gap gap_for_uncounted_registers(const LaunchInfo& launch, const std::string& why) {
+  return {
+      .cause = Gap::Cause::kUnsupported,
+      .message = fmt::format("a launch of `{}` depends on its registers, which cannot be counted: {}",
+                             launch.program->name, why),
+      .site = source::host_site(launch.host_stack, "launched here"),
+      .help =
+          {"put machine code for the device into the program, as `nvcc -arch=sm_NN` does; or give warpsan a "
+           "toolkit as new as the program's, with `--nvcc` or `warpsan setup`"},
+      .notes = {"it ran as if there were always enough, so a GPU may refuse it, or hang"}};
 }
 
 Gap describe_interruption(const LaunchInfo& launch, const std::vector<Where>& positions) {

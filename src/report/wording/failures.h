@@ -13,5 +13,7 @@ Gap gap_for(const LaunchInfo& launch, const machine::Failure& failure);
 // Says where the paths were, in groups by line.
 Gap describe_interruption(const LaunchInfo& launch, const std::vector<Where>& positions);
 SourceLocation failure_site(const LaunchInfo& launch, const machine::Failure& failure);
+// `why` completes "... cannot be counted: ".
+Gap gap_for_uncounted_registers(const LaunchInfo& launch, const std::string& why);
 
 }  // namespace warpsan::report

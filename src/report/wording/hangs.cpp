@@ -18,6 +18,8 @@ std::string state_of(const Draft& draft, const Wait& wait) {
                          static_cast<s32>(wait.value));
     case Wait::Kind::kWarpgroup:
       return "waiting for the other warps of its warpgroup";
+    case Wait::Kind::kRegisters:
+      return fmt::format("waiting to have {} registers each", wait.value);
     case Wait::Kind::kBarrier:
     case Wait::Kind::kCluster:
       return fmt::format("waiting, with {} of {} threads arrived", wait.arrived, wait.expected);
@@ -45,6 +47,8 @@ std::string awaited_by(const Draft& draft, const Wait& wait) {
       return "the cluster's barrier";
     case Wait::Kind::kWarpgroup:
       return "the rest of its warpgroup";
+    case Wait::Kind::kRegisters:
+      return "registers from its block's pool";
     case Wait::Kind::kJoin:
       return "the other lanes of its warp";
     case Wait::Kind::kStarved:
@@ -104,7 +108,15 @@ struct HangWording {
         "place until it ends, so only those could change {}",
         counted(cause.resident, "block"), cause.resident == 1 ? "is" : "are", cause.capacity, cause.unstarted,
         word_read_by(spin()));
+    if (cause.registers == 0) return;
+    draft.note(
+        "its {} registers for each thread are what limits it; ask the occupancy calls about this very "
+        "kernel, or "
+        "make room with the second argument of `__launch_bounds__`",
+        cause.registers);
   }
+
+  void word(const cause::TooFewRegisters& cause) const { word_too_few_registers(draft, cause.wait); }
 
   void word(const cause::NoWriterLeft& cause) const {
     draft.headline("threads wait for {} to change, and no thread is left that could change it",

@@ -44,6 +44,24 @@ void word_overrun(Draft& draft, const InvalidAccess& event) {
         "on hardware");
 }
 
+void word_outside_member(Draft& draft, const InvalidAccess& event) {
+  const lower::Bounds& bounds = draft.launch->program->bounds[event.access->bounds];
+  s64 offset = static_cast<s64>(event.address) - bounds.begin;
+  if (bounds.stride != 0 && offset > 0) offset %= bounds.stride;
+  draft.headline("{} {} of the {} `{}`", type_name(*event.access),
+                 offset < 0 ? "before the start" : "past the end",
+                 bounds.is_member ? "member" : "local variable", bounds.name);
+  draft.note("it touches bytes {} to {}, and there are {}", offset, offset + event.bytes - 1, bounds.size);
+  draft.note(
+      "those belong to another part of {}, so a GPU carries on with the wrong data",
+      event.nearest != nullptr ? object_name(*event.nearest, draft.launch) : "the thread's local memory");
+}
+
+void note_freed(Draft& draft, const machine::Object& object) {
+  if (const std::string line = host_line(object.freed_at); !line.empty())
+    draft.note("it was freed at {}", line);
+}
+
 void word_wrong_space(Draft& draft, const InvalidAccess& event) {
   const std::string type = type_name(*event.access);
   if (event.space == lower::Space::kShared)
@@ -73,9 +91,12 @@ void word(Draft& draft, const InvalidAccess& event) {
       return object != nullptr ? word_overrun(draft, event) : word_stray(draft, event);
     case InvalidAccess::Reason::kFreed:
       draft.headline("{} of {}, which has been freed", type, location);
-      if (const std::string line = host_line(object->freed_at); !line.empty())
-        draft.note("it was freed at {}", line);
-      return;
+      return note_freed(draft, *object);
+    case InvalidAccess::Reason::kOutsideMember:
+      return word_outside_member(draft, event);
+    case InvalidAccess::Reason::kUnassigned:
+      draft.headline("{} of {}, which its pool has not handed out", type, location);
+      return draft.note("the program has declared that memory as a pool, and no live piece of it is there");
     case InvalidAccess::Reason::kMisaligned:
       draft.headline("misaligned {} of {}", type, location);
       return draft.note("the address has to be a multiple of {}", event.access->alignment);
@@ -92,6 +113,23 @@ void word(Draft& draft, const InvalidAccess& event) {
           "only `.shared::cluster` and generic accesses reach a peer, and of an mbarrier's operations only "
           "arrivals and byte counts");
   }
+}
+
+void word(Draft& draft, const fault::InvalidTransfer& fault) {
+  const machine::Object& piece = *fault.piece;
+  const std::string call = call_name(fault.transfer->call);
+  const std::string_view deed = fault.writes ? "writes" : "reads";
+  draft.finding.sites.push_back(
+      host_call_site(*fault.transfer, fmt::format("{} {}", deed, counted(fault.bytes, "byte"))));
+  draft.note_allocation(piece);
+  if (piece.is_freed) {
+    draft.headline("{} {} {}, which has been freed", call, deed, object_name(piece, nullptr));
+    return note_freed(draft, piece);
+  }
+  draft.headline("{} {} {} of {}", call, deed, fault.offset < 0 ? "before the start" : "past the end",
+                 object_name(piece, nullptr));
+  draft.note("it touches bytes {} to {}, and there are {}", fault.offset,
+             fault.offset + static_cast<s64>(fault.bytes) - 1, piece.size);
 }
 
 }  // namespace warpsan::report

@@ -72,6 +72,7 @@ std::string counted(u64 count, std::string_view noun) {
 std::string object_name(const Object& object, const LaunchInfo* launch) {
   if (object.kind == Object::Kind::kShared) return fmt::format("shared `{}`", object.name);
   if (object.kind == Object::Kind::kParameters) return "the kernel's parameters";
+  if (!object.label.empty()) return fmt::format("`{}`", object.label);
   if (!object.is_allocation()) return fmt::format("`{}`", object.name);
   const u32 argument = launch == nullptr ? 0 : launch->argument_for(object);
   return argument == 0 ? fmt::format("an allocation of {}", counted(object.size, "byte"))

@@ -395,6 +395,24 @@ struct RepairWording {
     return "have all four warps execute the same `wgmma`, commit and wait";
   }
 
+  static std::string word(ChangeRegisters repair) {
+    switch (repair) {
+      case ChangeRegisters::kBalance:
+        return "ask for fewer, or have all warps of another warpgroup give up more first: the warpgroups' "
+               "counts "
+               "may add up to no more than they did at the launch";
+      case ChangeRegisters::kFixDirection:
+        return "use `.inc` to raise the count and `.dec` to lower it; it starts at what `ptxas -v` prints, "
+               "which "
+               "follows from `__launch_bounds__`";
+      case ChangeRegisters::kSetInWholeWarpgroup:
+        return "let all four warps of the warpgroup execute the same `setmaxnreg`";
+      case ChangeRegisters::kSynchroniseBetween:
+        break;
+    }
+    return "synchronise the warpgroup between the two, with `bar.sync` for its 128 threads";
+  }
+
   std::string word(const SupplyWrite& repair) const {
     return fmt::format(
         "find the threads that should write {}: one has left without doing so, as by an early `return`, or "

@@ -46,6 +46,7 @@ void word_source(Draft& draft, const TaintSource& source, machine::Taint taint, 
   if (!object->is_allocation())
     return draft.note("shared memory starts with whatever an earlier block left there");
   draft.note_allocation(*object);
+  if (object->is_piece) return draft.note("a piece of a pool starts with whatever was there before");
   draft.note("`cudaMalloc` does not clear memory, although a first run often finds zeros there");
 }
 
