@@ -57,6 +57,13 @@ void Process::with_registry(const std::function<void(module::Registry&)>& body) 
   });
 }
 
+void Process::annotate(const std::function<void(System&)>& body) noexcept {
+  std::ignore = guarded([&] {
+    if (system_) body(*system_);
+    return Status::kSuccess;
+  });
+}
+
 void Process::finish() noexcept {
   // A handler has interrupted this thread's call, which will never go on. Where that was between the slices
   // of a kernel, the checkers can still report. Otherwise `warpsan run` sees that a launch is unfinished.

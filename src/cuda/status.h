@@ -31,6 +31,7 @@ enum class [[nodiscard]] Status : u32{
     kLossyQuery = 402,
     kNotFound = 500,
     kNotReady = 600,
+    kLaunchOutOfResources = 701,
     kLaunchTimeout = 702,
     kContextIsDestroyed = 709,
     kAssert = 710,
@@ -69,6 +70,8 @@ inline Status status_of(module::Refusal refusal) {
       return Status::kInvalidClusterSize;
     case module::Refusal::kCooperativeLaunchTooLarge:
       return Status::kCooperativeLaunchTooLarge;
+    case module::Refusal::kOutOfResources:
+      return Status::kLaunchOutOfResources;
     case module::Refusal::kInvalidValue:
       break;
   }

@@ -168,7 +168,8 @@ std::string TextRenderer::headline(Tone tone, std::string_view level, std::strin
 
 std::string TextRenderer::arrow(const SourceLocation& site, const std::string& kernel, size_t gutter) const {
   std::string place = place_of(site, report_);
-  if (!kernel.empty()) place += fmt::format("{}in `{}`", place.empty() ? "" : " ", kernel);
+  const bool is_on_host = site.stack.empty() && !site.host_stack.empty() && site.access;
+  if (!kernel.empty() && !is_on_host) place += fmt::format("{}in `{}`", place.empty() ? "" : " ", kernel);
   if (place.empty()) return "";
   if (site.thread) {
     const Dim3 block = site.thread->block;

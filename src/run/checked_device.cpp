@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "check/invalid_access.h"
 #include "check/undefined.h"
 #include "isa/computation.h"
 #include "support/arena.h"
@@ -63,6 +64,15 @@ const std::shared_ptr<order::OperationRecord>& CheckedDevice::record_of(const or
   return transfer_;
 }
 
+void CheckedDevice::check_pools(const order::Operation& operation, const Piece& piece, u64 size,
+                                bool writes) {
+  if (piece.region == nullptr || piece.region->object->pools == nullptr || !machine.settings.has_checks)
+    return;
+  pools.resume_checks();
+  check::check_transfer_in_pool(operation, record_of(operation)->start, *piece.region, piece.offset, size,
+                                writes, findings);
+}
+
 void CheckedDevice::copy_piece(const std::shared_ptr<order::OperationRecord>& record, const Piece& to,
                                const Piece& from, u64 size) {
   const bool is_defined = from.region == nullptr || from.region->is_range_defined(from.offset, size);
@@ -96,6 +106,8 @@ void CheckedDevice::copy(const order::Operation& operation, u64 to, u64 from, u6
     const Piece target = piece_at(to + done, source.size);
     if (target.region != nullptr && target.region->object->is_read_only)
       return sink.gap(write_to_read_only(operation));
+    check_pools(operation, source, target.size, false);
+    check_pools(operation, target, target.size, true);
     copy_piece(record_of(operation), target, source, target.size);
     done += target.size;
   }
@@ -109,6 +121,7 @@ void CheckedDevice::fill(const order::Operation& operation, u64 to, Filler value
   record_of(operation)->bytes_written += size;
   for (u64 done = 0; done < size;) {
     const Piece target = piece_at(to + done, size - done);
+    check_pools(operation, target, target.size, true);
     if (Region* region = target.region) {
       if (region->object->is_read_only) return sink.gap(write_to_read_only(operation));
       const check::Span span{target.offset, static_cast<u32>(target.offset + target.size)};
