@@ -215,15 +215,38 @@ class HoldingPass {
         return;
     }
 
+    const Access whole = graph_.access(load);
+    const bool is_copied_whole =
+        whole.elements > 1 && whole.bytes() == graph_.access(store).bytes() &&
+        whole.element_bytes == graph_.access(store).element_bytes &&
+        std::ranges::equal(load.results, std::span(store.sources).subspan(kFirstValue));
+    if (!is_copied_whole) return hold_at_store(load, {block, index}, 0, graph_.access(store).bytes());
+
+    // Each element of a vector may be dropped by itself.
+    graph_.access(load).use.is_speculative = true;
+    for (u32 offset = 0; offset < whole.bytes(); offset += whole.element_bytes) {
+      Access part = whole;
+      part.elements = 1;
+      if (offset > 0) part.alignment = whole.element_bytes;
+      Instruction element =
+          graph_.memory(Code::kLoad, part, {}, load.sources, load.op.offset + static_cast<s32>(offset));
+      element.origin = load.origin;
+      hold_at_store(element, {block, index}, offset, whole.element_bytes);
+    }
+  }
+
+  // For the bytes from `offset` on of what is stored there.
+  void hold_at_store(const Instruction& load, Position position, u32 offset, u32 bytes) {
+    const Instruction& store = graph_.at(position);
     const bool is_generic = graph_.access(store).space == Space::kGeneric;
     const Reg key = graph_.new_register();
-    Instruction sum = graph_.computation("add.u32", {key},
-                                         {store.sources[kAddressLow], graph_.literal(store.op.offset)}, 2);
+    Instruction sum = graph_.computation(
+        "add.u32", {key}, {store.sources[kAddressLow], graph_.literal(store.op.offset + offset)}, 2);
     sum.origin = store.origin;
-    add_before({block, index}, sum);
-    add_before({block, index},
+    add_before(position, sum);
+    add_before(position,
                hold_for(load, key, is_generic ? store.sources[kAddressHigh] : graph_.literal(kLocalWindow)));
-    widest_store_ = std::max(widest_store_, graph_.access(store).bytes());
+    widest_store_ = std::max(widest_store_, bytes);
     holds_in_memory_ = true;
   }
 

@@ -12,7 +12,9 @@ class StopTest {
  public:
   // `word` says which half of a flag of 8 bytes has this value.
   bool stops_at(u32 value, u32 word) const;
-  bool has_exits() const { return !exits_.empty(); }
+  // Whether the test looks like that of a result, which a barrier should have come before.
+  bool is_answer() const { return is_answer_; }
+  void mark_as_answer() { is_answer_ = true; }
 
   // Each of these gives a new slot. The inputs come first.
   Slot add_input() {
@@ -46,6 +48,7 @@ class StopTest {
   std::vector<Op> steps_;
   std::vector<Exit> exits_;
   bool has_unknown_ = false;
+  bool is_answer_ = false;
 };
 
 }  // namespace warpsan::lower

@@ -42,6 +42,18 @@ KERNEL(nothing, dropped_prefetch, 1, 64) {
   }
 }
 
+KERNEL(nothing, dropped_element_of_a_vector, 1, 64) {
+  reinterpret_cast<int4*>(data)[id()].w = 1;
+  const int4 other = reinterpret_cast<int4*>(data)[63 - id()];
+  out[id()] = other.x + other.y + other.z;
+}
+
+KERNEL(error, kept_element_of_a_vector, 1, 64) {
+  reinterpret_cast<int4*>(data)[id()].w = 1;
+  const int4 other = reinterpret_cast<int4*>(data)[63 - id()];
+  out[id()] = other.x + other.w;
+}
+
 KERNEL(error, kept_on_a_later_branch, 1, 64) {
   const int value = clamped(in, id());
   if (id() < kCount) in[id()] = 0;

@@ -48,6 +48,89 @@ KERNEL(error, seed_is_stored_after_the_loop, 2, 32) {
   out[id()] = first;
 }
 
+KERNEL(note, cas_loop_that_computes_twice, 2, 32) {
+  int old = *data, sum = old > 50 ? 0 : old + in[id()];
+  for (int found; (found = atomicCAS(data, old, sum)) != old;) {
+    old = found;
+    sum = old > 50 ? 0 : old + in[id()];
+  }
+}
+
+KERNEL(note, cas_loop_that_exchanges, 2, 32) {
+  int old = *data;
+  for (int found; (found = atomicCAS(data, old, in[id()])) != old;) old = found;
+  out[id()] = old;
+}
+
+KERNEL(note, cas_loop_that_allocates, 2, 32) {
+  int old = *data;
+  for (int found;; old = found) {
+    if (old >= in[19]) return;
+    found = atomicCAS(data, old, old + 1);
+    if (found == old) break;
+  }
+  out[old] = id();
+}
+
+KERNEL(note, cas_loop_that_links_a_node, 2, 32) {
+  int head = *data, assumed;
+  do {
+    out[id()] = assumed = head;
+    __threadfence();
+    head = atomicCAS(data, assumed, id() + 1);
+  } while (head != assumed);
+}
+
+KERNEL(note, one_try_at_a_lock_with_versions, 2, 32) {
+  const int version = *data;
+  if (version % 2 == 0 && atomicCAS(data, version, version + 1) == version) out[0] = 1;
+}
+
+KERNEL(error, sum_is_computed_ahead_of_the_loop, 2, 32) {
+  int old = *data;
+  const int sum = old + 1;
+  for (int found; (found = atomicCAS(data, old, sum)) != old;) old = found;
+}
+
+KERNEL(error, sum_ahead_of_the_library_loop, 2, 32) {
+  cuda::atomic_ref<int, cuda::thread_scope_device> word(*data);
+  int old = *data;
+  for (const int sum = old + 1; !word.compare_exchange_weak(old, sum, cuda::memory_order_relaxed);) {}
+}
+
+KERNEL(error, sum_is_from_a_second_load, 2, 32) {
+  for (int old = 0, found; (found = atomicCAS(data, old, *data + 1)) != old;) old = found;
+}
+
+KERNEL(error, maximum_is_tested_ahead_of_the_loop, 2, 32) {
+  int old = *data;
+  if (old >= in[id()]) return;
+  for (int found; (found = atomicCAS(data, old, in[id()])) != old;) old = found;
+}
+
+KERNEL(error, sum_with_two_tries, 2, 32) {
+  const int old = *data, found = atomicCAS(data, old, old + 1);
+  if (found != old) atomicCAS(data, found, found + 1);
+}
+
+KERNEL(error, maximum_by_a_tested_exchange, 2, 32) {
+  if (*data < 64 - id() && atomicExch(data, 64 - id()) == 0) out[0] = 1;
+}
+
+KERNEL(note, exchange_of_the_present_level, 2, 32) {
+  if (*data < in[4] && atomicExch(data, in[4]) == 0) out[0] = 1;
+}
+
+KERNEL(note, maximum_of_floats_after_a_test, 2, 32) {
+  const float value = in[id()] - 20;
+  if (*data != 0 && value <= __int_as_float(*data)) return;
+  if (value >= 0) {
+    atomicMax(data, __float_as_int(value));
+  } else {
+    atomicMin(reinterpret_cast<unsigned*>(data), __float_as_uint(value));
+  }
+}
+
 KERNEL(note, maximum_after_a_test, 2, 32) {
   if (*data < in[id()]) atomicMax(data, in[id()]);
 }
@@ -213,4 +296,46 @@ KERNEL(error, probe_stores_what_it_saw, 2, 32) {
   const int seen = data[threadIdx.x];
   out[id()] = seen;
   if (seen == 0 && atomicCAS(data + threadIdx.x, 0, 1) == 0) atomicAdd(data + 100, 1);
+}
+
+KERNEL(note, loser_takes_the_winners_value, 2, 32) {
+  int owner = *data;
+  if (owner == 0) {
+    const int found = atomicCAS(data, 0, id() + 1);
+    owner = found == 0 ? id() + 1 : found;
+  }
+  out[id()] = owner;
+}
+
+KERNEL(error, loser_keeps_the_empty_value, 2, 32) {
+  int owner = *data;
+  if (owner == 0 && atomicCAS(data, 0, id() + 1) == 0) owner = id() + 1;
+  out[id()] = owner;
+}
+
+KERNEL(note, loser_probes_the_slot_again, 2, 32) {
+  const int key = in[id() % 8];
+  for (int slot = key * 3;;) {
+    const int seen = data[slot];
+    if (seen == key) return;
+    if (seen != 0) {
+      ++slot;
+    } else if (atomicCAS(data + slot, 0, key) == 0) {
+      return;
+    }
+  }
+}
+
+KERNEL(note, probe_for_any_empty_slot, 2, 32) {
+  int slot = in[id() % 8];
+  while (data[slot] != 0 || atomicCAS(data + slot, 0, id() + 1) != 0) ++slot;
+  out[id()] = slot;
+}
+
+KERNEL(error, loser_passes_over_its_own_key, 2, 32) {
+  const int key = in[id() % 8];
+  for (int slot = key * 3;; ++slot) {
+    const int seen = data[slot];
+    if (seen == key || (seen == 0 && atomicCAS(data + slot, 0, key) == 0)) return;
+  }
 }

@@ -1,5 +1,6 @@
 // A program of kernels runs the one that its argument names. Each says what its worst race has to be: an
-// `error`, a `note` or `nothing`. The verdicts are model-labelled.
+// `error`, a `note` or `nothing`. An `error_in_a_rerun` needs another order of the threads. The verdicts are
+// model-labelled.
 #pragma once
 
 #include <cstring>

@@ -12,8 +12,12 @@ class ExcuseTest(ProgramTest):
     def assert_verdicts(self, source: str) -> None:
         kernels = re.findall(r"^KERNEL\((\w+), (\w+),", (HERE / source).read_text(), re.MULTILINE)
         self.assertTrue(kernels)
-        for flags in [], ["-G"]:
-            for verdict, name in kernels:
+        # A rerun can find what the first run has wrongly excused, so the first is also tested alone.
+        for flags in [], ["-G"], ["--schedules", "0"], ["--schedules", "0", "-G"]:
+            for label, name in kernels:
+                verdict = label.removesuffix("_in_a_rerun")
+                if verdict != label and "--schedules" in flags:
+                    continue
                 with self.subTest(name, flags=flags):
                     run = warpsan_run(*flags, source, "--", name, folder=HERE)
                     self.assertEqual(run.status, 66 if verdict == "error" else 0, run.stderr)
@@ -23,6 +27,9 @@ class ExcuseTest(ProgramTest):
 
     def test_volatile(self) -> None:
         self.assert_verdicts("volatile.cu")
+
+    def test_flags_in_loops(self) -> None:
+        self.assert_verdicts("flags_in_loops.cu")
 
     def test_guesses(self) -> None:
         self.assert_verdicts("guesses.cu")

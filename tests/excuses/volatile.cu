@@ -267,7 +267,7 @@ KERNEL(note, stores_of_one_value, 2, 32) { *as_volatile(data) = 1; }
 
 KERNEL(error, stores_of_different_values, 2, 1) { *as_volatile(data) = blockIdx.x + 1; }
 
-KERNEL(error, reset_beside_a_cas_loop, 1, 64) {
+KERNEL(error_in_a_rerun, reset_beside_a_cas_loop, 1, 64) {
   __shared__ volatile int product;
   int* word = const_cast<int*>(&product);
   if (threadIdx.x == 0) product = 2;

@@ -26,8 +26,10 @@ Conflict guess_conflict(const AccessKind& load, const AccessKind& atomic, lower:
   const lower::AtomicTraits& traits = atomic.access()->atomic;
   const bool is_only_expected =
       has_lane(use.expected_words, facts.index % divide_up(load.access()->bytes(), 4U));
+  const bool is_guarded =
+      use.guarded == traits.arithmetic.global || use.guarded == atomic.access()->use.guarded;
   const bool is_allowed = use.guess == lower::Guess::kSeed || is_only_expected ||
-                          (use.guess == lower::Guess::kPretest && use.guarded == traits.arithmetic.global) ||
+                          (use.guess == lower::Guess::kPretest && is_guarded) ||
                           (use.guess == lower::Guess::kProbe && traits.is_cas && !facts.has_changed_twice);
   if (!is_allowed) return Conflict::kNone;
   // With the other value, its own atomic would have met that one.
@@ -60,9 +62,9 @@ Conflict volatile_conflict(const AccessKind& a, const AccessKind& b, lower::Scop
 }
 
 // Whether the load is of a stop flag, and the write is one that raises it.
-bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 word) {
+bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, WordFacts facts) {
   const lower::Access& flag = *load.access();
-  if (flag.use.stop_test == nullptr) return false;
+  if (flag.use.stop_test == nullptr || (facts.is_shared && flag.use.stop_test->is_answer())) return false;
   const std::optional<u32>& literal = write.kind.access()->atomic.literal;
   const bool is_known = write.kind.is_store() ? (load.bytes & ~(write.value.known & write.kind.bytes)) == 0
                                               : literal.has_value() && write.kind.bytes == load.bytes;
@@ -70,7 +72,7 @@ bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, u32 wor
                         ? write.value.only(load.bytes).bits >> 8 * std::countr_zero(load.bytes)
                         : literal.value_or(0);
   const u32 spare = flag.sign_extends ? 32 - 8 * flag.element_bytes : 0;
-  return is_known && flag.use.stop_test->stops_at(static_cast<s32>(value << spare) >> spare, word);
+  return is_known && flag.use.stop_test->stops_at(static_cast<s32>(value << spare) >> spare, facts.index);
 }
 
 // What an atomic or a poll does depends on which write it meets, so it has no one value.
@@ -112,8 +114,8 @@ Conflict classify(const UnorderedPair& pair, WordFacts facts) {
   if (has_values && earlier.value.equals(later.value, earlier.kind.bytes & later.kind.bytes))
     return Conflict::kSameValue;
   if (conflict == Conflict::kVolatileData) {
-    const bool is_harmless = earlier.kind.writes ? raises_stop_flag(earlier, later.kind, facts.index)
-                                                 : raises_stop_flag(later, earlier.kind, facts.index);
+    const bool is_harmless = earlier.kind.writes ? raises_stop_flag(earlier, later.kind, facts)
+                                                 : raises_stop_flag(later, earlier.kind, facts);
     return is_harmless && has_whole_history ? Conflict::kStopFlag : conflict;
   }
   if (conflict != Conflict::kOrdinary) return conflict;

@@ -24,6 +24,15 @@ Reads::Reads(Graph& whole, const Controllers& controllers, const std::vector<Cyc
   }
 }
 
+std::vector<Reg> Reads::address_variables(const Instruction& access, const Controllers& cycle) const {
+  Slice address(slicer, {.region = &cycle, .follows_control = false});
+  address.add_register(access.sources[kAddressLow]);
+  std::vector<Reg> variables;
+  std::ranges::copy_if(address.registers(), std::back_inserter(variables),
+                       [&](Reg reg) { return is_variable(reg); });
+  return variables;
+}
+
 void classify_reads(Graph& graph, const Controllers& whole_graph, const std::vector<Cycle>& cycles) {
   if (std::ranges::none_of(graph.program.accesses, &Access::is_strong)) return;
   Reads reads(graph, whole_graph, cycles);

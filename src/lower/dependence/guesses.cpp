@@ -4,15 +4,44 @@
 // unless it comes after the atomic and depends on the atomic's result too. Wherever the analysis is in doubt,
 // the load is no guess, and its races are errors.
 #include <algorithm>
+#include <ranges>
 
 #include "lower/dependence/reach.h"
-#include "lower/dependence/reads.h"
+#include "lower/dependence/uniformity.h"
 
 namespace warpsan::lower {
 namespace {
 
 bool is_among(const std::vector<Node>& nodes, const Instruction& instruction) {
   return std::ranges::count(nodes, &instruction, &Node::instruction) > 0;
+}
+
+bool is_spelt_with(const Instruction& instruction, std::initializer_list<std::string_view> modifiers) {
+  const ptx::Instruction* const text = instruction.origin.instruction;
+  return text != nullptr && std::ranges::find_first_of(text->modifiers, modifiers) != text->modifiers.end();
+}
+
+bool is_test_of_order(const Instruction* test) { return !is_spelt_with(*test, {"eq", "ne", "equ", "neu"}); }
+
+std::span<const Reg> expected_by(const Instruction& cas) {
+  return std::span(cas.sources).subspan(kFirstValue, (cas.sources.size() - kFirstValue) / 2);
+}
+
+std::span<const Reg> desired_by(const Instruction& cas) {
+  return std::span(cas.sources).last(expected_by(cas).size());
+}
+
+// The maximum of floats is a signed `max` for a positive operand and an unsigned `min` for a negative one,
+// and their minimum is the reverse. Returns the signed atomic, if these are such a pair.
+const Instruction* float_extremum_among(const std::vector<Node>& atomics) {
+  const auto is_signed = [](Node atomic) { return is_spelt_with(*atomic.instruction, {"s32", "s64"}); };
+  const auto first = std::ranges::find_if(atomics, is_signed);
+  if (first == atomics.end() || std::ranges::all_of(atomics, is_signed)) return nullptr;
+  const bool is_maximum = is_spelt_with(*first->instruction, {"max"});
+  const auto fits = [&](Node atomic) {
+    return is_spelt_with(*atomic.instruction, {is_signed(atomic) == is_maximum ? "max" : "min"});
+  };
+  return std::ranges::all_of(atomics, fits) ? first->instruction : nullptr;
 }
 
 // One load, and the atomics that it may be a guess for.
@@ -24,7 +53,11 @@ class GuessTest {
         atomics_(std::move(atomics)),
         after_(reached_from(atomics_, Direction::kForward)),
         confirmed_(reads.users.influence_of(
-            atomics_, [&](const Users::Step& step) { return after_.contains(step.to); })) {}
+            atomics_, [&](const Users::Step& step) { return after_.contains(step.to); })),
+        fresh_(reads.users.influence_of(
+            atomics_, [&](const Users::Step& step) { return !step.is_control && after_.contains(step.to); })),
+        deciders_(find_deciders()),
+        stale_(follow_stale_value()) {}
 
   // Each pass of the loop starts from what the CAS has found, and the last pass has had its value confirmed.
   bool is_seed() const {
@@ -42,7 +75,8 @@ class GuessTest {
       return (!step.is_control && std::ranges::any_of(loops, leaves)) || is_confirmed_test(step) ||
              (after_.contains(step.to) && is_replaced_by_result(step));
     });
-    return !loops.empty() && outcome.gives_operand && outcome.effects.empty();
+    return !loops.empty() && outcome.effects.empty() && starts_afresh() &&
+           follow([](const Users::Step& step) { return step.is_control; }).gives_operand;
   }
 
   // A stale value leads to a needless try, or skips one that would have changed nothing.
@@ -52,10 +86,11 @@ class GuessTest {
       return traits_of(other).arithmetic.global == traits.arithmetic.global;
     };
     const Outcome outcome = follow([&](const Users::Step& step) { return is_confirmed_test(step); });
-    if (!std::ranges::all_of(atomics_, is_alike) || !outcome.effects.empty() || chooses_next_address())
-      return false;
-    if (traits.is_cas) return !outcome.gives_operand || is_result_tested();
-    return !outcome.gives_operand && (!traits.is_exchange || is_result_tested());
+    if (!std::ranges::all_of(atomics_, is_alike) && float_extremum_among(atomics_) == nullptr) return false;
+    if (!outcome.effects.empty() || chooses_next_address()) return false;
+    if (traits.is_cas) return !outcome.gives_operand || (is_result_tested() && starts_afresh() && may_fail());
+    return !outcome.gives_operand &&
+           (!traits.is_exchange || (is_result_tested() && !keeps_best_by_exchange()));
   }
 
   // The slot's final value may serve for anything. The old one is that which leads to the CAS.
@@ -64,12 +99,16 @@ class GuessTest {
         follow([&](const Users::Step& step) { return confirmed_.contains(step.to.instruction); });
     const Reach before = reached_from(atomics_, Direction::kBackward);
     const Reach beside = reached_from(other_conditions(outcome.influence), Direction::kForward);
+    const bool is_scalar = reads_.graph.access(*load_.instruction).elements == 1;
+    if (is_scalar && (uses_old_value_after_cas(before) || passes_over_winner())) return false;
+    if (is_scalar && !stale_.desired_by.empty() && !chooses_next_address()) return false;
     return is_result_tested() && std::ranges::none_of(outcome.effects, [&](Node effect) {
              return before.contains(effect) || after_.contains(effect) || beside.contains(effect);
            });
   }
 
   u8 expected_words() const {
+    if (!writes_only_what_it_expects()) return 0;
     u8 words = 0;
     const std::vector<Reg>& results = load_.instruction->results;
     for (u32 word = 0; word < results.size() && reads_.graph.access(*load_.instruction).element_bytes >= 4;
@@ -83,6 +122,14 @@ class GuessTest {
     Influence influence;
     std::vector<Node> effects;
     bool gives_operand = false;  // to one of the atomics
+  };
+
+  // Where the loaded value itself gets to, as opposed to a variable that each try refreshes.
+  struct Stale {
+    Marked expected_by;
+    Marked desired_by;
+    std::vector<const Instruction*> tests;  // other than with an atomic's result
+    bool guards = false;                    // one of the atomics
   };
 
   const AtomicTraits& traits_of(Node atomic) const { return reads_.graph.access(*atomic.instruction).atomic; }
@@ -113,11 +160,221 @@ class GuessTest {
   }
 
   bool stays_at_one_address(Node atomic, const Cycle& loop) const {
-    const Controllers region = cycle_controllers(reads_.graph, loop);
-    Slice address(reads_.slicer, {.region = &region, .follows_control = false});
-    address.add_register(atomic.instruction->sources[kAddressLow]);
-    return std::ranges::none_of(address.registers(),
-                                [&](Reg reg) { return reads_.slicer.definitions(reg).size() > 1; });
+    return reads_.address_variables(*atomic.instruction, cycle_controllers(reads_.graph, loop)).empty();
+  }
+
+  // The blocks whose branches decide whether the atomics run.
+  std::set<BlockId> find_deciders() const {
+    std::set<BlockId> deciders;
+    std::vector<BlockId> work;
+    for (const Node atomic : atomics_) work.push_back(atomic.block);
+    while (!work.empty()) {
+      const BlockId block = work.back();
+      work.pop_back();
+      reads_.graph.budget.take_steps(1);
+      for (const BlockId branch : reads_.whole_graph.at(block)) {
+        if (deciders.insert(branch).second) work.push_back(branch);
+      }
+    }
+    return deciders;
+  }
+
+  bool goes_through(const Users::Step& step, std::span<const Reg> registers) const {
+    return std::ranges::any_of(registers, [&](Reg reg) {
+      return !is_constant(reg) && step.writers == &reads_.slicer.definitions(reg);
+    });
+  }
+
+  bool carries_result(const Instruction* instruction) const {
+    const auto found = fresh_.find(instruction);
+    return is_among(atomics_, *instruction) || (found != fresh_.end() && found->second == Dependence::kValue);
+  }
+
+  bool depends_on_result(Reg reg) const {
+    return !is_constant(reg) && std::ranges::any_of(reads_.slicer.definitions(reg), [&](Node writer) {
+      return is_among(atomics_, *writer.instruction) || fresh_.contains(writer.instruction);
+    });
+  }
+
+  Stale follow_stale_value() const {
+    Stale stale;
+    const Influence influence = reads_.users.influence_of({load_}, [&](const Users::Step& step) {
+      const Instruction& user = *step.to.instruction;
+      if (&user == load_.instruction) return false;
+      if (step.is_control) return !deciders_.contains(step.from.block) && outlasts_its_branch(user);
+      const auto refreshes = [&](Node writer) {
+        return writer.instruction != step.from.instruction &&
+               (is_among(atomics_, *writer.instruction) || confirmed_.contains(writer.instruction));
+      };
+      if (after_.contains(step.to) && std::ranges::any_of(*step.writers, refreshes)) return false;
+      if (!is_among(atomics_, user)) {
+        stale.guards |= user.code() == Code::kBranch && deciders_.contains(step.to.block);
+        return user.role != Role::kCompare || !carries_result(&user);
+      }
+      stale.guards |= is_only_guard(step);
+      if (goes_through(step, expected_by(user))) stale.expected_by.insert(&user);
+      if (goes_through(step, desired_by(user))) stale.desired_by.insert(&user);
+      return false;
+    });
+    for (const auto& [user, dependence] : influence) {
+      if (user->role == Role::kCompare && dependence == Dependence::kValue) stale.tests.push_back(user);
+    }
+    return stale;
+  }
+
+  // A CAS vouches only for the value that it expects. So what it writes, and the decision to write, have to
+  // come from that value, and not from an earlier or another one.
+  bool starts_afresh() const {
+    const auto from_result = [&](Reg reg) { return depends_on_result(reg); };
+    const auto insists = [&](Node cas) {
+      return std::ranges::any_of(expected_by(*cas.instruction), from_result) &&
+             std::ranges::none_of(desired_by(*cas.instruction), from_result);
+    };
+    // The test of success has a result on both sides, or else the loaded value on one.
+    const auto decides_anew = [&](const auto& entry) {
+      const Instruction& test = *entry.first;
+      return test.role == Role::kCompare && entry.second == Dependence::kValue &&
+             std::ranges::any_of(test.sources,
+                                 [&](Reg reg) { return !from_result(reg) && !is_expected(reg); });
+    };
+    return writes_only_what_it_expects() && (!stale_.guards || std::ranges::none_of(atomics_, insists) ||
+                                             std::ranges::any_of(fresh_, decides_anew));
+  }
+
+  bool writes_only_what_it_expects() const {
+    return std::ranges::all_of(stale_.desired_by,
+                               [&](const Instruction* cas) { return stale_.expected_by.contains(cas); });
+  }
+
+  bool is_expected(Reg reg) const {
+    return !is_constant(reg) && std::ranges::any_of(atomics_, [&](Node cas) {
+      return std::ranges::count(expected_by(*cas.instruction), reg) > 0;
+    });
+  }
+
+  // For a CAS with an operand from the load. It is tried again, or else it is a claim that the load has found
+  // worth trying. An update that is tried once is lost, and so is a better value.
+  bool may_fail() const {
+    const auto is_retried = [&](Node cas) { return reads_.retry_cycles.contains(cas.instruction); };
+    return std::ranges::any_of(atomics_, is_retried) ||
+           (stale_.guards &&
+            (!stale_.desired_by.empty() || std::ranges::none_of(stale_.tests, is_test_of_order)));
+  }
+
+  // After a stale test, a worse value replaces a better one.
+  bool keeps_best_by_exchange() const {
+    return std::ranges::any_of(stale_.tests, is_test_of_order) &&
+           std::ranges::any_of(atomics_, [&](Node each) {
+             return uniformity_of(reads_, each.instruction->sources[kFirstValue]) == Uniformity::kVaries;
+           });
+  }
+
+  // The loads that fetch the slot again after a CAS.
+  std::vector<Node> reloads() const {
+    std::vector<Node> loads;
+    reads_.graph.budget.take_steps(reads_.loads.size());
+    std::ranges::copy_if(reads_.loads, std::back_inserter(loads), [&](Node load) {
+      return after_.contains(load) && std::ranges::any_of(atomics_, [&](Node cas) {
+               return reads_.have_one_address(*cas.instruction, *load.instruction) &&
+                      reads_.graph.is_strong_read(*load.instruction);
+             });
+    });
+    return loads;
+  }
+
+  // Whether the value that led to the CAS is still stored, or used as an address, once that has run.
+  bool uses_old_value_after_cas(const Reach& before) const {
+    const auto carries_it = [&](const Users::Step& step) {
+      return !step.is_control && step.dependence == Dependence::kValue &&
+             !carries_result(step.to.instruction) && step.to.instruction->role != Role::kCompare &&
+             step.to.instruction != load_.instruction;
+    };
+    std::vector<Node> late;
+    reads_.users.influence_of({load_}, [&](const Users::Step& step) {
+      if (!carries_it(step)) return false;
+      if (after_.contains(step.to)) {
+        const bool is_early = step.from.instruction == load_.instruction || before.contains(step.from);
+        if (is_early && outlives_cas(step)) late.push_back(step.to);
+        std::ranges::copy_if(*step.writers, std::back_inserter(late),
+                             [&](Node writer) { return restores_old_value(writer); });
+      }
+      return true;
+    });
+    const auto has_effect = [&](const Instruction* each) {
+      return reads_.slicer.has_effect(*each) && !replaces_atomic(*each);
+    };
+    return std::ranges::any_of(late, has_effect, &Node::instruction) ||
+           std::ranges::any_of(std::views::keys(reads_.users.influence_of(late, carries_it)), has_effect);
+  }
+
+  bool outlives_cas(const Users::Step& step) const {
+    if (step.writers->size() == 1) return true;
+    reads_.graph.budget.visit(reads_.graph.blocks.size());
+    const auto overwrites = [&](const Instruction& each) {
+      return &each == load_.instruction || is_among(*step.writers, each);
+    };
+    const auto starts = [&](const Instruction& each) {
+      return is_among(atomics_, each) && !overwrites(each);
+    };
+    return reached(reads_.graph, reads_.forward, Direction::kForward, starts, overwrites)
+        .contains(step.to.instruction);
+  }
+
+  // Where the compiler knows that the load has found the slot empty, it puts that constant in its place.
+  bool restores_old_value(Node writer) const {
+    const Instruction& assignment = *writer.instruction;
+    return (assignment.role == Role::kCopy || assignment.role == Role::kSelect) && after_.contains(writer) &&
+           confirmed_.contains(&assignment) && !carries_result(&assignment) &&
+           std::ranges::any_of(atomics_, [&](Node cas) {
+             return std::ranges::count(assignment.sources, expected_by(*cas.instruction)[0]) > 0;
+           });
+  }
+
+  // Whether the probe looks for its key in each slot, but not in one that it has just lost.
+  bool passes_over_winner() const {
+    const auto looks_for_key = [&](const std::vector<Node>& reads) {
+      const Influence values = reads_.users.influence_of(reads, [](const Users::Step& step) {
+        return !step.is_control && step.dependence == Dependence::kValue &&
+               step.to.instruction->code() != Code::kAtomic;
+      });
+      const auto is_key = [&](Reg reg) {
+        const auto has_value = [&](Node writer) {
+          return values.contains(writer.instruction) || is_among(reads, *writer.instruction);
+        };
+        return (is_constant(reg) || std::ranges::none_of(reads_.slicer.definitions(reg), has_value)) &&
+               uniformity_of(reads_, reg) != Uniformity::kAlways;
+      };
+      return std::ranges::any_of(std::views::keys(values), [&](const Instruction* user) {
+        return user->role == Role::kCompare && std::ranges::any_of(user->sources, is_key);
+      });
+    };
+    if (!looks_for_key({load_}) || looks_for_key(atomics_) || looks_for_key(reloads())) return false;
+    return std::ranges::none_of(atomics_, [&](Node cas) { return may_retry_slot(cas); });
+  }
+
+  bool may_retry_slot(Node cas) const {
+    const auto loop = reads_.retry_cycles.find(cas.instruction);
+    if (loop == reads_.retry_cycles.end()) return false;
+    const Controllers region = cycle_controllers(reads_.graph, *loop->second);
+    const SliceRules rules{.region = &region, .follows_control = false, .passes_reads = false};
+    Slice address(reads_.slicer, rules);
+    address.add_register(cas.instruction->sources[kAddressLow]);
+    Marked steps;
+    for (const Node node : address.nodes()) {
+      Slice inputs(reads_.slicer, rules);
+      inputs.add_sources(node);
+      if (node.instruction->role == Role::kCopy || !inputs.contains(*node.instruction)) continue;
+      // A step that is chosen by a selection may be none.
+      if (node.instruction->role == Role::kSelect) return true;
+      steps.insert(node.instruction);
+    }
+    const auto moves_on = [&](const Instruction& each) {
+      return steps.contains(&each) || !region.contains(reads_.users.node_of(each).block);
+    };
+    const auto is_it = [&](const Instruction& each) { return &each == cas.instruction; };
+    reads_.graph.budget.visit(reads_.graph.blocks.size());
+    return reached(reads_.graph, reads_.forward, Direction::kForward, is_it, moves_on)
+        .contains(cas.instruction);
   }
 
   // Whether it matters that a branch has led to the instruction. Otherwise it leads to all its users too.
@@ -200,17 +457,10 @@ class GuessTest {
       });
     };
     std::vector<Node> branches;
-    std::set<BlockId> visited;
-    for (std::vector<Node> work = atomics_; !work.empty();) {
-      const BlockId block = work.back().block;
-      work.pop_back();
-      for (const BlockId controller : reads_.whole_graph.at(block)) {
-        const Node branch = reads_.slicer.terminator(controller);
-        if (!visited.insert(controller).second) continue;
-        work.push_back(branch);
-        if (is_constant(branch.instruction->sources[0]) || !is_decided_by_load(*branch.instruction))
-          branches.push_back(branch);
-      }
+    for (const BlockId decider : deciders_) {
+      const Node branch = reads_.slicer.terminator(decider);
+      if (is_constant(branch.instruction->sources[0]) || !is_decided_by_load(*branch.instruction))
+        branches.push_back(branch);
     }
     return branches;
   }
@@ -220,6 +470,9 @@ class GuessTest {
   std::vector<Node> atomics_;
   Reach after_;
   Influence confirmed_;  // what depends on their results, among that
+  Influence fresh_;      // the same, other than through branches
+  std::set<BlockId> deciders_;
+  Stale stale_;
 };
 
 // A group's probe picks one slot out of several that it has loaded, so the two addresses need not be equal.
@@ -264,7 +517,12 @@ void mark_guess(Reads& reads, Node load, const std::vector<Node>& dependents) {
   }
   if (!on_its_word.empty()) {
     const GuessTest test(reads, load, on_its_word);
-    use.guarded = reads.graph.access(*on_its_word[0].instruction).atomic.arithmetic.global;
+    const Instruction* const extremum = float_extremum_among(on_its_word);
+    use.guarded = reads.graph.access(extremum != nullptr ? *extremum : *on_its_word[0].instruction)
+                      .atomic.arithmetic.global;
+    if (extremum != nullptr) {
+      for (const Node half : on_its_word) reads.use_of(half).guarded = use.guarded;
+    }
     use.guess = test.is_seed() ? Guess::kSeed : (test.is_pretest() ? Guess::kPretest : Guess::kNotOne);
   }
   if (use.guess == Guess::kNotOne && !in_its_table.empty()) mark_probe(reads, load, in_its_table);

@@ -1,10 +1,15 @@
 // A poll is a strong read that is repeated at one address until its value lets the thread go on. So it
 // decides when a loop ends, and the loop has an *idle pass*: a way round on which the thread only waits.
 //
-// In a spin, nothing that the exits depend on changes in that pass. A wait may also count its tries, or do
-// other work meanwhile. Then the address, and what the value is compared with, must still stay as they are,
-// and the value must not be stored or added up. A search has no idle pass, since it moves on each time.
+// In a spin, nothing that the exits depend on changes in that pass, in a register or in memory; the thread
+// may do other work meanwhile. A wait may instead count its tries. Then the address, and what the value is
+// compared with, must still stay as they are, and the value must not be stored or added up. A loop that both
+// counts and works is no wait: it would end anyway, and the read only cuts its work short. A search has no
+// idle pass, since it moves on each time.
+//
+// A poll excuses its whole word, so a loop that is wrongly taken for a wait hides races.
 #include <algorithm>
+#include <ranges>
 
 #include "lower/dependence/loops.h"
 #include "lower/dependence/reads.h"
@@ -29,6 +34,11 @@ class PollFinder {
         exits_(exits_of(slicer_, region_)),
         decisive_(slicer_, {.region = &region_, .passes_reads = false}) {
     for (const Node exit : exits_) decisive_.add(exit);
+    for (const BlockId block : cycle.nodes) {
+      for (const Instruction& each : reads.graph.blocks[block].code) {
+        if (each.is_memory() && !slicer_.is_local(each)) accesses_.push_back({block, &each});
+      }
+    }
   }
 
   const std::vector<Node>& exits() const { return exits_; }
@@ -98,7 +108,198 @@ class PollFinder {
     Slice whole_test(slicer_, {.region = &region_});
     for (const Node exit : exits_) whole_test.add(exit);
     uses.insert(updates.begin(), updates.end());
-    return has_idle_pass(read, whole_test, updates, influence) || has_idle_pass(read, test, uses, influence);
+    if (reads_.is_volatile_load(*read.instruction) && is_tally(read)) return false;
+    if (has_idle_pass(read, whole_test, updates, influence)) return true;
+    if (has_idle_pass(read, test, uses, influence))
+      return can_end_loop(read) && !does_own_work(read, whole_test);
+    return goes_round_pending_words(read);
+  }
+
+  bool is_exit(BlockId block) const { return std::ranges::count(exits_, block, &Node::block) > 0; }
+
+  // The branches that decide whether a pass enters the block, other than by ending the loop.
+  std::set<BlockId> conditions_of(BlockId block) const {
+    std::set<BlockId> branches;
+    for (std::vector<BlockId> work = region_.at(block); !work.empty();) {
+      const BlockId branch = work.back();
+      work.pop_back();
+      if (!is_exit(branch) && branches.insert(branch).second)
+        std::ranges::copy(region_.at(branch), std::back_inserter(work));
+    }
+    return branches;
+  }
+
+  // What the loop does with the value, or because of it, short of ending.
+  Influence reaction_to(Node read) const {
+    return reads_.users.influence_of({read}, [&](const Users::Step& step) {
+      if (!contains(cycle_, step.to.block)) return false;
+      return !step.is_control || (!is_exit(step.from.block) &&
+                                  std::ranges::count(region_.at(step.to.block), step.from.block) > 0);
+    });
+  }
+
+  // Whether the loop updates the word by a load and a store, without having waited for its turn.
+  bool is_tally(Node read) {
+    const auto is_strong_read = [&](Node node) { return reads_.graph.is_strong_read(*node.instruction); };
+    const auto reads_the_word = [&](Node node) {
+      return is_strong_read(node) && reads_.have_one_address(*node.instruction, *read.instruction);
+    };
+    return std::ranges::any_of(writes_to(*read.instruction), [&](Node write) {
+      if (write.instruction->code() != Code::kStore) return false;
+      Slice value = data_slice();
+      value.add_register(write.instruction->sources[kFirstValue]);
+      Slice conditions = data_slice();
+      conditions.add_register(write.instruction->sources[kGuard]);
+      for (const BlockId branch : conditions_of(write.block)) conditions.add(slicer_.terminator(branch));
+      return std::ranges::any_of(value.nodes(), reads_the_word) &&
+             std::ranges::none_of(conditions.nodes(), is_strong_read) && !has_atomic_decision();
+    });
+  }
+
+  // As has a loop that takes a lock.
+  bool has_atomic_decision() const {
+    return std::ranges::any_of(accesses_, [&](Node node) {
+      const Access& access = reads_.graph.access(*node.instruction);
+      return access.atomic.replaces && access.observes();
+    });
+  }
+
+  std::vector<Node> writes_to(const Instruction& load) const {
+    std::vector<Node> writes;
+    reads_.graph.budget.take_steps(accesses_.size());
+    std::ranges::copy_if(accesses_, std::back_inserter(writes), [&](Node node) {
+      return node.instruction->writes_memory() && reads_.have_one_address(*node.instruction, load);
+    });
+    return writes;
+  }
+
+  // An atomic that gives a new number each time.
+  bool counts(const Instruction& instruction) const {
+    return instruction.code() == Code::kAtomic && reads_.graph.access(instruction).atomic.adds &&
+           instruction.sources[kFirstValue] != kZero;
+  }
+
+  // The blocks that are sure to change a word which `steady` reads. A `cas` or a `max` may leave it alone.
+  std::set<BlockId> changing_memory_of(const Slice& steady) const {
+    std::set<BlockId> blocks;
+    for (const Node node : steady.nodes()) {
+      if (counts(*node.instruction)) blocks.insert(node.block);
+      if (!reads_.is_volatile_load(*node.instruction)) continue;
+      for (const auto [block, write] : writes_to(*node.instruction)) {
+        const Access& access = reads_.graph.access(*write);
+        const bool overwrites =
+            write->code() == Code::kStore || (access.atomic.is_exchange && !access.observes());
+        if (write->sources[kGuard] == kOne && (overwrites || counts(*write))) blocks.insert(block);
+      }
+    }
+    return blocks;
+  }
+
+  // Whether the variable moves on whatever the read has found.
+  bool advances(Reg reg, const Influence& reaction) {
+    if (!is_variable(reg)) return false;
+    const auto steps = std::views::keys(recurrence_of(reg));
+    return std::ranges::any_of(steps, [](const Instruction* step) { return step->role != Role::kCopy; }) &&
+           std::ranges::none_of(steps, [&](const Instruction* step) { return reaction.contains(step); });
+  }
+
+  // After a store, the compiler loads the loop's bound again. To guard that store is not to decide the exit.
+  bool can_end_loop(Node read) const {
+    const Influence influence = reads_.users.influence_of({read}, [&](const Users::Step& step) {
+      const Instruction& user = *step.to.instruction;
+      const bool outlasts_branch =
+          user.code() == Code::kBranch || user.writes_memory() ||
+          (user.code() != Code::kLoad &&
+           std::ranges::any_of(user.results, [&](Reg reg) { return is_variable(reg); }));
+      return contains(cycle_, step.to.block) && (!step.is_control || outlasts_branch);
+    });
+    return std::ranges::any_of(exits_, [&](Node exit) { return influence.contains(exit.instruction); });
+  }
+
+  // Whether it goes through memory, or builds up a result, or writes its progress to the word. A wait may go
+  // through its flags, and through whatever it has been waiting for.
+  bool does_own_work(Node read, const Slice& whole_test) {
+    const Influence reaction = reaction_to(read);
+    Slice flags = data_slice();
+    for (const Node node : accesses_) {
+      if (node.instruction->code() == Code::kLoad && reads_.graph.is_strong_read(*node.instruction))
+        flags.add(node);
+    }
+    Slice always = data_slice();
+    Slice in_reaction = data_slice();
+    for (const auto [block, access] : accesses_) {
+      if (flags.contains(*access) || access == read.instruction) continue;
+      Slice& inputs = reaction.contains(access) ? in_reaction : always;
+      inputs.add_register(access->sources[kAddressLow]);
+      if (reads_.have_one_address(*access, *read.instruction)) inputs.add({block, access});
+    }
+    const auto moves = [&](Reg reg) { return advances(reg, reaction); };
+    return std::ranges::any_of(always.registers(), moves) ||
+           std::ranges::any_of(in_reaction.registers(),
+                               [&](Reg reg) { return is_carried(reg) && moves(reg); }) ||
+           std::ranges::any_of(always.nodes(), [&](Node node) { return counts(*node.instruction); }) ||
+           builds_result(reaction, whole_test);
+  }
+
+  // A count of tries is none, and nor is what a loop that sleeps keeps about its delays.
+  bool builds_result(const Influence& reaction, const Slice& whole_test) {
+    const auto only_counts = [](const Instruction* step) {
+      return step->role == Role::kCopy ||
+             (step->role == Role::kAdd && std::ranges::any_of(step->sources, is_constant));
+    };
+    std::vector<Node> updates;
+    for (const BlockId block : cycle_.nodes) {
+      for (const Instruction& each : reads_.graph.blocks[block].code) {
+        if (each.code() == Code::kSleep || each.op.reads_time()) return false;
+        if (each.results.empty() || whole_test.contains(each)) continue;
+        const Reg reg = each.results[0];
+        if (is_variable(reg) && is_carried(reg) && advances(reg, reaction) &&
+            !std::ranges::all_of(std::views::keys(recurrence_of(reg)), only_counts))
+          updates.push_back({block, &each});
+      }
+    }
+    const Influence uses =
+        reads_.users.influence_of(updates, [](const Users::Step& step) { return !step.is_control; });
+    return std::ranges::any_of(std::views::keys(uses),
+                               [&](const Instruction* user) { return slicer_.has_effect(*user); });
+  }
+
+  // The variables whose values at the start of a pass decide the register's.
+  std::set<Reg> state_behind(Reg start) const {
+    std::set<Reg> state;
+    std::set<Reg> seen;
+    for (std::vector<Reg> work{start}; !work.empty();) {
+      const Reg reg = work.back();
+      work.pop_back();
+      if (is_constant(reg) || !seen.insert(reg).second) continue;
+      reads_.graph.budget.visit(slicer_.definitions(reg).size());
+      for (const auto [block, definition] : slicer_.definitions(reg)) {
+        if (!contains(cycle_, block)) continue;
+        if (is_carried(reg)) {
+          state.insert(reg);
+        } else {
+          std::ranges::copy(definition->sources, std::back_inserter(work));
+        }
+      }
+    }
+    return state;
+  }
+
+  // A wait for several words takes them in turn. It keeps a set of those that are pending, reads only its
+  // members, takes one out according to its value, and ends on that set alone. So it comes back to each.
+  bool goes_round_pending_words(Node read) {
+    std::set<Reg> pending;
+    for (const Node exit : exits_) {
+      if (!exit.instruction->sources.empty()) pending.merge(state_behind(exit.instruction->sources[0]));
+    }
+    const std::set<Reg> index = state_behind(read.instruction->sources[kAddressLow]);
+    if (pending.size() != 1 || index.empty() || index.contains(*pending.begin())) return false;
+    const auto tests_membership = [&](BlockId branch) {
+      const std::set<Reg> tested = state_behind(slicer_.terminator(branch).instruction->sources[0]);
+      return std::ranges::includes(tested, pending) && std::ranges::includes(tested, index);
+    };
+    return std::ranges::any_of(conditions_of(read.block), tests_membership) &&
+           !advances(*pending.begin(), reaction_to(read));
   }
 
   bool accumulates(Node node) {
@@ -120,8 +321,8 @@ class PollFinder {
   }
 
   // Whether there is a way round through the read that changes nothing in `steady`, and enters no `avoided`.
-  bool has_idle_pass(Node read, const Slice& steady, const std::set<BlockId>& avoided,
-                     const Influence& influence) {
+  bool has_idle_pass(Node read, const Slice& steady, std::set<BlockId> avoided, const Influence& influence) {
+    if (reads_.is_volatile_load(*read.instruction)) avoided.merge(changing_memory_of(steady));
     std::vector<Node> steps;
     std::vector<Assumption> assumptions(1);
     for (const Reg reg : steady.registers()) {
@@ -145,7 +346,7 @@ class PollFinder {
     });
   }
 
-  bool is_variable(Reg reg) const { return !is_constant(reg) && slicer_.definitions(reg).size() > 1; }
+  bool is_variable(Reg reg) const { return reads_.is_variable(reg); }
 
   bool changes_something(const Instruction& step, Assumption assumption) const {
     return !copied_by(step, assumption, 0).has_value();
@@ -162,6 +363,8 @@ class PollFinder {
     };
     const size_t second = instruction.results.size();  // where the second operand begins
     if (instruction.role == Role::kCopy) return origin_of(0);
+    if (instruction.code() == Code::kCollective && instruction.op.as<Collective>().is_shuffle())
+      return origin_of(1);
     if (instruction.role == Role::kSelect && instruction.sources.back() == assumption.predicate)
       return origin_of(assumption.holds ? 0 : second);
     if (instruction.role != Role::kAdd) return std::nullopt;
@@ -190,6 +393,7 @@ class PollFinder {
   Controllers region_;
   std::vector<Node> exits_;
   Slice decisive_;
+  std::vector<Node> accesses_;  // but for those of local variables
   std::unordered_map<Reg, Slice::Dependents> recurrences_;
 };
 

@@ -1,6 +1,8 @@
 // What the analyses of reads have in common. Each of them fills in a part of ValueUse.
 #pragma once
 
+#include <algorithm>
+
 #include "lower/dependence/addresses.h"
 #include "lower/dependence/influence.h"
 
@@ -10,6 +12,15 @@ struct Reads {
   Reads(Graph& whole, const Controllers& controllers, const std::vector<Cycle>& all_cycles);
 
   ValueUse& use_of(Node read) const { return graph.access(*read.instruction).use; }
+  bool is_volatile_load(const Instruction& each) const {
+    return each.code() == Code::kLoad && graph.access(each).is_volatile && !slicer.is_local(each);
+  }
+  bool is_variable(Reg reg) const { return !is_constant(reg) && slicer.definitions(reg).size() > 1; }
+  bool have_one_address(const Instruction& a, const Instruction& b) {
+    return addresses.address_of(a) == addresses.address_of(b);
+  }
+  // The variables that an access's address is computed from, and that the cycle assigns.
+  std::vector<Reg> address_variables(const Instruction& access, const Controllers& cycle) const;
 
   Graph& graph;
   const Controllers& whole_graph;

@@ -1,18 +1,17 @@
 // A stop flag is one word for the whole block, whose value decides only whether a thread skips the rest of
 // its work. Seeing it late costs time and nothing else, provided that it is the new value which says "skip".
+//
+// A flag that the block computes and then tests is an answer, and needs a barrier before the test. It is told
+// from a stop flag by where it is written.
 #include <algorithm>
 
 #include "lower/dependence/reach.h"
-#include "lower/dependence/reads.h"
+#include "lower/dependence/skips.h"
+#include "lower/dependence/uniformity.h"
 #include "lower/stop_test.h"
 
 namespace warpsan::lower {
 namespace {
-
-bool differs_by_thread(Special special) {
-  return special <= Special::kTidZ || special == Special::kWarpId ||
-         (special >= Special::kLaneId && special <= Special::kLanemaskGe);
-}
 
 // Whether its first result says no more than its operand did, in some of the threads.
 bool shares_operand(const Instruction& instruction) {
@@ -25,45 +24,53 @@ bool shares_operand(const Instruction& instruction) {
 
 class StopFlagFinder {
  public:
-  explicit StopFlagFinder(Reads& reads) : reads_(reads), graph_(reads.graph) {
-    const auto has_effect = [&](const Instruction& each) {
-      return each.code() != Code::kBarrier && reads.slicer.has_effect(each);
-    };
-    const Marked before = reached(graph_, reads.backward, Direction::kBackward, has_effect,
-                                  [](const Instruction& /*each*/) { return false; });
-    for (const Block& block : graph_.blocks)
-      has_work_left_.push_back(before.contains(&block.terminator()) ||
-                               std::ranges::any_of(block.code, has_effect));
-  }
+  explicit StopFlagFinder(Reads& reads) : reads_(reads), graph_(reads.graph), skips_(reads) {}
 
   void visit(Node load) {
     if (load.instruction->results.size() > 2) return;
     bool only_decides = true;
-    const Influence influence = reads_.users.influence_of({load}, [&](const Users::Step& step) {
-      if (!step.is_control) only_decides = only_decides && only_passes_on(step.to);
+    influence_ = reads_.users.influence_of({load}, [&](const Users::Step& step) {
+      if (!step.is_control) only_decides = only_decides && only_passes_on(*step.to.instruction);
       return !step.is_control && only_decides;
     });
-    if (!only_decides || !is_uniform(load.instruction->sources[kAddressLow])) return;
+    if (!only_decides || uniformity_of(reads_, load.instruction->sources[kAddressLow]) == Uniformity::kVaries)
+      return;
 
     std::vector<const Instruction*> steps;
-    for (const auto& [instruction, dependence] : influence) steps.push_back(instruction);
-    std::ranges::sort(steps, {}, &Instruction::pc);
+    for (const auto& [instruction, dependence] : influence_) steps.push_back(instruction);
+    // Those ahead of the load get its value in the next pass.
+    std::ranges::sort(steps, {}, [&](const Instruction* step) {
+      return std::pair(step->pc < load.instruction->pc, step->pc);
+    });
+    load_ = load;
     test_ = std::make_shared<StopTest>();
     slots_.clear();
+    in_words_.clear();
+    taken_.clear();
     for (const Reg reg : load.instruction->results) slots_[reg] = test_->add_input();
-    if (std::ranges::all_of(steps, [&](const Instruction* step) { return add(*step); }) && test_->has_exits())
-      reads_.use_of(load).stop_test = graph_.program.stop_tests.emplace_back(test_).get();
+    if (!std::ranges::all_of(steps, [&](const Instruction* step) { return add(*step); }) || taken_.empty())
+      return;
+    if (is_answer()) test_->mark_as_answer();
+    reads_.use_of(load).stop_test = graph_.program.stop_tests.emplace_back(test_).get();
   }
 
  private:
-  bool only_passes_on(Node user) const {
-    const Instruction& instruction = *user.instruction;
-    if (instruction.is_memory())
-      return !reads_.slicer.words_of(instruction).empty() && is_only_copy(instruction);
-    if (instruction.code() != Code::kBranch)
-      return instruction.code() == Code::kCompute || shares_operand(instruction);
-    const std::vector<BlockId>& next = graph_.blocks[user.block].next;
-    return !has_work_left_[next[0]] || !has_work_left_[next[1]];
+  bool only_passes_on(const Instruction& user) const {
+    if (user.is_memory()) return !reads_.slicer.words_of(user).empty() && is_only_copy(user);
+    return user.code() == Code::kBranch || user.code() == Code::kCompute || shares_operand(user);
+  }
+
+  // The work that it skips does not write it, and it is tested only once, or straight after the writes.
+  bool is_answer() const {
+    if (std::ranges::any_of(taken_, &Skip::holds_write)) return false;
+    if (std::ranges::none_of(taken_, &Skip::is_repeated)) return true;
+    const auto writes_it = [&](const Instruction& each) {
+      return each.writes_memory() && reads_.have_one_address(each, *load_.instruction);
+    };
+    const auto is_barrier = [](const Instruction& each) { return each.code() == Code::kBarrier; };
+    graph_.budget.visit(graph_.blocks.size());
+    return reached(graph_, reads_.forward, Direction::kForward, writes_it, is_barrier)
+        .contains(load_.instruction);
   }
 
   // To or from a variable of one word, which something reads back.
@@ -71,28 +78,16 @@ class StopFlagFinder {
     return reads_.slicer.words_of(access).size() == 1 && is_constant(access.sources[kAddressLow]);
   }
 
-  bool is_uniform(Reg reg) const {
-    Slice slice(reads_.slicer, {.region = &reads_.whole_graph, .follows_control = false});
-    slice.add_register(reg);
-    const auto may_differ = [&](Reg source) {
-      if (!is_constant(source)) return reads_.slicer.definitions(source).size() != 1;
-      const Constant constant = graph_.program.constants[source & ~kConstantBit];
-      return constant.kind == Constant::Kind::kSpecial &&
-             differs_by_thread(static_cast<Special>(constant.value));
-    };
-    return !may_differ(reg) && std::ranges::none_of(slice.nodes(), [&](Node node) {
-      const Instruction& each = *node.instruction;
-      if (each.code() == Code::kSpecial) return differs_by_thread(static_cast<Special>(each.op.detail));
-      return each.code() == Code::kAtomic || std::ranges::any_of(each.sources, may_differ);
-    });
-  }
-
   // Nothing if the flag is compared with something that differs from thread to thread.
   std::optional<Slot> slot_for(Reg reg, bool is_condition) {
     if (const auto known = slots_.find(reg); known != slots_.end()) return known->second;
     if (const std::optional<u32> literal = graph_.literal_value(reg)) return test_->add_value(*literal);
     if (is_condition) return slots_[reg] = test_->add_condition();
-    return is_uniform(reg) ? std::optional(test_->add_unknown()) : std::nullopt;
+    const auto has_flag = [&](Node writer) { return influence_.contains(writer.instruction); };
+    const bool is_from_last_pass =
+        !is_constant(reg) && std::ranges::any_of(reads_.slicer.definitions(reg), has_flag);
+    if (!is_from_last_pass && uniformity_of(reads_, reg) != Uniformity::kAlways) return std::nullopt;
+    return test_->add_unknown();
   }
 
   // Returns whether it can be part of the test.
@@ -109,8 +104,10 @@ class StopFlagFinder {
     if (step.code() == Code::kStore) {
       in_words_[reads_.slicer.words_of(step)[0]] = slot;
     } else if (step.code() == Code::kBranch) {
-      const BlockId taken = graph_.blocks[reads_.users.node_of(step).block].next[0];
-      test_->add_exit(slot, has_work_left_[taken] == step.op.as<Branch>().negated);
+      const std::optional<Skip> skip = skips_.skip_at(load_, reads_.users.node_of(step).block);
+      if (!skip) return false;
+      taken_.push_back(*skip);
+      test_->add_exit(slot, (skip->side == 1) == step.op.as<Branch>().negated);
     } else if (!step.results.empty()) {
       slots_[step.results[0]] = slot;
     }
@@ -132,7 +129,12 @@ class StopFlagFinder {
 
   Reads& reads_;
   const Graph& graph_;
-  std::vector<bool> has_work_left_;  // by block
+  SkipFinder skips_;
+
+  // For one load.
+  Node load_;
+  Influence influence_;
+  std::vector<Skip> taken_;
   std::shared_ptr<StopTest> test_;
   std::unordered_map<Reg, Slot> slots_;
   std::unordered_map<u32, Slot> in_words_;
