@@ -193,7 +193,7 @@ KERNEL(error_in_a_rerun, flag_holds_one_of_several_finds, 4, 32) {
   }
 }
 
-KERNEL(error, tickets_from_an_atomic, 2, 1) {
+KERNEL(error_in_a_rerun, tickets_from_an_atomic, 2, 1) {
   for (int i; (i = atomicAdd(data + 1, 1)) < in[19] && *as_volatile(data) < 100;) {
     if (in[i] % 2 == 0) *as_volatile(data) = in[i];
     __nanosleep(100);
