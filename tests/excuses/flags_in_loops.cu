@@ -104,6 +104,19 @@ KERNEL(note, search_remembers_the_flag, 4, 32) {
   out[id()] = 1;
 }
 
+__device__ bool is_raised(volatile int* flag) {
+  if (*flag != 0) return true;
+  return false;
+}
+
+KERNEL(note, search_asks_a_function, 4, 32) {
+  FOR_EACH_ITEM(i) {
+    if (is_raised(data)) break;
+    if (in[i] == 300) *as_volatile(data) = 1;
+  }
+  out[id()] = 1;
+}
+
 KERNEL(note, search_for_each_query, 2, 32) {
   for (int query = 0; query < in[2]; ++query) {
     FOR_EACH_ITEM(i) {
@@ -245,6 +258,13 @@ KERNEL(error, answer_is_read_early, 1, 64) {
 
 KERNEL(error, maximum_by_stores, 2, 1) {
   while (*as_volatile(data) < 2 - id()) *as_volatile(data) = 2 - id();
+}
+
+KERNEL(error, maximum_is_stored_and_read_back, 2, 1) {
+  const int own = in[1 - id()];
+  do {
+    if (*as_volatile(data) < own) *as_volatile(data) = own;
+  } while (*as_volatile(data) < own);
 }
 
 KERNEL(error, queue_with_a_volatile_head, 2, 1) {

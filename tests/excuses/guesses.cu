@@ -326,6 +326,28 @@ KERNEL(note, loser_probes_the_slot_again, 2, 32) {
   }
 }
 
+KERNEL(note, loser_reads_the_slot_again, 2, 32) {
+  const int key = in[id() % 20];
+  for (int slot = key * key % kSlots;; slot = (slot + 1) % kSlots) {
+    const int seen = data[slot];
+    if (seen == key) return;
+    if (seen == 0 && (atomicCAS(data + slot, 0, key) == 0 || as_volatile(data)[slot] == key)) return;
+  }
+}
+
+// A root's link is 0.
+KERNEL(note, union_of_sets, 2, 32) {
+  for (int a = id() % 16 + 1, b = (id() * 5 + 1) % 16 + 1;;) {
+    for (int link; (link = data[a]) != 0;) a = link;
+    for (int link; (link = data[b]) != 0;) b = link;
+    if (a == b) return;
+    const int high = max(a, b);
+    b = min(a, b);
+    a = atomicCAS(data + high, 0, b);
+    if (a == 0) return;
+  }
+}
+
 KERNEL(note, probe_for_any_empty_slot, 2, 32) {
   int slot = in[id() % 8];
   while (data[slot] != 0 || atomicCAS(data + slot, 0, id() + 1) != 0) ++slot;

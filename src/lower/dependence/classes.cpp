@@ -33,6 +33,13 @@ std::vector<Reg> Reads::address_variables(const Instruction& access, const Contr
   return variables;
 }
 
+bool is_spelt_with(const Instruction& instruction, std::initializer_list<std::string_view> modifiers) {
+  const ptx::Instruction* const text = instruction.origin.instruction;
+  return text != nullptr && std::ranges::find_first_of(text->modifiers, modifiers) != text->modifiers.end();
+}
+
+bool is_test_of_order(const Instruction* test) { return !is_spelt_with(*test, {"eq", "ne", "equ", "neu"}); }
+
 void classify_reads(Graph& graph, const Controllers& whole_graph, const std::vector<Cycle>& cycles) {
   if (std::ranges::none_of(graph.program.accesses, &Access::is_strong)) return;
   Reads reads(graph, whole_graph, cycles);

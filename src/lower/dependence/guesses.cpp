@@ -16,13 +16,6 @@ bool is_among(const std::vector<Node>& nodes, const Instruction& instruction) {
   return std::ranges::count(nodes, &instruction, &Node::instruction) > 0;
 }
 
-bool is_spelt_with(const Instruction& instruction, std::initializer_list<std::string_view> modifiers) {
-  const ptx::Instruction* const text = instruction.origin.instruction;
-  return text != nullptr && std::ranges::find_first_of(text->modifiers, modifiers) != text->modifiers.end();
-}
-
-bool is_test_of_order(const Instruction* test) { return !is_spelt_with(*test, {"eq", "ne", "equ", "neu"}); }
-
 std::span<const Reg> expected_by(const Instruction& cas) {
   return std::span(cas.sources).subspan(kFirstValue, (cas.sources.size() - kFirstValue) / 2);
 }
@@ -269,16 +262,22 @@ class GuessTest {
            });
   }
 
-  // The loads that fetch the slot again after a CAS.
+  // The loads that fetch the slot again after a CAS. They have its address, or run only on its outcome.
   std::vector<Node> reloads() const {
+    const auto tests_result = [&](BlockId branch) {
+      return fresh_.contains(reads_.slicer.terminator(branch).instruction);
+    };
+    const auto is_reload = [&](Node load) {
+      if (!after_.contains(load) || !reads_.graph.is_strong_read(*load.instruction)) return false;
+      const auto has_its_address = [&](Node cas) {
+        return reads_.have_one_address(*cas.instruction, *load.instruction);
+      };
+      return std::ranges::any_of(atomics_, has_its_address) ||
+             std::ranges::all_of(reads_.whole_graph.at(load.block), tests_result);
+    };
     std::vector<Node> loads;
     reads_.graph.budget.take_steps(reads_.loads.size());
-    std::ranges::copy_if(reads_.loads, std::back_inserter(loads), [&](Node load) {
-      return after_.contains(load) && std::ranges::any_of(atomics_, [&](Node cas) {
-               return reads_.have_one_address(*cas.instruction, *load.instruction) &&
-                      reads_.graph.is_strong_read(*load.instruction);
-             });
-    });
+    std::ranges::copy_if(reads_.loads, std::back_inserter(loads), is_reload);
     return loads;
   }
 
@@ -348,8 +347,20 @@ class GuessTest {
         return user->role == Role::kCompare && std::ranges::any_of(user->sources, is_key);
       });
     };
-    if (!looks_for_key({load_}) || looks_for_key(atomics_) || looks_for_key(reloads())) return false;
+    if (follows_links() || !looks_for_key({load_}) || looks_for_key(atomics_) || looks_for_key(reloads()))
+      return false;
     return std::ranges::none_of(atomics_, [&](Node cas) { return may_retry_slot(cas); });
+  }
+
+  // As does the search for a root in a union-find.
+  bool follows_links() const {
+    Slice address(reads_.slicer, {.region = &reads_.whole_graph, .follows_control = false});
+    for (const Node cas : atomics_) address.add_register(cas.instruction->sources[kAddressLow]);
+    const Influence values = reads_.users.influence_of({load_}, [](const Users::Step& step) {
+      return !step.is_control && step.to.instruction->role != Role::kCompare &&
+             step.to.instruction->code() != Code::kAtomic;
+    });
+    return std::ranges::any_of(address.nodes(), [&](Node node) { return values.contains(node.instruction); });
   }
 
   bool may_retry_slot(Node cas) const {

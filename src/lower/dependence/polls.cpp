@@ -108,7 +108,8 @@ class PollFinder {
     Slice whole_test(slicer_, {.region = &region_});
     for (const Node exit : exits_) whole_test.add(exit);
     uses.insert(updates.begin(), updates.end());
-    if (reads_.is_volatile_load(*read.instruction) && is_tally(read)) return false;
+    if (reads_.is_volatile_load(*read.instruction) && (is_tally(read) || keeps_best(read, influence)))
+      return false;
     if (has_idle_pass(read, whole_test, updates, influence)) return true;
     if (has_idle_pass(read, test, uses, influence))
       return can_end_loop(read) && !does_own_work(read, whole_test);
@@ -153,6 +154,23 @@ class PollFinder {
       for (const BlockId branch : conditions_of(write.block)) conditions.add(slicer_.terminator(branch));
       return std::ranges::any_of(value.nodes(), reads_the_word) &&
              std::ranges::none_of(conditions.nodes(), is_strong_read) && !has_atomic_decision();
+    });
+  }
+
+  // Whether the loop stores a value of its own for as long as the word has a worse one.
+  bool keeps_best(Node read, const Influence& influence) const {
+    return std::ranges::any_of(writes_to(*read.instruction), [&](Node write) {
+      const Reg own = write.instruction->sources[kFirstValue];
+      if (write.instruction->code() != Code::kStore || is_constant(own)) return false;
+      const auto has_word = [&](Node writer) {
+        return writer.instruction == read.instruction || influence.contains(writer.instruction);
+      };
+      const auto ranks_them = [&](const Instruction* test) {
+        return test->role == Role::kCompare && is_test_of_order(test) &&
+               std::ranges::count(test->sources, own) > 0;
+      };
+      return std::ranges::none_of(slicer_.definitions(own), has_word) && !is_variable(own) &&
+             std::ranges::any_of(std::views::keys(influence), ranks_them);
     });
   }
 

@@ -42,6 +42,11 @@ void mark_steering_loads(Reads& reads);  // steering.cpp
 void mark_guesses(Reads& reads);         // guesses.cpp
 void mark_stop_flags(Reads& reads);      // stop_flags.cpp
 
+// Whether its PTX has one of these modifiers.
+bool is_spelt_with(const Instruction& instruction, std::initializer_list<std::string_view> modifiers);
+// For a comparison: whether it asks which side is less, and not whether they are equal.
+bool is_test_of_order(const Instruction* test);
+
 inline bool contains(const Cycle& cycle, BlockId block) {
   return std::ranges::binary_search(cycle.nodes, block);
 }

@@ -68,7 +68,10 @@ std::optional<Skip> SkipFinder::skip_at(Node load, BlockId branch, u32 depth) {
   if (depth == kLongestCondition || !does_nothing_instead || has_work(skipped)) return std::nullopt;
   const std::optional<BlockId> rest = rest_of_condition(next[side], skipped);
   std::optional<Skip> whole = rest ? skip_at(load, *rest, depth + 1) : std::nullopt;
-  if (whole) whole->side = side;
+  if (!whole) return std::nullopt;
+  whole->side = side;
+  // Both sides set the outcome, as in `if (*flag) return true; return false;`.
+  whole->is_side_known = whole->is_side_known && !rest_of_condition(next[side], sides[side]);
   return whole;
 }
 

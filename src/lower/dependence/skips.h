@@ -9,6 +9,7 @@ struct Skip {
   u32 side = 0;              // an index into Block::next
   bool holds_write = false;  // the work that is skipped could write the flag
   bool is_repeated = false;  // the thread tests the flag again and again
+  bool is_side_known = true;
 };
 
 class SkipFinder {

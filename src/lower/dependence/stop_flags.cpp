@@ -107,6 +107,7 @@ class StopFlagFinder {
       const std::optional<Skip> skip = skips_.skip_at(load_, reads_.users.node_of(step).block);
       if (!skip) return false;
       taken_.push_back(*skip);
+      if (!skip->is_side_known) test_->add_unknown();
       test_->add_exit(slot, (skip->side == 1) == step.op.as<Branch>().negated);
     } else if (!step.results.empty()) {
       slots_[step.results[0]] = slot;
