@@ -4,7 +4,6 @@
 // unless it comes after the atomic and depends on the atomic's result too. Wherever the analysis is in doubt,
 // the load is no guess, and its races are errors.
 #include <algorithm>
-#include <ranges>
 
 #include "lower/dependence/reach.h"
 #include "lower/dependence/uniformity.h"
@@ -303,7 +302,7 @@ class GuessTest {
       return reads_.slicer.has_effect(*each) && !replaces_atomic(*each);
     };
     return std::ranges::any_of(late, has_effect, &Node::instruction) ||
-           std::ranges::any_of(std::views::keys(reads_.users.influence_of(late, carries_it)), has_effect);
+           std::ranges::any_of(instructions_in(reads_.users.influence_of(late, carries_it)), has_effect);
   }
 
   bool outlives_cas(const Users::Step& step) const {
@@ -343,7 +342,7 @@ class GuessTest {
         return (is_constant(reg) || std::ranges::none_of(reads_.slicer.definitions(reg), has_value)) &&
                uniformity_of(reads_, reg) != Uniformity::kAlways;
       };
-      return std::ranges::any_of(std::views::keys(values), [&](const Instruction* user) {
+      return std::ranges::any_of(instructions_in(values), [&](const Instruction* user) {
         return user->role == Role::kCompare && std::ranges::any_of(user->sources, is_key);
       });
     };

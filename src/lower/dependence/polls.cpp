@@ -9,7 +9,6 @@
 //
 // A poll excuses its whole word, so a loop that is wrongly taken for a wait hides races.
 #include <algorithm>
-#include <ranges>
 
 #include "lower/dependence/loops.h"
 #include "lower/dependence/reads.h"
@@ -170,7 +169,7 @@ class PollFinder {
                std::ranges::count(test->sources, own) > 0;
       };
       return std::ranges::none_of(slicer_.definitions(own), has_word) && !is_variable(own) &&
-             std::ranges::any_of(std::views::keys(influence), ranks_them);
+             std::ranges::any_of(instructions_in(influence), ranks_them);
     });
   }
 
@@ -216,7 +215,7 @@ class PollFinder {
   // Whether the variable moves on whatever the read has found.
   bool advances(Reg reg, const Influence& reaction) {
     if (!is_variable(reg)) return false;
-    const auto steps = std::views::keys(recurrence_of(reg));
+    const std::vector<const Instruction*> steps = instructions_in(recurrence_of(reg));
     return std::ranges::any_of(steps, [](const Instruction* step) { return step->role != Role::kCopy; }) &&
            std::ranges::none_of(steps, [&](const Instruction* step) { return reaction.contains(step); });
   }
@@ -272,13 +271,13 @@ class PollFinder {
         if (each.results.empty() || whole_test.contains(each)) continue;
         const Reg reg = each.results[0];
         if (is_variable(reg) && is_carried(reg) && advances(reg, reaction) &&
-            !std::ranges::all_of(std::views::keys(recurrence_of(reg)), only_counts))
+            !std::ranges::all_of(instructions_in(recurrence_of(reg)), only_counts))
           updates.push_back({block, &each});
       }
     }
     const Influence uses =
         reads_.users.influence_of(updates, [](const Users::Step& step) { return !step.is_control; });
-    return std::ranges::any_of(std::views::keys(uses),
+    return std::ranges::any_of(instructions_in(uses),
                                [&](const Instruction* user) { return slicer_.has_effect(*user); });
   }
 

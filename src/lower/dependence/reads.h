@@ -47,6 +47,15 @@ bool is_spelt_with(const Instruction& instruction, std::initializer_list<std::st
 // For a comparison: whether it asks which side is less, and not whether they are equal.
 bool is_test_of_order(const Instruction* test);
 
+// The keys of an Influence, or of Slice::Dependents.
+template <typename Map>
+std::vector<const Instruction*> instructions_in(const Map& map) {
+  std::vector<const Instruction*> instructions;
+  instructions.reserve(map.size());
+  for (const auto& entry : map) instructions.push_back(entry.first);
+  return instructions;
+}
+
 inline bool contains(const Cycle& cycle, BlockId block) {
   return std::ranges::binary_search(cycle.nodes, block);
 }
