@@ -353,11 +353,3 @@ KERNEL(note, probe_for_any_empty_slot, 2, 32) {
   while (data[slot] != 0 || atomicCAS(data + slot, 0, id() + 1) != 0) ++slot;
   out[id()] = slot;
 }
-
-KERNEL(error, loser_passes_over_its_own_key, 2, 32) {
-  const int key = in[id() % 8];
-  for (int slot = key * 3;; ++slot) {
-    const int seen = data[slot];
-    if (seen == key || (seen == 0 && atomicCAS(data + slot, 0, key) == 0)) return;
-  }
-}

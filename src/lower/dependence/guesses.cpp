@@ -92,7 +92,7 @@ class GuessTest {
     const Reach before = reached_from(atomics_, Direction::kBackward);
     const Reach beside = reached_from(other_conditions(outcome.influence), Direction::kForward);
     const bool is_scalar = reads_.graph.access(*load_.instruction).elements == 1;
-    if (is_scalar && (uses_old_value_after_cas(before) || passes_over_winner())) return false;
+    if (is_scalar && uses_old_value_after_cas(before)) return false;
     if (is_scalar && !stale_.desired_by.empty() && !chooses_next_address()) return false;
     return is_result_tested() && std::ranges::none_of(outcome.effects, [&](Node effect) {
              return before.contains(effect) || after_.contains(effect) || beside.contains(effect);
@@ -261,25 +261,6 @@ class GuessTest {
            });
   }
 
-  // The loads that fetch the slot again after a CAS. They have its address, or run only on its outcome.
-  std::vector<Node> reloads() const {
-    const auto tests_result = [&](BlockId branch) {
-      return fresh_.contains(reads_.slicer.terminator(branch).instruction);
-    };
-    const auto is_reload = [&](Node load) {
-      if (!after_.contains(load) || !reads_.graph.is_strong_read(*load.instruction)) return false;
-      const auto has_its_address = [&](Node cas) {
-        return reads_.have_one_address(*cas.instruction, *load.instruction);
-      };
-      return std::ranges::any_of(atomics_, has_its_address) ||
-             std::ranges::all_of(reads_.whole_graph.at(load.block), tests_result);
-    };
-    std::vector<Node> loads;
-    reads_.graph.budget.take_steps(reads_.loads.size());
-    std::ranges::copy_if(reads_.loads, std::back_inserter(loads), is_reload);
-    return loads;
-  }
-
   // Whether the value that led to the CAS is still stored, or used as an address, once that has run.
   bool uses_old_value_after_cas(const Reach& before) const {
     const auto carries_it = [&](const Users::Step& step) {
@@ -326,65 +307,6 @@ class GuessTest {
            std::ranges::any_of(atomics_, [&](Node cas) {
              return std::ranges::count(assignment.sources, expected_by(*cas.instruction)[0]) > 0;
            });
-  }
-
-  // Whether the probe looks for its key in each slot, but not in one that it has just lost.
-  bool passes_over_winner() const {
-    const auto looks_for_key = [&](const std::vector<Node>& reads) {
-      const Influence values = reads_.users.influence_of(reads, [](const Users::Step& step) {
-        return !step.is_control && step.dependence == Dependence::kValue &&
-               step.to.instruction->code() != Code::kAtomic;
-      });
-      const auto is_key = [&](Reg reg) {
-        const auto has_value = [&](Node writer) {
-          return values.contains(writer.instruction) || is_among(reads, *writer.instruction);
-        };
-        return (is_constant(reg) || std::ranges::none_of(reads_.slicer.definitions(reg), has_value)) &&
-               uniformity_of(reads_, reg) != Uniformity::kAlways;
-      };
-      return std::ranges::any_of(instructions_in(values), [&](const Instruction* user) {
-        return user->role == Role::kCompare && std::ranges::any_of(user->sources, is_key);
-      });
-    };
-    if (follows_links() || !looks_for_key({load_}) || looks_for_key(atomics_) || looks_for_key(reloads()))
-      return false;
-    return std::ranges::none_of(atomics_, [&](Node cas) { return may_retry_slot(cas); });
-  }
-
-  // As does the search for a root in a union-find.
-  bool follows_links() const {
-    Slice address(reads_.slicer, {.region = &reads_.whole_graph, .follows_control = false});
-    for (const Node cas : atomics_) address.add_register(cas.instruction->sources[kAddressLow]);
-    const Influence values = reads_.users.influence_of({load_}, [](const Users::Step& step) {
-      return !step.is_control && step.to.instruction->role != Role::kCompare &&
-             step.to.instruction->code() != Code::kAtomic;
-    });
-    return std::ranges::any_of(address.nodes(), [&](Node node) { return values.contains(node.instruction); });
-  }
-
-  bool may_retry_slot(Node cas) const {
-    const auto loop = reads_.retry_cycles.find(cas.instruction);
-    if (loop == reads_.retry_cycles.end()) return false;
-    const Controllers region = cycle_controllers(reads_.graph, *loop->second);
-    const SliceRules rules{.region = &region, .follows_control = false, .passes_reads = false};
-    Slice address(reads_.slicer, rules);
-    address.add_register(cas.instruction->sources[kAddressLow]);
-    Marked steps;
-    for (const Node node : address.nodes()) {
-      Slice inputs(reads_.slicer, rules);
-      inputs.add_sources(node);
-      if (node.instruction->role == Role::kCopy || !inputs.contains(*node.instruction)) continue;
-      // A step that is chosen by a selection may be none.
-      if (node.instruction->role == Role::kSelect) return true;
-      steps.insert(node.instruction);
-    }
-    const auto moves_on = [&](const Instruction& each) {
-      return steps.contains(&each) || !region.contains(reads_.users.node_of(each).block);
-    };
-    const auto is_it = [&](const Instruction& each) { return &each == cas.instruction; };
-    reads_.graph.budget.visit(reads_.graph.blocks.size());
-    return reached(reads_.graph, reads_.forward, Direction::kForward, is_it, moves_on)
-        .contains(cas.instruction);
   }
 
   // Whether it matters that a branch has led to the instruction. Otherwise it leads to all its users too.
