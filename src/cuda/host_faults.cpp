@@ -117,7 +117,8 @@ void HostCode::finish_step(ucontext_t& context) {
 
   u8* const memory = pages_.reach(operand);
   if (is_judged && !instruction.is_inexact)
-    judge(instruction.is_atomic ? Kind::kAtomic : Kind::kWrite, operand, values.data());
+    judge(instruction.is_atomic ? Kind::kAtomic : Kind::kWrite, operand,
+          instruction.is_atomic && !instruction.adds ? nullptr : values.data());
   // Of a masked store, only the bytes that change are known to be written.
   for (u64 index = 0; instruction.is_inexact && index < operand.size(); ++index) {
     if (values[index] == memory[index]) continue;

@@ -118,6 +118,8 @@ Instruction decode(const mcontext_t& registers) {
   result.reads = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
   result.writes = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
   result.is_atomic = decoded.has(ZYDIS_ATTRIB_HAS_LOCK) || instruction.mnemonic == ZYDIS_MNEMONIC_XCHG;
+  result.adds = decoded.is_one_of(
+      {ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_XADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC});
   result.is_inexact = has_mask(decoded) || (!result.writes && result.operand.size() > sizeof(u64) &&
                                             may_read_ahead(registers.gregs[REG_RIP]));
   result.addressing_begin = instruction.raw.modrm.offset;

@@ -28,6 +28,7 @@ struct Instruction {
   bool reads = false;
   bool writes = false;
   bool is_atomic = false;
+  bool adds = false;
   // It may need less than its operand: it has a mask, or belongs to a routine that reads past a string's end.
   bool is_inexact = false;
   u32 addressing_begin = 0;  // the ModR/M byte, and the end of the displacement

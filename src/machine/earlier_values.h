@@ -24,6 +24,9 @@ class EarlierValues {
     const u64 cell = __atomic_load_n(cells_.get() + word, __ATOMIC_RELAXED);
     return cell >> 32 == generation_ ? std::optional<u32>(cell) : std::nullopt;
   }
+  void replace(u32 word, std::optional<u32> bits) {
+    cells_.get()[word] = bits ? u64{generation_} << 32 | *bits : 0;
+  }
   void forget() { ++generation_; }
 
  private:

@@ -68,7 +68,7 @@ bool HostMemory::check(const order::Operation& operation, const HostAccess& acce
         is_error |= races.write(part, bytes);
         break;
       case HostAccess::Kind::kAtomic:
-        is_error |= races.update_atomically(part);
+        is_error |= races.update_atomically(part, bytes);
         break;
     }
   });

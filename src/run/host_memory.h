@@ -19,7 +19,7 @@ struct HostAccess {
   u64 address = 0;
   u64 size = 0;
   // For a single load, it has memory's bytes, and gets those that the load is to see. For a write, the new
-  // bytes if they are known. Otherwise null.
+  // bytes if they are known; for an atomic, if it is an addition. Otherwise null.
   u8* bytes = nullptr;
   bool is_remembered = false;  // for work that has been issued and has yet to run
 };

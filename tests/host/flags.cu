@@ -82,6 +82,29 @@ SCENARIO(clean, host_polls_a_counter_of_a_large_grid) {
   while (*total != 256 * 256) {}
 }
 
+SCENARIO(clean, host_adds_too_and_then_polls) {
+  int* total = managed();
+  add_up<<<1, 32, 0, stream>>>(total);
+  __atomic_fetch_add(total, 100, __ATOMIC_RELAXED);
+  for (int seen = 0; seen != 132;) {
+    seen = __atomic_load_n(total, __ATOMIC_RELAXED);
+    CHECK(seen >= 100);
+  }
+}
+
+SCENARIO(clean, host_multiplies_in_a_cas_loop) {
+  int* total = managed();
+  add_up<<<1, 32, 0, stream>>>(total);
+  for (int old = *total; !__atomic_compare_exchange_n(total, &old, 2 * old, false, __ATOMIC_RELAXED, 0);) {}
+}
+
+SCENARIO(race, host_adds_too_and_does_not_wait) {
+  int* total = managed();
+  add_up<<<1, 32, 0, stream>>>(total);
+  __atomic_fetch_add(total, 100, __ATOMIC_RELAXED);
+  sink = *total;  // BLAMED
+}
+
 SCENARIO(clean, host_polls_each_blocks_flag) {
   int* data = pinned(4 * kBytes);
   auto* flags = pinned<volatile int>();

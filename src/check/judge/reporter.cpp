@@ -42,12 +42,23 @@ void RaceReporter::report(const Race& race, u64 count, Verdicts::Cases cases) {
 void RaceReporter::report_unpolled(const Race& race, u64 count) {
   const u64 word = address_of(*race.region, race.offset / 4);
   if (ignores_strong_writes_ || polled_by_host_.contains(word)) return;
+  const bool is_new_read = race.later.is_host_code() && !race.later.writes;
+  if (!is_new_read && updated_by_host_.contains(word)) return;
   host_outcome_ = {.is_error = true, .is_unpolled = true};
   unpolled_[findings_.add_retractable(race, count)].insert(word);
 }
 
 void RaceReporter::note_host_poll(u64 address) {
-  if (!polled_by_host_.insert(address).second) return;
+  polled_by_host_.insert(address);
+  retract_unpolled(address);
+}
+
+void RaceReporter::note_host_update(u64 address) {
+  updated_by_host_.insert(address);
+  retract_unpolled(address);
+}
+
+void RaceReporter::retract_unpolled(u64 address) {
   for (auto& [id, words] : unpolled_) {
     if (words.erase(address) != 0 && words.empty()) findings_.retract(id);
   }

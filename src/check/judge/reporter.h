@@ -22,6 +22,8 @@ class RaceReporter {
 
   // A race that is kUnpolled stands as an error until the host is seen to poll its word.
   void note_host_poll(u64 address);
+  // An atomic update excuses the host's stores to the word, and its reads so far, but no later read.
+  void note_host_update(u64 address);
   struct HostOutcome {
     bool is_error = false;
     bool is_unpolled = false;
@@ -64,9 +66,11 @@ class RaceReporter {
   static u64 address_of(const machine::Region& region, u32 word) { return region.address + u64{4} * word; }
 
   void report_unpolled(const Race& race, u64 count);
+  void retract_unpolled(u64 address);
 
   Findings& findings_;
   std::unordered_set<u64> polled_by_host_;
+  std::unordered_set<u64> updated_by_host_;
   std::map<u32, std::unordered_set<u64>> unpolled_;  // the words that each finding is about, by its id
   HostOutcome host_outcome_;
   bool ignores_strong_writes_ = false;

@@ -1,5 +1,7 @@
 #include "check/race/host_races.h"
 
+#include <cstring>
+
 namespace warpsan::check {
 namespace {
 
@@ -105,8 +107,26 @@ bool HostRaces::write(const HostAccess& access, const u8* incoming) {
   return detector_.reporter_.end_host_access().is_error;
 }
 
-bool HostRaces::update_atomically(const HostAccess& access) {
-  for_each_word_address(access, [&](u64 word) { detector_.reporter_.note_host_poll(word); });
+// A later read has to see the host's own update, even where it does not yet see the kernel's.
+void HostRaces::update_earlier_values(const HostAccess& access, const u8* sum) {
+  const Span span = access.span;
+  const bool adds_to_words = sum != nullptr && span.begin % 4 == 0 && span.size() % 4 == 0;
+  u64 earlier = 0;
+  if (adds_to_words) {
+    u64 before = 0;
+    u64 after = 0;
+    std::memcpy(&before, access.region.data + span.begin, span.size());
+    std::memcpy(&after, sum, span.size());
+    put_earlier_values(access, reinterpret_cast<u8*>(&earlier));
+    earlier += after - before;
+  }
+  for (u32 word = span.first_word(); word < span.end_word(); ++word, earlier >>= 32)
+    access.region.earlier_values->replace(word, adds_to_words ? std::optional<u32>(earlier) : std::nullopt);
+}
+
+bool HostRaces::update_atomically(const HostAccess& access, const u8* sum) {
+  for_each_word_address(access, [&](u64 word) { detector_.reporter_.note_host_update(word); });
+  update_earlier_values(access, sum);
   detector_.reporter_.begin_host_access(false);
   detector_.write_unknown(record_of(access.operation), access.region, access.span,
                           lower::Access::Kind::kAtomic);

@@ -43,7 +43,8 @@ class HostRaces {
   // unknown.
   bool read(const HostAccess& access, u8* seen);
   bool write(const HostAccess& access, const u8* incoming);
-  bool update_atomically(const HostAccess& access);
+  // `sum` has the new bytes if the update is an addition, and is otherwise null.
+  bool update_atomically(const HostAccess& access, const u8* sum);
   // The host has waited for all that has written the region.
   void note_wait(machine::Region& region);
   // For memory whose polls cannot be seen.
@@ -62,6 +63,7 @@ class HostRaces {
   bool note_try(const HostAccess& access);
   // Returns whether they differ from memory's.
   static bool put_earlier_values(const HostAccess& access, u8* seen);
+  static void update_earlier_values(const HostAccess& access, const u8* sum);
   void acquire(machine::Region& region, Span span);
   void release(const HostAccess& access);
 
