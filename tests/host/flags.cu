@@ -174,6 +174,25 @@ SCENARIO(race, host_sets_the_flag_before_the_data) {
   wait();
 }
 
+__global__ void work_until_cancelled(volatile int* is_cancelled, int* out, int count) {
+  for (int i = 0; i < count; ++i) {
+    if (*is_cancelled != 0) return;
+    out[i] = i;
+  }
+}
+
+SCENARIO(note, host_cancels_a_loop) {
+  int* flag = pinned();
+  work_until_cancelled<<<1, 1, 0, stream>>>(flag, scratch, kCount);
+  *flag = 1;
+}
+
+SCENARIO(note, copy_cancels_a_loop) {
+  int* flag = managed();
+  work_until_cancelled<<<1, 1, 0, stream>>>(flag, scratch, kCount);
+  cudaMemcpyAsync(flag, counting, sizeof(int), cudaMemcpyDeviceToDevice, another_stream());
+}
+
 SCENARIO(clean, host_releases_what_it_has_waited_for) {
   volatile int* flag = pinned();
   int* out = managed();

@@ -1,6 +1,6 @@
 // A program of scenarios runs the one that its argument names. Each says what it has to be found to be:
-// `clean`, a `race`, `gone` or a `crash`. The line that has to be blamed ends in `// BLAMED`. The verdicts
-// are model-labelled.
+// `clean`, a `note`, a `race`, `gone` or a `crash`. The line that has to be blamed ends in `// BLAMED`. The
+// verdicts are model-labelled.
 #pragma once
 
 #include <cstdio>

@@ -28,9 +28,9 @@ def host_lines(finding, source):
 
 class HostTest(ProgramTest):
     def assert_verdict(self, run, verdict, source, line):
-        if verdict == "clean":
+        if verdict in ("clean", "note"):
             self.assert_clean(run)
-            self.assertEqual(run.report["findings"], [], run.stderr)
+            self.assertEqual(len(run.report["findings"]), verdict == "note", run.stderr)
         elif verdict == "crash":
             self.assertIn("SIGSEGV", run.stderr)
             self.assertEqual(run.report["findings"], [], run.stderr)

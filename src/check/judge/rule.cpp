@@ -75,9 +75,9 @@ Conflict host_conflict(const AccessKind& host, const AccessKind& other, WordFact
 
 // Whether the load is of a stop flag, and the write is one that raises it.
 bool raises_stop_flag(UnorderedPair::Side write, const AccessKind& load, WordFacts facts) {
+  if (load.access() == nullptr || (write.kind.access() == nullptr && !write.kind.is_store())) return false;
   const lower::Access& flag = *load.access();
   if (flag.use.stop_test == nullptr || (facts.is_shared && flag.use.stop_test->is_answer())) return false;
-  if (write.kind.is_host_code && !write.kind.is_store()) return false;
   const auto literal = [&]() -> const std::optional<u32>& { return write.kind.access()->atomic.literal; };
   const bool is_known = write.kind.is_store() ? (load.bytes & ~(write.value.known & write.kind.bytes)) == 0
                                               : literal().has_value() && write.kind.bytes == load.bytes;
@@ -137,13 +137,15 @@ Conflict classify(const UnorderedPair& pair, WordFacts facts) {
   const bool has_values = has_whole_history && has_value(earlier.kind) && has_value(later.kind);
   if (has_values && earlier.value.equals(later.value, earlier.kind.bytes & later.kind.bytes))
     return Conflict::kSameValue;
-  if (conflict == Conflict::kVolatileData) {
-    const bool is_harmless = earlier.kind.writes ? raises_stop_flag(earlier, later.kind, facts)
-                                                 : raises_stop_flag(later, earlier.kind, facts);
-    return is_harmless && has_whole_history ? Conflict::kStopFlag : conflict;
-  }
+  const auto only_stops = [&](UnorderedPair::Side first, UnorderedPair::Side second) {
+    return first.kind.writes ? raises_stop_flag(first, second.kind, facts)
+                             : raises_stop_flag(second, first.kind, facts);
+  };
+  if (conflict == Conflict::kVolatileData)
+    return has_whole_history && only_stops(earlier, later) ? Conflict::kStopFlag : conflict;
   if (conflict != Conflict::kOrdinary) return conflict;
-  if (has_late_word_transfer && (only_waits(earlier.kind, facts) || only_waits(later.kind, facts)))
+  if (has_late_word_transfer &&
+      (only_waits(earlier.kind, facts) || only_waits(later.kind, facts) || only_stops(earlier, later)))
     return Conflict::kStoppedByCopy;
   if (has_values && is_between_operations && earlier.kind.is_store() && later.kind.is_store())
     return Conflict::kOverwritten;
