@@ -16,6 +16,8 @@ bool FirstQueries::note(const order::Completions& work, u64 event, const order::
     if (seen.includes(each.position)) continue;
     std::set<Asker>& askers = askers_[each.position];
     if (askers.size() < kMostAskers) is_first |= askers.emplace(current_thread(), event).second;
+    is_first |= has_extra_;
+    has_extra_ = false;
   }
   return is_first;
 }

@@ -18,12 +18,15 @@ class FirstQueries {
  public:
   // Notes a query by this thread, and returns whether it is such a one. `event` is 0 for a stream's.
   bool note(const order::Completions& work, u64 event, const order::StreamClock& seen);
+  // The next query of such work is one too.
+  void add_one() { has_extra_ = true; }
 
  private:
   using Asker = std::pair<pid_t, u64>;
 
   std::map<order::StreamPosition, std::set<Asker>> askers_;
   size_t sweep_at_ = 0;
+  bool has_extra_ = false;
 };
 
 }  // namespace warpsan::cuda

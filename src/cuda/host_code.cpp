@@ -38,6 +38,7 @@ void HostCode::begin_call() {
 void HostCode::note_wait() {
   check_unseen_writes();
   present_.reset();
+  early_readers_.clear();
   pages_.release(timeline_.order().host());
 }
 
@@ -116,7 +117,11 @@ void HostCode::judge(Kind kind, Range bytes, u8* values) {
   const bool is_remembered = timeline_.queue().has_device_work();
   pages_.for_each_part(bytes, [&](Range part, u64 /*allocation*/) {
     u8* const own_values = values != nullptr ? values + (part.begin - bytes.begin) : nullptr;
+    timeline_.note_host_access(part.pages().begin);
     if (!memory_.check(present(), {kind, part.begin, part.size(), own_values, is_remembered})) return;
+    // A loop that reads a kernel's progress between queries must get its second turn, to show that it polls.
+    if (kind == Kind::kRead && early_readers_.insert(present().host_code).second)
+      timeline_.delay_next_query();
     if (++errors_[present().host_code] > kMostErrors) pages_.open(part.begin);
   });
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "cuda/host_pages.h"
@@ -27,6 +28,7 @@ class HostCode final : CallLock::Listener {
   void add_allocation(Range bytes) { pages_.add_allocation(bytes); }
   void add_registration(u64 allocation, Range bytes);
   void remove(u64 allocation) { pages_.remove(allocation); }
+  bool is_registered(u64 address) const { return pages_.is_registered(address); }
 
   // At the start of each CUDA call, and on either side of each growth of the host's knowledge.
   void begin_call();
@@ -79,6 +81,7 @@ class HostCode final : CallLock::Listener {
   std::optional<order::Operation> present_;
   const order::Operation* host_function_ = nullptr;  // that `present_` is a part of
   std::unordered_map<u64, u32> errors_;              // by Operation::host_code
+  std::set<u64> early_readers_;                      // the code that has read too early since the last wait
   // A launch has run while registered memory was open, so the host may have polled it unseen.
   bool was_unwatched_ = false;
   bool has_worked_ = false;

@@ -75,7 +75,8 @@ void HostCode::execute(const host::Fault& fault) {
 
   // The C library may be about to pass these bytes to Linux, as it does with a file's buffer or a mutex.
   const bool may_enter_linux =
-      !is_ours && pages_.is_edge(fault.address) && host::is_in_c_library(fault.code()) && !is_freeing;
+      (instruction.is_atomic || (!is_ours && pages_.is_edge(fault.address) && !is_freeing)) &&
+      host::is_in_c_library(fault.code());
   // Other threads and processes can reach registered memory while the copy is in use.
   const bool must_be_in_place = instruction.is_atomic && !pages_.may_be_allocated(bytes);
   const bool may_leave_memory =

@@ -39,7 +39,12 @@ void HostFunctionTimer::count_pause(ThreadActivity host) {
   has_simulated_ = false;
 }
 
+void HostFunctionTimer::count_access(u64 page) {
+  if (pages_.insert(page).second) spent_ = {};
+}
+
 void HostFunctionTimer::restart() {
+  pages_.clear();
   spent_ = {};
   has_simulated_ = true;
 }

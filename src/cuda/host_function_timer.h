@@ -10,6 +10,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 
 #include "cuda/host_threads.h"
 
@@ -20,6 +21,8 @@ class HostFunctionTimer {
   void count_call();
   // For the thread that watches, after each of its pauses.
   void count_pause(ThreadActivity host);
+  // For an access that has been trapped. A host that moves on to another page is working, and not waiting.
+  void count_access(u64 page);
   bool has_expired() const { return spent_ >= allowance_; }
 
   void restart();
@@ -34,6 +37,7 @@ class HostFunctionTimer {
   Duration spent_{};
   Duration processor_time_{};  // of the other threads, at the last pause
   bool has_simulated_ = true;  // since then, so that their time was not all the program's
+  std::set<u64> pages_;        // that have been counted since the last restart
 };
 
 }  // namespace warpsan::cuda

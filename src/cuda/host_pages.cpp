@@ -1,8 +1,9 @@
 #include "cuda/host_pages.h"
 
-#include <cstdio>
 #include <fstream>
 #include <sstream>
+
+#include "host/files.h"
 
 namespace warpsan::cuda {
 namespace {
@@ -189,9 +190,12 @@ void HostPages::protect_again(bool includes_registrations) {
   }
   if (needs_snapshots_) take_snapshots();
   if (has_new_edges_) {
-    // The C library writes out its buffer by a system call that cannot be intercepted.
-    std::fflush(stdout);
     opened_edge_count_ = 0;
+    edges_.for_each_protected([&](Range pages, int /*protection*/) {
+      for (u64 page = pages.begin; page < pages.end; page += host::kPageBytes) {
+        if (!host::empty_file_buffers(Range::page_at(page))) open(page);
+      }
+    });
     has_new_edges_ = false;
   }
   has_protected_registrations_ = !registered_.is_empty() || !edges_.is_empty();
@@ -231,6 +235,11 @@ void HostPages::open_for_good() {
 bool HostPages::forbids(u64 address, bool writes) const {
   return allocated_.forbids(address, writes) || registered_.forbids(address, writes) ||
          edges_.forbids(address, writes);
+}
+
+bool HostPages::is_registered(u64 address) const {
+  const auto after = registrations_.upper_bound(address);
+  return after != registrations_.begin() && std::prev(after)->second.bytes.contains(Range::of(address, 1));
 }
 
 void HostPages::for_each_part(Range bytes,

@@ -59,6 +59,7 @@ class alignas(host::kPageBytes) HostPages {
 
   bool forbids(u64 address, bool writes) const;
   bool is_edge(u64 address) const { return edges_.forbids(address, true); }
+  bool is_registered(u64 address) const;
   bool has_registrations() const { return !registrations_.empty(); }
   // Visits the parts of the range that lie in allocations or registrations, with their allocations.
   void for_each_part(Range bytes, const std::function<void(Range part, u64 allocation)>& visit) const;

@@ -123,6 +123,10 @@ void Timeline::note_caller() {
   if (first_caller_ != current_thread()) note_timing_dependence();
 }
 
+void Timeline::note_host_access(u64 page) {
+  if (queue_.next_host_function() != nullptr) host_function_timer_.count_access(page);
+}
+
 void Timeline::note_timing_dependence() {
   if (totals_.timing_dependent) return;
   totals_.timing_dependent = true;

@@ -75,6 +75,10 @@ class Timeline {
   void report(const report::Gap& gap);
   void report_internal_error(const std::exception& error);
   void note_caller();
+  // For an access by host code to a protected page.
+  void note_host_access(u64 page);
+  // The next query says "not ready".
+  void delay_next_query() { first_queries_.add_one(); }
   // The function is called just before the host's knowledge grows, and again just after.
   void call_round_waits(std::function<void()> function) { round_waits_ = std::move(function); }
   void note_host_visible_memory() { has_host_visible_memory_ = true; }

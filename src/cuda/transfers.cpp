@@ -85,11 +85,12 @@ Action Memory::copying(const Copy& copy, Route route, std::vector<u8> staged) {
 }
 
 Action Memory::copying_in_place(const Copy& copy, Route route, const std::vector<u8>& staged) {
-  const auto borrow = [&](Rows rows) {
+  const auto borrow = [&](Rows rows, bool is_pageable) -> BorrowedMemory::Loan {
+    if (!is_pageable && !host_code_.is_registered(rows.address)) return nullptr;
     return std::make_shared<const host::Lifetime>(host::Range::of(rows.address, copy.extent.width));
   };
-  const BorrowedMemory::Loan to = route.to ? nullptr : borrow(copy.to);
-  const BorrowedMemory::Loan from = route.from || !staged.empty() ? nullptr : borrow(copy.from);
+  const BorrowedMemory::Loan to = borrow(copy.to, !route.to);
+  const BorrowedMemory::Loan from = staged.empty() ? borrow(copy.from, !route.from) : nullptr;
   return [this, copy, route, to, from,
           action = copying(copy, route, staged)](const order::Operation& operation) {
     if (to != nullptr && !borrowed_.use(operation, to, true)) return;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <thread>
 #include <utility>
 
+#include "host/files.h"
 #include "source/names.h"
 #include "support/invariant.h"
 
@@ -253,9 +253,7 @@ bool WorkQueue::is_running_host_function() const {
 
 void WorkQueue::flush_output() {
   const std::string output = simulator_.take_output();
-  if (output.empty()) return;
-  std::fwrite(output.data(), 1, output.size(), stdout);
-  std::fflush(stdout);
+  if (!output.empty()) host::print_with_call_lock(output);
 }
 
 u64 WorkQueue::nanoseconds() const {

@@ -55,10 +55,17 @@ const Object& GlobalMemory::allocate(Object object) {
   object.address = reinterpret_cast<u64>(host_view.get());
   const Object& added = add(std::move(object), std::move(bytes));
   objects_.at(added.address).host_view = std::move(host_view);
+  share_with_host(added);
   return added;
 }
 
-void GlobalMemory::adopt(Object object) { add(std::move(object), nullptr); }
+void GlobalMemory::adopt(Object object) { share_with_host(add(std::move(object), nullptr)); }
+
+void GlobalMemory::share_with_host(const Object& object) {
+  for (auto each = regions_.find(object.address); each != regions_.end() && each->second.object == &object;
+       ++each)
+    each->second.earlier_values = std::make_unique<EarlierValues>(each->second.size);
+}
 
 void GlobalMemory::place(const Object& object) {
   if (!object.is_host_visible())
@@ -97,7 +104,6 @@ void GlobalMemory::add_regions(const Object& object, u8* bytes) {
     const u64 length = std::min(object.size - done, Region::kLargest - address % Region::kLargest);
     Region& region = regions_.try_emplace(address, object, address, length, bytes + done).first->second;
     if (object.kind != Object::Kind::kDevice) region.define_range(0, length);
-    if (object.is_host_visible()) region.earlier_values = std::make_unique<EarlierValues>(length);
     done += length;
   }
 }

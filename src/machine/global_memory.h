@@ -82,6 +82,7 @@ class GlobalMemory {
   Region* copy_from_source(u64 address);
   u64 take_device_address(u64 size);
   const Object& add(Object object, Zeroed<u8> bytes);
+  void share_with_host(const Object& object);
   void add_regions(const Object& object, u8* bytes);
 
   MemorySource* source_ = nullptr;

@@ -62,6 +62,8 @@ class Region {
   u32 block_slot = 0;                             // of the block that has it, for shared memory
 
   bool is_shared() const { return is_shared_; }
+  // It cannot reach a copy of pinned or managed memory, such as a saved launch has.
+  bool host_can_reach() const { return earlier_values != nullptr; }
   // Shared memory that no other block can reach.
   bool is_private() const { return is_private_; }
   void open_to_cluster() { is_private_ = false; }

@@ -50,6 +50,24 @@ const sigset_t* without_faults(int how, const sigset_t* signals, sigset_t& room)
   return &room;
 }
 
+struct Allocator {
+  decltype(&::free) free = nullptr;
+  decltype(&::realloc) realloc = nullptr;
+};
+
+// `dlsym` frees the last message of `dlerror`, which may itself be our caller. So that one is leaked.
+[[gnu::tls_model("initial-exec")]] thread_local bool is_finding_allocator = false;
+
+const Allocator& next_allocator() {
+  static const Allocator kAllocator = [] {
+    is_finding_allocator = true;
+    const Allocator found{WARPSAN_NEXT(free), WARPSAN_NEXT(realloc)};
+    is_finding_allocator = false;
+    return found;
+  }();
+  return kAllocator;
+}
+
 void note_release(void* block) {
   if (block != nullptr && Lifetime::are_any())
     Lifetime::note_release(Range::of(block, malloc_usable_size(block)));
@@ -60,19 +78,16 @@ void note_release(void* block) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)
 
 WARPSAN_EXPORT void free(void* block) noexcept {
-  // Looking up the real one may free a message. That one is leaked.
-  static std::atomic<decltype(&free)> next = nullptr;
-  if (next == nullptr && warpsan::cuda::is_freeing) return;
+  if (is_finding_allocator) return;
   note_release(block);
   const bool was_freeing = std::exchange(warpsan::cuda::is_freeing, true);
-  if (next == nullptr) next = reinterpret_cast<decltype(&free)>(dlsym(RTLD_NEXT, "free"));
-  next.load()(block);
+  next_allocator().free(block);
   warpsan::cuda::is_freeing = was_freeing;
 }
 
 WARPSAN_EXPORT void* realloc(void* block, size_t size) noexcept {
   note_release(block);
-  return WARPSAN_NEXT(realloc)(block, size);
+  return next_allocator().realloc(block, size);
 }
 
 WARPSAN_EXPORT int munmap(void* address, size_t size) noexcept {

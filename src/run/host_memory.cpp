@@ -33,7 +33,7 @@ std::vector<Allocation> HostMemory::allocations() const {
   std::vector<Allocation> found;
   device_.machine.memory.for_each_region([&](const machine::Region& region) {
     const machine::Object& object = *region.object;
-    if (object.is_host_visible() && region.address == object.address)
+    if (region.host_can_reach() && region.address == object.address)
       found.push_back({object.address, object.size});
   });
   return found;

@@ -201,3 +201,80 @@ SCENARIO(clean, host_releases_what_it_has_waited_for) {
   wait();
   *flag = 1;
 }
+
+SCENARIO(race, flag_is_not_reset_after_a_wait) {
+  int* data = pinned();
+  auto* flag = pinned<volatile int>();
+  *flag = 1;
+  produce_and_signal<<<1, kCount, 0, stream>>>(data, flag, true);
+  while (*flag == 0) {}
+  sink = data[9];  // BLAMED
+}
+
+void produce_in_rounds(bool resets) {
+  auto* flag = pinned<volatile int>();
+  for (int round = 0; round < sink + 3; ++round) {
+    volatile int* data = pinned();
+    if (resets) *flag = 0;
+    produce_and_signal<<<1, kCount, 0, stream>>>(const_cast<int*>(data), flag, true);
+    while (*flag == 0) {}
+    CHECK(data[9] == 10);  // BLAMED
+  }
+}
+
+SCENARIO(race, flag_is_not_reset_between_polls) { produce_in_rounds(false); }
+SCENARIO(clean, flag_is_reset_between_polls) { produce_in_rounds(true); }
+
+__global__ void raise_own_byte(int* data, volatile char* flags) {
+  data[blockIdx.x] = 1;
+  __threadfence_system();
+  flags[blockIdx.x] = 1;
+}
+
+SCENARIO(clean, flags_are_bytes) {
+  int* data = pinned();
+  auto* flags = pinned<volatile char>();
+  raise_own_byte<<<8, 1, 0, stream>>>(data, flags);
+  for (int block = 0; block < 8; ++block) {
+    while (flags[block] == 0) {}
+    CHECK(data[block] == 1);
+  }
+}
+
+SCENARIO(race, sum_was_polled_in_an_earlier_round) {
+  volatile int* total = managed();
+  add_up<<<1, 32, 0, stream>>>(const_cast<int*>(total));
+  while (*total != 32) {}
+  wait();
+  add_up<<<1, 32, 0, stream>>>(const_cast<int*>(total));
+  sink = *total;  // BLAMED
+}
+
+SCENARIO(race, sum_is_polled_in_a_later_round) {
+  volatile int* total = managed();
+  add_up<<<1, 32, 0, stream>>>(const_cast<int*>(total));
+  sink = *total;  // BLAMED
+  wait();
+  add_up<<<1, 32, 0, stream>>>(const_cast<int*>(total));
+  while (*total != 64) {}
+}
+
+SCENARIO(clean, progress_is_read_between_queries) {
+  volatile int* progress = managed();
+  for (int round = 0; round < 3; ++round) {
+    add_up<<<4, 32, 0, stream>>>(const_cast<int*>(progress));
+    while (cudaStreamQuery(stream) == cudaErrorNotReady) sink = *progress;
+  }
+}
+
+SCENARIO(race, long_fill_does_not_start_a_host_function) {
+  constexpr int kMany = 60'000;
+  int* result = pinned();
+  auto* next = pinned<volatile int>(kMany * sizeof(int));
+  download(result);
+  cudaLaunchHostFunc(
+      stream, [](void*) {}, nullptr);
+  count_up<<<1, kCount, 0, stream>>>(scratch);
+  for (int i = 0; i < kMany; ++i) next[i] = i;
+  sink = result[1];  // BLAMED
+}

@@ -52,6 +52,14 @@ SCENARIO(gone, pinned_source_is_freed) {
   cudaGraphLaunch(graph, stream);
 }
 
+SCENARIO(gone, registered_source_is_freed) {
+  void* words = std::calloc(1 << 20, 1);
+  CHECK(cudaHostRegister(words, 1 << 20, 0) == cudaSuccess);
+  cudaGraphExec_t graph = captured([&] { upload(words); });
+  std::free(words);  // BLAMED
+  cudaGraphLaunch(graph, stream);
+}
+
 [[gnu::noinline]] cudaGraphExec_t graph_of_a_local_array() {
   int words[kCount] = {};
   return captured([&] {

@@ -1,13 +1,16 @@
 // Protected pages beside the program's signal handlers, system calls and child processes.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <csetjmp>
 #include <csignal>
 #include <fstream>
+#include <mutex>
 #include <thread>
 
 #include "scenarios.cuh"
@@ -50,6 +53,65 @@ SCENARIO(clean, thread_is_blocked_in_a_read_of_the_same_page) {
   download(words);
   CHECK(write(ends[1], "data", 4) == 4);
   reader.join();
+}
+
+__global__ void greet() { printf("from the device\n"); }
+
+SCENARIO(clean, thread_prints_pinned_text_while_kernels_print) {
+  char* text = std::strcpy(pinned<char>(2 * kBytes) + kBytes, "from the host");
+  download(text - kBytes, kBytes, another_stream());
+  std::thread printer([&] {
+    for (int round = 0; round < 500; ++round) std::printf("%s %d\n", text, round);
+  });
+  for (int round = 0; round < 50; ++round) {
+    greet<<<1, 1, 0, stream>>>();
+    wait();
+  }
+  printer.join();
+}
+
+SCENARIO(clean, threads_sleep_on_pinned_memory) {
+  struct Shared {
+    int words[kCount];
+    std::mutex mutex;
+    std::condition_variable changed;
+    bool is_ready = false;
+  };
+  auto* shared = new (pinned(sizeof(Shared))) Shared;
+  download(shared->words);
+  std::thread sleeper([&] {
+    std::unique_lock lock(shared->mutex);
+    shared->changed.wait(lock, [&] { return shared->is_ready; });
+  });
+  usleep(20'000);
+  {
+    const std::scoped_lock lock(shared->mutex);
+    shared->is_ready = true;
+  }
+  shared->changed.notify_one();
+  sleeper.join();
+}
+
+SCENARIO(clean, file_buffer_shares_a_page_with_registered_memory) {
+  auto* page = static_cast<char*>(std::aligned_alloc(4096, 4096));
+  CHECK(cudaHostRegister(page, kBytes, 0) == cudaSuccess);
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  FILE* const out = fdopen(ends[1], "w");
+  std::setvbuf(out, page + kBytes, _IOFBF, 1024);
+  std::fputs("first\n", out);
+  download(page);
+  CHECK(std::fclose(out) == 0);
+  wait();
+  FILE* const in = fdopen(ends[0], "r");
+  std::setvbuf(in, page + kBytes, _IOFBF, 1024);
+  download(page);
+  CHECK(std::fgetc(in) == 'f');
+}
+
+SCENARIO(clean, long_message_of_the_loader) {
+  CHECK(dlopen(std::string(300, 'x').c_str(), RTLD_NOW) == nullptr);
+  CHECK(std::strlen(dlerror()) > 300);
 }
 
 sigjmp_buf recovery;

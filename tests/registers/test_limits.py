@@ -55,7 +55,9 @@ class LimitTest(ProgramTest):
         self.assertEqual([error["kind"] for error in first.errors], ["deadlock"])
         self.assertIn("registers for each thread are what limits it", " ".join(first.errors[0]["notes"]))
         again = warpsan("launch", saved, cache=self.scratch())
-        self.assertEqual([error["notes"] for error in again.errors], [first.errors[0]["notes"]])
+        *of_the_launch, of_the_host = first.errors[0]["notes"]
+        self.assertIn("the host has reached the end of the process", of_the_host)
+        self.assertEqual([error["notes"] for error in again.errors], [of_the_launch])
 
     def test_count_is_that_of_ptxas(self) -> None:
         self.assert_clean(run("print_count"), self.count_from_ptxas() + "\n")

@@ -58,6 +58,20 @@ void RaceReporter::note_host_update(u64 address) {
   retract_unpolled(address);
 }
 
+void RaceReporter::note_host_wait(const machine::Region& region) {
+  const auto remove_from = [&](std::set<u64>& words) {
+    const size_t before = words.size();
+    words.erase(words.lower_bound(region.address), words.lower_bound(region.address + region.size));
+    return words.size() != before;
+  };
+  remove_from(polled_by_host_);
+  remove_from(updated_by_host_);
+  constexpr u64 kNeverPolled = 0;
+  for (auto& [id, words] : unpolled_) {
+    if (remove_from(words)) words.insert(kNeverPolled);
+  }
+}
+
 void RaceReporter::retract_unpolled(u64 address) {
   for (auto& [id, words] : unpolled_) {
     if (words.erase(address) != 0 && words.empty()) findings_.retract(id);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "check/findings.h"
@@ -24,6 +25,8 @@ class RaceReporter {
   void note_host_poll(u64 address);
   // An atomic update excuses the host's stores to the word, and its reads so far, but no later read.
   void note_host_update(u64 address);
+  // It has waited for all that wrote the region. What it does from now on excuses only later races.
+  void note_host_wait(const machine::Region& region);
   struct HostOutcome {
     bool is_error = false;
     bool is_unpolled = false;
@@ -69,9 +72,9 @@ class RaceReporter {
   void retract_unpolled(u64 address);
 
   Findings& findings_;
-  std::unordered_set<u64> polled_by_host_;
-  std::unordered_set<u64> updated_by_host_;
-  std::map<u32, std::unordered_set<u64>> unpolled_;  // the words that each finding is about, by its id
+  std::set<u64> polled_by_host_;
+  std::set<u64> updated_by_host_;
+  std::map<u32, std::set<u64>> unpolled_;  // the words that each finding is about, by its id
   HostOutcome host_outcome_;
   bool ignores_strong_writes_ = false;
   std::map<const OperationRecord*, Launch> launches_;

@@ -286,7 +286,8 @@ u32 WordCheck::judge_pair(u32 index) {
                         order::has_taken_over(*viewpoint_.order, *earlier.block, earlier.stamp),
       .has_late_word_transfer =
           is_late_word_transfer(earlier, party_) || is_late_word_transfer(party_, earlier)};
-  const Verdicts verdicts(pair, facts_for(earlier));
+  const WordFacts facts = facts_for(earlier);
+  const Verdicts verdicts(pair, facts);
   verdicts.for_each([&](Conflict conflict, Verdicts::Cases cases) {
     report(race_with(earlier, kind.bytes & access_.kind.bytes, conflict), cases);
   });
@@ -295,6 +296,10 @@ u32 WordCheck::judge_pair(u32 index) {
   // A group is one instruction, so it has nothing more to show unless an earlier record could be worse.
   if (verdicts.is_always(Conflict::kNone) || verdicts.may_be(Conflict::kHandedOver) ||
       verdicts.may_be(Conflict::kStoppedByCopy))
+    return record.previous;
+  if (!verdicts.may_be(Conflict::kNarrowScope) &&
+      conflict_between(kind, access_.kind, greatest_distance_in(scene_.region), facts) ==
+          Conflict::kNarrowScope)
     return record.previous;
   if (verdicts.may_be(Conflict::kOverwritten))
     return record.time < party_.owner->start ? kNone : record.previous;

@@ -40,7 +40,7 @@ Shadow& RaceDetector::new_shadow(machine::Region& region) {
     shadows_.reserve(2 * shadows_.size());
   }
   shadows_.push_back(shadow.handle());
-  shadow.awaits_listing = region.object->is_host_visible();
+  shadow.awaits_listing = region.host_can_reach();
   return shadow;
 }
 

@@ -1,5 +1,6 @@
 #include "check/race/host_races.h"
 
+#include <bit>
 #include <cstring>
 
 namespace warpsan::check {
@@ -33,7 +34,7 @@ void HostRaces::note_launch(const OperationRecord& launch) {
 
 void HostRaces::note_range(const Operation& operation, const machine::Region& region, Span span,
                            bool writes) {
-  if (region.object->is_host_visible())
+  if (region.host_can_reach())
     footprints_.push_back({operation.end(), region.address + span.begin, span.size(), writes});
 }
 
@@ -77,6 +78,25 @@ bool HostRaces::put_earlier_values(const HostAccess& access, u8* seen) {
   return differs;
 }
 
+void HostRaces::forget_earlier_values(const HostAccess& access, const u8* incoming) {
+  machine::EarlierValues& earlier = *access.region.earlier_values;
+  for (u32 word = access.span.first_word(); word < access.span.end_word(); ++word) {
+    const std::optional<u32> bits = earlier.of(word);
+    if (!bits) continue;
+    auto bytes = std::bit_cast<std::array<u8, 4>>(*bits);
+    bool has_news = false;
+    for (u32 offset = 4 * word; offset < 4 * word + 4; ++offset) {
+      if (offset < access.span.begin || offset >= access.span.end) {
+        has_news |= bytes[offset % 4] != access.region.data[offset];
+      } else {
+        bytes[offset % 4] =
+            incoming != nullptr ? incoming[offset - access.span.begin] : access.region.data[offset];
+      }
+    }
+    earlier.replace(word, has_news ? std::optional(std::bit_cast<u32>(bytes)) : std::nullopt);
+  }
+}
+
 bool HostRaces::read(const HostAccess& access, u8* seen) {
   RaceReporter& reporter = detector_.reporter_;
   const bool may_poll = seen != nullptr && access.span.size() <= kWidestFlag;
@@ -88,7 +108,11 @@ bool HostRaces::read(const HostAccess& access, u8* seen) {
   detector_.read(record_of(access.operation), access.region, access.span);
   const RaceReporter::HostOutcome outcome = reporter.end_host_access();
   if (outcome.is_unpolled && is_first_try) put_earlier_values(access, seen);
-  if (may_poll && !outcome.is_unpolled) acquire(access.region, access.span);
+  // A poll for a value that the word already had would not wait on a GPU.
+  if (may_poll && has_news && !outcome.is_unpolled) {
+    acquire(access.region, access.span);
+    forget_earlier_values(access);
+  }
   return outcome.is_error;
 }
 
@@ -103,6 +127,7 @@ bool HostRaces::write(const HostAccess& access, const u8* incoming) {
     detector_.write_unknown(record_of(access.operation), access.region, access.span,
                             lower::Access::Kind::kStore);
   }
+  forget_earlier_values(access, incoming);
   release(access);
   return detector_.reporter_.end_host_access().is_error;
 }
@@ -160,6 +185,7 @@ void HostRaces::release(const HostAccess& access) {
 
 void HostRaces::note_wait(machine::Region& region) {
   region.earlier_values->forget();
+  detector_.reporter_.note_host_wait(region);
   tries_.erase(tries_.lower_bound({region.address, 0}),
                tries_.lower_bound({region.address + region.size, 0}));
 }

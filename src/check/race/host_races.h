@@ -63,6 +63,8 @@ class HostRaces {
   bool note_try(const HostAccess& access);
   // Returns whether they differ from memory's.
   static bool put_earlier_values(const HostAccess& access, u8* seen);
+  // The host has seen these bytes as they are in memory, or is about to write `incoming` to them.
+  static void forget_earlier_values(const HostAccess& access, const u8* incoming = nullptr);
   static void update_earlier_values(const HostAccess& access, const u8* sum);
   void acquire(machine::Region& region, Span span);
   void release(const HostAccess& access);

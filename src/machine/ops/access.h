@@ -123,7 +123,7 @@ inline bool has_tainted_source(const Step& step, const lower::Op& op) {
 // Before a valid access takes effect.
 template <lower::Code kCode>
 void prepare_access(const Step& step, const AccessEvent& event) {
-  if (lower::writes_memory(kCode) && event.region->earlier_values != nullptr) keep_earlier_values(event);
+  if (lower::writes_memory(kCode) && event.region->host_can_reach()) keep_earlier_values(event);
   Worker* const worker = step.launch.worker;
   if (worker == nullptr || event.region->is_shared()) return;
   if (lower::writes_memory(kCode)) worker->before_write(event);

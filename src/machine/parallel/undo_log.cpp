@@ -31,7 +31,7 @@ WriteTracker::RegionState& WriteTracker::state_for(Region& region) {
 }
 
 void WriteTracker::UndoLog::save_by_lane(RegionState& state, const AccessEvent& event) {
-  if (state.written_) keep_earlier_values(event);
+  if (state.region.host_can_reach()) keep_earlier_values(event);
   for (const u32 lane : EachLane(event.where.lanes)) {
     const u32 begin = event.offset(lane);
     const u32 end = begin + event.access->bytes();
