@@ -1,5 +1,6 @@
 // PTX ISA, "cvt" and "cvt.pack".
 #include "isa/form.h"
+#include "isa/scale_factors.h"
 #include "isa/small_floats.h"
 #include "isa/wide.h"
 
@@ -112,6 +113,32 @@ To reformat(Modifiers modifiers, From a) {
   return narrow<To>(modifiers, widen(a));
 }
 
+Pair<Ue8m0> pack_scales(Modifiers modifiers, f32 a, f32 b) {
+  return Pair<Ue8m0>::of(narrow_scale(modifiers, b), narrow_scale(modifiers, a));
+}
+
+Ue8m0 to_scale(Modifiers modifiers, Bf16 a) { return narrow_scale(modifiers, widen(a)); }
+Bf16 from_scale(Modifiers modifiers, Ue8m0 a) { return narrow<Bf16>(modifiers, widen(a)); }
+
+// .rs: the random bits are added to the highest of those that are dropped, and a carry rounds away from zero.
+template <typename To>
+To round_at_random(Modifiers modifiers, f32 a, u32 random) {
+  constexpr u32 kRandomBits = 23 - To::kFractionBits;
+  const u32 exponent = std::max(bits_of(magnitude(a)) >> 23, 1U);
+  const u32 significand = bits_of(magnitude(a)) - ((exponent - 1) << 23);
+  const u32 below_normal = std::min(std::max(exponent, To::kRebias + 1) - exponent, 31U);
+  const u32 dropped = significand >> below_normal & low_bits(kRandomBits);
+  const bool carries = dropped + (random & low_bits(kRandomBits)) > low_bits(kRandomBits);
+  const bool is_outward = carries || exponent > To::kRebias + (To::kLargest >> To::kFractionBits);
+  return narrow<To>({modifiers.bits | (!is_outward ? kRz : is_negative(a) ? kRm : kRp)}, a);
+}
+
+template <typename To>
+Pair<To> pack_at_random(Modifiers modifiers, f32 a, f32 b, u32 random) {
+  return Pair<To>::of(round_at_random<To>(modifiers, b, random),
+                      round_at_random<To>(modifiers, a, random >> 16));
+}
+
 u32 to_tf32(Modifiers modifiers, f32 a) { return narrow<Tf32>(modifiers, a).bits << (32 - Tf32::kWidth); }
 
 // The GPU does this one in integers. It cuts a NaN short, which can leave infinity, and .satfinite takes one
@@ -195,13 +222,29 @@ void add_float_conversions(FormTable& table) {
   table.add<pack_floats<Bf16>>("cvt.rn|rz{.relu}{.satfinite}.bf16x2.f32", kFast);
   table.add<to_tf32_away>("cvt.rna{.satfinite}.tf32.f32", kRare);
   table.add<to_tf32>("cvt.rn|rz{.relu}{.satfinite}.tf32.f32", kRare);
+  table.add<pack_at_random<F16>>("cvt.rs{.relu}{.satfinite}.f16x2.f32", kRare);
+  table.add<pack_at_random<Bf16>>("cvt.rs{.relu}{.satfinite}.bf16x2.f32", kRare);
+}
 
-  table.add<pack_floats<E4m3>>("cvt.rn.satfinite{.relu}.e4m3x2.f32", kRare);
-  table.add<pack_floats<E5m2>>("cvt.rn.satfinite{.relu}.e5m2x2.f32", kRare);
-  table.add<OnPairs<reformat<E4m3, F16>>::lane>("cvt.rn.satfinite{.relu}.e4m3x2.f16x2", kRare);
-  table.add<OnPairs<reformat<E5m2, F16>>::lane>("cvt.rn.satfinite{.relu}.e5m2x2.f16x2", kRare);
-  table.add<OnPairs<reformat<F16, E4m3>>::lane>("cvt.rn{.relu}.f16x2.e4m3x2", kRare);
-  table.add<OnPairs<reformat<F16, E5m2>>::lane>("cvt.rn{.relu}.f16x2.e5m2x2", kRare);
+template <typename To>
+struct PackFloats {
+  static Pair<To> lane(Modifiers modifiers, f32 a, f32 b) { return pack_floats<To>(modifiers, a, b); }
+};
+
+template <typename To, typename From>
+struct ReformatPair : OnPairs<reformat<To, From>> {};
+
+// The formats of 8 bits and fewer, which come only in pairs.
+void add_narrow_conversions(FormTable& table) {
+  constexpr Types<E4m3, E5m2, E3m2, E2m3, E2m1> kNarrow{{"e4m3x2", "e5m2x2", "e3m2x2", "e2m3x2", "e2m1x2"}};
+  constexpr Types<F16, Bf16> kHalfPairs{{"f16x2", "bf16x2"}};
+  table.add<PackFloats>("cvt.rn.satfinite{.relu}.type.f32", kNarrow, kRare);
+  table.add<ReformatPair>("cvt.rn.satfinite{.relu}.type.type", kNarrow, kHalfPairs, kRare);
+  table.add<ReformatPair>("cvt.rn{.relu}.type.type", kHalfPairs, kNarrow, kRare);
+
+  table.add<pack_scales>("cvt.rz|rp{.satfinite}.ue8m0x2.f32", kRare);
+  table.add<OnPairs<to_scale>::lane>("cvt.rz|rp{.satfinite}.ue8m0x2.bf16x2", kRare);
+  table.add<OnPairs<from_scale>::lane>("cvt.rn.bf16x2.ue8m0x2", kRare);
 }
 
 }  // namespace
@@ -210,6 +253,7 @@ void add_conversion_forms(FormTable& table) {
   add_integer_conversions(table);
   add_mixed_conversions(table);
   add_float_conversions(table);
+  add_narrow_conversions(table);
 }
 
 }  // namespace warpsan::isa

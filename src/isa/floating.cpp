@@ -1,6 +1,7 @@
 // PTX ISA, "Floating-Point Instructions": those whose results are fixed to the bit.
 #include "isa/floats.h"
 #include "isa/form.h"
+#include "isa/small_floats.h"
 
 namespace warpsan::isa {
 namespace {
@@ -103,6 +104,32 @@ T max(Modifiers modifiers, T a, T b) {
   return extreme<true>(modifiers, flush(modifiers, a), flush(modifiers, b));
 }
 
+template <bool IsMax>
+f32 extreme_of_three(Modifiers modifiers, f32 a, f32 b, f32 c) {
+  const auto operand = [=](f32 value) {
+    return flush(modifiers, modifiers.has(kAbs) ? magnitude(value) : value);
+  };
+  return extreme<IsMax>(modifiers, extreme<IsMax>(modifiers, operand(a), operand(b)), operand(c));
+}
+
+// PTX ISA, "Mixed Precision Floating-Point Instructions".
+template <typename Half>
+struct MixedAdd {
+  static f32 lane(Modifiers modifiers, Half a, f32 c) { return add(modifiers, widen(a), c); }
+};
+
+template <typename Half>
+struct MixedSub {
+  static f32 lane(Modifiers modifiers, Half a, f32 c) { return sub(modifiers, widen(a), c); }
+};
+
+template <typename Half>
+struct MixedFma {
+  static f32 lane(Modifiers modifiers, Half a, Half b, f32 c) {
+    return fma(modifiers, widen(a), widen(b), c);
+  }
+};
+
 // The ISA counts zero as normal.
 template <typename T>
 bool testp(Modifiers modifiers, T a) {
@@ -131,6 +158,8 @@ void add_single_forms(FormTable& table) {
   table.add<max<f32>>("max{.ftz}{.NaN}.f32", kFastWithFtz);
   table.add<min<f32>>("min{.ftz}{.NaN}.xorsign.abs.f32", kFastWithFtz);
   table.add<max<f32>>("max{.ftz}{.NaN}.xorsign.abs.f32", kFastWithFtz);
+  table.add<extreme_of_three<false>>("min{.ftz}{.NaN}{.abs}.f32", kFastWithFtz);
+  table.add<extreme_of_three<true>>("max{.ftz}{.NaN}{.abs}.f32", kFastWithFtz);
   table.add<with_sign_of<f32>>("copysign.f32", kFast, Spread::kBitwise);
   table.add<testp<f32>>("testp.class.f32", kRare);
 
@@ -138,6 +167,13 @@ void add_single_forms(FormTable& table) {
   table.add<div<f32>>("div.full{.ftz}.f32", kFastWithFtz);
   table.add<rcp<f32>>("rcp.approx{.ftz}.f32", kFastWithFtz);
   table.add<sqrt<f32>>("sqrt.approx{.ftz}.f32", kFastWithFtz);
+}
+
+void add_mixed_precision_forms(FormTable& table) {
+  constexpr Types<F16, Bf16> kHalfTypes{{"f16", "bf16"}};
+  table.add<MixedAdd>("add{.rnd}{.sat}.f32.type", kHalfTypes, kRare);
+  table.add<MixedSub>("sub{.rnd}{.sat}.f32.type", kHalfTypes, kRare);
+  table.add<MixedFma>("fma.rnd{.sat}.f32.type", kHalfTypes, kRare);
 }
 
 void add_double_forms(FormTable& table) {
@@ -161,6 +197,7 @@ void add_double_forms(FormTable& table) {
 
 void add_float_forms(FormTable& table) {
   add_single_forms(table);
+  add_mixed_precision_forms(table);
   add_double_forms(table);
 }
 

@@ -50,6 +50,7 @@ constexpr Entry<u32> kVariants[] = {
     {"relu", kRelu},
     {"NaN", kKeepNan},
     {"xorsign", kXorSign},
+    {"abs", kAbs},
     {"clamp", kClamp},
     {"shiftamt", kShiftAmount},
 };
@@ -63,10 +64,10 @@ constexpr Entry<std::string_view> kChoices[] = {
     {"class", "finite|infinite|number|notanumber|normal|subnormal"},
 };
 
-constexpr std::string_view kTypeNames[] = {"pred", "b16",   "b32",  "b64",    "u2",     "u4",    "u8",
-                                           "u16",  "u32",   "u64",  "u16x2",  "s2",     "s4",    "s8",
-                                           "s16",  "s32",   "s64",  "s16x2",  "f16",    "f32",   "f64",
-                                           "tf32", "f16x2", "bf16", "bf16x2", "e4m3x2", "e5m2x2"};
+constexpr std::string_view kTypeNames[] = {
+    "pred",  "b16",  "b32",    "b64",    "u2",     "u4",     "u8",     "u16",    "u32",    "u64", "u16x2",
+    "s2",    "s4",   "s8",     "s16",    "s32",    "s64",    "s16x2",  "f16",    "f32",    "f64", "tf32",
+    "f16x2", "bf16", "bf16x2", "e4m3x2", "e5m2x2", "e3m2x2", "e2m3x2", "e2m1x2", "ue8m0x2"};
 
 template <typename Value, std::size_t Size>
 Value look_up(const Entry<Value> (&dictionary)[Size], std::string_view key, Value otherwise) {

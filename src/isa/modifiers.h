@@ -47,6 +47,7 @@ inline constexpr u32 kKeepNan = 1 << 19;  // .NaN
 inline constexpr u32 kXorSign = 1 << 20;
 inline constexpr u32 kClamp = 1 << 21;
 inline constexpr u32 kShiftAmount = 1 << 22;
+inline constexpr u32 kAbs = 1 << 23;
 
 struct Modifiers {
   u32 bits = kPlain;

@@ -7,13 +7,20 @@
 
 namespace warpsan::isa {
 
-template <u32 ExponentBits, u32 FractionBits, bool HasInfinity = true>
+// What a format has besides numbers.
+enum class Specials : u8 { kInfinityAndNan, kNanOnly, kNone };
+
+template <u32 ExponentBits, u32 FractionBits, Specials Has = Specials::kInfinityAndNan>
 struct SmallFloat {
   static constexpr u8 kWidth = 1 + ExponentBits + FractionBits;
   static constexpr u32 kFractionBits = FractionBits;
   static constexpr u32 kSign = 1U << (kWidth - 1);
+  // What a NaN converts to. In a format that has none, that is the largest number.
   static constexpr u32 kNan = kSign - 1;
-  static constexpr u32 kLargest = HasInfinity ? kNan - (1U << FractionBits) : kNan - 1;
+  static constexpr u32 kLargest = Has == Specials::kNone      ? kNan
+                                  : Has == Specials::kNanOnly ? kNan - 1
+                                                              : kNan - (1U << FractionBits);
+  static constexpr u32 kOverflow = std::min(kLargest + 1, u32{kNan});
   static constexpr u32 kSmallestNormal = 1U << FractionBits;
   // What turns a biased exponent of this format into one of f32.
   static constexpr u32 kRebias = 127 - low_bits(ExponentBits - 1);
@@ -25,23 +32,27 @@ using F16 = SmallFloat<5, 10>;
 using Bf16 = SmallFloat<8, 7>;
 using Tf32 = SmallFloat<8, 10>;
 using E5m2 = SmallFloat<5, 2>;
-using E4m3 = SmallFloat<4, 3, false>;
+using E4m3 = SmallFloat<4, 3, Specials::kNanOnly>;
+using E3m2 = SmallFloat<3, 2, Specials::kNone>;
+using E2m3 = SmallFloat<2, 3, Specials::kNone>;
+using E2m1 = SmallFloat<2, 1, Specials::kNone>;
 
 template <typename T>
 concept Small = requires {
   T::kFractionBits;
 };
 
-// Two values in one register: f16x2 and its like.
-template <Small Element>
+// Two values in one register: f16x2 and its like. A value of 6 bits is padded to a byte.
+template <typename Element>
 struct Pair {
-  static constexpr u8 kWidth = 2 * Element::kWidth;
+  static constexpr u8 kStep = std::bit_ceil(Element::kWidth);
+  static constexpr u8 kWidth = 2 * kStep;
 
   u32 bits;
 
-  static Pair of(Element low, Element high) { return {high.bits << Element::kWidth | low.bits}; }
+  static Pair of(Element low, Element high) { return {high.bits << kStep | low.bits}; }
   Element low() const { return {bits & low_bits(Element::kWidth)}; }
-  Element high() const { return {bits >> Element::kWidth}; }
+  Element high() const { return {bits >> kStep & low_bits(Element::kWidth)}; }
 };
 
 template <Small T>
@@ -85,7 +96,7 @@ T narrow(Modifiers modifiers, f32 value) {
   u32 bits = ((kept_exponent - T::kRebias - 1) << T::kFractionBits) + ((significand + increment) >> dropped);
 
   const bool overflows = rounding == kRn || is_outward || size == bits_of(kInfinity<f32>);
-  bits = std::min(bits, overflows && !modifiers.has(kSatFinite) ? T::kLargest + 1 : T::kLargest);
+  bits = std::min(bits, overflows && !modifiers.has(kSatFinite) ? T::kOverflow : T::kLargest);
   bits = modifiers.has(kRelu) && sign != 0 ? 0 : bits | sign << (T::kWidth - 1);
   return {size > bits_of(kInfinity<f32>) ? T::kNan : bits};
 }

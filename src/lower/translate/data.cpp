@@ -65,6 +65,32 @@ void translate_video(Body& body, const ptx::Instruction& instruction) {
   body.write(plain[0], result, kWord);
 }
 
+// Arithmetic on `.f32x2` is that on `.f32`, once for each half. So each half has a definedness of its own.
+void translate_float_pairs(Body& body, Statement& statement) {
+  const ptx::Instruction& instruction = statement.instruction;
+  if (!statement.is("add") && !statement.is("sub") && !statement.is("mul") && !statement.is("fma"))
+    statement.fail_form();
+  std::vector<std::string> modifiers{"f32"};
+  if (statement.take("ftz")) modifiers.emplace_back("ftz");
+  const std::string_view rounding = statement.take_any({"rn", "rz", "rm", "rp"});
+  if (!rounding.empty()) modifiers.emplace_back(rounding);
+  const u32 count = statement.is("fma") ? 3 : 2;
+  statement.finish(count + 1);
+  Graph& graph = body.builder.graph;
+  const u32 index = value_or_fail(
+      graph.decode({.opcode = instruction.opcode, .modifiers = modifiers, .source_count = count}));
+  std::array<Words, 2> sources;
+  for (u32 i = 1; i <= count; ++i) {
+    const Words halves = body.read(statement.operand(i), kDoubleWord);
+    sources[0].push_back(halves[0]);
+    sources[1].push_back(halves[1]);
+  }
+  const Words result = body.place_for(statement.operand(0), kDoubleWord);
+  for (u32 half = 0; half < 2; ++half)
+    body.builder.emit(graph.computation(index, {result[half]}, sources[half]));
+  body.write(statement.operand(0), result, kDoubleWord);
+}
+
 }  // namespace
 
 void translate_computation(Body& body, Statement& statement) {
@@ -73,6 +99,7 @@ void translate_computation(Body& body, Statement& statement) {
     if (isa::is_video(instruction.opcode)) return translate_video(body, instruction);
     statement.fail_form();
   }
+  if (statement.take("f32x2")) return translate_float_pairs(body, statement);
   if (instruction.operands.empty()) fail_invalid("`{}` has no operands", statement.spelling());
   const ptx::Operand& first = instruction.operands[0];
   const std::span<const ptx::Operand> targets =
