@@ -24,14 +24,17 @@ std::string check_decimal(std::string& text) {
   return "";
 }
 
-void declare_device(CLI::App& app, Settings& settings) {
+void declare_device(CLI::App& app, RunOptions& options) {
+  Settings& settings = options.settings;
   std::map<std::string, u32> devices;
   for (const KnownDevice& device : kKnownDevices)
     devices[fmt::format("sm_{}", device.architecture)] = device.architecture;
-  const auto choose = [devices, &settings](const std::string& name) {
-    settings.architecture = devices.at(name);
+  const auto choose = [devices, &options](const std::string& name) {
+    options.settings.architecture = devices.at(name);
+    options.is_device_chosen = true;
   };
-  app.add_option_function<std::string>("--device", choose, "the GPU to model; the default is sm_90")
+  app.add_option_function<std::string>(
+         "--device", choose, "the GPU to model; the default is sm_90, or a newer one if the program needs it")
       ->check(CLI::IsMember(devices).description(""))
       ->type_name("sm_XX");
   app.add_option("--sms", settings.multiprocessors, "its number of multiprocessors")
@@ -173,7 +176,7 @@ void declare_checking(CLI::App& app, RunOptions& options) {
                                        "its (Volta and later; the default), or lockstep (before it)")
       ->check(CLI::IsMember({"its", "lockstep"}).description(""))
       ->type_name("its|lockstep");
-  declare_device(app, options.settings);
+  declare_device(app, options);
   app.add_flag("--strict", options.settings.strict, "report notes as errors");
   declare_schedules(app, options.settings);
   declare_selection(app, options.settings.selection);

@@ -50,7 +50,7 @@ void declare_disasm(CLI::App& app, DisasmOptions& options, std::vector<std::stri
     });
   };
   share("--model", "its|lockstep", "its (the default), or lockstep, which compiles for compute_75");
-  share("--device", "sm_XX", "the GPU whose code is listed; the default is sm_90");
+  share("--device", "sm_XX", "the GPU whose code is listed; the default is as for `run`");
   share("--nvcc", "PATH", "the compiler; ptxas and nvdisasm are looked for beside it");
   share("--nvcc-flag", "FLAG", "any other flag for nvcc; may be repeated");
 }

@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "cli/checking_options.h"
+#include "cli/device_choice.h"
 #include "cli/help.h"
 #include "cli/saved_launch.h"
 #include "module/saved/launch_file.h"
@@ -117,6 +118,7 @@ Result<RunOptions> parse_launch_options(std::span<const std::string> arguments) 
   declare_launch(app, launch, options);
   const Result<void> parsed = parse_with(app, arguments, options);
   if (options.help) return options;
+  if (parsed && !options.is_device_chosen) options.settings.architecture = device_for_ptx_file(launch.file);
   return parsed
       .and_then([&] {
         return module::is_launch_file(launch.file)

@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "cli/checking_options.h"
+#include "cli/device_choice.h"
 #include "cli/help.h"
 
 namespace warpsan::cli {
@@ -142,6 +143,7 @@ Result<void> choose_architecture(RunOptions& options, const std::string& archite
     const int number = std::stoi(parts[2]);
     if (number < 70 && !settings.is_model_chosen) settings.model = Model::kLockstep;
     chosen = number < kOldest ? std::to_string(kOldest) : parts[1].str();
+    if (!options.is_device_chosen && !settings.gpu.is_on) settings.architecture = device_for_target(chosen);
   } else if (!architecture.empty() && architecture != "native") {
     return invalid(
         fmt::format("`-arch={}` names no single architecture; write one such as `sm_90`", architecture));
@@ -193,6 +195,8 @@ Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
     return invalid(
         fmt::format("there are options for nvcc, but `{}` is not a file to compile", options.command[0]));
   }
+  if (build.inputs.empty() && !options.is_device_chosen && !options.settings.gpu.is_on)
+    options.settings.architecture = device_for_file(options.command[0]);
   return choose_architecture(options, sorter.architecture).map([&] { return options; });
 }
 

@@ -27,6 +27,7 @@ struct BuildOptions {
 
 struct RunOptions {
   Settings settings;
+  bool is_device_chosen = false;  // else it follows the program
   BuildOptions build;
   std::vector<std::string> command;  // the program and its arguments; only the arguments if it is built here
   bool is_launch = false;            // then `command` is the arguments of our launcher

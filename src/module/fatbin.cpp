@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "module/compression.h"
@@ -47,6 +48,7 @@ struct EntryHeader {
   static constexpr u64 kLz4 = 0x2000;
   static constexpr u64 kZstd = 0x8000;
   static constexpr u64 kArchitectureSpecific = 0x100000;  // as in sm_90a
+  static constexpr u64 kFamilySpecific = 0x200000;        // as in sm_100f
 
   u16 kind;
   u16 version;
@@ -71,13 +73,18 @@ struct Entry {
   std::string_view options;  // for ptxas
   std::string_view payload;
 
-  bool is_specific() const { return (header.flags & EntryHeader::kArchitectureSpecific) != 0; }
-  std::pair<u32, bool> age() const { return {header.architecture, is_specific()}; }
+  CodeTarget target() const {
+    if ((header.flags & EntryHeader::kArchitectureSpecific) != 0) return {header.architecture, 'a'};
+    return {header.architecture, (header.flags & EntryHeader::kFamilySpecific) != 0 ? 'f' : '\0'};
+  }
+  std::tuple<u32, bool, bool> age() const {
+    return {header.architecture, target().suffix == 'a', target().suffix == 'f'};
+  }
 
   bool runs_on(u32 architecture) const {
     // Machine code is for one generation only.
     if (header.kind == EntryHeader::kCubin && header.architecture / 10 != architecture / 10) return false;
-    return is_specific() ? header.architecture == architecture : header.architecture <= architecture;
+    return target().runs_on(architecture);
   }
 };
 
@@ -162,6 +169,7 @@ Result<PtxUnit> read_fatbin(const char* fatbin, u32 architecture) {
 
   std::optional<Entry> best;
   std::string lack = "holds no PTX";
+  std::string other_device;
   while (!entries->empty()) {
     const auto entry = take_entry(*entries);
     if (!entry) return tl::unexpected(entry.error());
@@ -169,14 +177,16 @@ Result<PtxUnit> read_fatbin(const char* fatbin, u32 architecture) {
     if (!entry->runs_on(architecture)) {
       lack = fmt::format("holds PTX for compute_{}, but none that an sm_{} device can run",
                          entry->header.architecture, architecture);
+      if (const std::optional<u32> device = device_for(entry->target()); device > architecture)
+        other_device = fmt::format("pass `--device sm_{}`, or ", *device);
     } else if (!best || entry->age() > best->age()) {
       best = *entry;
     }
   }
   if (!best) {
     return unsupported(fmt::format(
-        "the program's device code {0}; build it with `-gencode arch=compute_{1},code=compute_{1}`", lack,
-        architecture));
+        "the program's device code {0}; {2}build it with `-gencode arch=compute_{1},code=compute_{1}`", lack,
+        architecture, other_device));
   }
 
   auto text = decompress(*best);
@@ -290,6 +300,16 @@ Result<std::vector<std::string_view>> split_fatbins(std::string_view section) {
     start += sizeof(Header) + header->entries_bytes;
   }
   return fatbins;
+}
+
+std::vector<CodeTarget> ptx_targets(std::string_view fatbin) {
+  std::vector<CodeTarget> targets;
+  for (std::string_view entries = fatbin.substr(sizeof(Header)); !entries.empty();) {
+    const Result<Entry> entry = take_entry(entries);
+    if (!entry) break;
+    if (entry->header.kind == EntryHeader::kPtx) targets.push_back(entry->target());
+  }
+  return targets;
 }
 
 Result<std::string> extract_cubin(std::string_view fatbin, std::optional<u32> architecture) {

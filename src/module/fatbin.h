@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/devices.h"
 #include "support/integers.h"
 #include "support/result.h"
 
@@ -37,6 +38,9 @@ std::optional<std::string> copy_of_image(const void* image);
 
 // The fatbins that lie one after another in a section of a file, and that have any entries.
 Result<std::vector<std::string_view>> split_fatbins(std::string_view section);
+
+// What the PTX in one of those was compiled for, as far as it can be read.
+std::vector<CodeTarget> ptx_targets(std::string_view fatbin);
 
 // The newest machine code in one of those that a device of this architecture, or else of any, can run. Empty
 // if there is none.
