@@ -27,6 +27,8 @@ struct FloatFormat {
 // A zero never decides the alignment. An infinity or a NaN always does, even times zero, and so is noticed.
 inline constexpr s32 kZeroExponent = -1024;
 inline constexpr s32 kSpecialExponent = 4096;
+// Of an element that a sparse matrix lacks. It makes no term, even with an infinity.
+inline constexpr s32 kAbsentExponent = -8192;
 
 // significand * 2^exponent. The significand is below 2, and that of an infinity is 1.
 struct Term {
@@ -101,6 +103,7 @@ struct Factors {
   };
   f32 sum = value(c.significand, c.exponent);
   for (u32 k = 0; k < block; ++k) {
+    if (a.exponents[k * kBandRows] == kAbsentExponent) continue;
     sum += value(a.significands[k * kBandRows], a.exponents[k * kBandRows]) *
            value(b.significands[k], b.exponents[k]);
   }
@@ -128,8 +131,8 @@ void add_aligned(Accumulation accumulation, Factors a, Factors b, u32* accumulat
     std::array<s32, 2> sums{aligned(c.significands[row], c.exponents[row]), 0};
 #pragma GCC unroll 32
     for (u32 k = 0; k < kBlock; ++k) {
-      sums[k % 2] += aligned(a.significands[k * kBandRows + row] * b.significands[k],
-                             a.exponents[k * kBandRows + row] + b.exponents[k]);
+      sums[2 * k / kBlock] += aligned(a.significands[k * kBandRows + row] * b.significands[k],
+                                      a.exponents[k * kBandRows + row] + b.exponents[k]);
     }
     largest[row] = top;
     halves[0][row] = sums[0];

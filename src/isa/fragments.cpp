@@ -56,6 +56,23 @@ u32 half_in_rows(u32 matrix, Cell cell) {
 
 std::vector<Cell> square() { return Steps().columns(1, 8).rows(1, 8).cells(); }
 
+constexpr u32 kBytesInRegister = 4 * kWarpSize;
+
+// Lane N gives the address of row N.
+u32 byte_in_rows(Cell cell) { return kBytesInRegister * (cell.column / 4) + 4 * cell.row + cell.column % 4; }
+
+// For each byte of some registers, in turn.
+std::vector<Cell> cells_of_bytes(const Steps& in_word, const Steps& in_warp, const Steps& in_registers) {
+  std::vector<Cell> cells;
+  for (const Cell first : in_registers.cells()) {
+    for (const Cell lane : in_warp.cells()) {
+      for (const Cell byte : in_word.cells())
+        cells.push_back({first.row + lane.row + byte.row, first.column + lane.column + byte.column});
+    }
+  }
+  return cells;
+}
+
 }  // namespace
 
 Fragment transposed(Fragment fragment) {
@@ -117,6 +134,23 @@ Permutation fragments_to_rows(u32 matrices, bool transposes) {
 Permutation transposition() {
   Permutation result;
   for (const Cell cell : square()) result.origins.push_back(half_in_fragment(0, cell, true));
+  return result;
+}
+
+Permutation byte_rows_to_fragments(u32 matrices) {
+  Permutation result{.unit_bits = 8};
+  for (const Cell cell : cells_of_bytes(Steps().rows(1, 4), Steps().rows(4, 16).columns(1, 8),
+                                        Steps().columns(8, 16).rows(16, 16 * matrices)))
+    result.origins.push_back(byte_in_rows(cell));
+  return result;
+}
+
+Permutation fragments_to_byte_rows(u32 matrices) {
+  Permutation result{std::vector<u16>(kBytesInRegister * kWordsInRow), 8};
+  u32 byte = 0;
+  for (const Cell cell : cells_of_bytes(Steps().rows(1, 2).columns(8, 16), Steps().rows(2, 8).columns(1, 8),
+                                        Steps().rows(8, 8 * matrices)))
+    result.origins[byte_in_rows(cell)] = byte++;
   return result;
 }
 

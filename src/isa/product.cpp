@@ -3,12 +3,12 @@
 #include <span>
 
 #include "isa/aligned_sum.h"
+#include "isa/scale_factors.h"
 #include "isa/small_floats.h"
 
 namespace warpsan::isa {
 namespace {
 
-constexpr size_t kMostOfA = std::tuple_size_v<decltype(Tiles::a)>;
 constexpr size_t kMostOfB = std::tuple_size_v<decltype(Tiles::b)>;
 
 // Calls `visit` for each column of each band of C, with the offsets of its A, its B and its own.
@@ -41,6 +41,11 @@ FloatFormat format_of(Element type) {
 f32 as_single(Element type, u32 bits) {
   if (type == Element::kE4m3) return widen(E4m3{bits});
   if (type == Element::kE5m2) return widen(E5m2{bits});
+  if (type == Element::kE3m2) return widen(E3m2{bits & low_bits(E3m2::kWidth)});
+  if (type == Element::kE2m3) return widen(E2m3{bits & low_bits(E2m3::kWidth)});
+  if (type == Element::kE2m1)
+    return widen(E2m1{bits >> 2 & low_bits(E2m1::kWidth)});  // in the middle of its byte
+  if (type == Element::kPackedE2m1) return widen(E2m1{bits});
   return type == Element::kF16 ? widen(F16{bits}) : std::bit_cast<f32>(bits);
 }
 
@@ -70,11 +75,13 @@ struct AlignedProduct {
                                     .aligned_bits = is_coarse ? 13 : 25,
                                     .cleared_bits = is_coarse && !is_half ? 10U : 0U,
                                     .rounds_to_nearest = is_half};
-    Terms<kMostOfA> a;
+    Terms<Tiles::kMostOfA> a;
     Terms<kMostOfB> b;
     a.assign(format_of(types.a), tiles.a.data(), product.a_size());
     b.assign(format_of(types.b), tiles.b.data(), product.b_size());
     for (u32 i = 0; product.negates && i < product.a_size(); ++i) a.significands[i] = -a.significands[i];
+    for (u32 i = 0; product.sparsity && i < product.a_size(); ++i)
+      a.exponents[i] = tiles.is_absent[i] ? kAbsentExponent : a.exponents[i];
     for_each_column(product, [&](u32 in_a, u32 in_b, u32 in_c) {
       for (u32 k = 0; k < product.shape.k; k += kBlock) {
         add_aligned<kBlock>(accumulation,
@@ -89,7 +96,8 @@ void add_blocks(const Product& product, Types types, Tiles& tiles, VectorTarget 
   using Signature = void(const Product&, Types, Tiles&);
   constexpr std::array kByBlock{
       Vectorised<AlignedProduct<4>, Signature>::pick, Vectorised<AlignedProduct<8>, Signature>::pick,
-      Vectorised<AlignedProduct<16>, Signature>::pick, Vectorised<AlignedProduct<32>, Signature>::pick};
+      Vectorised<AlignedProduct<16>, Signature>::pick, Vectorised<AlignedProduct<32>, Signature>::pick,
+      Vectorised<AlignedProduct<64>, Signature>::pick};
   kByBlock.at(std::countr_zero(product.block / 4))(target)(product, types, tiles);
 }
 
@@ -135,6 +143,38 @@ struct ProductOneByOne {
                                                         : 0.0F + term(0) + term(1) + term(2) + term(3) + c;
         tiles.c[in_c + row] = from_single(product.d.type, sum);
       }
+    });
+  }
+};
+
+// Each scaled product is exact in a double.
+struct ProductInDoubles {
+  static f64 scale_of(const Product& product, u32 scales, u32 k) {
+    if (product.scaling.count == 0) return 1;
+    const u32 byte = scales >> k * product.scaling.count / product.shape.k * 8 & 0xff;
+    return product.scaling.has_fraction ? widen(Ue4m3{byte}) : widen(Ue8m0{byte});
+  }
+
+  template <VectorTarget>
+  static void run(const Product& product, Tiles& tiles) {
+    const u32 depth = product.shape.k;
+    std::array<f64, Tiles::kMostOfA> a;
+    for (u32 i = 0; i < product.a_size(); ++i)
+      a[i] = as_single(product.a.type, tiles.a[i]) *
+             scale_of(product, tiles.a_scales[i % kBandRows], i / kBandRows);
+    if (!product.sparsity) std::fill_n(tiles.is_absent.begin(), product.a_size(), false);
+    for_each_column(product, [&](u32 /*in_a*/, u32 in_b, u32 in_c) {
+      std::array<f64, kBandRows> sums;
+      for (u32 row = 0; row < kBandRows; ++row) sums[row] = as_single(product.c.type, tiles.c[in_c + row]);
+      for (u32 k = 0; k < depth; ++k) {
+        const f64 b =
+            as_single(product.b.type, tiles.b[in_b + k]) * scale_of(product, tiles.b_scales[in_b / depth], k);
+        for (u32 row = 0; row < kBandRows; ++row)
+          sums[row] += tiles.is_absent[k * kBandRows + row] ? 0 : a[k * kBandRows + row] * b;
+      }
+      const u32 rounding = product.d.type == Element::kF16 ? kToOdd : kRn;
+      for (u32 row = 0; row < kBandRows; ++row)
+        tiles.c[in_c + row] = from_single(product.d.type, round_to<f32>(rounding, sums[row]));
     });
   }
 };
@@ -201,6 +241,24 @@ struct IntegerProduct {
   }
 };
 
+void spread_out_a(const Product& product, Tiles& tiles) {
+  const Sparsity& sparsity = *product.sparsity;
+  std::array<u32, Tiles::kMostOfA / 2> stored;
+  std::copy_n(tiles.a.begin(), product.a_size() / 2, stored.begin());
+  std::fill_n(tiles.a.begin(), product.a_size(), 0);
+  std::fill_n(tiles.is_absent.begin(), product.a_size(), true);
+  for (u32 column = 0; column < product.stored_depth(); ++column) {
+    const u32 chunk = column / sparsity.stored_in_chunk;
+    for (u32 row = 0; row < kBandRows; ++row) {
+      const u32 indices = Sparsity::indices_at(sparsity.chunks[chunk][row], tiles.metadata);
+      const u32 k = 2 * sparsity.stored_in_chunk * chunk +
+                    sparsity.column_of(indices, column % sparsity.stored_in_chunk);
+      tiles.a[k * kBandRows + row] = stored[column * kBandRows + row];
+      tiles.is_absent[k * kBandRows + row] = false;
+    }
+  }
+}
+
 template <typename Body>
 void run_for(VectorTarget target, const Product& product, Tiles& tiles) {
   Vectorised<Body, void(const Product&, Tiles&)>::pick(target)(product, tiles);
@@ -217,6 +275,8 @@ Placement::Placement(const Fragment& fragment, u32 band_rows, u32 columns) : typ
 }
 
 void multiply(const Product& product, Tiles& tiles, VectorTarget target) {
+  if (product.sparsity) spread_out_a(product, tiles);
+  if (product.summation == Summation::kInDoubles) return run_for<ProductInDoubles>(target, product, tiles);
   if (is_integer(product.d.type)) return run_for<IntegerProduct>(target, product, tiles);
   if (product.d.type == Element::kF64) return run_for<DoubleProduct>(target, product, tiles);
   if (product.summation == Summation::kOneByOne) return run_for<ProductOneByOne>(target, product, tiles);

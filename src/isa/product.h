@@ -1,8 +1,11 @@
 // D = A B + C for one warp, on matrices that have been gathered from its registers or from shared memory.
 #pragma once
 
+#include <optional>
+
 #include "isa/fragments.h"
 #include "isa/modifiers.h"
+#include "isa/sparsity.h"
 #include "support/vector_target.h"
 
 namespace warpsan::isa {
@@ -14,10 +17,18 @@ inline constexpr u32 kBandRows = 16;
 struct Tiles {
   static constexpr u32 kHighHalves = 512;
   static constexpr u32 kMostColumns = 256;
+  static constexpr u32 kMostOfA = kBandRows * 128;
 
-  std::array<u32, kBandRows * 64> a;
-  std::array<u32, 32 * kMostColumns> b;
+  std::array<u32, kMostOfA> a;
+  std::array<u32, 64 * kMostColumns> b;
   std::array<u32, kBandRows * kMostColumns> c;  // and then D
+
+  // A sparse A comes as the half that is stored. `multiply` spreads that out, and marks the other half.
+  Lanes metadata;
+  std::array<bool, kMostOfA> is_absent;
+  // For each row of A and each column of B, a byte for each of its scale factors.
+  std::array<u32, kBandRows> a_scales;
+  std::array<u32, 8> b_scales;
 };
 
 // Where the elements of a fragment go in its tile: at the sum of these two offsets.
@@ -35,6 +46,13 @@ enum class Summation : u8 {
   kAligned,        // by the tensor cores, a block of terms at a time
   kThroughHalves,  // the same in two blocks, once the factors have been made halves; C is added afterwards
   kOneByOne,       // by ordinary single-precision instructions
+  kInDoubles,  // and rounded once: the PTX ISA asks only for single precision, and no GPU has been measured
+};
+
+// Each row of A and column of B is cut into `count` equal parts, with a scale factor for each.
+struct Scaling {
+  u32 count = 0;
+  bool has_fraction = false;  // they are ue4m3, and not ue8m0
 };
 
 struct Product {
@@ -49,7 +67,10 @@ struct Product {
   bool negates = false;
   bool saturates = false;
   bool counts_differences = false;  // single bits are joined by `xor`, not `and`
+  std::optional<Sparsity> sparsity;
+  Scaling scaling;
 
+  u32 stored_depth() const { return sparsity ? shape.k / 2 : shape.k; }  // of A
   u32 bands() const { return divide_up(shape.m, kBandRows); }
   u32 a_size() const { return bands() * kBandRows * shape.k; }
   u32 b_size() const { return shape.k * shape.n; }

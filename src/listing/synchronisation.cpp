@@ -127,7 +127,8 @@ class OpMarker {
   }
 
   void mark_copy(const Async& async) {
-    const std::string_view what = pick(async.kind, {"copy", "bulk copy", "tensor copy", "store"});
+    const std::string_view what =
+        pick(async.kind, {"copy", "bulk copy", "tensor copy", "request to cancel a cluster", "store"});
     add(Kind::kAsync, "{}{}, which ends {}", what,
         async.reduces() ? " that reduces by " + async.reduction : std::string(),
         async.has_mbarrier ? "at an mbarrier" : "with its group");
@@ -141,6 +142,7 @@ class OpMarker {
       case Async::Kind::kCopy:
       case Async::Kind::kBulkCopy:
       case Async::Kind::kTensorCopy:
+      case Async::Kind::kCancel:
       case Async::Kind::kStore:
         return mark_copy(async);
       case Async::Kind::kCommit:
@@ -170,6 +172,7 @@ class OpMarker {
         return add(Kind::kBarrier, "waits for its block's pool, to have {} registers", async.number);
       case Async::Kind::kLowerRegisters:
       case Async::Kind::kReplace:
+      case Async::Kind::kSeeRefusal:
       case Async::Kind::kTouch:
         return;
     }

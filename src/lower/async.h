@@ -16,6 +16,10 @@ inline constexpr u32 kWidestPiece = 128;
 
 inline constexpr u8 kMapAlignment = 64;
 
+// The response to a `try_cancel` is the three coordinates of a block, and whether it was cancelled.
+inline constexpr u32 kResponseBytes = 16;
+inline constexpr u32 kIsCancelledWord = 3;
+
 inline constexpr u32 kWarpsInWarpgroup = 4;
 
 // Asynchronous work of each kind is committed and waited for in groups of its own.
@@ -24,13 +28,23 @@ enum class Queue : u8 { kCopies, kBulkCopies, kProducts };
 // Ordinary writes reach these readers only through a proxy fence.
 enum class Proxy : u8 { kShared, kGlobal, kTensorMap };
 
+// Which rows of a tensor a copy moves.
+enum class TensorMode : u8 {
+  kTile,
+  kFourRows,  // `.tile::gather4` and `.tile::scatter4`
+  kIm2col,
+};
+
 struct Async {
   enum class Kind : u8 {
     kCopy,        // `cp.async`: `number` bytes, of which the amount come from the source
-    kBulkCopy,    // of the amount; the extra is the mask of a multicast
-    kTensorCopy,  // the same; its global address is the map's, and its values are coordinates
+    kBulkCopy,    // of the amount; the extra is the mask of a multicast; a value is a mask of bytes
+    kTensorCopy,  // the same; its global address is the map's, and its values are `number` coordinates, then
+                  // offsets
+    kCancel,      // `clusterlaunchcontrol.try_cancel`, whose response goes to the target
     kStore,       // `st.async` and `red.async`: `number` bytes of values
     kReplace,     // in the tensor map at the target: `field`, at the ordinal `number`
+    kSeeRefusal,  // the lanes have found that a kCancel failed
     kCommit,
     kWait,        // leaves `number` groups in flight
     kProxyFence,  // `number` has a bit for each Proxy
@@ -61,6 +75,7 @@ struct Async {
   Kind kind = Kind::kCopy;
   Queue queue = Queue::kCopies;
   Scope scope = Scope::kCta;
+  TensorMode tensor_mode = TensorMode::kTile;
   bool is_relaxed = false;
   bool is_aligned = false;  // a cluster's barrier that a warp has to execute as one
   bool has_mbarrier = false;
@@ -87,7 +102,9 @@ struct Async {
   u32 pc = ~u32{0};  // stays so if it cannot be reached
 
   bool copies() const { return kind <= Kind::kStore; }
-  bool is_bulk() const { return kind == Kind::kBulkCopy || kind == Kind::kTensorCopy; }
+  bool is_bulk() const {
+    return kind == Kind::kBulkCopy || kind == Kind::kTensorCopy || kind == Kind::kCancel;
+  }
   bool is_bulk_into_shared() const { return is_bulk() && has_mbarrier; }
   bool reduces() const { return !reduction.empty(); }
   bool sets_registers() const { return kind == Kind::kRaiseRegisters || kind == Kind::kLowerRegisters; }

@@ -41,6 +41,7 @@ void start_block(Launch& launch, Cta& cta, u64 block, u64 cycles) {
   cta.block = block;
   cta.live_warps = cta.warps.size();
   cta.turns = 0;
+  cta.has_seen_refusal = false;
   cta.start_cycles = cycles;
   for (const u32 id : EachLane(std::exchange(cta.open_barriers, 0))) cta.barriers[id] = {};
   cta.mbarriers.clear();

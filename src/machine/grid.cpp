@@ -22,6 +22,12 @@ u64 blocks_per_multiprocessor(const Launch& launch, u32 registers) {
       launch.device.model.blocks_per_multiprocessor(launch.config.block.volume(), shared, registers), 1U);
 }
 
+// All blocks of a cooperative launch start at once.
+bool may_cancel_clusters(const Launch& launch) {
+  return !launch.config.cooperative && launch.config.chosen_blocks.empty() &&
+         std::ranges::count(launch.program.async, lower::Async::Kind::kCancel, &lower::Async::kind) != 0;
+}
+
 }  // namespace
 
 Grid::Grid(Device& device, LaunchConfig config, Observer& observer, std::function<void(u64)> progress)
@@ -45,6 +51,10 @@ Grid::Grid(Device& device, LaunchConfig config, Observer& observer, std::functio
             .allocate({.kind = Object::Kind::kVariable, .size = kGridWorkspaceBytes, .name = "grid barrier"})
             .address;
   }
+  if (may_cancel_clusters(launch_)) {
+    launch_.pending_clusters = &pending_.emplace(launch_.config.block_count() / cluster_size_,
+                                                 limit_ / cluster_size_, device.settings.seed);
+  }
   launch_.fill_constants();
 }
 
@@ -64,7 +74,9 @@ void Grid::start_next_cluster() {
   const std::vector<u64>& chosen = launch_.config.chosen_blocks;
   start_cluster(launch_, cluster, chosen.empty() ? next_block_ / cluster_size_ : chosen[next_block_],
                 cycles_);
+  if (pending_) pending_->take_beside(next_block_ / cluster_size_);
   next_block_ += cluster_size_;
+  skip_cancelled_clusters();
 
   const auto priority = [&](const Cluster& each) { return launch_.scheduler.block_priority(each[0]->block); };
   const auto place = launch_.scheduler.is_shuffled()
@@ -74,6 +86,14 @@ void Grid::start_next_cluster() {
   for (const std::unique_ptr<Cta>& cta : cluster) block_slot = resident_.insert(block_slot, cta.get()) + 1;
   launch_.device.occupied += share_ * cluster_size_;
   clusters_.insert(place, std::move(cluster));
+}
+
+void Grid::skip_cancelled_clusters() {
+  while (pending_ && next_block_ < launch_.config.block_count() &&
+         !pending_->is_pending(next_block_ / cluster_size_)) {
+    next_block_ += cluster_size_;
+    finished_blocks_ += cluster_size_;
+  }
 }
 
 void Grid::retire(size_t index) {
@@ -94,6 +114,7 @@ void Grid::retire(size_t index) {
 
 bool Grid::run_cluster(size_t index, Round& round) {
   const Slice slice = run_slice(launch_, interpreter_, clusters_[index]);
+  skip_cancelled_clusters();
   round.ran |= slice.ran;
   round.waited |= slice.waited;
   if (!has_ended(clusters_[index])) return false;
@@ -278,7 +299,10 @@ void Grid::steer(Steering& steering) {
 bool Grid::run_in_parallel(ParallelObserver& observer) {
   invariant(!has_started() && launch_.steering == nullptr,
             "a parallel attempt runs a whole, unsteered launch");
-  if (!machine::run_in_parallel(launch_, {capacity_, cycles_, progress_}, observer)) return false;
+  if (!machine::run_in_parallel(launch_, {capacity_, cycles_, progress_}, observer)) {
+    if (pending_) pending_->reset();
+    return false;
+  }
   launch_.device.warp_instructions += launch_.steps;
   next_block_ = finished_blocks_ = launch_.config.block_count();
   progress_(finished_blocks_);

@@ -18,6 +18,7 @@
 #include "machine/awaited_memory.h"
 #include "machine/interpreter.h"
 #include "machine/parallel/parallel_run.h"
+#include "machine/pending_clusters.h"
 
 namespace warpsan::machine {
 
@@ -68,6 +69,7 @@ class Grid {
   State run_rounds();
   void count_round();
   void start_next_cluster();
+  void skip_cancelled_clusters();
   // Returns whether it has ended, and so has left the list.
   bool run_cluster(size_t index, Round& round);
   void retire(size_t index);
@@ -92,9 +94,10 @@ class Grid {
   bool has_counted_registers_ = false;
   u64 share_ = 0;  // of Device::occupied, for each block
   u64 next_block_ = 0;
-  u64 finished_blocks_ = 0;
+  u64 finished_blocks_ = 0;  // or cancelled
   u32 block_slots_ = 0;
   u32 cluster_size_;
+  std::optional<PendingClusters> pending_;
   std::vector<Cluster> clusters_;
   std::vector<Cta*> resident_;  // their blocks, in turn
   std::vector<Cluster> spare_;

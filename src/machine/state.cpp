@@ -117,6 +117,7 @@ Launch::Launch(Device& owner, LaunchConfig request, Observer* watcher)
 
 Launch::Launch(const Launch& original, Worker& owner) : Launch(original.device, original.config, nullptr) {
   worker = &owner;
+  pending_clusters = original.pending_clusters;
   constants = original.constants;
   pooled_registers = original.pooled_registers;
 }

@@ -19,6 +19,7 @@
 namespace warpsan::machine {
 
 class Grid;
+class PendingClusters;
 class Worker;
 class Steering;
 
@@ -122,6 +123,7 @@ struct Cta {
   u32 open_barriers = 0;              // a bit for each that has arrivals
   u32 deferred_warps = 0;             // and for each whose strong write waits for the end of a round
   std::map<u32, Mbarrier> mbarriers;  // by address
+  bool has_seen_refusal = false;      // of a `try_cancel`
   bool has_cluster_arrivals = false;  // kept by rank 0
   std::unique_ptr<RegisterPool> register_pool;  // from its first `setmaxnreg` on
 
@@ -177,6 +179,7 @@ struct Launch {
   Scheduler scheduler;
   Steering* steering = nullptr;  // null for the base schedule
   Worker* worker = nullptr;
+  PendingClusters* pending_clusters = nullptr;  // null if none can be cancelled
   bool is_lockstep;
   u64 grid_workspace = 0;
   u32 pooled_registers = 0;  // that each thread starts with, if `setmaxnreg` has an effect

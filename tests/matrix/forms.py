@@ -62,6 +62,43 @@ def mma_forms() -> Iterator[Kernel]:
         yield mma(shape, "s32.b1.b1.s32", after=f".{operation}.popc")
 
 
+def metadata(kernel: Kernel, type_name: str, is_ordered: bool) -> str:
+    """Each four bits are two different indices. Those of a tf32 are its two halves."""
+    if type_name == "tf32":
+        return kernel.metadata_input([0b0100, 0b1110])
+    pairs = (itertools.combinations if is_ordered else itertools.permutations)(range(4), 2)
+    return kernel.metadata_input([second << 2 | first for first, second in pairs])
+
+
+def sparse_mma(k: int, types: str, is_ordered: bool, selector: int, clamp: str = "") -> Kernel:
+    d, a, b, c = types.split(".")
+    variant = "sp::ordered_metadata" if is_ordered else "sp"
+    spelling = f"mma.{variant}.sync.aligned.m16n8k{k}.row.col{clamp}.{types}"
+    kernel = Kernel(f"{spelling} {selector}")
+    operands = (
+        kernel.output(register_count(16 * 8, d), d),
+        kernel.input(register_count(16 * k // 2, a), a),
+        kernel.input(register_count(k * 8, b), b),
+        kernel.input(register_count(16 * 8, c), c, is_accumulator=True),
+    )
+    matrices = ", ".join(map(braces, operands))
+    kernel.body = [f"{spelling} {matrices}, {metadata(kernel, a, is_ordered)}, {selector}"]
+    return kernel
+
+
+def sparse_mma_forms() -> Iterator[Kernel]:
+    for is_ordered in (False, True):
+        for types in ("f16.f16.f16.f16", "f32.f16.f16.f32", "f32.bf16.bf16.f32", "f32.tf32.tf32.f32"):
+            k = 256 // bits_of(types.split(".")[1])
+            yield from (sparse_mma(k, types, is_ordered, selector) for selector in range(4))
+            yield from (sparse_mma(2 * k, types, is_ordered, selector) for selector in range(2))
+        yield from (sparse_mma(64, f"f32.{a}.{b}.f32", is_ordered, 0) for a, b in FP8_PAIRS)
+        for bits, a, b in itertools.product((8, 4), "su", "su"):
+            types, clamp = f"s32.{a}{bits}.{b}{bits}.s32", ".satfinite" if is_ordered == (a == b) else ""
+            yield sparse_mma(256 // bits, types, is_ordered, int(a == "s"), clamp)
+            yield sparse_mma(512 // bits, types, is_ordered, 0, clamp)
+
+
 def wmma_forms() -> Iterator[Kernel]:
     def wmma(layouts: str, shape: str, types: str, before: str = "", after: str = "") -> Kernel:
         return product(f"wmma.mma.sync.aligned.{layouts}.{shape}{before}.{types}{after}", shape, types)
@@ -154,9 +191,9 @@ def row_moves() -> Iterator[Kernel]:
     yield kernel
 
 
-def operand_tile(kernel: Kernel, rows: int, type_name: str) -> int:
+def operand_tile(kernel: Kernel, rows: int, type_name: str, is_deep: bool = False) -> int:
     """Has room for any descriptor that `descriptor` makes."""
-    size = 3072 + 128 * rows
+    size = (6144 if is_deep else 3072) + 128 * rows
     return kernel.add_tile(size, values_of(type_name, size))
 
 
@@ -181,23 +218,28 @@ def descriptor(kernel: Kernel, offset: int, register: str, is_aligned: bool) -> 
     return register
 
 
-def wgmma(n: int, types: str, a_from: str, options: str, is_aligned: bool = True, clamp: str = "") -> Kernel:
+def wgmma(
+    n: int, types: str, a_from: str, options: str, is_aligned: bool = True, clamp: str = "", selector: str = ""
+) -> Kernel:
+    """It is sparse if it has a selector."""
     d, a, b = types.split(".")
-    spelling = f"wgmma.mma_async.sync.aligned.m64n{n}k{256 // bits_of(a)}{clamp}.{types}"
+    k = (512 if selector else 256) // bits_of(a)
+    spelling = f"wgmma.mma_async{'.sp' if selector else ''}.sync.aligned.m64n{n}k{k}{clamp}.{types}"
     name = f"{spelling}{'.and.popc' if a == 'b1' else ''}"
-    kernel = Kernel(f"{name} {a_from}{options}{'' if is_aligned else ' unaligned'}", threads=128)
+    kernel = Kernel(f"{name} {a_from}{selector}{options}{'' if is_aligned else ' unaligned'}", threads=128)
     a_offset = operand_tile(kernel, 64, a) if a_from == "shared" else None
-    b_operand = descriptor(kernel, operand_tile(kernel, n, b), "%w1", is_aligned)
+    b_operand = descriptor(kernel, operand_tile(kernel, n, b, bool(selector)), "%w1", is_aligned)
     a_operand = (
         braces(kernel.input(4, a)) if a_offset is None else descriptor(kernel, a_offset, "%w0", is_aligned)
     )
     kernel.outputs = kernel.input(register_count(16 * n, d), d, is_accumulator=True)
+    sparsity = f", {metadata(kernel, a, is_ordered=True)}{selector}" if selector else ""
     kernel.body += [
         f"setp.ne.u32 %p, {kernel.uniform_input(lambda chance: chance.randrange(4))}, 0",
         "fence.proxy.async",
         "bar.sync 0",
         "wgmma.fence.sync.aligned",
-        f"{name} {braces(kernel.outputs)}, {a_operand}, {b_operand}, %p{options}",
+        f"{name} {braces(kernel.outputs)}, {a_operand}, {b_operand}{sparsity}, %p{options}",
         "wgmma.commit_group.sync.aligned",
         "wgmma.wait_group.sync.aligned 0",
     ]
@@ -226,10 +268,32 @@ def wgmma_forms() -> Iterator[Kernel]:
         yield wgmma(16, "s32.b1.b1", a_from, "")
 
 
+def sparse_wgmma_forms() -> Iterator[Kernel]:
+    widths = itertools.cycle((8, 16, 24, 40, 64))
+    signs = itertools.cycle((", 1, 1", ", -1, 1", ", 1, 1", ", 1, -1", ", -1, -1"))
+    selectors = itertools.cycle((", 0", ", 1", ", 1"))
+    for types, is_aligned in itertools.product(("f32.f16.f16", "f16.f16.f16", "f32.bf16.bf16"), (True, False)):
+        for transposes in (", 0, 0", ", 0, 1", ", 1, 0", ", 1, 1", ", 0", ", 1"):
+            a_from = "shared" if transposes.count(",") == 2 else "registers"
+            yield wgmma(next(widths), types, a_from, next(signs) + transposes, is_aligned, selector=next(selectors))
+    for transpose in (0, 1):
+        yield wgmma(256, "f32.f16.f16", "registers", f", 1, 1, {transpose}", selector=", 0")
+    for a_from in ("shared", "registers"):
+        for selector in (", 0", ", 1"):
+            yield wgmma(next(widths), "f32.tf32.tf32", a_from, next(signs), selector=selector)
+        for d, (a, b) in itertools.product(("f32", "f16"), FP8_PAIRS):
+            yield wgmma(next(widths), f"{d}.{a}.{b}", a_from, next(signs), selector=", 0")
+        for a, b in itertools.product(("s8", "u8"), repeat=2):
+            clamp = ".satfinite" if a == b else ""
+            yield wgmma(48 if clamp else 8, f"s32.{a}.{b}", a_from, "", a == "s8", clamp, selector=", 0")
+
+
 FAMILIES: dict[str, Callable[[], Iterator[Kernel]]] = {
     "mma": mma_forms,
     "wmma": wmma_forms,
     "fragments": wmma_transfers,
     "rows": row_moves,
     "wgmma": wgmma_forms,
+    "mma.sp": sparse_mma_forms,
+    "wgmma.sp": sparse_wgmma_forms,
 }

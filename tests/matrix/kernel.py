@@ -67,6 +67,13 @@ class Kernel:
         self.sources.append(lambda chance, _: choose(chance).to_bytes(4, "little") * self.threads)
         return self.inputs[-1]
 
+    def metadata_input(self, nibbles: list[int]) -> str:
+        """A word in each thread that is made of these."""
+        pairs = [high << 4 | low for high in nibbles for low in nibbles]
+        self.inputs += self.registers(1)
+        self.sources.append(lambda chance, _: bytes(chance.choices(pairs, k=4 * self.threads)))
+        return self.inputs[-1]
+
     def output(self, count: int, type_name: str) -> list[str]:
         self.outputs += self.registers(count, type_name == "f64")
         return self.outputs[-count:]

@@ -1,6 +1,6 @@
-// Tiled tensor maps. Where NVIDIA's driver is stricter or laxer than its manual, this follows the driver.
+// Tensor maps. Where NVIDIA's driver is stricter or laxer than its manual, this follows the driver.
 #include "api/driver/api.h"
-#include "api/driver/tiled_map.h"
+#include "api/driver/map_arguments.h"
 
 using namespace warpsan;
 using namespace warpsan::driver;
@@ -16,12 +16,31 @@ std::span<u8, TensorMap::kBytes> bytes_of(CUtensorMap* map) {
 
 // The driver's own estimate, which takes no account of swizzles or interleaves.
 bool fits_a_multiprocessor(const TensorMap& map, const machine::DeviceModel& device) {
-  u64 bytes = map.element_bytes();
-  for (u32 i = 0; i < map.rank; ++i) bytes *= map.box[i] / map.element_strides[i];
-  return bytes <= device.shared_bytes_per_multiprocessor;
+  u64 bits = map.element_bits();
+  for (u32 i = 0; i < map.rank; ++i) bits *= map.box[i] / (map.is_im2col ? 1 : map.element_strides[i]);
+  return bits / 8 <= device.shared_bytes_per_multiprocessor;
 }
 
 bool has_tensor_maps(const machine::DeviceModel& device) { return device.architecture >= 90; }
+
+bool suits(const TensorMap& map, const machine::DeviceModel& device) {
+  const bool needs_blackwell = map.is_packed() || map.atom != TensorMap::Atom::k16;
+  return map.address < kTensorAddressLimit && fits_a_multiprocessor(map, device) &&
+         (!needs_blackwell || device.architecture >= 100);
+}
+
+CUresult encode_map(CUtensorMap* target, const Result<TensorMap>& map, CUtensorMapL2promotion promotion) {
+  return with_context([&](Context& context) {
+    const machine::DeviceModel& device = context.device().model();
+    if (!has_tensor_maps(device)) return Status::kNotSupported;
+    if (!map && map.error().kind == Error::Kind::kUnsupported)
+      return context.system().report_unsupported(map.error().message);
+    if (target == nullptr || !map || promotion > CU_TENSOR_MAP_L2_PROMOTION_L2_256B || !suits(*map, device))
+      return Status::kInvalidValue;
+    map->encode(bytes_of(target));
+    return Status::kSuccess;
+  });
+}
 
 }  // namespace
 
@@ -31,19 +50,25 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
                                 const cuuint32_t* elementStrides, CUtensorMapInterleave interleave,
                                 CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
                                 CUtensorMapFloatOOBfill oobFill) {
-  return with_context([&](Context& context) {
-    const machine::DeviceModel& device = context.device().model();
-    if (!has_tensor_maps(device)) return Status::kNotSupported;
-    const std::optional<TensorMap> map =
-        tiled_map(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides,
-                  interleave, swizzle, oobFill);
-    if (tensorMap == nullptr || !map || l2Promotion > CU_TENSOR_MAP_L2_PROMOTION_L2_256B)
-      return Status::kInvalidValue;
-    if (map->address >= kTensorAddressLimit || !fits_a_multiprocessor(*map, device))
-      return Status::kInvalidValue;
-    map->encode(bytes_of(tensorMap));
-    return Status::kSuccess;
-  });
+  return encode_map(tensorMap,
+                    tiled_map({tensorDataType, tensorRank, globalAddress, globalDim, globalStrides,
+                               elementStrides, interleave, swizzle, oobFill},
+                              boxDim),
+                    l2Promotion);
+}
+
+CUresult cuTensorMapEncodeIm2col(CUtensorMap* tensorMap, CUtensorMapDataType tensorDataType,
+                                 cuuint32_t tensorRank, void* globalAddress, const cuuint64_t* globalDim,
+                                 const cuuint64_t* globalStrides, const int* pixelBoxLowerCorner,
+                                 const int* pixelBoxUpperCorner, cuuint32_t channelsPerPixel,
+                                 cuuint32_t pixelsPerColumn, const cuuint32_t* elementStrides,
+                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
+  return encode_map(tensorMap,
+                    im2col_map({tensorDataType, tensorRank, globalAddress, globalDim, globalStrides,
+                                elementStrides, interleave, swizzle, oobFill},
+                               pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn),
+                    l2Promotion);
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* tensorMap, void* globalAddress) {

@@ -23,6 +23,7 @@ bool AsyncChecker::is_needed_for(const LaunchInfo& launch) {
   const lower::Program& program = *launch.program;
   return !program.async.empty() || launch.cluster_size() > 1 ||
          std::ranges::any_of(program.matrices, &lower::Matrix::is_wgmma) ||
+         std::ranges::any_of(program.matrices, &lower::Matrix::has_selectors) ||
          std::ranges::any_of(program.accesses,
                              [](const Access& access) { return access.route.tests_mbarrier; });
 }
@@ -213,7 +214,7 @@ void AsyncChecker::issued(const machine::IssueEvent& event) {
   if (event.tensor_map && writes_maps_ && !event.tensor_map->region->is_shared())
     add_map_reader(*async_op, *event.tensor_map);
   if (event.mbarrier && !event.writes.empty())
-    clusters_.sent(async_op, *event.writes[0].region, event.copy->is_bulk() && !is_global(event.reads));
+    clusters_.sent(async_op, *event.writes[0].region, !event.reads.empty() && !is_global(event.reads));
 }
 
 void AsyncChecker::acquired_map(const Where& where, const machine::ByteRange& map) {

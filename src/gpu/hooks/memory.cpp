@@ -1,7 +1,7 @@
 // Allocations and tensor maps. Reports name the runtime's calls, which most of these stand for.
 #include <bit>
 
-#include "api/driver/tiled_map.h"
+#include "api/driver/map_arguments.h"
 #include "gpu/hooks/hooks.h"
 #include "source/host_stack.h"
 
@@ -167,8 +167,29 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
       tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides,
       interleave, swizzle, l2Promotion, oobFill);
   return after(result, [&](Session& session) {
-    const auto map = driver::tiled_map(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides,
-                                       boxDim, elementStrides, interleave, swizzle, oobFill);
+    const auto map = driver::tiled_map({tensorDataType, tensorRank, globalAddress, globalDim, globalStrides,
+                                        elementStrides, interleave, swizzle, oobFill},
+                                       boxDim);
+    if (map) session.allocations.tensor_maps[bytes_of(tensorMap)] = *map;
+  });
+}
+
+CUresult cuTensorMapEncodeIm2col(CUtensorMap* tensorMap, CUtensorMapDataType tensorDataType,
+                                 cuuint32_t tensorRank, void* globalAddress, const cuuint64_t* globalDim,
+                                 const cuuint64_t* globalStrides, const int* pixelBoxLowerCorner,
+                                 const int* pixelBoxUpperCorner, cuuint32_t channelsPerPixel,
+                                 cuuint32_t pixelsPerColumn, const cuuint32_t* elementStrides,
+                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
+  const CUresult result = WARPSAN_REAL(cuTensorMapEncodeIm2col)(
+      tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner,
+      pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle,
+      l2Promotion, oobFill);
+  return after(result, [&](Session& session) {
+    const auto map =
+        driver::im2col_map({tensorDataType, tensorRank, globalAddress, globalDim, globalStrides,
+                            elementStrides, interleave, swizzle, oobFill},
+                           pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn);
     if (map) session.allocations.tensor_maps[bytes_of(tensorMap)] = *map;
   });
 }

@@ -1,4 +1,6 @@
 // `cp.async` in all its forms, `st.async` and `red.async`, and the groups that they are waited for in.
+#include <algorithm>
+
 #include "lower/translate/async.h"
 #include "lower/translate/matrices.h"
 
@@ -64,14 +66,37 @@ void translate_small_copy(Body& body, Statement& statement) {
   copy.emit();
 }
 
-void add_tensor(AsyncBuilder& copy, Body& body, const ptx::Operand& tensor, u32 rank) {
+// A single value need not be in braces.
+std::vector<ptx::Operand> vector_of(const ptx::Operand& operand, size_t count, std::string_view what) {
+  const bool is_vector = operand.kind == ptx::Operand::Kind::kVector;
+  if ((is_vector ? operand.elements.size() : 1) != count) fail_invalid("expected {} {}", count, what);
+  return is_vector ? operand.elements : std::vector{operand};
+}
+
+// Takes the rank and the mode.
+void take_tensor_mode(Async& op, Statement& statement) {
+  op.number = statement.require<u32>({{"1d", 1}, {"2d", 2}, {"3d", 3}, {"4d", 4}, {"5d", 5}});
+  op.tensor_mode = statement
+                       .take<TensorMode>({{"tile", TensorMode::kTile},
+                                          {"tile::gather4", TensorMode::kFourRows},
+                                          {"tile::scatter4", TensorMode::kFourRows},
+                                          {"im2col", TensorMode::kIm2col},
+                                          {"im2col_no_offs", TensorMode::kIm2col}})
+                       .value_or(TensorMode::kTile);
+  const bool has_four_rows = op.tensor_mode == TensorMode::kFourRows;
+  if ((has_four_rows && op.number != 2) || (op.tensor_mode == TensorMode::kIm2col && op.number < 3))
+    fail_invalid("there is no `{}`", statement.spelling());
+  if (has_four_rows) op.number = 1 + 4;
+}
+
+Reg read_half(Body& body, const ptx::Operand& operand) {
+  return body.builder.extract(body.read(operand, {.bits = 16})[0], 0, 16, false);
+}
+
+void add_tensor(AsyncBuilder& copy, Body& body, const ptx::Operand& tensor) {
   if (tensor.elements.size() != 2) fail_invalid("expected a tensor map and coordinates");
-  const bool is_vector = tensor.elements[1].kind == ptx::Operand::Kind::kVector;
-  for (const ptx::Operand& coordinate :
-       is_vector ? tensor.elements[1].elements : std::vector{tensor.elements[1]})
+  for (const ptx::Operand& coordinate : vector_of(tensor.elements[1], copy.op.number, "coordinates"))
     copy.add_values({body.read_word(coordinate)});
-  if ((is_vector ? tensor.elements[1].elements.size() : 1) != rank)
-    fail_invalid("expected {} coordinates", rank);
   copy.op.map_access = copy.add_access({.element_bytes = kWidestPiece,
                                         .alignment = kMapAlignment,
                                         .route = {.is_async = true, .is_proxied = true}},
@@ -86,29 +111,34 @@ void translate_bulk_copy(Body& body, Statement& statement) {
   Async& op = copy.op;
   if (statement.take("reduce")) op.reduction = take_reduction(statement);
   if (op.reduces() && !is_tensor) take_arithmetic(op, statement);
-  const u32 rank =
-      is_tensor ? statement.require<u32>({{"1d", 1}, {"2d", 2}, {"3d", 3}, {"4d", 4}, {"5d", 5}}) : 0;
-  statement.take("tile");
+  if (is_tensor) take_tensor_mode(op, statement);
+  const bool masks_bytes = !is_tensor && !op.reduces() && statement.take("cp_mask");
   const bool has_mbarrier =
       statement.require<bool>({{"mbarrier::complete_tx::bytes", true}, {"bulk_group", false}});
   const std::vector<NamedSpace> spaces = take_spaces(statement);
   size_t next = is_tensor ? 2 : 3;
-  statement.finish(next + (has_mbarrier ? 1 : 0) + (op.multicasts ? 1 : 0) + take_cache_hints(statement));
+  const bool has_offsets = has_mbarrier && op.tensor_mode == TensorMode::kIm2col;
+  const auto optional_operands =
+      std::ranges::count(std::array{has_mbarrier, has_offsets, op.multicasts, masks_bytes}, true);
+  statement.finish(next + optional_operands + take_cache_hints(statement));
   const bool is_load = spaces.size() == 2 && spaces[1].space == Space::kGlobal;
   if (spaces.size() != 2 || has_mbarrier != (spaces[0].space == Space::kShared) ||
-      (is_load && !has_mbarrier) || (is_load && op.reduces()) ||
+      (is_load && !has_mbarrier) || (is_load && op.reduces()) || (masks_bytes && has_mbarrier) ||
       (!is_load && has_mbarrier && (is_tensor || op.multicasts))) {
     fail_invalid("there is no `{}`", statement.spelling());
   }
 
   copy.set(Async::kTarget, generic_address(body, statement.operand(0), spaces[0].space));
   copy.set(Async::kSource, generic_address(body, statement.operand(1), spaces[1].space));
-  if (is_tensor) add_tensor(copy, body, statement.operand(is_load ? 1 : 0), rank);
+  if (is_tensor) add_tensor(copy, body, statement.operand(is_load ? 1 : 0));
   if (!is_tensor) copy.set(Async::kAmount, {body.read_word(statement.operand(2))});
   if (has_mbarrier) copy.set_mbarrier(statement.operand(next++), spaces[0]);
-  if (op.multicasts)
-    copy.set(Async::kExtra,
-             {body.builder.extract(body.read(statement.operand(next), {.bits = 16})[0], 0, 16, false)});
+  if (has_offsets) {
+    for (const ptx::Operand& offset : vector_of(statement.operand(next++), op.number - 2, "offsets"))
+      copy.add_values({read_half(body, offset)});
+  }
+  if (masks_bytes) copy.add_values({read_half(body, statement.operand(statement.operand_count() - 1))});
+  if (op.multicasts) copy.set(Async::kExtra, {read_half(body, statement.operand(next))});
   body.builder.graph.program.maps_to_peers |= op.multicasts;
   const auto alignment = [&](NamedSpace side) {
     return is_tensor && side.space == Space::kShared ? kBoxAlignment : kBulkAlignment;

@@ -33,6 +33,16 @@ void translate_alloca(Body& body, Statement& statement);
 void translate_stack_pointer(Body& body, Statement& statement);
 void translate_fence(Body& body, Statement& statement);
 
+// long_accesses.cpp
+bool is_long_vector(isa::OperandType type, u32 length);
+void translate_long_vector(Body& body, const Statement& statement, Access access, isa::OperandType type,
+                           u32 length);
+void translate_bulk_store(Body& body, Statement& statement);
+void translate_discard(Body& body, Statement& statement);
+
+// launch_control.cpp
+void translate_launch_control(Body& body, Statement& statement);
+
 // textures.cpp
 void translate_texture(Body& body, Statement& statement);
 void translate_surface(Body& body, Statement& statement);

@@ -14,9 +14,10 @@ isa::OperandType register_type(isa::Element type) {
 }  // namespace
 
 std::vector<isa::Element> take_elements(Statement& statement) {
-  // In the order of isa::Element.
-  constexpr std::array<std::string_view, 13> kNames{"f16", "bf16", "tf32", "f32", "f64", "e4m3", "e5m2",
-                                                    "s32", "s8",   "u8",   "s4",  "u4",  "b1"};
+  // In the order of isa::Element. Only an instruction's kind tells the two e2m1 apart.
+  constexpr std::array<std::string_view, 17> kNames{"f16",  "bf16", "tf32", "f32",  "f64",  "e4m3",
+                                                    "e5m2", "e3m2", "e2m3", "e2m1", "e2m1", "s32",
+                                                    "s8",   "u8",   "s4",   "u4",   "b1"};
   std::vector<isa::Element> types;
   for (const std::string& modifier : statement.instruction.modifiers) {
     const auto* name = std::ranges::find(kNames, modifier);

@@ -2,7 +2,7 @@
 // branched round.
 #pragma once
 
-#include "isa/fragments.h"
+#include "isa/product.h"
 #include "lower/translate/body.h"
 
 namespace warpsan::lower {
@@ -25,6 +25,21 @@ u32 wmma_copies(const isa::Fragment& factor);
 void emit_meeting(Builder& builder);
 // With its meeting.
 void emit_matrix(Builder& builder, Matrix matrix, Words results, Words sources);
+
+// matrix_selectors.cpp. The first two take modifiers, and the others read operands from `first` on.
+// Whether A is sparse, and if so whether its indices have to be in order.
+std::optional<bool> take_sparsity(Statement& statement);
+struct ProductKind {
+  bool has_narrow_floats = false;
+  bool is_packed = false;
+  isa::Scaling scaling;
+};
+ProductKind take_product_kind(Statement& statement);
+// Two operands. It gives the product its sparsity.
+Reg read_metadata(Body& body, const Statement& statement, size_t first, isa::Product& product,
+                  isa::Element type, bool is_ordered);
+// Four operands.
+Words read_scales(Body& body, const Statement& statement, size_t first);
 
 // matrix_moves.cpp
 void translate_wmma_transfer(Body& body, Statement& statement);

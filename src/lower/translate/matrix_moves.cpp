@@ -18,11 +18,54 @@ void emit_permutation(Builder& builder, isa::Permutation permutation, Words resu
               std::move(results), std::move(sources));
 }
 
-// Takes the modifiers that the three moves of 8 by 8 matrices share.
-void take_square(Statement& statement) {
+// What an `ldmatrix` or a `stmatrix` moves. Each row is 16 bytes of shared memory.
+struct RowMove {
+  u32 rows = 0;
+  u32 element_bits = 8;  // fewer are packed at the start of their row, and each gets a byte
+  isa::Permutation permutation;
+
+  u32 registers() const { return rows / isa::kRowsInMatrix; }
+};
+
+RowMove take_row_move(Statement& statement) {
+  const bool loads = statement.is("ldmatrix");
   statement.take("sync");
   statement.take("aligned");
-  if (!statement.take("m8n8") || !statement.take("b16")) statement.fail_form();
+  const u32 count = statement.require<u32>({{"x1", 1}, {"x2", 2}, {"x4", 4}});
+  const u32 rows = count * isa::kRowsInMatrix;
+  const bool transposes = statement.take("trans");
+  if (statement.take("m8n8") && statement.take("b16"))
+    return {rows, 16,
+            loads ? isa::rows_to_fragments(count, transposes) : isa::fragments_to_rows(count, transposes)};
+  const bool unpacks = loads && statement.take("b8x16");
+  const u32 bits = unpacks ? statement.require<u32>({{"b6x16_p32", 6}, {"b4x16_p64", 4}})
+                           : statement.require<u32>({{"b8", 8}});
+  if (unpacks && !transposes && statement.take("m8n16"))
+    return {rows, bits, isa::rows_to_fragments(count, false)};
+  if (!transposes || !statement.take(loads ? "m16n16" : "m16n8") || (loads && count > 2))
+    statement.fail_form();
+  if (loads) return {2 * rows, bits, isa::byte_rows_to_fragments(count)};
+  return {rows, bits, isa::fragments_to_byte_rows(count)};
+}
+
+// Gives each of a row's 16 elements the low bits of a byte. The padding has no part in the result.
+Words unpack_row(Builder& builder, const Words& row, u32 bits) {
+  Graph& graph = builder.graph;
+  // Keeps the bits of `mask`, and moves the `width` bits above each run of them up to `distance` from its
+  // start.
+  const auto part = [&](Reg word, u32 mask, u32 width, u32 distance) {
+    const Reg moved = builder.compute("shl.b32", {word, graph.literal(distance - width)});
+    return builder.compute("or.b32", {builder.compute("and.b32", {word, graph.literal(mask)}),
+                                      builder.compute("and.b32", {moved, graph.literal(mask << distance)})});
+  };
+  Words bytes;
+  for (u32 position = 0; position < 16 * bits; position += 4 * bits) {
+    const Reg four = builder.compute(
+        "shf.r.wrap.b32",
+        {row[position / 32], row[(position + 4 * bits - 1) / 32], graph.literal(position % 32)});
+    bytes.push_back(part(part(four, low_bits(2 * bits), 2 * bits, 16), low_bits(bits) * 0x10001, bits, 8));
+  }
+  return bytes;
 }
 
 // A matrix in memory is a number of lines, a stride apart. Here they are called its rows.
@@ -147,9 +190,7 @@ isa::Fragment take_wmma_fragment(Statement& statement, std::string_view matrix) 
 
 void translate_matrix_rows(Body& body, Statement& statement) {
   const bool loads = statement.is("ldmatrix");
-  take_square(statement);
-  const u32 count = statement.require<u32>({{"x1", 1}, {"x2", 2}, {"x4", 4}});
-  const bool transposes = statement.take("trans");
+  RowMove move = take_row_move(statement);
   Access access{.kind = loads ? Access::Kind::kLoad : Access::Kind::kStore, .space = take_space(statement)};
   statement.finish(2);
   set_shape(access, statement, kWord, isa::kWordsInRow);
@@ -157,23 +198,26 @@ void translate_matrix_rows(Body& body, Statement& statement) {
   Builder& builder = body.builder;
   Graph& graph = builder.graph;
   Address address = read_address(body, statement.operand(loads ? 1 : 0), access);
-  if (const u32 lanes = count * isa::kRowsInMatrix; lanes < kWarpSize)
-    address.sources[kGuard] = builder.compute("setp.lt.u32", {lane_number(graph), graph.literal(lanes)});
+  if (move.rows < kWarpSize)
+    address.sources[kGuard] = builder.compute("setp.lt.u32", {lane_number(graph), graph.literal(move.rows)});
   const Words row = builder.new_registers(isa::kWordsInRow);
   if (loads) {
     builder.emit(graph.memory(Code::kLoad, access, row, address.sources, address.offset));
-    return emit_permutation(builder, isa::rows_to_fragments(count, transposes),
-                            place_for_fragment(body, statement.operand(0), count, isa::Element::kF16), row);
+    const Words elements = move.element_bits < 8 ? unpack_row(builder, row, move.element_bits) : row;
+    return emit_permutation(
+        builder, std::move(move.permutation),
+        place_for_fragment(body, statement.operand(0), move.registers(), isa::Element::kF16), elements);
   }
-  emit_permutation(builder, isa::fragments_to_rows(count, transposes), row,
-                   read_fragment(body, statement.operand(1), count, isa::Element::kF16));
+  emit_permutation(builder, std::move(move.permutation), row,
+                   read_fragment(body, statement.operand(1), move.registers(), isa::Element::kF16));
   address.sources.insert(address.sources.end(), row.begin(), row.end());
   builder.emit(graph.memory(Code::kStore, access, {}, address.sources, address.offset));
 }
 
 void translate_movmatrix(Body& body, Statement& statement) {
-  take_square(statement);
-  statement.require<bool>({{"trans", true}});
+  statement.take("sync");
+  statement.take("aligned");
+  if (!statement.take("m8n8") || !statement.take("b16") || !statement.take("trans")) statement.fail_form();
   statement.finish(2);
   emit_permutation(body.builder, isa::transposition(), body.place_for(statement.operand(0), kWord),
                    {body.read_word(statement.operand(1))});

@@ -156,6 +156,7 @@ void translate_load(Body& body, Statement& statement) {
   const u32 length = statement.take_vector_length();
   const isa::OperandType type = statement.take_type();
   statement.finish(2 + take_cache_hints(statement));
+  if (is_long_vector(type, length)) return translate_long_vector(body, statement, access, type, length);
   set_shape(access, statement, type, length);
   const std::vector<ptx::Operand> targets = body.elements(statement.operand(0), length);
   if (body.is_parameter(base_of(statement.operand(1)))) {
@@ -173,10 +174,12 @@ void translate_load(Body& body, Statement& statement) {
 
 void translate_store(Body& body, Statement& statement) {
   if (statement.take("async")) return translate_async_store(body, statement);
+  if (statement.take("bulk")) return translate_bulk_store(body, statement);
   Access access = take_access(statement, Access::Kind::kStore);
   const u32 length = statement.take_vector_length();
   const isa::OperandType type = statement.take_type();
   statement.finish(2 + take_cache_hints(statement));
+  if (is_long_vector(type, length)) return translate_long_vector(body, statement, access, type, length);
   set_shape(access, statement, type, length);
   const std::vector<ptx::Operand> values = body.elements(statement.operand(1), length);
   if (body.is_parameter(base_of(statement.operand(0)))) {

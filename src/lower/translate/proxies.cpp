@@ -35,6 +35,19 @@ void translate_map_fence(Body& body, Statement& statement) {
   acquire.emit();
 }
 
+// It is also the restricted fence of the same name, for which `ptxas` makes the same code.
+void translate_one_way_fence(Body& body, Statement& statement) {
+  const bool acquires = statement.require<bool>({{"acquire", true}, {"release", false}});
+  statement.take_prefixed("sync_restrict::");
+  statement.take("cluster");
+  statement.finish(0);
+  const Fence fence{
+      .scope = Scope::kCluster, .acquires = acquires, .releases = !acquires, .is_restricted = true};
+  if (acquires) body.builder.emit(Code::kFence, fence, {}, {});
+  emit_proxy_fence(body, bit_of(Proxy::kShared));
+  if (!acquires) body.builder.emit(Code::kFence, fence, {}, {});
+}
+
 // Each lane copies one word.
 void translate_map_copy(Body& body, Statement& statement) {
   for (const std::string_view modifier :
@@ -64,9 +77,10 @@ void translate_map_copy(Body& body, Statement& statement) {
 
 void translate_replacement(Body& body, Statement& statement) {
   // In the order of machine::TensorField.
-  constexpr std::array<std::string_view, 10> kFields{
-      "global_address", "rank",     "box_dim",           "global_dim",   "global_stride",
-      "element_stride", "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"};
+  constexpr std::array<std::string_view, 11> kFields{
+      "global_address", "rank",           "box_dim",          "global_dim",
+      "global_stride",  "element_stride", "elemtype",         "interleave_layout",
+      "swizzle_mode",   "fill_mode",      "swizzle_atomicity"};
   const auto* field =
       std::ranges::find_if(kFields, [&](std::string_view name) { return statement.take(name); });
   if (!statement.take("replace") || field == kFields.end()) statement.fail_form();
@@ -95,15 +109,9 @@ void translate_proxy_fence(Body& body, Statement& statement) {
   if (statement.take("tensormap::generic")) return translate_map_fence(body, statement);
   // No two addresses name the same bytes here.
   if (statement.take("alias")) return statement.finish(0);
-  NamedSpace space = take_named_space(statement);
-  if (statement.take("async::generic")) {
-    statement.take_any({"acquire", "release"});
-    statement.take_prefixed("sync_restrict::");
-    statement.take("cluster");
-    space.space = Space::kShared;
-  } else if (!statement.take("async")) {
-    statement.fail_form();
-  }
+  if (statement.take("async::generic")) return translate_one_way_fence(body, statement);
+  const NamedSpace space = take_named_space(statement);
+  if (!statement.take("async")) statement.fail_form();
   statement.finish(0);
   emit_proxy_fence(body, (space.space != Space::kGlobal ? bit_of(Proxy::kShared) : 0) |
                              (space.space != Space::kShared ? bit_of(Proxy::kGlobal) : 0));

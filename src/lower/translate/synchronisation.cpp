@@ -28,6 +28,36 @@ void translate_warp_barrier(Body& body, Statement& statement) {
   body.builder.emit(Code::kCollective, Collective{}, {}, {body.read_word(statement.operand(0))});
 }
 
+// Turns a float into a signed integer that is ordered as it is, with -0 below +0, and back again.
+Reg flip_if_negative(Builder& builder, Reg word) {
+  const Reg sign = builder.compute("shr.s32", {word, builder.graph.literal(31)});
+  return builder.compute("xor.b32", {word, builder.compute("shr.u32", {sign, kOne})});
+}
+
+// It reduces such integers. A NaN becomes the one that always wins, or that always loses.
+void translate_float_redux(Body& body, Statement& statement) {
+  constexpr u32 kLargest = 0x7fff'ffff;  // and the canonical NaN
+  const bool is_max = statement.require<bool>({{"max", true}, {"min", false}});
+  const bool takes_magnitude = statement.take("abs");
+  const bool keeps_nan = statement.take("NaN");
+  statement.take("sync");
+  statement.finish(3);
+  Builder& builder = body.builder;
+  const Reg largest = builder.graph.literal(kLargest);
+  const auto unless_nan = [&](Reg tested, Reg value, Reg otherwise) {
+    return builder.compute("selp.b32", {otherwise, value, builder.compute("setp.nan.f32", {tested, tested})});
+  };
+  Reg value = body.read(statement.operand(1), {.is_float = true})[0];
+  if (takes_magnitude) value = builder.compute("and.b32", {value, largest});
+  const Reg key = unless_nan(value, flip_if_negative(builder, value),
+                             builder.graph.literal(is_max == keeps_nan ? kLargest : ~kLargest));
+  const Collective collective{.kind = is_max ? Meeting::kReduceMax : Meeting::kReduceMin, .is_signed = true};
+  const Words results = builder.new_registers(2);
+  builder.emit(Code::kCollective, collective, results, {read_mask(body, statement, collective), key});
+  const Reg extreme = flip_if_negative(builder, results[0]);
+  body.write(statement.operand(0), {unless_nan(extreme, extreme, largest)}, kWord);
+}
+
 }  // namespace
 
 void translate_barrier(Body& body, Statement& statement) {
@@ -94,6 +124,7 @@ void translate_match(Body& body, Statement& statement) {
 }
 
 void translate_redux(Body& body, Statement& statement) {
+  if (statement.take("f32")) return translate_float_redux(body, statement);
   const Collective collective{.kind = statement.require<Meeting>({{"add", Meeting::kReduceAdd},
                                                                   {"min", Meeting::kReduceMin},
                                                                   {"max", Meeting::kReduceMax},

@@ -73,6 +73,11 @@ void AsyncStep::refuse(std::string problem) const {
        AsyncMisuse{.where = where(), .kind = AsyncMisuse::Kind::kBadOperands, .problem = std::move(problem)});
 }
 
+void AsyncStep::refuse(const Error& error) const {
+  if (error.kind != Error::Kind::kUnsupported) return refuse(error.message);
+  step.fail(Failure::Kind::kUnsupported, "unsupported " + error.message);
+}
+
 void AsyncStep::tell_of_copy(const IssueEvent& event) const {
   show_probes_copy(*this, event);
   tell(step, &AsyncObserver::issued, event);
@@ -95,13 +100,19 @@ bool execute_async(Step& step, const lower::Op& op) {
     case Kind::kBulkCopy:
     case Kind::kTensorCopy:
       copy_for_lanes(at);
+      return !step.launch.failure;
+    case Kind::kCancel:
+      for_each_lane(at, try_to_cancel);
+      break;
+    case Kind::kSeeRefusal:
+      step.cta.has_seen_refusal = true;
       break;
     case Kind::kStore:
       for_each_lane(at, store_asynchronously);
       break;
     case Kind::kReplace:
       for_each_lane(at, replace_in_map);
-      break;
+      return !step.launch.failure;
     case Kind::kAcquireMap:
       acquire_maps(at);
       break;
@@ -125,6 +136,13 @@ bool execute_async(Step& step, const lower::Op& op) {
       is_for_products ? commit_products(at) : tell(step, &AsyncObserver::executed, at.where(), async);
   }
   return true;
+}
+
+void refuse_product(const Step& step, LaneMask lanes, std::string problem) {
+  tell(step, &AsyncObserver::misused,
+       AsyncMisuse{.where = step.where().with_lanes(lanes),
+                   .kind = AsyncMisuse::Kind::kBadOperands,
+                   .problem = std::move(problem)});
 }
 
 void issue_product(Step& step, const lower::Matrix& matrix) {

@@ -15,6 +15,8 @@ bool execute_async(Step& step, const lower::Op& op);
 void resolve_gates(Step& step);
 // `mbarrier.test_wait` and `try_wait`.
 void test_mbarrier(Step& step, const lower::Op& op);
+// The PTX ISA gives no meaning to what these lanes supply for a tensor-core product.
+void refuse_product(const Step& step, LaneMask lanes, std::string problem);
 // Before a `wgmma` has its result.
 void issue_product(Step& step, const lower::Matrix& matrix);
 

@@ -19,6 +19,8 @@ struct AsyncStep {
   AsyncStep with_lanes(LaneMask others) const { return {step, op, others}; }
   // The hardware would not take these operands.
   void refuse(std::string problem) const;
+  // The same, unless they are only unsupported. Then the launch fails.
+  void refuse(const Error& error) const;
   // Tells the observer and the probes of a copy that has been made.
   void tell_of_copy(const IssueEvent& event) const;
 };
@@ -49,6 +51,8 @@ bool holds_same_bytes(const ByteRange& to, const ByteRange& from);
 void move_bytes(Step& step, const ByteRange& to, const ByteRange& from);
 void reduce_bytes(Step& step, const ByteRange& to, const ByteRange& from, isa::AtomicUpdate* update,
                   u32 width);
+// From 16 bytes to 12.
+void pack_six_bit_bytes(Step& step, const ByteRange& to, const ByteRange& from);
 void fill_bytes(const ByteRange& to, u16 pattern);
 // For the target of a copy whose source is invalid.
 void spoil_bytes(Step& step, const ByteRange& to);
@@ -60,6 +64,9 @@ void store_asynchronously(const AsyncStep& at);
 void copy_in_bulk(const AsyncStep& at);
 void replace_in_map(const AsyncStep& at);
 void acquire_maps(const AsyncStep& at);
+
+// launch_control.cpp
+void try_to_cancel(const AsyncStep& at);
 
 // mbarriers.cpp
 void set_up_mbarriers(const AsyncStep& at);

@@ -29,6 +29,7 @@ std::span<u8, TensorMap::kBytes> bytes_of(const ByteRange& map) {
 Result<isa::AtomicUpdate*> reduction_for(std::string_view operation, const TensorMap& map) {
   constexpr std::array<std::string_view, 13> kTypes{"u8",  "u16", "u32", "s32",  "u64", "s64", "f16",
                                                     "f32", "f32", "f64", "bf16", "f32", "f32"};
+  if (map.is_packed()) return invalid("packed elements cannot be reduced");
   std::string type(kTypes[static_cast<size_t>(map.type)]);
   const bool is_logical = operation == "and" || operation == "or" || operation == "xor";
   if (is_logical && type[0] != 'f') type[0] = 'b';
@@ -86,7 +87,27 @@ class BulkCopy {
       return false;
     }
     const u64 far = at_.wide(is_load() ? Async::kSource : Async::kTarget, lane_);
+    if (op_.sources.size() > Async::kValues) return plan_masked_range(far);
     if (bytes_ != 0) pieces_.push_back({near_offset(), far, bytes_});
+    return true;
+  }
+
+  // `.cp_mask` chooses among each 16 bytes. A piece that starts inside a word ends with it.
+  bool plan_masked_range(u64 target) {
+    if (target % target_.alignment != 0)
+      return expect_range(step_, {target_, lane_, target, 1, target_.alignment}).has_value();
+    alignment_ = 1;
+    const u32 mask = at_.word(Async::kValues, lane_);
+    for (u32 byte = 0; byte < std::min(bytes_, lower::kSharedOffsetMask); ++byte) {
+      if (!has_lane(mask, byte % 16)) continue;
+      Piece* const last = pieces_.empty() ? nullptr : &pieces_.back();
+      if (last != nullptr && last->global + last->bytes == target + byte &&
+          (last->global % 4 == 0 || byte % 4 != 0)) {
+        ++last->bytes;
+      } else {
+        pieces_.push_back({near_offset() + byte, target + byte, 1});
+      }
+    }
     return true;
   }
 
@@ -94,20 +115,22 @@ class BulkCopy {
     map_range_ = find_map(at_, is_load() ? Async::kSource : Async::kTarget);
     if (!map_range_) return false;
     map_ = TensorMap::decode(bytes_of(*map_range_));
-    std::vector<s32> coordinates;
+    std::vector<s32> values;
     for (u32 operand = Async::kValues; operand < op_.sources.size(); ++operand)
-      coordinates.push_back(static_cast<s32>(at_.word(operand, lane_)));
-    const TensorCopy direction = is_load() ? TensorCopy::kLoad : TensorCopy::kStore;
-    Result<void> allowed = map_ ? check_copy(*map_, coordinates, direction)
-                                : invalid("its tensor map was not made by `cuTensorMapEncodeTiled`");
+      values.push_back(static_cast<s32>(at_.word(operand, lane_)));
+    const TensorCopy copy{op_.tensor_mode, is_load(), std::span(values).first(op_.number),
+                          std::span(values).subspan(op_.number)};
+    Result<void> allowed =
+        map_ ? check_copy(*map_, copy) : invalid("its tensor map was not made by `cuTensorMapEncodeTiled`");
     if (allowed && op_.reduces())
       allowed = reduction_for(op_.reduction, *map_).map([&](isa::AtomicUpdate* found) { update_ = found; });
     if (!allowed) {
-      at_.refuse(allowed.error().message);
+      at_.refuse(allowed.error());
       return false;
     }
-    bytes_ = map_->box_bytes();
-    box_pieces(*map_, coordinates, near_offset(), pieces_, direction);
+    alignment_ = 1;
+    bytes_ = box_bytes(*map_, copy);
+    box_pieces(*map_, copy, near_offset(), pieces_);
     return true;
   }
 
@@ -131,9 +154,13 @@ class BulkCopy {
   void move_pieces(u64 near) {
     for (const Piece& piece : pieces_) {
       const u64 shared = near - near_offset() + piece.shared;
-      if (!piece.is_outside)
+      if (!piece.is_outside && !is_load() && map_ && map_->is_padded()) {
+        pack(piece.global, shared, piece.bytes);
+      } else if (!piece.is_outside) {
         move(is_load() ? shared : piece.global, is_load() ? piece.global : shared, piece.bytes);
-      if (piece.is_outside && is_load()) fill(shared, piece.bytes);
+      } else if (is_load()) {
+        fill(shared, piece.bytes);
+      }
     }
   }
 
@@ -152,11 +179,21 @@ class BulkCopy {
     append(writes_, *to);
   }
 
+  // A store of 6-bit elements finds each in a byte of its own.
+  void pack(u64 target, u64 source, u32 bytes) {
+    const std::optional<ByteRange> from = expect_range(step_, {source_, lane_, source, bytes / 3 * 4});
+    const std::optional<ByteRange> to = expect_range(step_, {target_, lane_, target, bytes});
+    if (!to) return;
+    announce_pieces(step_, op_.target_access, *to);
+    tell(step_, &AsyncObserver::overwriting, *to);
+    from ? pack_six_bit_bytes(step_, *to, *from) : spoil_bytes(step_, *to);
+    if (from) append(reads_, *from);
+    append(writes_, *to);
+  }
+
   void move(u64 target, u64 source, u32 bytes) {
-    // A box's pieces lie as its map says.
-    const u32 alignment = map_ ? 1 : source_.alignment;
-    std::optional<ByteRange> from = expect_range(step_, {source_, lane_, source, bytes, alignment});
-    std::optional<ByteRange> to = expect_range(step_, {target_, lane_, target, bytes, alignment});
+    std::optional<ByteRange> from = expect_range(step_, {source_, lane_, source, bytes, alignment_});
+    std::optional<ByteRange> to = expect_range(step_, {target_, lane_, target, bytes, alignment_});
     if (!to) return;
     const u32 size = std::min(to->size(), from ? from->size() : bytes);
     to->end = to->begin + size;
@@ -181,7 +218,7 @@ class BulkCopy {
   void write(const ByteRange& to, const ByteRange& from) const {
     if (op_.reduces())
       return reduce_bytes(step_, to, from, update_,
-                          map_ ? map_->element_bytes() : op_.arithmetic.type.bits / 8);
+                          map_ ? map_->element_bits() / 8 : op_.arithmetic.type.bits / 8);
     move_bytes(step_, to, from);
     if (!map_ || !is_load() || !map_->rounds_on_load()) return;
     for (u32& word : std::span(reinterpret_cast<u32*>(to.data()), to.size() / 4)) word = round_to_tf32(word);
@@ -194,7 +231,8 @@ class BulkCopy {
   const Access& source_;
   const Access& target_;
   isa::AtomicUpdate* update_;
-  u32 bytes_ = 0;  // that its mbarrier counts
+  u32 alignment_ = source_.alignment;  // that each piece must have
+  u32 bytes_ = 0;                      // that its mbarrier counts
   std::optional<ByteRange> map_range_;
   std::optional<TensorMap> map_;
   std::vector<Piece> pieces_;
@@ -225,7 +263,7 @@ void replace_in_map(const AsyncStep& at) {
   if (!map) return;
   const Result<void> done = replace_field(bytes_of(*map), static_cast<TensorField>(at.op.field), at.op.number,
                                           at.wide(Async::kValues, first_lane(at.lanes)));
-  if (!done) at.refuse(done.error().message);
+  if (!done) at.refuse(done.error());
 }
 
 }  // namespace warpsan::machine

@@ -168,6 +168,24 @@ void reduce_bytes(Step& step, const ByteRange& to, const ByteRange& from, isa::A
   }
 }
 
+void pack_six_bit_bytes(Step& step, const ByteRange& to, const ByteRange& from) {
+  std::array<u8, 12> packed{};
+  for (u32 bit = 0; bit < 8 * packed.size(); ++bit)
+    packed[bit / 8] |= (from.data()[bit / 6] >> bit % 6 & 1) << bit % 8;
+  std::memcpy(to.data(), packed.data(), to.size());
+  if (is_defined(from)) return to.region->define_range(to.begin, to.size());
+  for (u32 done = 0; done < to.size(); done += 4) {
+    Taint taint;
+    for (u32 bit = 0; bit < 32; ++bit) {
+      const u32 position = 8 * done + bit;
+      const Taint element = taint_at(step, from, position / 6, 1);
+      if (has_lane(element.bits, position % 6)) taint = merged(taint, element.with_bits(1U << bit));
+    }
+    taint.is_spent |= taint.bits == ~0U ? 1 : 0;
+    set_taint(step, to, done, 4, taint);
+  }
+}
+
 void fill_bytes(const ByteRange& to, u16 pattern) {
   for (u32 offset = to.begin; offset < to.end; ++offset)
     to.region->data[offset] = pattern >> 8 * (offset % 2);

@@ -14,7 +14,8 @@ void for_each_word(const ByteRange& range, const Visit& visit) {
 bool is_hidden_from_probes(const Async& op) {
   using enum Async::Kind;
   return op.kind == kClusterArrive || op.kind == kInit || op.kind == kInvalidate || op.kind == kReplace ||
-         op.sets_registers() || (op.kind == kCommit && op.queue == lower::Queue::kProducts);
+         op.kind == kCancel || op.sets_registers() ||
+         (op.kind == kCommit && op.queue == lower::Queue::kProducts);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/matrix/operands.h"
+#include "machine/matrix/selectors.h"
 #include "machine/ops/access.h"
 
 namespace warpsan::machine {
@@ -63,6 +64,7 @@ class ProductTaints {
     } else {
       add_registers(matrix_.b(), product_.b, columns_, [&](u32 offset) { return offset / depth; });
     }
+    if (is_tainted(step_, matrix_.selectors())) add_selectors();
     if (adds_c) add_registers(matrix_.c(), product_.c, cells_, std::identity());
     return rows_.empty() && columns_.empty() && cells_.empty() ? std::vector<LaneTaints>() : results();
   }
@@ -97,6 +99,25 @@ class ProductTaints {
             field_taint(step_, slots[index], lane, position, width));
       }
     });
+  }
+
+  void add_selectors() {
+    if (product_.scaling.count != 0) {
+      add_scales({step_, matrix_, Factor::kA}, rows_);
+      add_scales({step_, matrix_, Factor::kB}, columns_);
+    }
+    if (!product_.sparsity) return;
+    for (const auto& fields : product_.sparsity->chunks) {
+      for (u32 row = 0; row < fields.size(); ++row)
+        add(rows_, row,
+            field_taint(step_, matrix_.selectors()[0], fields[row].lane, fields[row].position, 4));
+    }
+  }
+
+  void add_scales(const ScaleOperand& operand, Table& lines) {
+    for (u32 line = 0; line < operand.lines(); ++line)
+      add(lines, line,
+          field_taint(step_, operand.data(), operand.lane_of(line), operand.position(), operand.width()));
   }
 
   void add_shared(Factor factor, Table& lines) {
@@ -143,17 +164,19 @@ class ProductTaints {
 
 std::vector<LaneTaints> permuted_taints(Step& step, const lower::Matrix& matrix) {
   if (!is_tainted(step, matrix.sources)) return {};
-  constexpr u32 kHalves = isa::Permutation::kHalvesInRegister;
+  const u32 width = matrix.permutation->unit_bits;
+  const u32 in_word = 32 / width;
+  const u32 in_register = in_word * kWarpSize;
   std::vector<LaneTaints> taints(matrix.results.size());
   const std::vector<u16>& origins = matrix.permutation->origins;
-  for (u32 half = 0; half < origins.size(); ++half) {
-    const u32 origin = origins[half];
-    const Taint taint =
-        field_taint(step, matrix.sources[origin / kHalves], origin % kHalves / 2, origin % 2 * 16, 16);
+  for (u32 unit = 0; unit < origins.size(); ++unit) {
+    const u32 origin = origins[unit];
+    const Taint taint = field_taint(step, matrix.sources[origin / in_register],
+                                    origin % in_register / in_word, origin % in_word * width, width);
     if (!taint) continue;
-    LaneTaints& result = taints[half / kHalves];
-    const u32 lane = half % kHalves / 2;
-    result.set(lane, merged(result[lane], taint.with_bits(taint.bits << half % 2 * 16)));
+    LaneTaints& result = taints[unit / in_register];
+    const u32 lane = unit % in_register / in_word;
+    result.set(lane, merged(result[lane], taint.with_bits(taint.bits << unit % in_word * width)));
   }
   return taints;
 }

@@ -10,7 +10,7 @@ namespace warpsan::machine {
 // Every bit keeps its own.
 std::vector<LaneTaints> permuted_taints(Step& step, const lower::Matrix& matrix);
 // An element is undefined if anything in its row of A or its column of B is, or its part of C if that is
-// read.
+// read. A line's metadata and scale factors count as part of it.
 std::vector<LaneTaints> product_taints(Step& step, const lower::Matrix& matrix, bool adds_c);
 
 }  // namespace warpsan::machine

@@ -17,16 +17,18 @@ class Descriptor {
         base_offset_(high >> 17 & 7),
         width_(high >> 30 == 0 ? kPiece : 256 >> (high >> 30)) {}
 
-  u32 k_major(u32 line, u32 half) const {
-    return swizzled(line / 8 * stride_ + line % 8 * width_ + half * (is_swizzled() ? kPiece : leading_));
+  u32 k_major(u32 line, u32 piece) const {
+    const u32 along = piece * kPiece;
+    return swizzled(line / 8 * stride_ + line % 8 * width_ + (along >> std::countr_zero(width_)) * leading_ +
+                    (along & (width_ - 1)));
   }
 
   // Of the piece that starts at `line`.
   u32 mn_major(u32 line, u32 k) const {
     const u32 along = 2 * line;
     const u32 between_lines = is_swizzled() ? leading_ : stride_;
-    const u32 between_halves = is_swizzled() ? stride_ : leading_;
-    return swizzled(along / width_ * between_lines + along % width_ + k / 8 * between_halves +
+    const u32 between_eights = is_swizzled() ? stride_ : leading_;
+    return swizzled(along / width_ * between_lines + along % width_ + k / 8 * between_eights +
                     k % 8 * width_);
   }
 
@@ -49,6 +51,10 @@ class Descriptor {
 
 }  // namespace
 
+u32 pieces_in_line(const lower::Matrix& matrix, Factor factor) {
+  return factor == Factor::kB && matrix.product->sparsity ? 4 : 2;
+}
+
 MatrixPieces wgmma_pieces(const Step& step, const lower::Matrix& matrix, Factor factor) {
   MatrixPieces pieces;
   const bool is_a = factor == Factor::kA;
@@ -59,9 +65,13 @@ MatrixPieces wgmma_pieces(const Step& step, const lower::Matrix& matrix, Factor 
   const Descriptor descriptor(step.registers.read(slots[0])[lane], step.registers.read(slots[1])[lane]);
   const isa::Shape shape = matrix.product->shape;
   const u32 first = is_a ? step.warp.index % lower::kWarpsInWarpgroup * shape.m : 0;
-  for (u32 i = 0; i < 2 * (is_a ? shape.m : shape.n); ++i) {
-    pieces.add(major == lower::Major::kK ? descriptor.k_major(first + i / 2, i % 2)
-                                         : descriptor.mn_major(first + i / 16 * 8, i % 16));
+  const u32 in_line = pieces_in_line(matrix, factor);
+  const u32 end = first + (is_a ? shape.m : shape.n);
+  for (u32 line = first; major == lower::Major::kK && line < end; ++line) {
+    for (u32 piece = 0; piece < in_line; ++piece) pieces.add(descriptor.k_major(line, piece));
+  }
+  for (u32 line = first; major == lower::Major::kMn && line < end; line += 8) {
+    for (u32 k = 0; k < 8 * in_line; ++k) pieces.add(descriptor.mn_major(line, k));
   }
   return pieces;
 }

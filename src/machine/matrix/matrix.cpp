@@ -3,6 +3,7 @@
 #include "machine/async/async.h"
 #include "machine/matrix/definedness.h"
 #include "machine/matrix/operands.h"
+#include "machine/matrix/selectors.h"
 
 namespace warpsan::machine {
 namespace {
@@ -10,20 +11,26 @@ namespace {
 using lower::Major;
 using lower::Matrix;
 
+template <typename Unit>
 struct Permute {
   template <VectorTarget Target>
   static void run(Step& step, const Matrix& matrix) {
-    constexpr u32 kHalves = isa::Permutation::kHalvesInRegister;
-    std::array<u16, kHalves * isa::kWordsInRow> halves;
+    constexpr u32 kInWord = 4 / sizeof(Unit);
+    constexpr u32 kInRegister = kInWord * kWarpSize;
+    std::array<Unit, kInRegister * isa::kWordsInRow> units;
     for (size_t i = 0; i < matrix.sources.size(); ++i)
-      std::memcpy(&halves[kHalves * i], step.registers.read(matrix.sources[i]).data(), sizeof(Lanes));
+      std::memcpy(&units[kInRegister * i], step.registers.read(matrix.sources[i]).data(), sizeof(Lanes));
     const u16* origins = matrix.permutation->origins.data();
     for (const lower::Slot slot : matrix.results) {
       Lanes words;
-      for (size_t lane = 0; lane < kWarpSize; ++lane)
-        words[lane] = halves[origins[2 * lane]] | u32{halves[origins[2 * lane + 1]]} << 16;
+      for (size_t lane = 0; lane < kWarpSize; ++lane) {
+        u32 word = 0;
+#pragma GCC unroll 4
+        for (u32 i = 0; i < kInWord; ++i) word |= u32{units[origins[kInWord * lane + i]]} << 32 / kInWord * i;
+        words[lane] = word;
+      }
       step.registers.write<Target>(slot, words);
-      origins += kHalves;
+      origins += kInRegister;
     }
   }
 };
@@ -47,6 +54,7 @@ struct Multiply {
       SharedOperand(step, matrix, Factor::kB).unpack(step.cta, tiles.b.data());
     }
     if (adds_c) unpack(step, matrix.c(), product.c, tiles.c.data());
+    if (matrix.has_selectors()) unpack_selectors(step, matrix, tiles);
     isa::multiply(product, tiles, Target);
     pack<Target>(step, matrix.results, product.d, tiles.c.data());
   }
@@ -70,7 +78,12 @@ void execute_matrix(Step& step, const lower::Op& op) {
   std::vector<LaneTaints> taints;
   if (matrix.permutation) {
     taints = permuted_taints(step, matrix);
-    Vectorised<Permute, void(Step&, const Matrix&)>::pick(target)(step, matrix);
+    using Signature = void(Step&, const Matrix&);
+    if (matrix.permutation->unit_bits == 8) {
+      Vectorised<Permute<u8>, Signature>::pick(target)(step, matrix);
+    } else {
+      Vectorised<Permute<u16>, Signature>::pick(target)(step, matrix);
+    }
   } else {
     if (matrix.is_wgmma() && step.warp.taints.any()) use_controls(step, matrix);
     if (matrix.is_wgmma()) issue_product(step, matrix);

@@ -50,13 +50,16 @@ class SharedOperand {
   SharedOperand(const Step& step, const lower::Matrix& matrix, Factor factor)
       : pieces_(wgmma_pieces(step, matrix, factor)),
         is_k_major_((factor == Factor::kA ? matrix.a_major : matrix.b_major) == lower::Major::kK),
-        depth_(matrix.product->shape.k),
-        line_step_(factor == Factor::kA ? 1 : depth_),
+        element_bytes_(isa::width_of(matrix.product->a.type) / 8),
+        group_bits_(std::countr_zero(pieces_in_line(matrix, factor) * (is_k_major_ ? 1 : 8))),
+        line_step_(factor == Factor::kA ? 1 : matrix.product->shape.k),
         k_step_(factor == Factor::kA ? isa::kBandRows : 1) {}
 
   std::span<const u32> addresses() const { return pieces_.addresses(); }
-  u32 element_bytes() const { return 2 * MatrixPieces::kBytes / depth_; }
-  u32 line_of(u32 piece, u32 element) const { return is_k_major_ ? piece / 2 : piece / 16 * 8 + element; }
+  u32 element_bytes() const { return element_bytes_; }
+  u32 line_of(u32 piece, u32 element) const {
+    return is_k_major_ ? piece >> group_bits_ : (piece >> group_bits_) * 8 + element;
+  }
 
   void unpack(const Cta& cta, u32* tile) const {
     if (element_bytes() == 1) return unpack_as<u8>(cta, tile);
@@ -73,7 +76,7 @@ class SharedOperand {
       std::array<T, kCount> elements{};
       if (const u32 address = addresses()[piece]; address + sizeof elements <= cta.shared_bytes.size())
         std::memcpy(elements.data(), &cta.shared_bytes[address], sizeof elements);
-      const u32 k = is_k_major_ ? piece % 2 * kCount : piece % 16;
+      const u32 k = (piece & low_bits(group_bits_)) * (is_k_major_ ? kCount : 1);
       u32* const first = tile + line_of(piece, 0) * line_step_ + k * k_step_;
       for (u32 i = 0; i < kCount; ++i) first[i * step] = elements[i];
     }
@@ -81,8 +84,9 @@ class SharedOperand {
 
   MatrixPieces pieces_;
   bool is_k_major_;
-  u32 depth_;
-  u32 line_step_;  // in the tile
+  u32 element_bytes_;
+  u32 group_bits_;  // log2 of the number of pieces in turn that are of the same lines
+  u32 line_step_;   // in the tile
   u32 k_step_;
 };
 

@@ -3,6 +3,7 @@
 #include "machine/block.h"
 #include "machine/parallel/deferred_writes.h"
 #include "machine/parallel/requests.h"
+#include "machine/pending_clusters.h"
 
 namespace warpsan::machine {
 namespace {
@@ -186,17 +187,29 @@ class ParallelRun {
     config_.progress(finished);
   }
 
+  void run_to_end(u32 worker, u64 cluster) {
+    WindowSlot slot{.block = static_cast<u32>(cluster)};
+    for (u32 idle_turns = 0; !slot.turn.has_ended;) {
+      take_turn(worker, slot, 0);
+      idle_turns = slot.turn.is_idle ? idle_turns + 1 : 0;
+      expect_progress(idle_turns, slot.turn.steps_since_exit);
+    }
+    if (worker == 0 && worker_states_[0].finished_clusters % kBlocksBetweenReports == 0) report_progress();
+  }
+
+  // Where clusters can be cancelled, each worker takes a whole queue of them.
   void run_independent_blocks() {
-    thread_pool_.for_each(blocks_ / cluster_size_, [&](u32 worker, u64 cluster) {
-      WindowSlot slot{.block = static_cast<u32>(cluster)};
-      for (u32 idle_turns = 0; !slot.turn.has_ended;) {
-        take_turn(worker, slot, 0);
-        idle_turns = slot.turn.is_idle ? idle_turns + 1 : 0;
-        expect_progress(idle_turns, slot.turn.steps_since_exit);
-      }
-      if (worker == 0 && worker_states_[0].finished_clusters % kBlocksBetweenReports == 0) report_progress();
-      return true;
-    });
+    PendingClusters* const pending = launch_.pending_clusters;
+    thread_pool_.for_each(pending != nullptr ? pending->queues() : blocks_ / cluster_size_,
+                          [&](u32 worker, u64 first) {
+                            if (pending == nullptr) {
+                              run_to_end(worker, first);
+                            } else {
+                              while (const std::optional<u64> cluster = pending->take_beside(first))
+                                run_to_end(worker, *cluster);
+                            }
+                            return true;
+                          });
   }
 
   void expect_progress(u32 idle_turns, u64 steps_since_exit) const {
@@ -301,8 +314,8 @@ class ParallelRun {
 bool is_worth_running_in_parallel(const Launch& launch, u32 fewest_blocks) {
   const u64 blocks = launch.config.grid.volume();
   if (!launch.config.chosen_blocks.empty()) return false;
-  if (launch.config.clustering().blocks() > 1 && lower::SyncTraits(launch.program).has_strong_writes)
-    return false;
+  const bool rules_out_rounds = launch.config.clustering().blocks() > 1 || launch.pending_clusters != nullptr;
+  if (rules_out_rounds && lower::SyncTraits(launch.program).has_strong_writes) return false;
   // Launches that are stuck or waiting watch memory, and may be what this one waits for.
   return blocks >= fewest_blocks && blocks <= kMostBlocks && launch.device.grids.size() == 1;
 }

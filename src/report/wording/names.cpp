@@ -190,10 +190,12 @@ std::string_view fence_name(lower::Scope scope) {
 
 std::string work_at(const LaunchInfo& launch, Pc pc) {
   using Async = lower::Async;
-  if (launch.op(pc)->code != lower::Code::kAsync) return "`wgmma`";
+  if (launch.op(pc)->code != lower::Code::kAsync)
+    return fmt::format("`{}`", launch.program->origins[pc].instruction->opcode);
   const Async& copy = launch.async_at(pc);
   if (copy.kind == Async::Kind::kCopy) return "`cp.async`";
   if (copy.kind == Async::Kind::kStore) return copy.reduces() ? "`red.async`" : "`st.async`";
+  if (copy.kind == Async::Kind::kCancel) return "`try_cancel`";
   if (copy.kind == Async::Kind::kReplace) return "`tensormap.replace`";
   return fmt::format("{} {}", copy.kind == Async::Kind::kBulkCopy ? "bulk" : "tensor",
                      copy.reduces() ? "reduction" : "copy");

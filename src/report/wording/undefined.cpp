@@ -28,6 +28,10 @@ void add_source_site(Draft& draft, const TaintSource& source, std::string label)
 
 void word_source(Draft& draft, const TaintSource& source, machine::Taint taint, std::string_view effect) {
   if (source.kind == TaintSource::Kind::kRegister) {
+    if (source.program != nullptr && source.program->origins[source.pc].instruction->opcode == "discard") {
+      draft.headline("data that has been discarded {}", effect);
+      return add_source_site(draft, source, "`discard` leaves it undefined here");
+    }
     draft.headline("a variable that was never given a value {}", effect);
     if (source.program != nullptr) add_source_site(draft, source, "it is stored here");
     return;
