@@ -6,7 +6,7 @@
 
 namespace warpsan::check {
 
-enum class Checker : u8 { kNone, kRace, kHang, kSynchronisation, kInvalidAccess, kUndefined };
+enum class Checker : u8 { kNone, kRace, kHang, kSynchronisation, kInvalidAccess, kUndefined, kTmem };
 
 // What a checker can tell about a fault without looking up any name: two things that stand for instructions,
 // and a variant of its own.

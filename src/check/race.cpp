@@ -40,6 +40,7 @@ bool is_error(Conflict conflict) {
     case Conflict::kUnfencedCopy:
     case Conflict::kUnfencedTarget:
     case Conflict::kUnfencedUsedLoad:
+    case Conflict::kUnawaitedLoad:
       return false;
   }
   return true;

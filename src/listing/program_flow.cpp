@@ -28,6 +28,8 @@ u32 ProgramFlow::block_at(Pc pc) const { return std::ranges::upper_bound(starts_
 
 std::span<const lower::Slot> results_of(const lower::Program& program, const lower::Op& op) {
   if (op.code == Code::kMatrix) return program.matrices[op.detail].results;
+  if (op.code == Code::kAsync && !program.async[op.detail].results.empty())
+    return program.async[op.detail].results;
   return std::span(op.operands.results).first(op.result_count);
 }
 

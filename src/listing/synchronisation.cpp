@@ -135,6 +135,22 @@ class OpMarker {
 
   std::string mbarrier() { return marker_.memory_of(pc_, lower::Space::kShared); }
 
+  void mark_tmem(const lower::TmemOp& op) {
+    if (op.kind == lower::TmemOp::Kind::kCommit)
+      return add(Kind::kMbarrier, "arrives at {} once this thread's work in tensor memory has ended",
+                 mbarrier());
+    if (op.is_fence()) return add(Kind::kFence, "for work in tensor memory");
+    const std::string_view action = pick(
+        op.kind,
+        {"allocates tensor memory", "frees tensor memory", "gives up the right to allocate tensor memory",
+         "load from tensor memory, which ends with a wait", "store to tensor memory, which ends with a wait",
+         "waits for loads from tensor memory", "waits for stores to tensor memory",
+         "copy into tensor memory, which ends with a commit",
+         "shift in tensor memory, which ends with a commit",
+         "product in tensor memory, which ends with a commit"});
+    add(Kind::kAsync, "{}{}", action, op.is_for_pair() ? ", for a pair of blocks" : "");
+  }
+
   void mark_async(const Async& async) {
     const std::string_view work = pick(async.queue, {"copies", "bulk copies", "products"});
     switch (async.kind) {
@@ -168,6 +184,8 @@ class OpMarker {
         return add(Kind::kBarrier, "for the cluster; waits");
       case Async::Kind::kRaiseRegisters:
         return add(Kind::kBarrier, "waits for its block's pool, to have {} registers", async.number);
+      case Async::Kind::kTmem:
+        return mark_tmem(async.tmem);
       case Async::Kind::kLowerRegisters:
       case Async::Kind::kReplace:
       case Async::Kind::kTouch:

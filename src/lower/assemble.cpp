@@ -125,6 +125,8 @@ void append_block(const Graph& graph, BlockId id, const Layout& layout, const Sl
       program.matrices[op.detail].results = std::exchange(results, {});
       program.matrices[op.detail].sources = std::exchange(sources, {});
     }
+    if (op.code == Code::kAsync && program.async[op.detail].is_tmem(TmemOp::Kind::kLoad))
+      program.async[op.detail].results = std::exchange(results, {});
     if (op.code == Code::kAsync)
       place(program, program.async[op.detail], instruction.pc, std::exchange(sources, {}));
     op.result_count = results.size();

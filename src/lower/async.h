@@ -6,6 +6,7 @@
 
 #include "isa/atomic.h"
 #include "lower/spaces.h"
+#include "lower/tmem.h"
 
 namespace warpsan::lower {
 
@@ -44,6 +45,9 @@ struct Async {
     kClusterWait,
     kRaiseRegisters,  // `setmaxnreg`, as is the next: to `number` for each thread
     kLowerRegisters,
+    // `tcgen05`. Its target is an address in tensor memory, its source is A or a descriptor, and its amount
+    // counts columns. The extra is the mask of a multicast.
+    kTmem,
     kTouch,  // the next operation may read what Program::matrices[number] gave `field` or more commits ago
   };
 
@@ -65,6 +69,7 @@ struct Async {
   bool is_aligned = false;  // a cluster's barrier that a warp has to execute as one
   bool has_mbarrier = false;
   bool multicasts = false;
+  bool is_for_pair = false;  // a copy whose mbarrier may be in either block of its target's pair
   bool frees_source_only = false;
   bool arrives = false;
   bool drops = false;
@@ -74,6 +79,7 @@ struct Async {
   u32 number = 0;
   std::string reduction;  // "add", or empty for a plain copy
   isa::AtomicArithmetic arithmetic;
+  TmemOp tmem;
 
   // Into Program::accesses. For global memory each is the first of several: see kWidestPiece.
   u32 source_access = 0;
@@ -84,12 +90,17 @@ struct Async {
   u32 end_access = 0;
 
   std::vector<isa::Slot> sources;
-  u32 pc = ~u32{0};  // stays so if it cannot be reached
+  std::vector<isa::Slot> results;  // of a load from tensor memory, for which its Op has no room
+  u32 pc = ~u32{0};                // stays so if it cannot be reached
 
   bool copies() const { return kind <= Kind::kStore; }
   bool is_bulk() const { return kind == Kind::kBulkCopy || kind == Kind::kTensorCopy; }
   bool is_bulk_into_shared() const { return is_bulk() && has_mbarrier; }
   bool reduces() const { return !reduction.empty(); }
+  bool is_tmem() const { return kind == Kind::kTmem; }
+  bool is_tmem(TmemOp::Kind which) const { return is_tmem() && tmem.kind == which; }
+  // It comes straight after the meeting of its warp, and works on the registers of all the lanes.
+  bool needs_whole_warp() const { return is_tmem() && (tmem.is_transfer() || tmem.is_wait()); }
   bool sets_registers() const { return kind == Kind::kRaiseRegisters || kind == Kind::kLowerRegisters; }
 };
 

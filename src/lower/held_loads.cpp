@@ -285,7 +285,7 @@ class HoldingPass {
   void keep_before(Position position, Reg first_key, s32 offset, u32 count, Keeping keeping = {},
                    Reg predicate = kOne) {
     // A matrix operation stays right behind its meeting.
-    if (graph_.at(position).code() == Code::kMatrix && position.index > 0) --position.index;
+    if (graph_.follows_meeting(graph_.at(position)) && position.index > 0) --position.index;
     add_before(position,
                {.op = {.code = Code::kKeepLoads, .detail = std::bit_cast<u32>(keeping), .offset = offset},
                 .sources = {first_key, graph_.literal(count), predicate},

@@ -95,6 +95,11 @@ class Graph {
   bool is_strong_read(const Instruction& instruction) const {
     return instruction.reads_memory() && access(instruction).is_strong();
   }
+  // Whether nothing may come between it and the meeting of its warp.
+  bool follows_meeting(const Instruction& instruction) const {
+    return instruction.code() == Code::kMatrix ||
+           (instruction.code() == Code::kAsync && program.async[instruction.op.detail].needs_whole_warp());
+  }
   // Whether a load checked after this instruction could be ordered differently from one checked before it.
   bool changes_order(const Instruction& instruction) const;
 

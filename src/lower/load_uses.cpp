@@ -1,5 +1,6 @@
-// Finds the stores, copies and tensor-core products that need the value of each load from shared memory.
-// Hardware cannot issue one of those until the load has returned, which nothing else is sure to wait for.
+// Finds the stores, copies and tensor-core products that need the value of each load from shared or tensor
+// memory. Hardware cannot issue one of those until the load has returned, which nothing else is sure to wait
+// for.
 //
 // Each load's value is followed forwards, through registers and local memory. A loop may load again before it
 // uses the value, so that has an age: how often the load has run since. Where paths meet, or a local address
@@ -28,6 +29,10 @@ template <typename Key>
 bool lower_to(std::map<Key, Age>& into, Key key, Age age) {
   Age& known = into.try_emplace(key, kAbsent).first->second;
   return age < std::exchange(known, std::min(known, age));
+}
+
+bool is_tmem(const Graph& graph, const Instruction& instruction, TmemOp::Kind kind) {
+  return instruction.code() == Code::kAsync && graph.program.async[instruction.op.detail].is_tmem(kind);
 }
 
 class ValueFlow {
@@ -126,12 +131,14 @@ class ValueFlow {
     const Program& program = graph_.program;
     if (instruction.code() == Code::kMatrix)
       return program.matrices[instruction.op.detail].product != nullptr;
-    if (instruction.code() == Code::kAsync) return program.async[instruction.op.detail].copies();
+    if (instruction.code() == Code::kAsync)
+      return program.async[instruction.op.detail].copies() ||
+             is_tmem(graph_, instruction, TmemOp::Kind::kStore);
     return instruction.writes_memory() && graph_.access(instruction).space != Space::kLocal;
   }
 
   bool is_sure_to_use(const Instruction& user) const {
-    return user.code() == Code::kMatrix ||
+    return user.code() == Code::kMatrix || is_tmem(graph_, user, TmemOp::Kind::kStore) ||
            (user.writes_memory() && user.sources[kGuard] == kOne && !may_be_local(user));
   }
 
@@ -155,20 +162,31 @@ bool may_load_shared(const Graph& graph, const Instruction& instruction) {
   return (access.space == Space::kShared || access.space == Space::kGeneric) && !access.route.tests_mbarrier;
 }
 
+bool loads_from_tmem(const Graph& graph, const Instruction& instruction) {
+  return is_tmem(graph, instruction, TmemOp::Kind::kLoad);
+}
+
+std::vector<LoadUse> uses_of(const Graph& graph, bool (*is_load)(const Graph&, const Instruction&)) {
+  std::vector<LoadUse> uses;
+  ValueFlow flow(graph);
+  for (BlockId block = 0; block < graph.blocks.size(); ++block) {
+    for (const Instruction& load : graph.blocks[block].code) {
+      if (!is_load(graph, load)) continue;
+      for (const auto& [user, age] : flow.users_of(block, load)) uses.push_back({user, load.op.detail, age});
+    }
+  }
+  std::ranges::stable_sort(uses, {}, &LoadUse::user);
+  return uses;
+}
+
 }  // namespace
 
 void find_load_uses(Graph& graph) {
   Program& program = graph.program;
-  if (std::ranges::none_of(program.async, &Async::is_bulk_into_shared)) return;
-  ValueFlow flow(graph);
-  for (BlockId block = 0; block < graph.blocks.size(); ++block) {
-    for (const Instruction& load : graph.blocks[block].code) {
-      if (!may_load_shared(graph, load)) continue;
-      for (const auto& [user, age] : flow.users_of(block, load))
-        program.load_uses.push_back({user, load.op.detail, age});
-    }
-  }
-  std::ranges::stable_sort(program.load_uses, {}, &LoadUse::user);
+  if (std::ranges::any_of(program.async, &Async::is_bulk_into_shared))
+    program.load_uses = uses_of(graph, may_load_shared);
+  if (std::ranges::any_of(program.async, [](const Async& op) { return op.is_tmem(); }))
+    program.tmem_load_uses = uses_of(graph, loads_from_tmem);
 }
 
 }  // namespace warpsan::lower

@@ -390,7 +390,7 @@ struct LoadUse {
   static constexpr u32 kOldest = 3;
 
   Pc user = 0;
-  u32 load = 0;  // into Program::accesses
+  u32 load = 0;  // into Program::accesses; or for tensor memory, into Program::async
   u32 age = 0;   // the load has run at least this often since it gave the value
 };
 
@@ -435,8 +435,9 @@ struct Program {
   std::vector<std::shared_ptr<const StopTest>> stop_tests;
   std::vector<Async> async;
   std::vector<Matrix> matrices;
-  std::vector<LoadUse> load_uses;  // by user; only in a kernel with bulk copies into shared memory
-  std::vector<Loop> loops;         // parents come first
+  std::vector<LoadUse> load_uses;       // by user; only in a kernel with bulk copies into shared memory
+  std::vector<LoadUse> tmem_load_uses;  // the same for tensor memory
+  std::vector<Loop> loops;              // parents come first
   std::vector<std::string> messages;
   std::vector<SharedVariable> shared;
   std::vector<Parameter> parameters;

@@ -45,6 +45,7 @@ void start_block(Launch& launch, Cta& cta, u64 block, u64 cycles) {
   for (const u32 id : EachLane(std::exchange(cta.open_barriers, 0))) cta.barriers[id] = {};
   cta.mbarriers.clear();
   cta.register_pool.reset();
+  if (cta.tensor_memory != nullptr) cta.tensor_memory->usage = {};
   std::ranges::fill(cta.shared_bytes, 0);
   for (Region& region : cta.shared) region.forget_contents();
   const u32 threads = launch.config.block.volume();

@@ -9,6 +9,7 @@
 #include "machine/async/register_pool.h"
 #include "machine/pool_map.h"
 #include "machine/region.h"
+#include "machine/tmem/columns.h"
 #include "support/dim3.h"
 #include "support/schedule.h"
 
@@ -120,6 +121,8 @@ struct Wait {
     kCluster,    // at its barrier
     kWarpgroup,  // for its other warps to commit their products
     kRegisters,  // at `setmaxnreg.inc`
+    kColumns,    // for tensor memory to be freed; the value is how much it needs
+    kPeer,       // for the other block of its pair to allocate or free tensor memory too
     kJoin,       // lockstep: for the other side of a branch to get here
     kStarved,    // lockstep: for the other side of a branch to give up the warp
   };
@@ -137,6 +140,7 @@ struct Wait {
   LaneMask named = 0;  // at a collective
   LaneMask missing = 0;
   const RegisterPool* pool = nullptr;
+  const TmemAllocations* allocations = nullptr;
 };
 
 struct Stall {

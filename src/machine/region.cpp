@@ -19,7 +19,7 @@ Region::Region(const Object& owner, u64 first_address, u32 length, u8* bytes)
       address(first_address),
       size(length),
       data(bytes),
-      is_shared_(owner.kind == Object::Kind::kShared),
+      is_shared_(owner.kind == Object::Kind::kShared || owner.kind == Object::Kind::kTensor),
       is_private_(is_shared_),
       incomplete_words_(divide_up(length, 4U)),
       complete_(align_up(length, kPageBytes) / 4),

@@ -16,7 +16,7 @@ class PoolMap;
 
 // An allocation or a variable. It outlives its memory, so that reports can name it.
 struct Object {
-  enum class Kind : u8 { kDevice, kPinned, kManaged, kVariable, kConstant, kShared, kParameters };
+  enum class Kind : u8 { kDevice, kPinned, kManaged, kVariable, kConstant, kShared, kParameters, kTensor };
 
   Kind kind = Kind::kDevice;
   u64 address = 0;  // within its space
@@ -61,7 +61,9 @@ class Region {
   std::unique_ptr<EarlierValues> earlier_values;  // null unless the host can reach it
   u32 block_slot = 0;                             // of the block that has it, for shared memory
 
+  // It belongs to a block: shared memory, or tensor memory.
   bool is_shared() const { return is_shared_; }
+  bool is_tensor_memory() const { return object->kind == Object::Kind::kTensor; }
   // It cannot reach a copy of pinned or managed memory, such as a saved launch has.
   bool host_can_reach() const { return earlier_values != nullptr; }
   // Shared memory that no other block can reach.

@@ -3,6 +3,7 @@
 
 #include "machine/grid.h"
 #include "machine/parking.h"
+#include "machine/tmem/tmem.h"
 
 namespace warpsan::machine {
 namespace {
@@ -46,6 +47,7 @@ Wait barrier_wait(const Cta& cta, Where where, u32 id) {
 Wait gate_wait(const Step& step, Where where) {
   const lower::Program& program = step.launch.program;
   const lower::Async& op = program.async[program.ops[where.pc].detail];
+  if (op.is_tmem()) return allocation_wait(step, where);
   if (op.sets_registers())
     return {.where = where,
             .kind = Wait::Kind::kRegisters,

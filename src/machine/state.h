@@ -12,6 +12,7 @@
 #include "machine/registers.h"
 #include "machine/scheduler.h"
 #include "machine/texture.h"
+#include "machine/tmem/tensor_memory.h"
 #include "support/clustering.h"
 #include "support/settings.h"
 #include "support/thread_pool.h"
@@ -124,6 +125,7 @@ struct Cta {
   std::map<u32, Mbarrier> mbarriers;  // by address
   bool has_cluster_arrivals = false;  // kept by rank 0
   std::unique_ptr<RegisterPool> register_pool;  // from its first `setmaxnreg` on
+  std::unique_ptr<TensorMemory> tensor_memory;  // from its first use on, for the later blocks in its slot too
 
   // Counts the times that lanes ran without being known to idle in a loop.
   u64 progress_count = 0;

@@ -33,7 +33,8 @@ bool is_switch_point(const lower::Program& program, Pc pc) {
       return op.as<lower::Barrier>().has_count;
     case lower::Code::kAsync:
       return program.async[op.detail].kind == lower::Async::Kind::kSignal ||
-             program.async[op.detail].is_bulk();
+             program.async[op.detail].is_bulk() ||
+             program.async[op.detail].is_tmem(lower::TmemOp::Kind::kCommit);
     default:
       return false;
   }

@@ -10,6 +10,15 @@
 
 namespace warpsan::order {
 
+// What is particular to a `tcgen05` operation: see tmem_order.h.
+struct TmemFacts {
+  u64 accumulator = 0;       // as in machine::TmemIssue
+  u32 earlier_products = 0;  // by its thread
+  machine::Columns read;
+  machine::Columns written;
+  std::optional<Moment> used;  // of a load: the first instruction that could not be issued without its value
+};
+
 struct AsyncOp {
   // The latest wait of its issuer that has left it in flight.
   struct MissedWait {
@@ -18,7 +27,7 @@ struct AsyncOp {
   };
 
   Where where;
-  const lower::Async* copy = nullptr;  // null for a product
+  const lower::Async* copy = nullptr;  // null for a `wgmma`
   std::shared_ptr<const BlockRecord> block;
   Time issued = 0;
 
@@ -37,18 +46,35 @@ struct AsyncOp {
   MissedWait missed;
 
   bool is_published = false;  // its cluster has released to others while it was in flight
+  TmemFacts tmem;
 
+  bool is_tmem() const { return copy != nullptr && copy->is_tmem(); }
   bool is_small_copy() const { return copy != nullptr && copy->kind == lower::Async::Kind::kCopy; }
   bool reduces() const { return copy != nullptr && copy->reduces(); }
-  // The lanes that stand behind one lane's part: each has a bulk copy of its own, with the same operands.
+  // The lanes that stand behind one lane's part: each has a bulk copy of its own, with the same operands, or
+  // they have issued it together.
   LaneMask issuers(u32 lane) const {
-    return copy != nullptr && copy->is_bulk() ? where.lanes : lane_bit(lane);
+    return copy != nullptr && (copy->is_bulk() || copy->is_tmem()) ? where.lanes : lane_bit(lane);
   }
   Stamp issue_stamp(u32 lane) const { return {issued, where.warp * kWarpSize + lane}; }
 
   // Whether one lane's part has done with its target, or else with its source.
   template <typename AnyViewer>
   bool has_ended_for(const AnyViewer& viewer, u32 lane, bool is_target, Tag tag = Tag::kNone) const;
+  // For a `tcgen05` operation: whether a wait or a commit has shown its end.
+  template <typename AnyViewer>
+  bool is_awaited_for(const AnyViewer& viewer) const {
+    return std::ranges::any_of(kExecutedTags, [&](Tag tag) { return viewer.knows(agent, ticket, tag); });
+  }
+  // A load has one result for the whole warp, so any lane's use shows its end.
+  template <typename AnyViewer>
+  bool is_used_for(const AnyViewer& viewer) const {
+    return tmem.used && !holds_for_all(tmem.used->where.lanes, [&](u32 lane) {
+             return std::ranges::none_of(kExecutedTags, [&](Tag tag) {
+               return viewer.follows(*block, tmem.used->stamp(lane), true, tag);
+             });
+           });
+  }
   // A quick test for all its lanes, and all those of a warp. It may say no when they have.
   bool is_over_for_warp(const BlockOrder& order, u32 warp, Tag tag = Tag::kNone) const;
   // The same for all the threads of its own block.
@@ -57,6 +83,7 @@ struct AsyncOp {
 
 template <typename AnyViewer>
 bool AsyncOp::has_ended_for(const AnyViewer& viewer, u32 lane, bool is_target, Tag tag) const {
+  if (is_tmem() && tag == Tag::kNone) return is_awaited_for(viewer) || is_used_for(viewer);
   if (agent != 0 && viewer.knows(agent, ticket, tag)) return true;
   const auto follows_wait = [&](u32 issuer) {
     const Time waited = is_target ? ended[issuer] : freed[issuer];

@@ -88,6 +88,7 @@ inline Clock without_effects(const Clock& clock) {
 
 struct BlockRecord {
   static constexpr u32 kAgentBits = 20;  // that tell its agents apart
+  static constexpr u32 kTmemAgentBits = 12;
 
   std::shared_ptr<OperationRecord> owner;
   u64 index = 0;
@@ -120,6 +121,14 @@ struct BlockRecord {
   // The times of these two count the groups of products, and the phases, that have ended.
   u64 warpgroup_agent(u32 warp) const { return block_agent() + 0x3000 + warp / lower::kWarpsInWarpgroup; }
   u64 mbarrier_agent(u32 address) const { return block_agent() + 0x10000 + address / 8; }
+  // And the times of these count `tcgen05` operations: see tmem_order.h. All have ended but for the issues.
+  u64 first_tmem_agent() const { return block_agent() + 0x4000; }
+  u64 tmem_commits_agent(u32 thread) const { return first_tmem_agent() + thread; }
+  u64 tmem_issues_agent(u32 thread) const { return first_tmem_agent() + 0x400 + thread; }
+  u64 tmem_transfers_agent(u32 warp, bool loads) const {
+    return first_tmem_agent() + (loads ? 0x800 : 0x840) + warp;
+  }
+  u64 tmem_allocations_agent(u32 warp) const { return first_tmem_agent() + 0x880 + warp; }
 
   // The narrowest scope that has both.
   lower::Scope scope_with(const BlockRecord& other) const;

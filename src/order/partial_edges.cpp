@@ -44,6 +44,10 @@ Clock through_block_scope(const Clock& clock, const BlockOrder& order, const Whe
   return passed;
 }
 
+Clock through_commit(const Clock& clock, const BlockOrder& order, const Where& where) {
+  return through_block_scope(clock, order, where, Side::kAcquire);
+}
+
 Clock put_shared_under(const Clock& clock, const BlockOrder& order, Tag tag) {
   Clock passed = put_under(clock, tag);
   for (const Tag partial : {Tag::kLoadsOnly, Tag::kSharedOnly}) passed.join(retagged(clock, partial, tag));

@@ -3,7 +3,8 @@
 //
 // The end of a copy orders the loads before its issue, and of the stores only those to the words that the
 // copy has touched. A fence with `.sync_restrict` orders shared memory. Between two blocks, an arrival or a
-// wait of block scope orders loads and shared memory, for which hardware has no cache to flush.
+// wait of block scope orders loads and shared memory, for which hardware has no cache to flush. So does a
+// `tcgen05.commit`, for the shared memory of the whole cluster.
 #pragma once
 
 #include "order/block_order.h"
@@ -21,6 +22,7 @@ inline Tag tag_for_shared_memory(const BlockOrder& order, u32 block_slot) {
 Clock through_copy(const Clock& clock);
 Clock through_restricted_fence(const Clock& clock, const BlockOrder& order, const Where& where, Side side);
 Clock through_block_scope(const Clock& clock, const BlockOrder& order, const Where& where, Side side);
+Clock through_commit(const Clock& clock, const BlockOrder& order, const Where& where);
 
 // All that a clock orders in shared memory, in whichever way, under this tag.
 Clock put_shared_under(const Clock& clock, const BlockOrder& order, Tag tag);

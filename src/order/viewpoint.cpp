@@ -1,5 +1,7 @@
 #include "order/viewpoint.h"
 
+#include "order/tmem_order.h"
+
 namespace warpsan::order {
 
 bool Viewpoint::follows(const OperationRecord& earlier) const {
@@ -26,6 +28,10 @@ bool Viewpoint::follows(const Party& earlier, bool are_both_strong) const {
     return earlier.block->is_known_to(owner->known, earlier.stamp, !earlier.writes);
   if (order == nullptr)
     return earlier.async_op->has_ended_for(ClockViewer{owner->known}, earlier.lane(), earlier.writes);
+  if (tmem_op != nullptr &&
+      is_pipelined_behind({*earlier.async_op, earlier.writes}, {*tmem_op, tmem_op_writes},
+                          {*order, warp, first_lane(lanes)}))
+    return true;
   return holds_for_all(lanes, [&](u32 lane) {
     return earlier.async_op->has_ended_for(Viewer{*order, warp, lane, region}, earlier.lane(),
                                            earlier.writes);

@@ -18,6 +18,9 @@ struct Viewpoint {
   LaneMask lanes = 0;
   const machine::Region* region = nullptr;  // that they touch
   const StreamClock* awaited = nullptr;     // by the host
+  // For an operation in tensor memory, which may follow some that its issuer does not.
+  const AsyncOp* tmem_op = nullptr;
+  bool tmem_op_writes = false;
 
   static Viewpoint threads(const BlockOrder& order, const machine::Region& region, u32 warp, LaneMask lanes) {
     const OperationRecord& launch = *order.record().owner;

@@ -44,11 +44,15 @@ AsyncChecker::AsyncChecker(const LaunchInfo& launch, LaunchRaces& races, Departu
   for (const Async& op : program.async) {
     writes_maps_ |= op.kind == Async::Kind::kReplace || op.kind == Async::Kind::kAcquireMap;
     has_bulk_copies_into_shared_ |= op.is_bulk_into_shared();
+    uses(Proxy::kShared) |= op.is_tmem() && op.tmem.reads_shared_memory();
     if (!op.is_bulk()) continue;
     uses(Proxy::kShared) = true;
     uses(Proxy::kGlobal) |= op.reduces() || program.accesses[op.source_access].space != lower::Space::kShared;
     uses(Proxy::kTensorMap) |= op.kind == Async::Kind::kTensorCopy;
   }
+  if (std::ranges::none_of(program.async, [](const Async& op) { return op.is_tmem(); })) return;
+  tmem_ = std::make_unique<TmemChecker>(launch, races, state_, clusters_, findings,
+                                        std::bind_front(&AsyncChecker::check_issue, this));
 }
 
 void AsyncChecker::block_started(u32 block_slot) {
@@ -66,6 +70,7 @@ void AsyncChecker::block_started(u32 block_slot) {
   state_.mbarriers.block_started(block_slot);
   clusters_.block_started(block_slot);
   aligned_barriers_.block_started(block_slot);
+  if (tmem_ != nullptr) tmem_->block_started(block_slot);
 }
 
 void AsyncChecker::block_finished(u32 block_slot) {
@@ -126,6 +131,7 @@ void AsyncChecker::note_for_bulk_copies(const machine::AccessEvent& event) {
 }
 
 void AsyncChecker::note_use(const Where& where, Pc user) {
+  if (tmem_ != nullptr) tmem_->note_use(where, user);
   if (!has_bulk_copies_into_shared_) return;
   const Moment now{where, races_.block(where.block_slot).warp(where.warp).time};
   const std::vector<lower::LoadUse>& uses = launch_.program->load_uses;
@@ -176,6 +182,14 @@ void AsyncChecker::overwriting(const machine::ByteRange& range) {
   overwritten_.append(*range.region, {range.begin, range.end});
 }
 
+void AsyncChecker::check_issue(const machine::IssueEvent& event, const std::shared_ptr<AsyncOp>& async_op) {
+  ++issues_;
+  note_use(event.where, event.where.pc);
+  state_.mbarriers.issued(event);
+  IssueCheck(*this, event, async_op).run();
+  overwritten_.clear();
+}
+
 void AsyncChecker::issued(const machine::IssueEvent& event) {
   const Where& where = event.where;
   BlockOrder& order = races_.block(where.block_slot);
@@ -196,11 +210,7 @@ void AsyncChecker::issued(const machine::IssueEvent& event) {
   } else {
     groups.add_product(*async_op, launch_.op(where.pc)->detail);
   }
-  ++issues_;
-  note_use(where, where.pc);
-  state_.mbarriers.issued(event);
-  IssueCheck(*this, event, async_op).run();
-  overwritten_.clear();
+  check_issue(event, async_op);
 
   const auto is_global = [](std::span<const machine::ByteRange> byte_ranges) {
     return !byte_ranges.empty() && !byte_ranges[0].region->is_shared();
@@ -267,7 +277,7 @@ void AsyncChecker::executed(const Where& where, const Async& op) {
 
 void AsyncChecker::changed(const machine::MbarrierEvent& event) {
   clusters_.reached(event.where, *event.mbarrier.region, false, true);
-  state_.mbarriers.changed(event);
+  state_.mbarriers.changed(event, event.op.is_tmem() ? tmem_->committed(event) : Clock());
 }
 
 void AsyncChecker::cluster_barrier_completed(u32 first_slot) {

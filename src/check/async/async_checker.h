@@ -14,6 +14,7 @@
 #include "check/async/shared_loads.h"
 #include "check/async/store_stamps.h"
 #include "check/race/launch_races.h"
+#include "check/tmem/tmem_checker.h"
 
 namespace warpsan::check {
 
@@ -40,6 +41,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   void tested(const machine::MbarrierTest& event) override { state_.mbarriers.tested(event); }
   void cluster_barrier_completed(u32 first_slot) override;
   void misused(const machine::AsyncMisuse& event) override;
+  machine::TmemObserver* tmem() override { return tmem_.get(); }
 
  private:
   friend class IssueCheck;
@@ -59,6 +61,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   void note_for_bulk_copies(const machine::AccessEvent& event);
   // The operation at `user` has got the values that it needs.
   void note_use(const Where& where, Pc user);
+  void check_issue(const machine::IssueEvent& event, const std::shared_ptr<AsyncOp>& async_op);
   void check_global(const machine::AccessEvent& event);
   PublishedOps& published_ops_of(const Where& where) {
     return blocks_[where.block_slot - where.block_slot % launch_.cluster_size()].published_ops;
@@ -80,6 +83,7 @@ class AsyncChecker final : public machine::AsyncObserver {
   AsyncState state_;
   Clusters clusters_;
   AlignedBarriers aligned_barriers_;
+  std::unique_ptr<TmemChecker> tmem_;  // null unless the kernel uses tensor memory
 };
 
 }  // namespace warpsan::check

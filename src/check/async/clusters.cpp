@@ -51,8 +51,8 @@ void Clusters::sent(const std::shared_ptr<const AsyncOp>& async_op, const machin
   blocks_[target.block_slot].passages[key] = {async_op, target.object};
 }
 
-void Clusters::check_start(const Where& where, const machine::Region& region) {
-  const BlockRecord& owner = orders_[region.block_slot].record();
+LaneMask Clusters::lanes_ahead_of_start(const Where& where, u32 block_slot) const {
+  const BlockRecord& owner = orders_[block_slot].record();
   const auto names_owner = [&](const Clock& clock) {
     return std::ranges::any_of(order::kExecutedTags, [&](Tag tag) {
       return !clock.part(order::tagged(owner.block_agent(), tag), BlockRecord::kAgentBits).is_empty();
@@ -61,9 +61,15 @@ void Clusters::check_start(const Where& where, const machine::Region& region) {
   LaneMask early = 0;
   for (const u32 lane : EachLane(where.lanes))
     early |= orders_[where.block_slot].has_clock_that(where.warp, lane, names_owner) ? 0 : lane_bit(lane);
-  if (early != 0)
-    MisuseReport(launch_, findings_)
-        .outside_lifetime(where.with_lanes(early), *region.object, owner.index, true);
+  return early;
+}
+
+void Clusters::check_start(const Where& where, const machine::Region& region) {
+  const LaneMask early = lanes_ahead_of_start(where, region.block_slot);
+  if (early == 0) return;
+  MisuseReport(launch_, findings_)
+      .outside_lifetime(where.with_lanes(early), *region.object, orders_[region.block_slot].record().index,
+                        true);
 }
 
 void Clusters::reached(const Where& where, const machine::Region& region, bool is_load, bool has_mbarrier) {

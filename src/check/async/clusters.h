@@ -18,6 +18,8 @@ class Clusters {
   void exited(const Where& where);
   // Does nothing for a block's own memory. An mbarrier's set-up shows that its block has started.
   void reached(const Where& where, const machine::Region& region, bool is_load, bool has_mbarrier);
+  // Those that do not know the block in that slot to have started.
+  LaneMask lanes_ahead_of_start(const Where& where, u32 block_slot) const;
 
   // A copy that ends on an mbarrier. It has to end before its target's block does, and before its own if it
   // reads there.

@@ -12,6 +12,7 @@ constexpr u32 kMbarrierBytes = 8;
 // What a signal passes on of all that its lanes know, unless it releases that in full.
 std::optional<Clock> partly_released(const Clock& known, const BlockOrder& order,
                                      const machine::MbarrierEvent& event) {
+  if (event.op.is_tmem()) return order::through_commit(known, order, event.where);
   if (event.op.kind != lower::Async::Kind::kSignal) return order::through_copy(known);
   if (event.op.is_relaxed) return order::without_effects(known);
   if (event.mbarrier.region->block_slot == event.where.block_slot || event.op.scope != lower::Scope::kCta)
@@ -95,7 +96,8 @@ LaneMask Mbarriers::lanes_unknown_to(const Where& where, Moment moment) const {
   return moment.where.lanes;
 }
 
-// A phase is known to have ended if someone saw that, or if it had no bytes and all its arrivals are known.
+// A phase is known to have ended if someone saw that, or if it had no bytes or commits and all its arrivals
+// are known.
 u32 Mbarriers::phases_known(const State& state, const Viewer& viewer, u32 enough) const {
   Time seen = 0;
   for (const Tag tag : order::kExecutedTags)
@@ -105,7 +107,8 @@ u32 Mbarriers::phases_known(const State& state, const Viewer& viewer, u32 enough
   u32 count = state.ended;
   for (auto phase = state.recent.rbegin(); known < enough && count > known && phase != state.recent.rend();
        ++phase, --count) {
-    if (!phase->has_bytes && std::ranges::all_of(phase->arrivals, is_known)) return count;
+    if (!phase->has_bytes && phase->commits.empty() && std::ranges::all_of(phase->arrivals, is_known))
+      return count;
   }
   return known;
 }
@@ -188,6 +191,13 @@ void Mbarriers::check_arrival(State& state, const machine::MbarrierEvent& event)
     state.present.has_begun_early = true;
     return report.arrival_before_bytes(event.mbarrier, event.where, state.ended);
   }
+  // Only a later commit by the same thread is sure to arrive after a commit.
+  for (const Where& commit : last.commits) {
+    const bool is_same_thread =
+        commit.block_slot == event.where.block_slot && commit.first_thread() == event.where.first_thread();
+    if (!event.op.is_tmem() || !is_same_thread)
+      return report.overtaking_arrival(event.mbarrier, event.where, commit, state.ended);
+  }
   // In the place of an arrival that stands for some work, it would let the waiters go on too early.
   for (const Moment& work : last.work) {
     const Where& other = work.where;
@@ -252,8 +262,13 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
       MisuseReport(launch_, findings_).early_bytes(place, where, state.ended);
     state.last_copy = {.moment = now(where), .phases = state.ended};
   }
+  if (op.is_tmem()) {
+    phase.commits.push_back(where);
+    state.last_copy = {.moment = now(where), .phases = state.ended};
+  } else {
+    phase.has_bytes |= op.kind != lower::Async::Kind::kSignal || op.delivers;
+  }
   check_expectations(phase, event);
-  phase.has_bytes |= op.kind != lower::Async::Kind::kSignal || op.delivers;
   release(phase, event);
   if (op.kind == lower::Async::Kind::kArriveForCopies) {
     const Time time = order.warp(where.warp).time;
@@ -273,7 +288,8 @@ void Mbarriers::signal(const machine::MbarrierEvent& event) {
   if (state.recent.size() > kPhasesKept) state.recent.pop_front();
 }
 
-void Mbarriers::changed(const machine::MbarrierEvent& event) {
+void Mbarriers::changed(const machine::MbarrierEvent& event, const Clock& ended) {
+  if (!ended.is_empty()) state_at(event.mbarrier).present.clock.join(ended);
   const bool is_set_up =
       event.op.kind == lower::Async::Kind::kInit || event.op.kind == lower::Async::Kind::kInvalidate;
   is_set_up ? set_up(event) : signal(event);
@@ -327,6 +343,15 @@ void Mbarriers::tested(const machine::MbarrierTest& event) {
     acquire(state, event, same, wait.phases);
     rest &= ~same;
   }
+}
+
+const Mbarriers::Use* Mbarriers::State::last_wait(const Where& thread) const {
+  const auto wait = std::ranges::find_if(uses, [&](const Use& use) {
+    const Where& where = use.moment.where;
+    return use.is_wait && where.block == thread.block && where.warp == thread.warp &&
+           (where.lanes & thread.lanes) != 0;
+  });
+  return wait != uses.end() ? &*wait : nullptr;
 }
 
 std::optional<Moment> Mbarriers::last_arrival(const Where& thread) const {

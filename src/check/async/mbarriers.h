@@ -32,7 +32,8 @@ class Mbarriers {
     Clock clock;
     Clock from_peers;
     std::vector<Moment> arrivals;
-    std::vector<Moment> work;  // for each arrival: its lanes, at the last thing that a waiter may rely on
+    std::vector<Moment> work;    // for each arrival: its lanes, at the last thing that a waiter may rely on
+    std::vector<Where> commits;  // the arrivals that come only when some `tcgen05` operations have ended
     bool has_release_by_peer = false;
     bool has_bytes = false;
     bool is_held_by_bytes = false;           // some are sure to have been expected in time
@@ -49,7 +50,10 @@ class Mbarriers {
     Phase present;
     std::deque<Phase> recent;
     std::vector<Use> uses;
-    std::optional<Use> last_copy;
+    std::optional<Use> last_copy;  // or commit
+
+    // Null if the thread has not waited on it.
+    const Use* last_wait(const Where& thread) const;
   };
 
   Mbarriers(const LaunchInfo& launch, const ResidentBlocks& orders, Findings& findings)
@@ -59,7 +63,8 @@ class Mbarriers {
   // For what threads and asynchronous operations do to any memory.
   void accessed(const machine::AccessEvent& event);
   void issued(const machine::IssueEvent& event);
-  void changed(const machine::MbarrierEvent& event);
+  // `ended` has the work that a commit covers.
+  void changed(const machine::MbarrierEvent& event, const Clock& ended);
   void tested(const machine::MbarrierTest& event);
 
   const State& state_of(const machine::ByteRange& place) const {

@@ -48,7 +48,8 @@ void MisuseReport::early_use(const ByteRange& mbarrier, const Where& use, const 
 }
 
 void MisuseReport::late_use(const ByteRange& mbarrier, const Where& use, const Where& end) const {
-  const bool is_copy = launch_.op(use.pc)->code == lower::Code::kAsync && launch_.async_at(use.pc).copies();
+  const bool is_copy = launch_.op(use.pc)->code == lower::Code::kAsync &&
+                       (launch_.async_at(use.pc).copies() || launch_.async_at(use.pc).is_tmem());
   Repair repair = barrier_between(use, end);
   if (is_copy) repair = ChangeMbarrierWait{ChangeMbarrierWait::kAddBeforeReset, end.pc, use.pc};
   const fault::LateMbarrierUse fault{location_of(mbarrier), use, end};

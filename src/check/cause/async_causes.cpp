@@ -71,14 +71,6 @@ Unwaited unwaited_product(const Groups::Products::Issue& issue, const Groups::Pr
   return work;
 }
 
-// Null if the thread has not waited on that mbarrier.
-const Mbarriers::Use* last_wait(const Mbarriers::State& state, const Where& thread) {
-  const auto wait = std::ranges::find_if(state.uses, [&](const Mbarriers::Use& use) {
-    return use.is_wait && is_same_thread(use.moment.where, thread);
-  });
-  return wait != state.uses.end() ? &*wait : nullptr;
-}
-
 PhaseCause cause_in_wait(PhaseCause::Kind kind, const machine::ByteRange& mbarrier, u32 phase,
                          const Mbarriers::Use& wait) {
   return {kind, location_of(mbarrier), phase, wait.moment.where.pc, wait.parity, wait.phases};
@@ -104,7 +96,8 @@ class UnendedOperation {
           InsertBarrier{InsertBarrier::kBeforeRefill, BarrierScope::kBlock, later_.pc, async_op_.where.pc});
     }
     if (async_op_.copy == nullptr) return explain_product();
-    async_op_.mbarrier ? explain_mbarrier_copy(*async_op_.mbarrier) : explain_grouped_copy();
+    if (!async_op_.mbarrier) return explain_grouped_copy();
+    explain_unawaited_phase(race_, *async_op_.mbarrier, async_op_.ticket, out_);
   }
 
  private:
@@ -153,33 +146,6 @@ class UnendedOperation {
     explain_unwaited(launch_, work, out_);
   }
 
-  void explain_mbarrier_copy(const machine::ByteRange& mbarrier) const {
-    const Mbarriers& mbarriers = race_.async->mbarriers;
-    if (async_op_.block->is_finished || async_op_.ticket < mbarriers.state_of(mbarrier).base)
-      return out_.blame(PhaseCause{PhaseCause::kEndsOnLostMbarrier, location_of(mbarrier)});
-    const Mbarriers::State& state = mbarriers.state_of(mbarrier);
-    const u32 phase = async_op_.ticket - state.base;
-    out_.blame(PhaseCause{PhaseCause::kEndsWithPhase, location_of(mbarrier), phase});
-    const Mbarriers::Use* const wait = last_wait(state, later_);
-    const auto suggest_change = [&](ChangeMbarrierWait::Change change, Pc at) {
-      out_.suggest(
-          ChangeMbarrierWait{.change = change, .at = at, .phase = phase, .mbarrier = location_of(mbarrier)});
-    };
-    if (wait == nullptr) {
-      out_.blame(PhaseCause{PhaseCause::kNoWait, location_of(mbarrier), phase});
-      suggest_change(ChangeMbarrierWait::kAddBefore, later_.pc);
-    } else if (!wait->has_passed) {
-      out_.blame(cause_in_wait(PhaseCause::kTestFailed, mbarrier, phase, *wait));
-      suggest_change(ChangeMbarrierWait::kRepeatTest, wait->moment.where.pc);
-    } else if (wait->phases > phase) {
-      out_.blame(cause_in_wait(PhaseCause::kRelaxedWait, mbarrier, phase, *wait));
-      out_.suggest(InsertFence{InsertFence::kAfterMbarrierWait, lower::Scope::kCta, wait->moment.where.pc});
-    } else {
-      out_.blame(cause_in_wait(PhaseCause::kWaitForEarlierPhase, mbarrier, phase, *wait));
-      suggest_change(ChangeMbarrierWait::kWaitForEachPhase, wait->moment.where.pc);
-    }
-  }
-
   const Race& race_;
   Explanation& out_;
   const LaunchInfo& launch_;
@@ -192,7 +158,7 @@ bool explain_stale_wait(const Race& race, Explanation& out) {
   const std::optional<machine::ByteRange>& mbarrier = race.later.async_op->mbarrier;
   if (!mbarrier) return false;
   const Mbarriers::State& state = race.async->mbarriers.state_of(*mbarrier);
-  const Mbarriers::Use* const wait = last_wait(state, race.earlier.where());
+  const Mbarriers::Use* const wait = state.last_wait(race.earlier.where());
   if (wait == nullptr || !wait->is_stale) return false;
   out.blame(cause_in_wait(PhaseCause::kStaleWait, *mbarrier, state.ended, *wait));
   out.suggest(ChangeMbarrierWait{.change = ChangeMbarrierWait::kUseParityOfPhase,
@@ -218,8 +184,38 @@ void explain_early_issue(const Race& race, Explanation& out) {
 
 }  // namespace
 
+void explain_unawaited_phase(const Race& race, const machine::ByteRange& mbarrier, Time ticket,
+                             Explanation& out) {
+  const Where later = race.later.where();
+  const Mbarriers& mbarriers = race.async->mbarriers;
+  if (race.earlier.block->is_finished || ticket < mbarriers.state_of(mbarrier).base)
+    return out.blame(PhaseCause{PhaseCause::kEndsOnLostMbarrier, location_of(mbarrier)});
+  const Mbarriers::State& state = mbarriers.state_of(mbarrier);
+  const u32 phase = ticket - state.base;
+  out.blame(PhaseCause{PhaseCause::kEndsWithPhase, location_of(mbarrier), phase});
+  const Mbarriers::Use* const wait = state.last_wait(later);
+  const auto suggest_change = [&](ChangeMbarrierWait::Change change, Pc at) {
+    out.suggest(
+        ChangeMbarrierWait{.change = change, .at = at, .phase = phase, .mbarrier = location_of(mbarrier)});
+  };
+  if (wait == nullptr) {
+    out.blame(PhaseCause{PhaseCause::kNoWait, location_of(mbarrier), phase});
+    suggest_change(ChangeMbarrierWait::kAddBefore, later.pc);
+  } else if (!wait->has_passed) {
+    out.blame(cause_in_wait(PhaseCause::kTestFailed, mbarrier, phase, *wait));
+    suggest_change(ChangeMbarrierWait::kRepeatTest, wait->moment.where.pc);
+  } else if (wait->phases > phase) {
+    out.blame(cause_in_wait(PhaseCause::kRelaxedWait, mbarrier, phase, *wait));
+    out.suggest(InsertFence{InsertFence::kAfterMbarrierWait, lower::Scope::kCta, wait->moment.where.pc});
+  } else {
+    out.blame(cause_in_wait(PhaseCause::kWaitForEarlierPhase, mbarrier, phase, *wait));
+    suggest_change(ChangeMbarrierWait::kWaitForEachPhase, wait->moment.where.pc);
+  }
+}
+
 void explain_async(const Race& race, Explanation& out) {
   if (race.earlier.async_op == nullptr) return explain_early_issue(race, out);
+  if (race.earlier.async_op->is_tmem()) return explain_tmem_work(race, out);
   UnendedOperation(race, out).explain();
 }
 

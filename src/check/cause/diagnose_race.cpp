@@ -14,8 +14,9 @@ fault::RaceSide side_of(const Party& party) {
   if (party.is_host_call()) return side;
   side.launch = &party.launch();
   side.where = party.where();
-  const bool is_product = party.async_op != nullptr && party.async_op->copy == nullptr;
-  side.issuers = is_product ? party.async_op->where.lanes : side.where.lanes;
+  const bool is_collective =
+      party.async_op != nullptr && (party.async_op->copy == nullptr || party.async_op->is_tmem());
+  side.issuers = is_collective ? party.async_op->where.lanes : side.where.lanes;
   return side;
 }
 
@@ -115,6 +116,9 @@ Explanation explain(const Race& race) {
       break;
     case Conflict::kUnfencedMap:
       out.suggest(InsertProxyFence{lower::Proxy::kTensorMap, race.earlier.pc()});
+      break;
+    case Conflict::kUnawaitedLoad:
+      out.suggest(CoverTmemWork{CoverTmemWork::kWaitBetween, race.earlier.pc(), race.later.pc()});
       break;
     // These did no harm, and need no repair.
     case Conflict::kNone:

@@ -30,8 +30,14 @@ bool explain_partial_edge(const Race& race, Explanation& out);
 
 // async_causes.cpp: for an asynchronous operation and anything else of its launch.
 void explain_async(const Race& race, Explanation& out);
+// For an earlier side that ends with the phase of an mbarrier that has this ticket.
+void explain_unawaited_phase(const Race& race, const machine::ByteRange& mbarrier, Time ticket,
+                             Explanation& out);
 // For a product that its own warp has not waited for by the instruction `read`.
 void explain_pending_product(const LaunchInfo& launch, const Groups::Products::Issue& issue,
                              const Groups::Products& products, Pc read, Explanation& out);
+
+// tmem_causes.cpp: for an earlier side that is a `tcgen05` operation.
+void explain_tmem_work(const Race& race, Explanation& out);
 
 }  // namespace warpsan::check

@@ -33,6 +33,10 @@ class HangDiagnosis {
       repairs_ = {ChangeRegisters::kBalance};
       return TooFewRegisters{wait};
     }
+    // Other warps wait for what an allocation leads to. A deallocation is rather held up by them.
+    if (const auto stuck = std::ranges::find_if(groups_, std::bind_front(&HangDiagnosis::allocates, this));
+        stuck != groups_.end())
+      return explain_allocation(stuck);
     if (std::ranges::any_of(stall_.waits, [](const Wait& wait) { return wait.mbarrier != nullptr; })) {
       StuckMbarriers stuck = find_stuck_mbarriers(launch_, stall_);
       repairs_ = repairs_for(stuck);
@@ -40,6 +44,7 @@ class HangDiagnosis {
     }
     const Wait first = groups_[0].example;
     if (first.kind == Wait::Kind::kSpin) return explain_spin(first);
+    if (first.kind == Wait::Kind::kPeer) return explain_allocation(groups_.begin());
     if (const auto cluster = find_group(Wait::Kind::kCluster); cluster != groups_.end()) {
       const Wait& wait = cluster->example;
       const bool has_not_arrived = wait.missing != 0;
@@ -61,6 +66,20 @@ class HangDiagnosis {
   std::vector<fault::Hang::Group>::iterator find_group(Wait::Kind kind) {
     return std::ranges::find(groups_, kind,
                              [](const fault::Hang::Group& group) { return group.example.kind; });
+  }
+
+  bool allocates(const fault::Hang::Group& group) const {
+    const Wait& wait = group.example;
+    return wait.allocations != nullptr &&
+           launch_.async_at(wait.where.pc).is_tmem(lower::TmemOp::Kind::kAllocate);
+  }
+
+  HangCause explain_allocation(std::vector<fault::Hang::Group>::iterator group) {
+    std::rotate(groups_.begin(), group, group + 1);
+    const Wait& wait = groups_[0].example;
+    repairs_ = {wait.kind == Wait::Kind::kPeer ? ChangeAllocation::kAgreeInPair
+                                               : ChangeAllocation::kFreeFirst};
+    return StuckAllocation{wait};
   }
 
   // The mask is at fault, so its collective is shown before the barriers at which the other lanes wait.

@@ -19,9 +19,10 @@ u32 group_of(const lower::Program& program, const std::vector<Group>& groups, co
 }
 
 size_t position_in_report(const Group& group) {
-  constexpr std::array kOrder{Wait::Kind::kRegisters,  Wait::Kind::kSpin,    Wait::Kind::kBarrier,
-                              Wait::Kind::kCollective, Wait::Kind::kCluster, Wait::Kind::kWarpgroup,
-                              Wait::Kind::kJoin,       Wait::Kind::kStarved};
+  constexpr std::array kOrder{Wait::Kind::kRegisters, Wait::Kind::kColumns,   Wait::Kind::kSpin,
+                              Wait::Kind::kPeer,      Wait::Kind::kBarrier,   Wait::Kind::kCollective,
+                              Wait::Kind::kCluster,   Wait::Kind::kWarpgroup, Wait::Kind::kJoin,
+                              Wait::Kind::kStarved};
   return std::ranges::find(kOrder, group.example.kind) - kOrder.begin();
 }
 
@@ -42,7 +43,10 @@ bool waits_for(const Wait& first, const Wait& second, const Locks& locks) {
       return in_one_warp(first, second) && (first.missing & second.where.lanes) != 0;
     case Wait::Kind::kCluster:
     case Wait::Kind::kRegisters:
+    case Wait::Kind::kColumns:
       return in_one_block && second.kind != first.kind;
+    case Wait::Kind::kPeer:
+      return false;  // which warp of the other block should come is not known
     case Wait::Kind::kWarpgroup:
       return in_one_block && second.kind != first.kind &&
              first.where.warp / lower::kWarpsInWarpgroup == second.where.warp / lower::kWarpsInWarpgroup;

@@ -60,8 +60,11 @@ void LaunchRaces::accessed(machine::Region& region, RangeAccess range, const Jud
   Shadow& shadow = detector_.shadow_of(region);
   const EpochView view = view_of(order, region);
   Scene scene{region, view, reporter_, async_};
-  const Viewpoint issuers =
-      viewpoint_of(order, region, async_op.where.warp, async_op.issuers(range.lane), nullptr);
+  Viewpoint issuers = viewpoint_of(order, region, async_op.where.warp, async_op.issuers(range.lane), nullptr);
+  if (region.is_tensor_memory()) {
+    issuers.tmem_op = &async_op;
+    issuers.tmem_op_writes = range.writes();
+  }
   shadow.access(scene, std::move(range), issuers, values, old, position);
   if (scene.has_rivals) detector_.note_dispute(shadow);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lower/translate/ranked_addresses.h"
+
 namespace warpsan::lower {
 
 std::vector<NamedSpace> take_spaces(Statement& statement) {
@@ -26,8 +28,16 @@ Words generic_address(Body& body, const ptx::Operand& operand, Space space) {
   const ptx::Operand& base = operand.elements[0];
   const Words address = body.read_address(base);
   if (space != Space::kShared && body.space_of(base) != Space::kShared)
-    return body.builder.add(address, operand.value);
-  return {body.builder.add(address[0], operand.value), body.builder.graph.literal(kSharedWindow)};
+    return as_relative(body, body.builder.add(address, operand.value), space);
+  return as_relative(body,
+                     {body.builder.add(address[0], operand.value), body.builder.graph.literal(kSharedWindow)},
+                     Space::kShared);
+}
+
+bool is_short_address(const Body& body, const ptx::Operand& address) {
+  if (address.kind != ptx::Operand::Kind::kAddress) return false;
+  const ptx::Operand& base = address.elements[0];
+  return base.kind == ptx::Operand::Kind::kRegister && body.function.registers[base.index].bits == 32;
 }
 
 u32 immediate(const Statement& statement, size_t operand) {

@@ -17,6 +17,8 @@ std::vector<NamedSpace> take_spaces(Statement& statement);
 NamedSpace take_named_space(Statement& statement);
 // Both halves. Further elements in the brackets are left to the caller.
 Words generic_address(Body& body, const ptx::Operand& operand, Space space);
+// Whether it is in a register of 32 bits.
+bool is_short_address(const Body& body, const ptx::Operand& address);
 u32 immediate(const Statement& statement, size_t operand);
 
 // One kAsync operation as it is put together.

@@ -4,6 +4,7 @@
 
 #include "lower/translate/instructions.h"
 #include "lower/translate/placement.h"
+#include "lower/translate/ranked_addresses.h"
 #include "lower/translate/translation.h"
 
 namespace warpsan::lower {
@@ -222,9 +223,15 @@ Words Body::address_of(u32 variable) {
 }
 
 Words Body::read_address(const ptx::Operand& operand) {
-  if (operand.kind == Kind::kVariable) return builder.add(address_of(operand.index), operand.value);
-  if (operand.kind == Kind::kName)
-    return builder.add(translation.symbols.value_of(operand.name), operand.value);
+  if (operand.kind == Kind::kVariable || operand.kind == Kind::kName) {
+    const Words address =
+        builder.add(operand.kind == Kind::kVariable ? address_of(operand.index)
+                                                    : translation.symbols.value_of(operand.name),
+                    operand.value);
+    const bool is_reserved_area =
+        operand.name.starts_with("%reserved_smem_offset") && !operand.name.ends_with("cap");
+    return space_of(operand) == Space::kShared || is_reserved_area ? as_ranked(*this, address) : address;
+  }
   if (operand.kind == Kind::kInteger) return builder.wide_literal(operand.value);
   Words words = register_words(operand);
   words.resize(2, kZero);

@@ -89,6 +89,7 @@ void translate_bulk_copy(Body& body, Statement& statement) {
   const u32 rank =
       is_tensor ? statement.require<u32>({{"1d", 1}, {"2d", 2}, {"3d", 3}, {"4d", 4}, {"5d", 5}}) : 0;
   statement.take("tile");
+  op.is_for_pair = is_tensor && statement.take_any({"cta_group::1", "cta_group::2"}) == "cta_group::2";
   const bool has_mbarrier =
       statement.require<bool>({{"mbarrier::complete_tx::bytes", true}, {"bulk_group", false}});
   const std::vector<NamedSpace> spaces = take_spaces(statement);

@@ -3,6 +3,7 @@
 
 #include "isa/video.h"
 #include "lower/translate/instructions.h"
+#include "lower/translate/ranked_addresses.h"
 
 namespace warpsan::lower {
 namespace {
@@ -177,7 +178,7 @@ void translate_isspacep(Body& body, Statement& statement) {
   const Space space = includes_peers ? Space::kShared : take_space(statement);
   statement.finish(2);
   Builder& builder = body.builder;
-  const Words address = body.read_address(statement.operand(1));
+  const Words address = as_relative(body, body.read_address(statement.operand(1)), space);
   const Reg high = address[1];
   Reg result = kZero;  // constant variables live in global memory
   if (const std::optional<u32> window = window_of(space)) {

@@ -58,6 +58,7 @@ constexpr std::array kRules = std::to_array<Rule>({
     {"mma", translate_mma, Guarding::kByBranch},
     {"wmma", translate_wmma, Guarding::kByBranch},
     {"wgmma", translate_wgmma, Guarding::kByBranch},
+    {"tcgen05", translate_tcgen05, Guarding::kByBranch},
     {"ldmatrix", translate_matrix_rows, Guarding::kByBranch},
     {"stmatrix", translate_matrix_rows, Guarding::kByBranch},
     {"movmatrix", translate_movmatrix, Guarding::kByBranch},

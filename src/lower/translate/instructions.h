@@ -76,6 +76,9 @@ void translate_getctarank(Body& body, Statement& statement);
 // registers.cpp
 void translate_setmaxnreg(Body& body, Statement& statement);
 
+// tmem.cpp
+void translate_tcgen05(Body& body, Statement& statement);
+
 // proxies.cpp
 void translate_proxy_fence(Body& body, Statement& statement);
 void translate_init_fence(Body& body, Statement& statement);

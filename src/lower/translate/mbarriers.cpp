@@ -80,12 +80,6 @@ void translate_byte_count(Body& body, Statement& statement, NamedSpace space) {
   count.emit();
 }
 
-bool is_short_address(const Body& body, const ptx::Operand& address) {
-  if (address.kind != ptx::Operand::Kind::kAddress) return false;
-  const ptx::Operand& base = address.elements[0];
-  return base.kind == ptx::Operand::Kind::kRegister && body.function.registers[base.index].bits == 32;
-}
-
 }  // namespace
 
 void translate_mbarrier(Body& body, Statement& statement) {

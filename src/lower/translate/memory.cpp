@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "lower/translate/instructions.h"
+#include "lower/translate/ranked_addresses.h"
+#include "lower/translate/translation.h"
 
 namespace warpsan::lower {
 namespace {
@@ -95,6 +97,11 @@ Address read_address(Body& body, const ptx::Operand& operand, Access& access) {
     address = {body.builder.add(address.sources, operand.value)};
   }
   if (access.space == Space::kGeneric) access.space = body.space_of(base);
+  const bool may_be_shared = access.space == Space::kShared || access.space == Space::kGeneric;
+  if (may_be_shared && body.translation.has_ranked_addresses) {
+    const Words whole = body.builder.add(address.sources, static_cast<u64>(s64{address.offset}));
+    address = {as_relative(body, whole, access.space)};
+  }
   if (access.space == Space::kParam) {
     address.sources = body.builder.parameter_address(address.sources);
     access.space = Space::kGeneric;

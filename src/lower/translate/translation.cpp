@@ -1,6 +1,7 @@
 #include "lower/translate/translation.h"
 
 #include "lower/translate/placement.h"
+#include "lower/translate/ranked_addresses.h"
 
 namespace warpsan::lower {
 namespace {
@@ -85,6 +86,8 @@ const Routine& Translation::routine_for(const ptx::Function& function) {
 
 void translate(Graph& graph, const ptx::Function& kernel, const VariableAddresses& addresses) {
   Translation translation(graph, addresses);
+  translation.has_ranked_addresses = works_in_pairs(*graph.program.module, kernel);
+  graph.program.maps_to_peers = translation.has_ranked_addresses;
   translate_kernel(translation, kernel);
 }
 

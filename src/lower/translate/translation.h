@@ -45,7 +45,8 @@ struct Translation {
   std::map<const ptx::Function*, size_t> routine_numbers;
   std::vector<RoutineCall> calls;
   const Routine* current = nullptr;
-  u64 instructions = 0;  // translated so far
+  bool has_ranked_addresses = false;  // see ranked_addresses.h
+  u64 instructions = 0;               // translated so far
 };
 
 // How many registers a `.reg` or `.param` operand of the function takes.

@@ -1,5 +1,6 @@
 #include "machine/async/async_step.h"
 #include "machine/matrix/footprint.h"
+#include "machine/tmem/tmem.h"
 
 namespace warpsan::machine {
 namespace {
@@ -11,7 +12,8 @@ void use_operands(const AsyncStep& at) {
   const Step& step = at.step;
   const std::vector<lower::Slot>& sources = at.op.sources;
   step.report_use(step.warp.taints[sources[Async::kEnabled]], step.lanes, Use::kBranch);
-  const size_t end = at.op.kind == Kind::kStore ? size_t{Async::kValues} : sources.size();
+  const bool has_data = at.op.kind == Kind::kStore || at.op.is_tmem(TmemOp::Kind::kStore);
+  const size_t end = has_data ? size_t{Async::kValues} : sources.size();
   for (u32 operand = Async::kTarget; operand < end; ++operand) {
     LaneMask lanes = at.lanes;
     // A copy of nothing does not follow its source's address.
@@ -121,6 +123,8 @@ bool execute_async(Step& step, const lower::Op& op) {
     case Kind::kRaiseRegisters:
     case Kind::kLowerRegisters:
       return set_registers(at);
+    case Kind::kTmem:
+      return execute_tmem(at, op);
     default:
       is_for_products ? commit_products(at) : tell(step, &AsyncObserver::executed, at.where(), async);
   }

@@ -57,6 +57,9 @@ void spoil_bytes(Step& step, const ByteRange& to);
 void copy_by_lane(const AsyncStep& at);
 void store_asynchronously(const AsyncStep& at);
 // bulk_copies.cpp
+// Those of the blocks in its mask that exist, and the same shared address in one of them.
+u32 multicast_ranks(const AsyncStep& at);
+u64 address_in_block(const Step& step, u64 address, u32 rank);
 void copy_in_bulk(const AsyncStep& at);
 void replace_in_map(const AsyncStep& at);
 void acquire_maps(const AsyncStep& at);
@@ -66,6 +69,8 @@ void set_up_mbarriers(const AsyncStep& at);
 void signal_mbarriers(const AsyncStep& at, const lower::Op& op);
 // Tells of a copy by one lane, and gives its bytes to the mbarrier at this generic address.
 void complete_on_mbarrier(const AsyncStep& at, IssueEvent event, u64 address, u32 bytes);
+// The arrival of one lane's `tcgen05.commit`.
+void arrive_for_commit(const AsyncStep& at, u64 address);
 
 // probing.cpp. The first comes before the operation, and the second after it.
 void prepare_probes(const AsyncStep& at);

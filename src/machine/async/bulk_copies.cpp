@@ -58,16 +58,13 @@ class BulkCopy {
     const u64 mbarrier = at_.wide(Async::kMbarrier, lane_);
     if (!op_.multicasts) return deliver(target, mbarrier);
 
-    const u32 ranks = at_.word(Async::kExtra, lane_);
-    const u32 blocks = step_.cta.cluster.size();
-    if (ranks >> blocks != 0)
-      at_.refuse(fmt::format("its mask is {:#x}, and the cluster has {} blocks", ranks, blocks));
-    for (const u32 rank : EachLane(ranks & low_bits(blocks))) {
-      const auto in_block = [&](u64 address) {
-        const u64 peer = rank == step_.cta.rank ? 0 : rank + 1;
-        return (address & ~u64{~lower::kSharedOffsetMask}) | peer << lower::kPeerShift;
-      };
-      deliver(in_block(target), in_block(mbarrier));
+    // For a pair, each target's bytes count in the one of its blocks that is even or odd as the mbarrier's
+    // is.
+    const u32 window = static_cast<u32>(mbarrier) >> lower::kPeerShift;
+    const u32 parity = (window == 0 ? step_.cta.rank : window - 1) % 2;
+    for (const u32 rank : EachLane(multicast_ranks(at_))) {
+      deliver(address_in_block(step_, target, rank),
+              address_in_block(step_, mbarrier, op_.is_for_pair ? rank - rank % 2 + parity : rank));
     }
   }
 
@@ -204,6 +201,19 @@ class BulkCopy {
 };
 
 }  // namespace
+
+u32 multicast_ranks(const AsyncStep& at) {
+  const u32 ranks = at.word(Async::kExtra, first_lane(at.lanes));
+  const u32 blocks = at.step.cta.cluster.size();
+  if (ranks >> blocks != 0)
+    at.refuse(fmt::format("its mask is {:#x}, and the cluster has {} blocks", ranks, blocks));
+  return ranks & low_bits(blocks);
+}
+
+u64 address_in_block(const Step& step, u64 address, u32 rank) {
+  const u64 peer = rank == step.cta.rank ? 0 : rank + 1;
+  return (address & ~u64{~lower::kSharedOffsetMask}) | peer << lower::kPeerShift;
+}
 
 void copy_in_bulk(const AsyncStep& at) { BulkCopy(at).execute(); }
 

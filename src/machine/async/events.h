@@ -78,6 +78,8 @@ struct AsyncMisuse {
   bool is_of_registers() const { return kind >= Kind::kWrongDirection; }
 };
 
+class TmemObserver;
+
 class AsyncObserver {
  public:
   virtual ~AsyncObserver() = default;
@@ -92,6 +94,9 @@ class AsyncObserver {
   virtual void tested(const MbarrierTest& event) = 0;
   virtual void cluster_barrier_completed(u32 first_slot) = 0;
   virtual void misused(const AsyncMisuse& event) = 0;
+
+  // Null if it does not follow work in tensor memory.
+  virtual TmemObserver* tmem() { return nullptr; }
 };
 
 }  // namespace warpsan::machine

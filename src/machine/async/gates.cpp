@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/async/async_step.h"
+#include "machine/tmem/tmem.h"
 
 namespace warpsan::machine {
 namespace {
@@ -88,6 +89,7 @@ bool wait_for_products(const AsyncStep& at) {
 
 void resolve_gates(Step& step) {
   if (step.cta.register_pool != nullptr && step.warp.paths.live() == 0) leave_register_pool(step);
+  if (step.cta.tensor_memory != nullptr && step.cta.live_warps == 0) report_leaked_columns(step);
   open_gates(warpgroup_of(step));
   complete_if_all_arrived(step);
 }

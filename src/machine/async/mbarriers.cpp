@@ -159,13 +159,28 @@ void complete_on_mbarrier(const AsyncStep& at, IssueEvent event, u64 address, u3
       expect_range(at.step, mbarrier_request(at, first_lane(at.lanes), address));
   Mbarrier* const mbarrier = range ? expect_live(at.step, at.lanes, *range) : nullptr;
   if (mbarrier == nullptr) return;
-  if (!event.writes.empty() && event.writes[0].region->block_slot != range->region->block_slot)
-    at.refuse("its mbarrier is not in the block that it writes to");
+  const auto group_of = [&](const ByteRange& bytes_of_block) {
+    const u32 rank = bytes_of_block.region->block_slot - at.step.cta.cluster[0]->block_slot;
+    return at.op.is_for_pair ? rank / 2 : rank;
+  };
+  if (!event.writes.empty() && group_of(event.writes[0]) != group_of(*range)) {
+    at.refuse(at.op.is_for_pair ? "its mbarrier is not in the pair of blocks that it writes to"
+                                : "its mbarrier is not in the block that it writes to");
+  }
   event.where = at.where();
   event.copy = &at.op;
   event.mbarrier = range;
   at.tell_of_copy(event);
   const bool ends_phase = count(at, *mbarrier, *range, {.where = at.where(), .delivered_bytes = bytes});
+  tell(at.step, &AsyncObserver::changed, MbarrierEvent{at.where(), at.op, *range, ends_phase});
+}
+
+void arrive_for_commit(const AsyncStep& at, u64 address) {
+  const std::optional<ByteRange> range =
+      expect_range(at.step, mbarrier_request(at, first_lane(at.lanes), address));
+  Mbarrier* const mbarrier = range ? expect_live(at.step, at.lanes, *range) : nullptr;
+  if (mbarrier == nullptr) return;
+  const bool ends_phase = count(at, *mbarrier, *range, {.where = at.where(), .arrivals = 1});
   tell(at.step, &AsyncObserver::changed, MbarrierEvent{at.where(), at.op, *range, ends_phase});
 }
 

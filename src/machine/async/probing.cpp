@@ -13,6 +13,7 @@ void for_each_word(const ByteRange& range, const Visit& visit) {
 // Those who wait for these watch no word, or see counts that no word has.
 bool is_hidden_from_probes(const Async& op) {
   using enum Async::Kind;
+  if (op.is_tmem()) return !op.tmem.is_fence() && !op.tmem.is_wait();
   return op.kind == kClusterArrive || op.kind == kInit || op.kind == kInvalidate || op.kind == kReplace ||
          op.sets_registers() || (op.kind == kCommit && op.queue == lower::Queue::kProducts);
 }

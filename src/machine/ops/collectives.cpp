@@ -2,6 +2,7 @@
 // mask have reached one of the same kind and mask, which under independent scheduling may be at other sites.
 #include <algorithm>
 
+#include "machine/async/async.h"
 #include "machine/matrix/matrix.h"
 #include "machine/ops/ops.h"
 #include "support/simd.h"
@@ -243,10 +244,16 @@ void meet_across_sites(Step& step, Collective collective, LaneMask lanes, LaneMa
 // The lanes that have met may still be on several paths, none of which can do the operation alone.
 void execute_matrix_together(const Step& meeting, LaneMask lanes) {
   const lower::Op& next = meeting.launch.program.ops[meeting.pc + 1];
-  if (next.code != lower::Code::kMatrix) return;
+  const bool is_async =
+      next.code == lower::Code::kAsync && meeting.launch.program.async[next.detail].needs_whole_warp();
+  if (next.code != lower::Code::kMatrix && !is_async) return;
   Step step = meeting;
   step.follow({.pc = meeting.pc + 1, .lanes = lanes});
-  execute_matrix(step, next);
+  if (is_async) {
+    execute_async(step, next);
+  } else {
+    execute_matrix(step, next);
+  }
   step.warp.paths.advance(lanes);
 }
 

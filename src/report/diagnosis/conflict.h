@@ -35,6 +35,7 @@ enum class Conflict : u8 {
   kUnfencedCopy,      // no proxy fence lies between a `cp.async` and an asynchronous read
   kUnfencedTarget,    // kUnfencedStore, but a read or a barrier has come after the write
   kUnfencedUsedLoad,  // kUnfencedLoad, but a store or a product had needed the value in time
+  kUnawaitedLoad,     // no wait follows a `tcgen05.ld`, but the same holds
 };
 
 inline bool lacks_proxy_fence(Conflict conflict) {

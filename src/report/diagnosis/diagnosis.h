@@ -14,13 +14,15 @@
 namespace warpsan::report {
 
 // Where the machine's event says all that is known of a fault, that event is the fault.
-using Fault = std::variant<
-    fault::DataRace, fault::EarlyAccumulatorRead, fault::Hang, machine::FragileWait, fault::SplitBarrier,
-    fault::DifferentBarriers, fault::SkippedBarrier, fault::DividedClusterBarrier, fault::BadArrival,
-    fault::ClashingArrivals, fault::WrongMask, machine::AsyncMisuse, fault::EarlyMbarrierUse,
-    fault::LateMbarrierUse, fault::LiveMbarrierAccess, fault::OvertakingArrival, fault::UnorderedSignal,
-    fault::CopyPendingAtExit, fault::PeerNotRunning, fault::PartialProduct, machine::InvalidAccess,
-    fault::InvalidTransfer, machine::UndefinedUse, fault::UndefinedCopy, fault::HostMemoryGone>;
+using Fault =
+    std::variant<fault::DataRace, fault::EarlyAccumulatorRead, fault::Hang, machine::FragileWait,
+                 fault::SplitBarrier, fault::DifferentBarriers, fault::SkippedBarrier,
+                 fault::DividedClusterBarrier, fault::BadArrival, fault::ClashingArrivals, fault::WrongMask,
+                 machine::AsyncMisuse, fault::EarlyMbarrierUse, fault::LateMbarrierUse,
+                 fault::LiveMbarrierAccess, fault::OvertakingArrival, fault::UnorderedSignal,
+                 fault::CopyPendingAtExit, fault::PeerNotRunning, fault::PartialProduct,
+                 machine::InvalidAccess, fault::InvalidTransfer, machine::UndefinedUse, fault::UndefinedCopy,
+                 fault::HostMemoryGone, machine::TmemMisuse>;
 
 struct Diagnosis {
   Kind kind = Kind::kDataRace;

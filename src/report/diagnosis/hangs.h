@@ -7,6 +7,7 @@
 
 #include "report/diagnosis/host_state.h"
 #include "report/diagnosis/places.h"
+#include "report/diagnosis/tmem.h"
 
 namespace warpsan::report::cause {
 
@@ -68,8 +69,9 @@ struct StuckMbarriers {
   std::vector<Mbarrier> mbarriers;  // of one cluster, the likeliest cause first
 };
 
-using HangCause = std::variant<HoistedLoad, StarvedLanes, EndlessLoop, LockCycle, BlocksDoNotFit,
-                               NoWriterLeft, MissingThreads, TooFewRegisters, StuckMbarriers>;
+using HangCause =
+    std::variant<HoistedLoad, StarvedLanes, EndlessLoop, LockCycle, BlocksDoNotFit, NoWriterLeft,
+                 MissingThreads, TooFewRegisters, StuckMbarriers, StuckAllocation>;
 
 }  // namespace warpsan::report::cause
 

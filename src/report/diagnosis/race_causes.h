@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "report/diagnosis/places.h"
+#include "report/diagnosis/tmem.h"
 
 namespace warpsan::report::cause {
 
@@ -133,6 +134,6 @@ struct PhaseCause {
 };
 
 using RaceCause = std::variant<StreamCause, OverlapCause, AccessCause, BarrierCause, FlagCause, EdgeCause,
-                               IssueCause, GroupCause, PhaseCause>;
+                               IssueCause, GroupCause, PhaseCause, TmemColumns, TmemCause>;
 
 }  // namespace warpsan::report::cause

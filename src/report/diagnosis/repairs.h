@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "report/diagnosis/places.h"
+#include "report/diagnosis/tmem.h"
 
 namespace warpsan::report::repair {
 
@@ -256,9 +257,10 @@ enum class UsePrimitive : u8 {
   kWarpExchange,
 };
 
-using Repair = std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence,
-                            WaitForPrimary, CompleteEdge, WidenScope, ChangeAccess, CoverByGroupWait,
-                            DelayIssue, ChangeMbarrierWait, ChangeMbarrierCount, ChangeControlFlow,
-                            ChangeRegisters, SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
+using Repair =
+    std::variant<InsertBarrier, ChangeBarrier, ChangeMask, InsertFence, InsertProxyFence, WaitForPrimary,
+                 CompleteEdge, WidenScope, ChangeAccess, CoverByGroupWait, DelayIssue, ChangeMbarrierWait,
+                 ChangeMbarrierCount, ChangeControlFlow, ChangeRegisters, CoverTmemWork, ChangeAllocation,
+                 SupplyWrite, Initialise, ChangeLaunch, UsePrimitive>;
 
 }  // namespace warpsan::report::repair

@@ -36,6 +36,8 @@ std::string_view name_of(Conflict conflict) {
       return "unfenced-store";
     case Conflict::kUnfencedUsedLoad:
       return "unfenced-finished-load";
+    case Conflict::kUnawaitedLoad:
+      return "unawaited-load";
     case Conflict::kUnpolled:
       return "unpolled";
     case Conflict::kVolatilePeek:

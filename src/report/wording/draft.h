@@ -79,6 +79,8 @@ void word(Draft& draft, const fault::UnorderedSignal& fault);
 void word(Draft& draft, const fault::CopyPendingAtExit& fault);
 void word(Draft& draft, const fault::PeerNotRunning& fault);
 void word(Draft& draft, const fault::PartialProduct& fault);
+// tmem_misuse.cpp
+void word(Draft& draft, const machine::TmemMisuse& event);
 // invalid_access.cpp
 void word(Draft& draft, const machine::InvalidAccess& event);
 void word(Draft& draft, const fault::HostMemoryGone& fault);

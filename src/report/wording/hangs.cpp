@@ -1,6 +1,7 @@
 // Hangs, and waits that ended only by luck.
 #include "report/wording/draft.h"
 #include "report/wording/host_waits.h"
+#include "report/wording/tmem.h"
 
 namespace warpsan::report {
 namespace {
@@ -21,6 +22,10 @@ std::string state_of(const Draft& draft, const Wait& wait) {
       return "waiting for the other warps of its warpgroup";
     case Wait::Kind::kRegisters:
       return fmt::format("waiting to have {} registers each", wait.value);
+    case Wait::Kind::kColumns:
+      return fmt::format("waiting for {} of tensor memory", counted(wait.value, "column"));
+    case Wait::Kind::kPeer:
+      return "waiting for the other block of its pair";
     case Wait::Kind::kBarrier:
     case Wait::Kind::kCluster:
       return fmt::format("waiting, with {} of {} threads arrived", wait.arrived, wait.expected);
@@ -50,6 +55,10 @@ std::string awaited_by(const Draft& draft, const Wait& wait) {
       return "the rest of its warpgroup";
     case Wait::Kind::kRegisters:
       return "registers from its block's pool";
+    case Wait::Kind::kColumns:
+      return "tensor memory to be freed";
+    case Wait::Kind::kPeer:
+      return "the other block of its pair";
     case Wait::Kind::kJoin:
       return "the other lanes of its warp";
     case Wait::Kind::kStarved:
@@ -118,6 +127,8 @@ struct HangWording {
   }
 
   void word(const cause::TooFewRegisters& cause) const { word_too_few_registers(draft, cause.wait); }
+
+  void word(const cause::StuckAllocation& cause) const { word_stuck_allocation(draft, cause.wait); }
 
   void word(const cause::NoWriterLeft& cause) const {
     draft.headline("threads wait for {} to change, and no thread is left that could change it",

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <map>
 
+#include "report/wording/tmem.h"
+
 namespace warpsan::report {
 namespace {
 
@@ -32,7 +34,8 @@ std::string barrier_call(const lower::Op& op) {
 
 std::string collective_call(lower::Collective collective, const lower::Origin& origin) {
   using enum lower::Collective::Kind;
-  if (collective.kind == kMatrix) return origin.instruction->opcode;
+  if (collective.kind == kMatrix || origin.instruction->opcode == "tcgen05")
+    return origin.instruction->opcode;
   if (collective.kind == kSyncWarp) return "__syncwarp()";
   if (collective.kind == kElect) return "elect.sync";
   static const std::map<lower::Collective::Kind, std::string_view> kNames{
@@ -71,6 +74,7 @@ std::string counted(u64 count, std::string_view noun) {
 
 std::string object_name(const Object& object, const LaunchInfo* launch) {
   if (object.kind == Object::Kind::kShared) return fmt::format("shared `{}`", object.name);
+  if (object.kind == Object::Kind::kTensor) return "tensor memory";
   if (object.kind == Object::Kind::kParameters) return "the kernel's parameters";
   if (!object.label.empty()) return fmt::format("`{}`", object.label);
   if (!object.is_allocation()) return fmt::format("`{}`", object.name);
@@ -81,6 +85,10 @@ std::string object_name(const Object& object, const LaunchInfo* launch) {
 
 std::string location_name(const Object& object, u64 offset, const LaunchInfo* launch) {
   const std::string name = object_name(object, launch);
+  if (object.kind == Object::Kind::kTensor) {
+    const machine::TmemCell cell = machine::TmemCell::at_offset(offset);
+    return fmt::format("lane {}, column {} of {}", cell.lane, cell.column, name);
+  }
   if (!name.ends_with('`')) return fmt::format("byte {} of {}", offset, name);
   return object.size <= 8 && offset == 0 ? name : fmt::format("{}+{}", name, offset);
 }
@@ -110,6 +118,10 @@ Access access_record(std::string type, u64 bytes, const Object& object, s64 offs
   if (object.kind == Object::Kind::kShared) space = "shared";
   if (object.kind == Object::Kind::kConstant) space = "const";
   if (object.kind == Object::Kind::kParameters) space = "param";
+  if (object.kind == Object::Kind::kTensor) {
+    space = "tensor";
+    offset = machine::TmemCell::at_offset(offset).address();
+  }
   return {std::move(type), std::move(space), bytes, object_name(object, launch), offset};
 }
 
@@ -192,6 +204,7 @@ std::string work_at(const LaunchInfo& launch, Pc pc) {
   using Async = lower::Async;
   if (launch.op(pc)->code != lower::Code::kAsync) return "`wgmma`";
   const Async& copy = launch.async_at(pc);
+  if (copy.is_tmem()) return tmem_instruction_name(copy.tmem.kind);
   if (copy.kind == Async::Kind::kCopy) return "`cp.async`";
   if (copy.kind == Async::Kind::kStore) return copy.reduces() ? "`red.async`" : "`st.async`";
   if (copy.kind == Async::Kind::kReplace) return "`tensormap.replace`";

@@ -1,5 +1,6 @@
 // The notes that say why the two sides of a race are unordered.
 #include "report/wording/draft.h"
+#include "report/wording/tmem.h"
 
 namespace warpsan::report {
 namespace {
@@ -205,6 +206,9 @@ struct CauseWording {
             "the default, and so does not publish this write");
     }
   }
+
+  void word(const TmemColumns& cause) const { note_tmem_columns(draft, earlier, later, cause); }
+  void word(const TmemCause& cause) const { note_tmem_cause(draft, earlier, later, cause); }
 
   void word(const IssueCause& cause) const {
     switch (cause.kind) {

@@ -2,6 +2,7 @@
 #include "order/overlap.h"
 #include "report/wording/conflicts.h"
 #include "report/wording/draft.h"
+#include "report/wording/tmem.h"
 
 namespace warpsan::report {
 namespace {
@@ -50,8 +51,8 @@ std::string async_label(const Draft& draft, const DataRace& race, const RaceSide
   if (!side.is_async_op())
     return fmt::format("{}-byte {} by {}", side.access->bytes(), type_of(side), draft.who(side.where));
   const bool is_again = &side == &race.earlier && race.later.is_async_op();
-  return fmt::format("{}{} that {}s it, issued by {}", is_again ? "earlier " : "", draft.work(side.where.pc),
-                     type_of(side), draft.who(side.where.with_lanes(side.issuers)));
+  return fmt::format("{}{} that {} it, issued by {}", is_again ? "earlier " : "", draft.work(side.where.pc),
+                     deed_of(draft, side), draft.who(side.where.with_lanes(side.issuers)));
 }
 
 SourceLocation site_of(const Draft& draft, const DataRace& race, const RaceSide& side) {
@@ -119,6 +120,7 @@ void word_host_headline(Draft& draft, const DataRace& race) {
 }
 
 void word_async_headline(Draft& draft, const DataRace& race) {
+  if (word_tmem_headline(draft, race)) return;
   const std::string location = draft.location(race.location);
   const RaceSide& earlier = race.earlier;
   const RaceSide& later = race.later;
@@ -246,6 +248,9 @@ void note_conflict(Draft& draft, const DataRace& race) {
       return draft.note(
           "the PTX ISA asks for a fence, but a store or a tensor-core instruction had needed "
           "the value before the buffer was released, so the read was over");
+    case Conflict::kUnawaitedLoad:
+      return draft.note(
+          "the PTX ISA asks for the wait, but a store had needed the value in time, so the load was over");
     case Conflict::kUnfencedStore:
       return draft.note(
           "the two are ordered as threads see them, but a {} writes through the asynchronous proxy, so the "

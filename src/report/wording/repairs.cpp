@@ -1,6 +1,7 @@
 // The `help` line for each repair. Lines after the first are code.
 #include "report/wording/draft.h"
 #include "report/wording/host_waits.h"
+#include "report/wording/tmem.h"
 
 namespace warpsan::report {
 namespace {
@@ -437,7 +438,13 @@ struct RepairWording {
         draft.location(repair.word));
   }
 
+  std::string word(const CoverTmemWork& repair) const { return help_for_tmem_work(draft, repair); }
+  static std::string word(ChangeAllocation repair) { return help_for_allocation(repair); }
+
   static std::string word(const Initialise& repair) {
+    if (repair.object->kind == machine::Object::Kind::kTensor)
+      return "write the columns first; for an accumulator, give the first `tcgen05.mma` a false "
+             "`enable-input-d`";
     if (repair.object->is_allocation()) return "write it first, with `cudaMemset` if it should start at zero";
     return "write every element that is read later, then `__syncthreads()`";
   }

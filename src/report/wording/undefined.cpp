@@ -43,6 +43,8 @@ void word_source(Draft& draft, const TaintSource& source, machine::Taint taint, 
                  object == nullptr ? "a local variable" : draft.location({object, taint.detail}), effect);
   add_source_site(draft, source, "read here, before anything has written it");
   if (object == nullptr) return;
+  if (object->kind == machine::Object::Kind::kTensor)
+    return draft.note("`tcgen05.alloc` does not clear the columns that it gives");
   if (!object->is_allocation())
     return draft.note("shared memory starts with whatever an earlier block left there");
   draft.note_allocation(*object);
