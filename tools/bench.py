@@ -28,7 +28,7 @@ from tools.bench_runs import (
 )
 from tools.running import ROOT, has_gpu, parser_for, run_warpsan
 
-OTHER_SHAPES = ["blur_bytes", "nbody_double", "tree_search", "wgmma_gemm", "window_median"]
+OTHER_SHAPES = ["blur_bytes", "nbody_double", "tcgen05_gemm", "tree_search", "wgmma_gemm", "window_median"]
 GROUPS = {
     # Their mean is the figure that is tracked.
     "tracked": sorted(source.stem for source in WORKLOADS.glob("*.cu") if source.stem not in OTHER_SHAPES),
