@@ -113,6 +113,7 @@ void translate_bulk_copy(Body& body, Statement& statement) {
   if (op.reduces() && !is_tensor) take_arithmetic(op, statement);
   if (is_tensor) take_tensor_mode(op, statement);
   const bool masks_bytes = !is_tensor && !op.reduces() && statement.take("cp_mask");
+  op.is_for_pair = is_tensor && statement.take_any({"cta_group::1", "cta_group::2"}) == "cta_group::2";
   const bool has_mbarrier =
       statement.require<bool>({{"mbarrier::complete_tx::bytes", true}, {"bulk_group", false}});
   const std::vector<NamedSpace> spaces = take_spaces(statement);
