@@ -29,6 +29,8 @@ from tools.bench_runs import (
 from tools.running import ROOT, has_gpu, parser_for, run_warpsan
 
 OTHER_SHAPES = ["blur_bytes", "nbody_double", "tcgen05_gemm", "tree_search", "wgmma_gemm", "window_median"]
+# These need a newer GPU than the figures are measured on.
+SIMULATED_ONLY = {"tcgen05_gemm"}
 GROUPS = {
     # Their mean is the figure that is tracked.
     "tracked": sorted(source.stem for source in WORKLOADS.glob("*.cu") if source.stem not in OTHER_SHAPES),
@@ -110,6 +112,8 @@ def time_workloads(options: argparse.Namespace, names: Sequence[str]) -> None:
         uses_gpu = False
     if options.gpu and not uses_gpu:
         raise WrongResultError("--gpu needs a GPU, with nvcc and compute-sanitizer on the PATH")
+    if uses_gpu:
+        names = [name for name in names if name not in SIMULATED_ONLY]
     contenders = contenders_for(options, uses_gpu)
     workloads = [Workload(name) for name in names]
     with ThreadPoolExecutor(max(options.jobs)) as pool:

@@ -47,14 +47,14 @@ struct Workspace {
 
   __device__ u64 descriptor() const { return matrix_descriptor(shared_address(tile), kTileBytes / 2, 128); }
 
-  __device__ void multiply(u64 factors, u32 shape, u32 first_column = 0, u32 adds = 1) {
+  __device__ void multiply_as(u64 factors, u32 shape, u32 first_column = 0, u32 adds = 1) {
     PTX("{ .reg .pred p; setp.ne.u32 p, %3, 0; tcgen05.mma.cta_group::%4.kind::f16 [%0], %1, %1, %2, p; }" ::
             "r"(columns + first_column),
         "l"(factors), "r"(shape), "r"(adds), "n"(kBlocks));
   }
 
   __device__ void multiply(u32 n = 16, u32 first_column = 0, u32 adds = 1) {
-    multiply(descriptor(), shape_descriptor(kBlocks * kLanes, n), first_column, adds);
+    multiply_as(descriptor(), shape_descriptor(kBlocks * kLanes, n), first_column, adds);
   }
 
   // With an A from tensor memory, into the columns from 32 on.

@@ -44,7 +44,7 @@ __global__ void factor_never_written(bool repaired, u32*) {
   mark_untouched(factors, repaired ? kTileBytes : kTileBytes - 4);
   const u32 own = work.begin();
   const u64 descriptor = matrix_descriptor(shared_address(factors), kTileBytes / 2, 128);
-  if (is_issuer()) work.multiply(descriptor, shape_descriptor(kLanes, 16));  // SITE
+  if (is_issuer()) work.multiply_as(descriptor, shape_descriptor(kLanes, 16));  // SITE
   work.finish();
   if (read(own) == 1) keep(1);  // SITE
   work.end();
@@ -178,7 +178,7 @@ __global__ void descriptor_for_hopper(bool repaired, u32*) {
   __shared__ Work work;
   work.begin();
   const u64 descriptor = work.descriptor() & ~(repaired ? 0 : u64{7} << 46);
-  if (is_issuer()) work.multiply(descriptor, shape_descriptor(kLanes, 16));  // SITE
+  if (is_issuer()) work.multiply_as(descriptor, shape_descriptor(kLanes, 16));  // SITE
   work.finish();
   work.end();
 }
@@ -186,7 +186,7 @@ __global__ void descriptor_for_hopper(bool repaired, u32*) {
 __global__ void shape_for_pair(bool repaired, u32*) {
   __shared__ Work work;
   work.begin();
-  if (is_issuer()) work.multiply(work.descriptor(), shape_descriptor(repaired ? 128 : 256, 16));  // SITE
+  if (is_issuer()) work.multiply_as(work.descriptor(), shape_descriptor(repaired ? 128 : 256, 16));  // SITE
   work.finish();
   work.end();
 }
@@ -195,7 +195,8 @@ __global__ void factor_past_shared_memory(bool repaired, u32*) {
   __shared__ Work work;
   work.begin();
   const u64 descriptor = matrix_descriptor(shared_address(work.tile), kTileBytes / 2, repaired ? 128 : 256);
-  if (is_issuer()) work.multiply(descriptor + (repaired ? 0 : 1024), shape_descriptor(kLanes, 16));  // SITE
+  if (is_issuer())
+    work.multiply_as(descriptor + (repaired ? 0 : 1024), shape_descriptor(kLanes, 16));  // SITE
   work.finish();
   work.end();
 }
