@@ -130,13 +130,26 @@ constexpr u32 kFactorWords = 512;
 struct Product {
   float sums[4] = {};
 
+  __device__ static u64 descriptor_of(const u32* tile) {
+    return shared_address(tile) >> 4 | u64{8} << 16 | u64{16} << 32;
+  }
+
   __device__ void issue(const u32* tile) {
-    const u64 descriptor = shared_address(tile) >> 4 | u64{8} << 16 | u64{16} << 32;
     if constexpr (kIsSm90a) {
       PTX("wgmma.fence.sync.aligned;"
           "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;"
           : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-          : "l"(descriptor));
+          : "l"(descriptor_of(tile)));
+    }
+  }
+
+  __device__ void issue_sparse(const u32* a, const u32* b) {
+    if constexpr (kIsSm90a) {
+      PTX("wgmma.fence.sync.aligned;"
+          "wgmma.mma_async.sp.sync.aligned.m64n8k32.f32.f16.f16 {%0, %1, %2, %3}, %4, %5, %6, 0, 1, 1, 1, 0, "
+          "0;"
+          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+          : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(0x44444444));
     }
   }
 

@@ -302,6 +302,19 @@ __global__ void copies_until_word_is_zero(bool repaired, u32* data) {
   } while (value != 0);
 }
 
+// A sparse product's B is twice as deep: 4 groups of 128 bytes.
+__global__ void end_of_sparse_factor_overwritten(bool repaired, u32*) {
+  __shared__ alignas(128) u32 a[kFactorWords];
+  __shared__ alignas(128) u32 b[kFactorWords];
+  fill(a, sizeof a);
+  fill(b, sizeof b);
+  Product product;
+  product.issue_sparse(a, b);  // SITE
+  product.commit();
+  if (threadIdx.x == 0) b[repaired ? 128 : 127] = 0;  // SITE
+  product.wait();
+}
+
 int main(int argc, char** argv) {
   return run_fault(argc, argv,
                    {
@@ -325,5 +338,6 @@ int main(int argc, char** argv) {
                        FAULT(arrives_until_flag, 1, 64),
                        FAULT(arrives_until_phase_ends, 1, 1),
                        FAULT(copies_until_word_is_zero, 1, 1),
+                       FAULT(end_of_sparse_factor_overwritten, 1, 128),
                    });
 }

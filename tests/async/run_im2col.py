@@ -167,7 +167,9 @@ class Driver:
         box_bytes = copy.channels * copy.pixels * ELEMENT_BYTES[copy.element]
         words = (c_int * 9)(*(copy.start + [0] * 5)[:5], *(copy.offsets + [0] * 3)[:3], box_bytes)
         arguments = (c_void_p * 3)(*map(ctypes.addressof, (self.map, self.tile, words)))
-        self.call("cuLaunchKernel", self.kernel(copy.action, len(copy.sizes)), *[1] * 6, 0, None, arguments, None)
+        self.call(
+            "cuLaunchKernel", self.kernel(copy.action, len(copy.sizes)), *[1] * 6, 0, None, arguments, None
+        )
         source, size = (self.tile, TILE_BYTES) if copy.action == "load" else (self.tensor, size)
         result = ctypes.create_string_buffer(size)
         self.call("cuMemcpyDtoH_v2", result, source, c_size_t(size))

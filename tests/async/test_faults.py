@@ -34,6 +34,10 @@ def deadlock(phrase: str) -> Expected:
     return Expected("deadlock", phrase)
 
 
+def undefined(phrase: str) -> Expected:
+    return Expected("uninitialized-read", phrase)
+
+
 COPY_FAULTS = {
     "source_written_by_issuer": race("`cp.async` that may still be reading"),
     "source_written_by_other_warp": race("has not waited on that mbarrier"),
@@ -162,13 +166,41 @@ REUSE_FAULTS = {
     "arrives_until_flag": deadlock("`flag`"),
     "arrives_until_phase_ends": deadlock("`counted`"),
     "copies_until_word_is_zero": deadlock("`stage`"),
+    "end_of_sparse_factor_overwritten": race("`wgmma` that may still be reading"),
 }
 
+BLACKWELL_FAULTS = {
+    "response_read_before_wait": race("`try_cancel` that may still be writing"),
+    "response_replaced_without_fence": race("fence.proxy.async"),
+    "response_replaced_under_reader": race("`try_cancel`"),
+    "response_in_flight_at_exit": invalid("after its block has exited"),
+    "request_after_refusal": invalid("already seen such a request fail"),
+    "block_of_refusal_used": undefined("`request`"),
+    "neighbouring_tiles_overlap": race("another block"),
+    "long_store_misaligned": invalid("32"),
+    "end_of_long_store_read": race("another block"),
+    "bulk_zeros_read_early": race("another warp"),
+    "bulk_zeros_of_odd_size": invalid("misaligned"),
+    "discarded_line_used": undefined("has been discarded"),
+    "line_discarded_under_writer": race("another warp"),
+    "gathered_row_written": race("tensor copy that may still be reading"),
+    "gather_with_tall_box": invalid("must have one, and not 4"),
+    "pixels_start_outside_box": invalid("box goes from -1 to 6"),
+    "pixels_through_tiled_map": invalid("not for `im2col` mode"),
+    "metadata_out_of_order": invalid("bits 8 to 11 of its metadata are 0b0001"),
+    "metadata_left_zero": invalid("are 0b0000"),
+    "metadata_from_wrong_lanes": undefined("`metadata`"),
+    "scales_start_at_odd_byte": invalid("cannot start at byte 1"),
+    "unwritten_scales_selected": undefined("`scales`"),
+}
+
+BLACKWELL = HERE / "blackwell_faults.cu"
 PROGRAMS = {
     HERE / "faults.cu": COPY_FAULTS,
     HERE / "sync_faults.cu": SYNC_FAULTS,
     HERE / "edge_faults.cu": EDGE_FAULTS,
     HERE / "reuse_faults.cu": REUSE_FAULTS,
+    BLACKWELL: BLACKWELL_FAULTS,
 }
 # These depend on values being followed through local memory.
 UNOPTIMISED = ("accumulator", "earlier_result", "product_not_committed", "value_stored", "fragment")
@@ -176,7 +208,8 @@ FAULTS = [(source, name, expected) for source, table in PROGRAMS.items() for nam
 
 
 def run_fault(source: Path, *arguments: str, jobs: int = 1, is_optimised: bool = True) -> Run:
-    flags = ["-arch=sm_90a", "-lcuda", "--dev-parallel-from", "1", "--jobs", str(jobs)]
+    target = "-arch=sm_120a" if source == BLACKWELL else "-arch=sm_90a"
+    flags = [target, "-lcuda", "--dev-parallel-from", "1", "--jobs", str(jobs)]
     flags += [] if is_optimised else ["-G"]
     return warpsan_run(*flags, source.name, "--", *arguments, folder=HERE)
 

@@ -6,7 +6,7 @@ from harness import FOUND_ERRORS, ProgramTest, Run, run_scenario
 
 HERE = Path(__file__).resolve().parent
 WARNINGS = ("--nvcc-flag=-Werror=all-warnings", "--nvcc-flag=-Xcompiler=-Wall,-Wextra,-Werror")
-ARCHITECTURES = ("-arch=sm_75", "-arch=sm_90")
+ARCHITECTURES = ("-arch=sm_75", "-arch=sm_90", "-arch=sm_120")
 ALGORITHMS = HERE / "algorithms.cu"
 ALGORITHM_FLAGS = ("--nvcc-flag=--extended-lambda", *WARNINGS)
 

@@ -219,7 +219,13 @@ def descriptor(kernel: Kernel, offset: int, register: str, is_aligned: bool) -> 
 
 
 def wgmma(
-    n: int, types: str, a_from: str, options: str, is_aligned: bool = True, clamp: str = "", selector: str = ""
+    n: int,
+    types: str,
+    a_from: str,
+    options: str,
+    is_aligned: bool = True,
+    clamp: str = "",
+    selector: str = "",
 ) -> Kernel:
     """It is sparse if it has a selector."""
     d, a, b = types.split(".")
@@ -272,10 +278,14 @@ def sparse_wgmma_forms() -> Iterator[Kernel]:
     widths = itertools.cycle((8, 16, 24, 40, 64))
     signs = itertools.cycle((", 1, 1", ", -1, 1", ", 1, 1", ", 1, -1", ", -1, -1"))
     selectors = itertools.cycle((", 0", ", 1", ", 1"))
-    for types, is_aligned in itertools.product(("f32.f16.f16", "f16.f16.f16", "f32.bf16.bf16"), (True, False)):
+    for types, is_aligned in itertools.product(
+        ("f32.f16.f16", "f16.f16.f16", "f32.bf16.bf16"), (True, False)
+    ):
         for transposes in (", 0, 0", ", 0, 1", ", 1, 0", ", 1, 1", ", 0", ", 1"):
             a_from = "shared" if transposes.count(",") == 2 else "registers"
-            yield wgmma(next(widths), types, a_from, next(signs) + transposes, is_aligned, selector=next(selectors))
+            yield wgmma(
+                next(widths), types, a_from, next(signs) + transposes, is_aligned, selector=next(selectors)
+            )
     for transpose in (0, 1):
         yield wgmma(256, "f32.f16.f16", "registers", f", 1, 1, {transpose}", selector=", 0")
     for a_from in ("shared", "registers"):

@@ -73,15 +73,15 @@ class MatrixTest(ProgramTest):
     def test_other_forms_are_named(self) -> None:
         folder = self.scratch()
         for spelling, operands in (
-            ("mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", f"{FOUR}, {TWO}, {TWO}, {FOUR}, %r, 0"),
+            ("mma.sp.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", f"{FOUR}, {TWO}, {TWO}, {FOUR}, %r, 0"),
             (
-                "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e2m1.e2m1.f32",
+                "mma.sync.aligned.m16n8k32.row.col.f32.e2m1.e2m1.f32",
                 f"{FOUR}, {FOUR}, {TWO}, {FOUR}",
             ),
             ("mma.sync.aligned.m16n8k64.row.col.f32.f16.f16.f32", f"{FOUR}, {FOUR}, {TWO}, {FOUR}"),
-            ("wgmma.mma_async.sp.sync.aligned.m64n8k32.f32.f16.f16", f"{FOUR}, %d, %d, %r, 0, 1, 1, 1, 0, 0"),
+            ("wgmma.mma_async.sp.sync.aligned.m64n8k16.f32.f16.f16", f"{FOUR}, %d, %d, %r, 0, 1, 1, 1, 0, 0"),
             ("wgmma.mma_async.sync.aligned.m64n264k16.f32.f16.f16", f"{FOUR}, %d, %d, 1, 1, 1, 0, 0"),
-            ("ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8", f"{TWO}, [%r]"),
+            ("ldmatrix.sync.aligned.m16n16.x1.shared.b8", f"{TWO}, [%r]"),
         ):
             with self.subTest(spelling):
                 (folder / "one.ptx").write_text(KERNEL.format(f"{spelling} {operands}"))

@@ -25,17 +25,16 @@ void write_response(const ByteRange& to, std::optional<Dim3> block) {
   if (!block) to.region->forget_range(to.begin, 4 * lower::kIsCancelledWord);
 }
 
-void respond(const AsyncStep& at, u64 peer_bits, std::optional<Dim3> block) {
+void respond(const AsyncStep& at, u64 target, u64 mbarrier, std::optional<Dim3> block) {
   const u32 lane = first_lane(at.lanes);
   const std::optional<ByteRange> to =
-      expect_range(at.step, {at.access(at.op.target_access), lane, at.wide(Async::kTarget, lane) | peer_bits,
-                             at.op.number, at.op.number});
+      expect_range(at.step, {at.access(at.op.target_access), lane, target, at.op.number, at.op.number});
   if (to) {
     tell(at.step, &AsyncObserver::overwriting, *to);
     write_response(*to, block);
   }
-  complete_on_mbarrier(at, {.writes = to ? std::span(&*to, 1) : std::span<const ByteRange>()},
-                       at.wide(Async::kMbarrier, lane) | peer_bits, at.op.number);
+  complete_on_mbarrier(at, {.writes = to ? std::span(&*to, 1) : std::span<const ByteRange>()}, mbarrier,
+                       at.op.number);
 }
 
 }  // namespace
@@ -44,9 +43,11 @@ void try_to_cancel(const AsyncStep& at) {
   const Cta& cta = at.step.cta;
   if (cta.has_seen_refusal) at.refuse("its block has already seen such a request fail");
   const std::optional<Dim3> block = cancel_for(at.step.launch, cta);
-  if (!at.op.multicasts) return respond(at, 0, block);
-  for (u64 rank = 0; rank < cta.cluster.size(); ++rank)
-    respond(at, rank == cta.rank ? 0 : (rank + 1) << lower::kPeerShift, block);
+  const u64 target = at.wide(Async::kTarget, first_lane(at.lanes));
+  const u64 mbarrier = at.wide(Async::kMbarrier, first_lane(at.lanes));
+  if (!at.op.multicasts) return respond(at, target, mbarrier, block);
+  for (u32 rank = 0; rank < cta.cluster.size(); ++rank)
+    respond(at, address_in_block(at.step, target, rank), address_in_block(at.step, mbarrier, rank), block);
 }
 
 }  // namespace warpsan::machine

@@ -1,0 +1,1 @@
+warpsan_program_tests(blackwell)
