@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ON_SIMULATOR = ROOT / "tests/gpu/on_simulator.sh"
 FOUND_ERRORS = 66
 SECONDS_A_RUN = 600
-NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
+NVCC_WARNINGS = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers,-Werror"]
 WITH_WARNINGS = [f"--nvcc-flag={flag}" for flag in NVCC_WARNINGS]
 # With the processor's flags that each needs.
 VECTOR_TARGETS = {

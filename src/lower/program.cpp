@@ -31,7 +31,7 @@ void append_frames(const Program& program, Origin origin, source::Stack& stack) 
 
 source::SourceLocation Program::site(Pc pc) const {
   source::SourceLocation result{.position = pc};
-  const Origin innermost = origins[pc];
+  const Origin innermost = origins.at(pc);
   if (innermost.instruction == nullptr) return result;
   result.ptx = innermost.instruction->text;
   result.ptx_line = innermost.instruction->line;

@@ -75,6 +75,7 @@ void note_release(void* block) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)
 
 WARPSAN_EXPORT void free(void* block) noexcept {
@@ -194,3 +195,4 @@ WARPSAN_EXPORT size_t fwrite(const void* data, size_t size, size_t count, FILE* 
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -140,7 +140,8 @@ struct CauseWording {
   void word(const FlagCause& cause) const {
     const std::string write = cause.write != kNoPc ? draft.line(cause.write) : "";
     const std::string read = cause.read != kNoPc ? draft.line(cause.read) : "";
-    const std::string access = draft.access_on_line(*earlier.access);
+    // Only a stale line's writer may be of another launch, whose lines the draft does not have.
+    const auto access = [&] { return draft.access_on_line(*earlier.access); };
     switch (cause.kind) {
       case FlagCause::kNoAcquire:
         return draft.note(
@@ -150,8 +151,7 @@ struct CauseWording {
       case FlagCause::kStaleLine:
         return draft.note(
             "the load on {} left these 128 bytes in the block's L1 cache; reading the flag on {} does not "
-            "drop "
-            "them, and only a fence does",
+            "drop them, and only a fence does",
             draft.line(cause.fill), read);
       case FlagCause::kNarrowAcquireFence:
         return draft.note("the {} acquires only from its own {}", draft.call_on_line(cause.fence),
@@ -161,12 +161,12 @@ struct CauseWording {
             "{}, but with no fence before it the signal can become visible before {} has taken effect",
             write == read ? fmt::format("the threads signal to each other on {}", write)
                           : fmt::format("the write on {} signals to the read on {}", write, read),
-            access);
+            access());
       case FlagCause::kUnfencedLock:
         return draft.note(
             "the lock on {} lets in one thread at a time, but its atomics do not order other memory: the "
             "next thread can see the unlock on {} before {} has taken effect",
-            read, write, access);
+            read, write, access());
       case FlagCause::kNarrowReleaseFence:
         return draft.note("the {} orders the signal on {} only for threads of the same {}",
                           draft.call_on_line(cause.fence), write, scope_name_at(cause.fence));
@@ -185,7 +185,7 @@ struct CauseWording {
         return draft.note(
             "the signal on {} does release {}, but the other thread did not wait for it: the two threads "
             "pass their synchronisation in either order",
-            write, access);
+            write, access());
     }
   }
 
