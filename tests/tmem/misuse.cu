@@ -169,9 +169,14 @@ __global__ void allocations_grow(bool repaired, u32*) {
 __global__ void lanes_exit_before_store(bool repaired, u32*) {
   __shared__ Work work;
   const u32 own = work.begin();
-  if (!repaired && threadIdx.x >= 100) return;
+  if (is_first_warp()) {
+    work.done.wait(0);
+    return deallocate(work.columns, kAllocated);
+  }
+  if (!repaired && threadIdx.x >= 36) return;
   store(own, 1);  // SITE
-  work.end();
+  wait_for_stores();
+  if (threadIdx.x == 32) work.done.arrive();
 }
 
 __global__ void descriptor_for_hopper(bool repaired, u32*) {
@@ -231,6 +236,19 @@ __global__ void invalidated_under_commit(bool repaired, u32*) {
   work.end();
 }
 
+__global__ void invalidated_under_later_commit(bool repaired, u32*) {
+  __shared__ Work work;
+  work.begin();
+  if (is_issuer()) {
+    if (!repaired) commit(work.done);
+    commit(work.other);  // SITE
+    if (repaired) commit(work.done);
+    work.done.wait(0);
+    invalidate(work.other);  // SITE
+  }
+  work.end();
+}
+
 __global__ void commit_left_out(bool repaired, u32*) {
   __shared__ Work work;
   work.begin();
@@ -253,6 +271,22 @@ __global__ void IN_PAIRS pair_allocates_before_start(bool repaired, u32*) {
   __shared__ u32 columns;
   if (repaired) relaxed_cluster_sync();
   allocate<2>(columns, 32);  // SITE
+  cluster_sync();
+  deallocate<2>(columns, 32);
+}
+
+__device__ void arrive_in_first_block(Mbarrier& mbarrier) {
+  PTX("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(peer_address(&mbarrier, 0)));
+}
+
+__global__ void IN_PAIRS peer_arrives_before_allocation(bool repaired, u32*) {
+  __shared__ Mbarrier ready;
+  __shared__ u32 columns;
+  if (is_issuer()) PTX("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(ready.address()));  // SITE
+  relaxed_cluster_sync();
+  if (repaired) allocate<2>(columns, 32);
+  if (threadIdx.x == 0 && cluster_rank() == 1) arrive_in_first_block(ready);  // SITE
+  if (!repaired) allocate<2>(columns, 32);
   cluster_sync();
   deallocate<2>(columns, 32);
 }
@@ -314,16 +348,18 @@ int main(int argc, char** argv) {
                        FAULT(count_not_power_of_two, 1, 32),
                        FAULT(allocated_after_relinquishing, 1, 32),
                        FAULT(allocations_grow, 1, 32),
-                       FAULT(lanes_exit_before_store, 1, 128),
+                       FAULT(lanes_exit_before_store, 1, 64),
                        FAULT(descriptor_for_hopper, 1, 128),
                        FAULT(shape_for_pair, 1, 128),
                        FAULT(factor_past_shared_memory, 1, 128),
                        FAULT(whole_warp_commits, 1, 128),
                        FAULT(arrival_overtakes_commit, 1, 128),
                        FAULT(invalidated_under_commit, 1, 128),
+                       FAULT(invalidated_under_later_commit, 1, 128),
                        FAULT(commit_left_out, 1, 128),
                        FAULT(pair_in_odd_cluster, 3, 32),
                        FAULT(pair_allocates_before_start, 2, 32),
+                       FAULT(peer_arrives_before_allocation, 2, 32),
                        FAULT(pair_asks_for_different_counts, 2, 32),
                        FAULT(only_leader_allocates, 2, 32),
                        FAULT(pair_frees_out_of_step, 2, 32),

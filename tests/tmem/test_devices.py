@@ -32,7 +32,7 @@ class DeviceTest(ProgramTest):
         self.build("100f", "120")
         run = warpsan_run("./query", folder=self.folder)
         self.assert_clean(run, "10.0")
-        self.assertEqual(run.report["device"], "sm_100")
+        self.assertEqual(run.report["settings"]["device"], "sm_100")
         self.assert_clean(warpsan_run("--device", "sm_120", "./query", folder=self.folder), "12.0")
 
     def test_usual_device_is_kept_if_it_can_run_program(self) -> None:
@@ -51,6 +51,6 @@ class DeviceTest(ProgramTest):
         (self.folder / "other.ptx").write_text(FENCE.format("sm_120a"))
         run = warpsan("launch", "family.ptx", "--block", "1", folder=self.folder)
         self.assert_clean(run)
-        self.assertEqual(run.report["device"], "sm_100")
+        self.assertEqual(run.report["settings"]["device"], "sm_100")
         run = warpsan("launch", "other.ptx", "--block", "1", folder=self.folder)
         self.assert_incomplete(run, "needs a target with tensor memory")

@@ -20,6 +20,35 @@ std::optional<Clock> partly_released(const Clock& known, const BlockOrder& order
   return order::through_block_scope(known, order, event.where, order::Side::kRelease);
 }
 
+bool is_same_thread(const Where& one, const Where& other) {
+  return one.block_slot == other.block_slot && one.first_thread() == other.first_thread();
+}
+
+// Whether the last copy or commit is a commit, and its phase waits for no other thread's work.
+bool ends_with_own_commit(const Mbarriers::State& state) {
+  const Mbarriers::Use& last = *state.last_copy;
+  if (last.phases + 1 < state.ended) return false;
+  const Mbarriers::Phase& phase = last.phases == state.ended ? state.present : state.recent.back();
+  return !phase.has_bytes && std::ranges::all_of(phase.commits, [&](const Where& commit) {
+    return is_same_thread(commit, last.moment.where);
+  });
+}
+
+// How many of its phases must have ended for a later commit by the same thread to have arrived.
+std::optional<u32> phases_until_commit_after(const Mbarriers::State& state, const Moment& commit,
+                                             const LaunchInfo& launch) {
+  const auto is_later_commit = [&](const Moment& arrival) {
+    return is_same_thread(arrival.where, commit.where) && arrival.time > commit.time &&
+           launch.async_at(arrival.where.pc).is_tmem();
+  };
+  u32 phases = state.ended - state.recent.size();
+  for (const Mbarriers::Phase& phase : state.recent) {
+    ++phases;
+    if (std::ranges::any_of(phase.arrivals, is_later_commit)) return phases;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void Mbarriers::block_started(u32 block_slot) {
@@ -157,7 +186,14 @@ void Mbarriers::check_earlier_uses(const State& state, const machine::MbarrierEv
       MisuseReport(launch_, findings_).late_use(event.mbarrier, where.with_lanes(late), event.where);
   }
   const std::optional<Use>& copy = state.last_copy;
-  if (copy && phases_known(state, viewer, copy->phases + 1) <= copy->phases)
+  if (!copy || phases_known(state, viewer, copy->phases + 1) > copy->phases) return;
+  // One thread's commits arrive on a block's mbarriers in order.
+  const auto shows_later_commit = [&](const auto& entry) {
+    const std::optional<u32> phases = phases_until_commit_after(entry.second, copy->moment, launch_);
+    return phases && phases_known(entry.second, viewer, *phases) >= *phases;
+  };
+  const Block& block = blocks_[event.mbarrier.region->block_slot];
+  if (!ends_with_own_commit(state) || std::ranges::none_of(block.states, shows_later_commit))
     MisuseReport(launch_, findings_).late_use(event.mbarrier, copy->moment.where, event.where);
 }
 
@@ -193,9 +229,7 @@ void Mbarriers::check_arrival(State& state, const machine::MbarrierEvent& event)
   }
   // Only a later commit by the same thread is sure to arrive after a commit.
   for (const Where& commit : last.commits) {
-    const bool is_same_thread =
-        commit.block_slot == event.where.block_slot && commit.first_thread() == event.where.first_thread();
-    if (!event.op.is_tmem() || !is_same_thread)
+    if (!event.op.is_tmem() || !is_same_thread(commit, event.where))
       return report.overtaking_arrival(event.mbarrier, event.where, commit, state.ended);
   }
   // In the place of an arrival that stands for some work, it would let the waiters go on too early.

@@ -21,6 +21,11 @@ machine::Columns columns_of(std::span<const ByteRange> ranges) {
   return {first, TmemCell::at_offset(ranges.back().end - 1).column + 1 - first};
 }
 
+// Production code sets an mbarrier up with no fence, and the peer uses it once the pair has allocated.
+Clock mbarriers_set_up(BlockOrder& order, const Where& where) {
+  return order::put_under(order.give(where), Tag::kInitFenced);
+}
+
 }  // namespace
 
 TmemChecker::TmemChecker(const LaunchInfo& launch, LaunchRaces& races, AsyncState& state,
@@ -144,8 +149,14 @@ void TmemChecker::meet(const Pass& pass, const AsyncPart& earlier, machine::Regi
 void TmemChecker::end_at_once(const AsyncOp& async_op, const std::optional<Where>& partner) {
   Clock ended;
   ended.raise(async_op.agent, async_op.ticket + 1);
-  races_.block(async_op.where.block_slot).take(async_op.where, ended);
-  if (partner) races_.block(partner->block_slot).take(*partner, ended);
+  BlockOrder& order = races_.block(async_op.where.block_slot);
+  if (partner) {
+    BlockOrder& peer = races_.block(partner->block_slot);
+    ended.join(mbarriers_set_up(order, async_op.where));
+    ended.join(mbarriers_set_up(peer, *partner));
+    peer.take(*partner, ended);
+  }
+  order.take(async_op.where, ended);
 }
 
 std::vector<const BlockRecord*> TmemChecker::cluster_of(const Where& where) const {

@@ -334,7 +334,7 @@ struct RepairWording {
         return "expect the bytes of all the copies of one phase, and issue those of the next only after a "
                "wait for it";
       case ChangeMbarrierWait::kAddBeforeReset:
-        return "wait for the phase that the copy ends with";
+        return "wait for the phase that the copy or the commit ends with";
       case ChangeMbarrierWait::kAddBeforeExit:
         return fmt::format("let that block wait on {} before it returns", mbarrier_name(repair.mbarrier));
       case ChangeMbarrierWait::kRepeatTest:
