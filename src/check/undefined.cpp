@@ -3,6 +3,7 @@
 #include <map>
 
 #include "check/diagnosis.h"
+#include "lower/indeterminate.h"
 
 namespace warpsan::check {
 namespace {
@@ -19,7 +20,8 @@ const lower::Op* op_of(const TaintSource& source) {
 Diagnosis diagnose_use(const TaintSource& source, const LaunchInfo* launch, const report::Fault& use) {
   Diagnosis diagnosis{Kind::kUninitializedRead, Severity::kError, launch, use};
   if (source.kind == Source::kRegister) {
-    diagnosis.severity = Severity::kNote;
+    if (lower::indeterminate_from(source.program, source.pc) == lower::Indeterminate::kNone)
+      diagnosis.severity = Severity::kNote;
   } else if (source.kind == Source::kShuffle) {
     diagnosis.kind = Kind::kWarpMask;
     diagnosis.repairs = {repair::ChangeMask{repair::ChangeMask::kShuffleInAllLanes, source.pc}};

@@ -67,10 +67,10 @@ __global__ void request_after_refusal(bool repaired, u32*) {
 __global__ void block_of_refusal_used(bool repaired, u32* data) {
   __shared__ Request request;
   request.answered.init(1);
-  request.send();
+  request.send();  // SITE
   request.answered.wait(0);
   dim3 block;
-  const bool is_cancelled = request.read(block);     // SITE
+  const bool is_cancelled = request.read(block);
   if (is_cancelled || !repaired) data[block.x] = 1;  // SITE
 }
 

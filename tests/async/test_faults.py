@@ -175,7 +175,7 @@ BLACKWELL_FAULTS = {
     "response_replaced_under_reader": race("`try_cancel`"),
     "response_in_flight_at_exit": invalid("after its block has exited"),
     "request_after_refusal": invalid("already seen such a request fail"),
-    "block_of_refusal_used": undefined("`request`"),
+    "block_of_refusal_used": undefined("`try_cancel` that failed"),
     "neighbouring_tiles_overlap": race("another block"),
     "long_store_misaligned": invalid("32"),
     "end_of_long_store_read": race("another block"),

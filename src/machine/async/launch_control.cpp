@@ -17,12 +17,16 @@ std::optional<Dim3> cancel_for(const Launch& launch, const Cta& cta) {
 }
 
 // A refusal names no block, so those of its words are undefined.
-void write_response(const ByteRange& to, std::optional<Dim3> block) {
+void write_response(Step& step, const ByteRange& to, std::optional<Dim3> block) {
   const Dim3 place = block.value_or(Dim3{0, 0, 0});
   const std::array<u32, lower::kResponseBytes / 4> words{place.x, place.y, place.z, block ? 1U : 0U};
   std::memcpy(to.data(), words.data(), sizeof words);
   to.region->define_range(to.begin, sizeof words);
-  if (!block) to.region->forget_range(to.begin, 4 * lower::kIsCancelledWord);
+  if (block) return;
+  const u32 source = step.launch.taint_source(
+      {.kind = TaintSource::Kind::kRegister, .program = &step.launch.program, .pc = step.pc});
+  for (u32 word = 0; word < lower::kIsCancelledWord; ++word)
+    to.region->set_taint(to.begin + 4 * word, 4, {.bits = ~0U, .source = source});
 }
 
 void respond(const AsyncStep& at, u64 target, u64 mbarrier, std::optional<Dim3> block) {
@@ -31,7 +35,7 @@ void respond(const AsyncStep& at, u64 target, u64 mbarrier, std::optional<Dim3> 
       expect_range(at.step, {at.access(at.op.target_access), lane, target, at.op.number, at.op.number});
   if (to) {
     tell(at.step, &AsyncObserver::overwriting, *to);
-    write_response(*to, block);
+    write_response(at.step, *to, block);
   }
   complete_on_mbarrier(at, {.writes = to ? std::span(&*to, 1) : std::span<const ByteRange>()}, mbarrier,
                        at.op.number);

@@ -1,4 +1,5 @@
 // Undefined values: where one comes from, and where it is used.
+#include "lower/indeterminate.h"
 #include "report/wording/draft.h"
 
 namespace warpsan::report {
@@ -28,9 +29,15 @@ void add_source_site(Draft& draft, const TaintSource& source, std::string label)
 
 void word_source(Draft& draft, const TaintSource& source, machine::Taint taint, std::string_view effect) {
   if (source.kind == TaintSource::Kind::kRegister) {
-    if (source.program != nullptr && source.program->origins[source.pc].instruction->opcode == "discard") {
+    const lower::Indeterminate cause = lower::indeterminate_from(source.program, source.pc);
+    if (cause == lower::Indeterminate::kDiscarded) {
       draft.headline("data that has been discarded {}", effect);
       return add_source_site(draft, source, "`discard` leaves it undefined here");
+    }
+    if (cause == lower::Indeterminate::kRefusedCancellation) {
+      draft.headline("the block index from a `try_cancel` that failed {}", effect);
+      add_source_site(draft, source, "this request cancelled nothing");
+      return draft.note("a response has a block index only if `query_cancel.is_canceled` gives true");
     }
     draft.headline("a variable that was never given a value {}", effect);
     if (source.program != nullptr) add_source_site(draft, source, "it is stored here");
