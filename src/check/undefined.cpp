@@ -20,7 +20,7 @@ const lower::Op* op_of(const TaintSource& source) {
 Diagnosis diagnose_use(const TaintSource& source, const LaunchInfo* launch, const report::Fault& use) {
   Diagnosis diagnosis{Kind::kUninitializedRead, Severity::kError, launch, use};
   if (source.kind == Source::kRegister) {
-    if (lower::indeterminate_from(source.program, source.pc) == lower::Indeterminate::kNone)
+    if (lower::indeterminate_from(source.program, source.pc) == lower::Indeterminate::kNeither)
       diagnosis.severity = Severity::kNote;
   } else if (source.kind == Source::kShuffle) {
     diagnosis.kind = Kind::kWarpMask;

@@ -6,14 +6,14 @@
 
 namespace warpsan::lower {
 
-enum class Indeterminate : u8 { kNone, kDiscarded, kRefusedCancellation };
+enum class Indeterminate : u8 { kNeither, kDiscarded, kRefusedCancellation };
 
 // For the operation that stored some undefined bits.
 inline Indeterminate indeterminate_from(const Program* program, Pc pc) {
-  if (program == nullptr) return Indeterminate::kNone;
+  if (program == nullptr) return Indeterminate::kNeither;
   const std::string_view opcode = program->origins[pc].instruction->opcode;
   if (opcode == "discard") return Indeterminate::kDiscarded;
-  return opcode == "clusterlaunchcontrol" ? Indeterminate::kRefusedCancellation : Indeterminate::kNone;
+  return opcode == "clusterlaunchcontrol" ? Indeterminate::kRefusedCancellation : Indeterminate::kNeither;
 }
 
 }  // namespace warpsan::lower
