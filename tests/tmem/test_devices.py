@@ -53,4 +53,5 @@ class DeviceTest(ProgramTest):
         self.assert_clean(run)
         self.assertEqual(run.report["settings"]["device"], "sm_100")
         run = warpsan("launch", "other.ptx", "--block", "1", folder=self.folder)
-        self.assert_incomplete(run, "needs a target with tensor memory")
+        self.assertEqual(run.status, 125, run.stderr)
+        self.assertIn("needs a target with tensor memory", run.stderr)
