@@ -35,7 +35,7 @@ struct Lane {
 #define SPARSE(form)                            \
   "mma.sp::ordered_metadata.sync.aligned." form \
   " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9, %10, %11}, {%0, %1, %2, %3}, %12, 0"
-#define SCALES ", %13, {%15, %16}, %14, {%17, %18}"
+#define SCALES ", {%13}, {%15, %16}, %14, {%17, %18}"
 
 struct Form {
   void (*kernel)(const Lane*, uint4*);

@@ -18,6 +18,11 @@ isa::Scaling take_scaling(Statement& statement, std::string_view kind) {
   return scaling;
 }
 
+// It may be in braces.
+Reg read_lone_word(Body& body, const ptx::Operand& operand) {
+  return body.read_word(body.elements(operand, 1)[0]);
+}
+
 }  // namespace
 
 std::optional<bool> take_sparsity(Statement& statement) {
@@ -40,13 +45,13 @@ Reg read_metadata(Body& body, const Statement& statement, size_t first, isa::Pro
   if (selector >= selectors)
     fail_invalid("the sparsity selector of `{}` has to be below {}", statement.spelling(), selectors);
   product.sparsity.emplace(type, product.shape.k, selector, is_ordered);
-  return body.read_word(statement.operand(first));
+  return read_lone_word(body, statement.operand(first));
 }
 
 Words read_scales(Body& body, const Statement& statement, size_t first) {
   Words words;
   for (const size_t data : {first, first + 2}) {
-    words.push_back(body.read_word(statement.operand(data)));
+    words.push_back(read_lone_word(body, statement.operand(data)));
     for (const ptx::Operand& selector : body.elements(statement.operand(data + 1), 2))
       words.push_back(body.builder.extract(body.read(selector, {.bits = 16})[0], 0, 16, false));
   }
