@@ -196,6 +196,25 @@ __global__ void shape_for_pair(bool repaired, u32*) {
   work.end();
 }
 
+// With the metadata in column 32.
+__device__ void multiply_sparse(u32 columns, u64 factors, u32 shape) {
+  PTX("tcgen05.mma.sp.cta_group::1.kind::f16 [%0], %1, %1, [%2], %3, 0;" ::"r"(columns), "l"(factors),
+      "r"(columns + 32), "r"(shape));
+}
+
+__global__ void metadata_left_zero(bool repaired, u32*) {
+  constexpr u32 kSparse = 1 << 2;
+  __shared__ Work work;
+  const u32 own = work.begin();
+  if (repaired) store(own + 32, 0x44444444);
+  wait_for_stores();
+  __syncthreads();
+  const u64 factors = matrix_descriptor(shared_address(work.tile), 256, 128);
+  if (is_issuer()) multiply_sparse(work.columns, factors, shape_descriptor(kLanes, 16) | kSparse);  // SITE
+  work.finish();
+  work.end();
+}
+
 __global__ void factor_past_shared_memory(bool repaired, u32*) {
   __shared__ Work work;
   work.begin();
@@ -351,6 +370,7 @@ int main(int argc, char** argv) {
                        FAULT(lanes_exit_before_store, 1, 64),
                        FAULT(descriptor_for_hopper, 1, 128),
                        FAULT(shape_for_pair, 1, 128),
+                       FAULT(metadata_left_zero, 1, 128),
                        FAULT(factor_past_shared_memory, 1, 128),
                        FAULT(whole_warp_commits, 1, 128),
                        FAULT(arrival_overtakes_commit, 1, 128),

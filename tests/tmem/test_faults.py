@@ -97,6 +97,7 @@ MISUSE = {
     "lanes_exit_before_store": Expected("warp-mask", "only part of a warp"),
     "descriptor_for_hopper": invalid("bits 46 to 48"),
     "shape_for_pair": invalid("M = 256 and N = 16"),
+    "metadata_left_zero": invalid("row 0 of its A has 0b0000"),
     "factor_past_shared_memory": invalid("past the end of shared `work`"),
     "whole_warp_commits": misuse("may take the place of"),
     "arrival_overtakes_commit": misuse("may take the place of"),

@@ -45,7 +45,7 @@ class TmemProduct {
     for (const std::unique_ptr<Cta>& cta : blocks_of(at_)) multiply_in(*cta);
     const u32 shape = form_.rows << 16 | form_.columns << 4 | static_cast<u32>(op_.family);
     footprint_.tell(u64{shape} << 32 | d_.address());
-    return {};
+    return metadata_verdict_;
   }
 
  private:
@@ -174,11 +174,25 @@ class TmemProduct {
     return *memory.at(cell) >> position & 0xF;
   }
 
+  // Libraries pad a tile with zeros, and its metadata too. So an entry counts only if it places something.
+  void check_entry(u32 indices, std::span<const u32> placed, u32 row) {
+    constexpr u32 kForOneElement = 1 << 0b0100 | 1 << 0b1110;
+    constexpr u32 kForMore =
+        kForOneElement | 1 << 0b1000 | 1 << 0b1100 | 1 << 0b1001 | 1 << 0b1101 | 1 << 0b0110;
+    const u32 allowed = placed.size() == 1 ? kForOneElement : kForMore;
+    if ((allowed >> indices & 1) != 0 || !metadata_verdict_) return;
+    if (std::ranges::all_of(placed, [](u32 element) { return element == 0; })) return;
+    metadata_verdict_ = invalid(fmt::format(
+        "the metadata for row {} of its A has {:#06b}, which names no valid places", row, indices));
+  }
+
   // An entry has two indices of 2 bits. Each places half of its elements; a `tf32` counts as two halves.
   void spread_row(TensorMemory& memory, const Band& band, u32 row, std::span<const u32> stored) {
     const u32 per_entry = stored.size() / metadata_entries();
     for (u32 entry = 0; entry < metadata_entries(); ++entry) {
       const u32 indices = metadata_entry(memory, band, row, entry, a_taints_[row]);
+      if (!a_taints_[row])
+        check_entry(indices, stored.subspan(size_t{entry} * per_entry, per_entry), band.row + row);
       for (u32 i = 0; i < per_entry; ++i) {
         const u32 half = per_entry / 2;
         const u32 place = half == 0 ? (indices & 3) / 2 : (indices >> i / half * 2 & 3) * half + i % half;
@@ -304,6 +318,7 @@ class TmemProduct {
   isa::DecodedFactor b_;
   std::vector<Taint> b_taints_;  // by column
   std::optional<SharedMatrix> shared_a_;
+  Result<void> metadata_verdict_;
 
   // Of the present block, quarter or band.
   MatrixElements rows_;
