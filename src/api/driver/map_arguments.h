@@ -35,7 +35,7 @@ inline Result<machine::TensorMap> map_without_box(const MapArguments& given) {
 
   const bool has_arrays =
       given.sizes != nullptr && given.strides != nullptr && given.element_strides != nullptr;
-  const bool has_known_modes = given.type < kTensorTypes.size() &&
+  const bool has_known_modes = static_cast<u32>(given.type) < kTensorTypes.size() &&
                                given.interleave <= CU_TENSOR_MAP_INTERLEAVE_32B &&
                                atom <= static_cast<u32>(TensorMap::Atom::k64) &&
                                given.fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA;
