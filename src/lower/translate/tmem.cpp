@@ -246,19 +246,19 @@ void translate_tcgen05(Body& body, Statement& statement) {
   const ptx::Module& module = *body.builder.graph.program.module;
   if (module.target / 10 != 10 || module.target_suffix.empty())
     fail_unsupported("`{}` needs a target with tensor memory: `sm_100a` or `sm_100f`", statement.spelling());
-  const TmemKind kind = statement.require<TmemKind>({{"alloc", TmemKind::kAllocate},
-                                                     {"dealloc", TmemKind::kFree},
-                                                     {"relinquish_alloc_permit", TmemKind::kRelinquish},
-                                                     {"ld", TmemKind::kLoad},
-                                                     {"st", TmemKind::kStore},
-                                                     {"wait::ld", TmemKind::kWaitForLoads},
-                                                     {"wait::st", TmemKind::kWaitForStores},
-                                                     {"cp", TmemKind::kCopy},
-                                                     {"shift", TmemKind::kShift},
-                                                     {"mma", TmemKind::kProduct},
-                                                     {"commit", TmemKind::kCommit},
-                                                     {"fence::before_thread_sync", TmemKind::kFenceBefore},
-                                                     {"fence::after_thread_sync", TmemKind::kFenceAfter}});
+  const auto kind = statement.require<TmemKind>({{"alloc", TmemKind::kAllocate},
+                                                 {"dealloc", TmemKind::kFree},
+                                                 {"relinquish_alloc_permit", TmemKind::kRelinquish},
+                                                 {"ld", TmemKind::kLoad},
+                                                 {"st", TmemKind::kStore},
+                                                 {"wait::ld", TmemKind::kWaitForLoads},
+                                                 {"wait::st", TmemKind::kWaitForStores},
+                                                 {"cp", TmemKind::kCopy},
+                                                 {"shift", TmemKind::kShift},
+                                                 {"mma", TmemKind::kProduct},
+                                                 {"commit", TmemKind::kCommit},
+                                                 {"fence::before_thread_sync", TmemKind::kFenceBefore},
+                                                 {"fence::after_thread_sync", TmemKind::kFenceAfter}});
   switch (kind) {
     case TmemKind::kAllocate:
       return translate_allocation(body, statement);
