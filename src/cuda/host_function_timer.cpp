@@ -14,6 +14,8 @@ constexpr int kWeightOfSleep = 10;
 constexpr int kGreatestShortening = 64;
 // Many threads may be busy at once, as our own workers are for a moment after a launch.
 constexpr std::chrono::milliseconds kMostPerPause(5);
+// On a busy machine, a host that spins with `sched_yield` gets next to no processor time.
+constexpr std::chrono::microseconds kLeastPerPause(50);
 
 std::chrono::nanoseconds time_on(clockid_t clock) {
   timespec time{};
@@ -34,7 +36,7 @@ void HostFunctionTimer::count_pause(ThreadActivity host) {
   if (host != ThreadActivity::kRunning) {
     spent_ += kWeightOfSleep * CallLock::kPause;
   } else if (!has_simulated_) {
-    spent_ += std::clamp<Duration>(processor_time_ - before, Duration::zero(), kMostPerPause);
+    spent_ += std::clamp<Duration>(processor_time_ - before, kLeastPerPause, kMostPerPause);
   }
   has_simulated_ = false;
 }

@@ -2,8 +2,8 @@
 //
 // The program may be waiting for it by means of its own: a flag that it polls, or a timed wait. That cannot
 // be told from other work, so the function runs once the host has slept, computed or made calls for a while.
-// The simulator's own time does not count, and nor does time in which the host has no processor. A program
-// that keeps using up the allowance gets a shorter one.
+// The simulator's own time does not count, and time in which the host has no processor counts little. A
+// program that keeps using up the allowance gets a shorter one.
 //
 // A function that runs too early can hide a race, since the host then knows what came before it. One that
 // runs too late costs only time.
