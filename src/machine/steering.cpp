@@ -18,6 +18,15 @@ constexpr u32 kRoundsPerWait = 16;
 
 bool fits(u64 wanted, u64 actual) { return wanted == Delay::kAny || wanted == actual; }
 
+// At least what the whole launch will take, if its other blocks are like those that have started. It is 0
+// until there are enough to go by.
+u64 expected_steps(const Launch& launch, u64 started_blocks, u64 steps) {
+  constexpr u64 kFewestBlocks = 16;
+  constexpr u64 kFewestSteps = 400'000;
+  if (started_blocks < kFewestBlocks || steps < kFewestSteps) return 0;
+  return steps / started_blocks * launch.config.block_count();
+}
+
 }  // namespace
 
 bool is_switch_point(const lower::Program& program, Pc pc) {
@@ -60,6 +69,9 @@ std::vector<Delay> Steering::all_delays() const {
 }
 
 void Steering::delay_at_start(Launch& launch, Cta& cta) {
+  const bool is_base = schedule_.delays.empty() && !schedule_.walks && !launch.scheduler.is_shuffled();
+  if (is_base && expected_steps(launch, cta.block, weighted_steps(launch.steps)) > most_steps_)
+    throw OverBudget();
   for (Warp& warp : cta.warps) {
     const auto delay = std::ranges::find_if(schedule_.delays, [&](const Delay& each) {
       return each.when == When::kAtStart && fits(each.block, cta.block) && fits(each.warp, warp.index);

@@ -5,9 +5,9 @@
 namespace warpsan::order {
 namespace {
 
-void share_acquired_at_fences(WarpOrder& warp, LaneMask fenced, LaneMask lanes) {
+void share_acquired_at_fences(WarpOrder& warp, LaneMask lanes) {
   Clock pooled;
-  for (const u32 lane : EachLane(warp.has_acquired ? fenced : 0))
+  for (const u32 lane : EachLane(warp.has_acquired ? lanes : 0))
     pooled.join(warp.threads[lane].acquired_at_fence);
   for (const u32 lane : EachLane(pooled.is_empty() ? 0 : lanes)) {
     warp.threads[lane].acquired.join(pooled);
@@ -20,15 +20,15 @@ void share_acquired_at_fences(WarpOrder& warp, LaneMask fenced, LaneMask lanes) 
 void ran_together(BlockOrder& order, const Where& where) {
   WarpOrder& warp = order.warp(where.warp);
   const bool is_whole = warp.is_whole(where.lanes);
-  // A fence on one side of a branch takes effect for the others when they rejoin.
+  // A fence on one side of a branch takes effect for the others when they rejoin, and they pass it on.
   const LaneMask fenced =
       where.lanes & lanes_where([&](u32 lane) { return warp.fence_times[lane] > warp.all.watermark(); });
-  if (fenced != 0) {
+  if (fenced != 0 || !warp.all.is_uniform()) {
     Lanes row = warp.all.pooled(where.lanes);
     for (const u32 lane : EachLane(fenced)) row[lane] = std::max(row[lane], warp.fence_times[lane]);
     warp.all.teach(where.lanes, row);
     if (is_whole) warp.fence_times = {};
-    share_acquired_at_fences(warp, fenced, where.lanes);
+    share_acquired_at_fences(warp, where.lanes);
   }
   warp.executed.meet(where.lanes, order.tick(warp), is_whole);
 }
