@@ -18,6 +18,21 @@ constexpr u32 kRoundsPerWait = 16;
 
 bool fits(u64 wanted, u64 actual) { return wanted == Delay::kAny || wanted == actual; }
 
+// Roughly how many ordinary steps take as long as the operation's matrix product, if it has one.
+u64 product_steps(const lower::Program& program, const lower::Op& op) {
+  constexpr u64 kPerResultRegister = 8;
+  constexpr u64 kInTensorMemory = 2048;
+  if (op.code == lower::Code::kMatrix) {
+    const lower::Matrix& matrix = program.matrices[op.detail];
+    return matrix.product != nullptr ? kPerResultRegister * matrix.results.size() : 0;
+  }
+  if (op.code != lower::Code::kAsync) return 0;
+  const lower::Async& async = program.async[op.detail];
+  const bool multiplies =
+      async.kind == lower::Async::Kind::kTmem && async.tmem.kind == lower::TmemOp::Kind::kProduct;
+  return multiplies ? kInTensorMemory : 0;
+}
+
 // At least what the whole launch will take, if its other blocks are like those that have started. It is 0
 // until there are enough to go by.
 u64 expected_steps(const Launch& launch, u64 started_blocks, u64 steps) {
@@ -91,6 +106,7 @@ bool Steering::delay_before(Step& step) {
   }
   ++visits_[step.pc];
   if (is_switch_point_[step.pc]) extra_steps_ += lane_count(step.lanes);
+  extra_steps_ += product_steps(step.launch.program, step.launch.program.ops[step.pc]);
   if (weighted_steps(step.launch.steps) > most_steps_) throw OverBudget();
   if (!is_watched_[step.pc]) return false;
   ++own_visits(step);

@@ -87,6 +87,10 @@ TEST(Races, MixedWidths) { expect_agreement({.mixes_widths = true}); }
 TEST(Races, RepeatedValues) { expect_agreement({.repeats_values = true}); }
 TEST(Races, Streams) { expect_agreement({.has_streams = true}); }
 TEST(Races, StreamsWithRepeatedValues) { expect_agreement({.repeats_values = true, .has_streams = true}); }
+// In this trial, a fence of one lane reaches another only by way of a third.
+TEST(Races, LockstepFenceIsPassedOn) {
+  expect_agreement_on({.model = Model::kLockstep, .repeats_values = true}, 3069);
+}
 TEST(Races, Lockstep) { expect_agreement({.model = Model::kLockstep, .repeats_values = true}); }
 TEST(Races, AsynchronousCopies) { expect_agreement({.repeats_values = true, .is_async = true}); }
 TEST(Races, Clusters) { expect_agreement({.has_clusters = true}); }
