@@ -57,7 +57,9 @@ def can_run(vector_target: str) -> bool:
 
 def architecture_for(source: Path) -> str:
     text = source.read_text()
-    if "tcgen05." in text or source.parent.name == "tmem":
+    if "sm_120a" in text:
+        return "120a"
+    if "tcgen05." in text or source.parent.name in ("tmem", "blackwell"):
         return "100a"
     return "90a" if "wgmma." in text or "-arch=sm_90a" in text else "90"
 

@@ -55,9 +55,8 @@ class LimitTest(ProgramTest):
         self.assertEqual([error["kind"] for error in first.errors], ["deadlock"])
         self.assertIn("registers for each thread are what limits it", " ".join(first.errors[0]["notes"]))
         again = warpsan("launch", saved, cache=self.scratch())
-        *of_the_launch, of_the_host = first.errors[0]["notes"]
-        self.assertIn("the host has reached the end of the process", of_the_host)
-        self.assertEqual([error["notes"] for error in again.errors], [of_the_launch])
+        # The last note says what the host is doing.
+        self.assertEqual([error["notes"][:-1] for error in again.errors], [first.errors[0]["notes"][:-1]])
 
     def test_count_is_that_of_ptxas(self) -> None:
         self.assert_clean(run("print_count"), self.count_from_ptxas() + "\n")

@@ -172,7 +172,6 @@ SavedLaunch read_description(const JsonField& field) {
   SavedLaunch launch{.settings = read_settings(field["settings"]),
                      .number = field["number"].number_within<u64>(1, kLargestNumber),
                      .cycles = field["cycles"].number_within<u64>(0, kLargestNumber),
-                     .code = {field["units"].each(read_unit)},
                      .kernel = field["kernel"].text(),
                      .shape = read_shape(field),
                      .registers = read_registers(field),
@@ -182,6 +181,8 @@ SavedLaunch read_description(const JsonField& field) {
                      .textures = {textures.begin(), textures.end()},
                      .heap_bytes = field["heap_bytes"].number<u64>(),
                      .heap_limit = field["heap_limit"].number<u64>()};
+  // g++ 12 destroys a nested aggregate twice if a later initialiser throws.
+  launch.code.units = field["units"].each(read_unit);
   launch.code.architecture = launch.settings.architecture;
   field["units"].require(!launch.code.units.empty(), "a list of units");
   return launch;
