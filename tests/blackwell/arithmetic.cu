@@ -1,4 +1,6 @@
 // Arithmetic and conversions, beside the host's own and those that CUDA's headers do in software.
+// cuda_fp4.h has such parameters.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include <cuda_bf16.h>
 #include <cuda_fp4.h>
 #include <cuda_fp6.h>

@@ -1,5 +1,7 @@
 // sm_120a's `mma` of narrow floats, scaled and sparse, beside the PTX ISA's description. All the sums are
 // exact, since the ISA leaves their order open.
+// cuda_fp4.h has such parameters.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include <cuda_fp4.h>
 #include <cuda_fp6.h>
 #include <cuda_fp8.h>
