@@ -26,10 +26,8 @@ u64 product_steps(const lower::Program& program, const lower::Op& op) {
     const lower::Matrix& matrix = program.matrices[op.detail];
     return matrix.product != nullptr ? kPerResultRegister * matrix.results.size() : 0;
   }
-  if (op.code != lower::Code::kAsync) return 0;
-  const lower::Async& async = program.async[op.detail];
   const bool multiplies =
-      async.kind == lower::Async::Kind::kTmem && async.tmem.kind == lower::TmemOp::Kind::kProduct;
+      op.code == lower::Code::kAsync && program.async[op.detail].is_tmem(lower::TmemOp::Kind::kProduct);
   return multiplies ? kInTensorMemory : 0;
 }
 

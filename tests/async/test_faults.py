@@ -1,42 +1,13 @@
 """Runs small faulty kernels and their repaired twins. See faults.cuh."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from expected_findings import Expected, deadlock, invalid, misuse, race, undefined
 from harness import ProgramTest, Run, line_of, warpsan_run
 
 HERE = Path(__file__).resolve().parent
-
-
-@dataclass(frozen=True)
-class Expected:
-    kind: str
-    phrase: str
-    severity: str = "error"
-    other_notes: int = 0  # of tolerated patterns that the fault is made of
-
-
-def race(phrase: str, severity: str = "error") -> Expected:
-    return Expected("data-race", phrase, severity)
-
-
-def misuse(phrase: str, severity: str = "error") -> Expected:
-    return Expected("barrier-misuse", phrase, severity)
-
-
-def invalid(phrase: str) -> Expected:
-    return Expected("invalid-access", phrase)
-
-
-def deadlock(phrase: str) -> Expected:
-    return Expected("deadlock", phrase)
-
-
-def undefined(phrase: str) -> Expected:
-    return Expected("uninitialized-read", phrase)
-
 
 COPY_FAULTS = {
     "source_written_by_issuer": race("`cp.async` that may still be reading"),

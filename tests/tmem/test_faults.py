@@ -1,41 +1,12 @@
 """Runs small faulty kernels that use tensor memory, and their repaired twins. See faults.cuh."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
+from expected_findings import Expected, deadlock, invalid, misuse, race, undefined
 from harness import ProgramTest, Run, line_of, warpsan_run
 
 HERE = Path(__file__).resolve().parent
-
-
-@dataclass(frozen=True)
-class Expected:
-    kind: str
-    phrase: str
-    severity: str = "error"
-    findings: int = 1
-
-
-def race(phrase: str, severity: str = "error") -> Expected:
-    return Expected("data-race", phrase, severity)
-
-
-def invalid(phrase: str) -> Expected:
-    return Expected("invalid-access", phrase)
-
-
-def misuse(phrase: str, severity: str = "error") -> Expected:
-    return Expected("barrier-misuse", phrase, severity)
-
-
-def undefined(phrase: str) -> Expected:
-    return Expected("uninitialized-read", phrase)
-
-
-def deadlock(phrase: str) -> Expected:
-    return Expected("deadlock", phrase)
-
 
 RACES = {
     "load_before_wait": race("it ends with phase 0 of the mbarrier at shared `work`+4096"),
